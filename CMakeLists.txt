@@ -1,0 +1,40 @@
+cmake_minimum_required(VERSION 3.25)
+project(gpusol VERSION 0.1.0 LANGUAGES CXX)
+
+set(CMAKE_CXX_STANDARD 23)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+
+option(BUILD_TESTING "Build the tests and their doubles" ON)
+set(GPUSOL_SANITIZE "" CACHE STRING "Sanitizers to build with, as for -fsanitize=")
+
+find_package(CLI11 REQUIRED)
+find_package(FastFloat REQUIRED)
+find_package(fmt REQUIRED)
+find_package(simdjson REQUIRED)
+find_package(Threads REQUIRED)
+find_package(tomlplusplus REQUIRED)
+find_package(utf8proc REQUIRED)
+find_package(ZLIB REQUIRED)
+find_package(zstd REQUIRED)
+
+# Only NVML's header is needed: its library belongs to the driver and is loaded at run time.
+find_path(NVML_INCLUDE_DIR nvml.h REQUIRED
+  PATHS /usr/local/cuda
+  PATH_SUFFIXES include targets/${CMAKE_SYSTEM_PROCESSOR}-linux/include targets/sbsa-linux/include)
+add_library(nvml_header INTERFACE)
+target_include_directories(nvml_header SYSTEM INTERFACE ${NVML_INCLUDE_DIR})
+target_compile_definitions(nvml_header INTERFACE NVML_NO_UNVERSIONED_FUNC_DEFS)
+
+# Designated initializers leave members at their defaults on purpose.
+add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wno-sign-conversion
+  -Wno-missing-field-initializers)
+
+include(cmake/layer.cmake)
+add_subdirectory(src)
+
+if(BUILD_TESTING)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

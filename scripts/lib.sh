@@ -1,0 +1,61 @@
+# shellcheck shell=bash
+# Shared by the scripts in this folder: the checkout's root and its pinned environments.
+
+root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+
+die() {
+  echo "gpusol: $*" >&2
+  exit 1
+}
+
+# Prints the path of a conda client. With none on PATH, it fetches micromamba's one file.
+conda_client() {
+  local name
+  for name in micromamba mamba conda "$root/.deps/micromamba"; do
+    command -v "$name" && return
+  done
+  [[ $(uname -m) == x86_64 ]] || die "no conda client found. Install micromamba, mamba or conda."
+  local url=https://github.com/mamba-org/micromamba-releases/releases/download/2.9.0-0/micromamba-linux-64
+  local sha256=366cd9cd8be14df1ab8ed50352a82111082a36686b2d389fdb79a92c3fafb3e3
+  local file=$root/.deps/micromamba
+  curl --fail --silent --show-error --location --output "$file.part" "$url" ||
+    die "cannot download $url. Install micromamba, mamba or conda, and run this again."
+  sha256sum --check --status <<<"$sha256  $file.part" ||
+    die "$url has the wrong checksum. Install micromamba, mamba or conda, and run this again."
+  chmod +x "$file.part" && mv "$file.part" "$file" && echo "$file"
+}
+
+# use_env NAME: makes .deps/NAME from deps/NAME.txt unless it is current, and puts it on PATH.
+use_env() {
+  local list=$root/deps/$1.txt prefix=$root/.deps/$1
+  if ! cmp -s "$list" "$prefix/packages.txt"; then
+    echo "gpusol: installing the packages of deps/$1.txt into .deps/$1" >&2
+    local arch client packages
+    arch=$(uname -m)
+    mkdir -p "$root/.deps"
+    client=$(conda_client) || exit
+    mapfile -t packages < <(sed -e '/^#/d' -e "s/@ARCH@/${arch#x86_}/" "$list")
+    rm -rf "$prefix"
+    "$client" create --yes --quiet --prefix "$prefix" --override-channels --channel conda-forge \
+      "${packages[@]}" >&2 || die "cannot install the packages of deps/$1.txt. The cause is above."
+    cp "$list" "$prefix/packages.txt"
+  fi
+  PATH=$prefix/bin:$PATH
+}
+
+# configure PRESET: prepares build/PRESET with the pinned compiler.
+configure() {
+  use_env build
+  # A build folder belongs to the packages that it was configured with.
+  local folder=$root/build/$1
+  cmp -s "$root/deps/build.txt" "$folder/packages.txt" && return
+  mkdir -p "$folder"
+  (cd "$root" && CXX=$(uname -m)-conda-linux-gnu-g++ cmake --fresh --log-level=WARNING --preset "$1") >&2
+  cp "$root/deps/build.txt" "$folder/packages.txt"
+}
+
+# build PRESET [TARGET]: everything that it prints goes to standard error.
+build() {
+  configure "$1"
+  cmake --build "$root/build/$1" --parallel "$(nproc)" --target "${2:-all}" >&2
+}

@@ -1,0 +1,30 @@
+#include "model/frame.hpp"
+
+#include <fmt/format.h>
+
+namespace gpusol {
+
+std::string_view name_of(SolSource source) {
+  switch (source) {
+    case SolSource::Gpm: return "gpm";
+    case SolSource::Dcgm: return "dcgm";
+    case SolSource::Table: return "table";
+    default: return "none";
+  }
+}
+
+std::string_view name_of(GpuState state) {
+  switch (state) {
+    case GpuState::Lost: return "lost";
+    case GpuState::Stalled: return "stalled";
+    default: return "ok";
+  }
+}
+
+std::string gpu_id(std::string_view node, std::string_view label) {
+  return node.empty() ? std::string{label} : fmt::format("{}/{}", node, label);
+}
+
+std::string slice_id(std::string_view gpu, int instance_id) { return fmt::format("{}/gi{}", gpu, instance_id); }
+
+}  // namespace gpusol

@@ -1,0 +1,135 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "model/reading.hpp"
+#include "model/time.hpp"
+
+// A frame is one node over one short interval. An empty string is a name that is not known.
+// catalogue.hpp has each reading's public key, unit and meaning.
+namespace gpusol {
+
+struct GpuReadings {
+  Reading busy_pct, memory_busy_pct;
+  Reading compute_sol_pct, memory_sol_pct;
+  Reading graphics_pct, sm_active_pct, occupancy_pct;
+  Reading tensor_pct, fp16_pct, fp32_pct, fp64_pct, int_pct;
+  Reading dram_pct, l2_pct, l1_pct;
+  Reading memory_used_bytes, memory_free_bytes, memory_reserved_bytes, memory_total_bytes;
+  Reading power_w, power_limit_w, power_default_limit_w, energy_total_j;
+  Reading temperature_c, memory_temperature_c, fan_pct;
+  Reading sm_clock_mhz, sm_clock_max_mhz, memory_clock_mhz;
+  Reading encoder_pct, decoder_pct;
+  Reading pcie_rx_bytes_per_s, pcie_tx_bytes_per_s;
+  Reading pcie_generation, pcie_max_generation, pcie_width, pcie_max_width;
+  Reading nvlink_rx_bytes_per_s, nvlink_tx_bytes_per_s, nvlink_total_bytes_per_s;
+  Reading ecc_corrected_total, ecc_uncorrected_total;
+  Reading busy_min_pct, busy_max_pct, power_min_w, power_max_w;
+  Reading throttle;  ///< A mask of the bits in throttle.hpp. No metric, so not in the catalogue.
+};
+
+/// The route by which the hardware counters were read.
+enum class SolSource : std::uint8_t { None, Gpm, Dcgm, Table };
+
+enum class GpuState : std::uint8_t { Ok, Lost, Stalled };
+
+/// What a whole GPU and a MIG slice have in common.
+struct Device {
+  std::string id;
+  std::string name;
+  SolSource sol_source = SolSource::None;
+  GpuReadings readings;
+};
+
+struct Slice : Device {
+  int instance_id = 0;  ///< The GPU instance.
+};
+
+struct Gpu : Device {
+  std::optional<int> index;
+  std::string vendor;
+  std::string pci_address;
+  GpuState state = GpuState::Ok;
+  std::optional<Seconds> reading_age;  ///< Of a stalled GPU: the time since it last answered.
+  Seconds interval{};                  ///< The time that this sample stands for, and its weight in means.
+  bool memory_shared = false;          ///< The GPU uses the host's memory.
+  std::vector<Slice> slices;
+};
+
+/// One process's use of one GPU.
+struct GpuUse {
+  std::string id;
+  Reading memory_bytes, busy_pct;
+};
+
+struct Process {
+  int pid = 0;
+  /// False when the PID names nothing here that is known to be the driver's process.
+  bool resolved = false;
+  std::string user;
+  std::string command;
+  std::string workload;
+  Reading cpu_cores, rss_bytes;
+  std::vector<GpuUse> gpus;
+};
+
+struct WorkloadReadings {
+  Reading cpu_used_cores, cpu_allocated_cores, cpu_throttled_pct, cpu_pressure_pct;
+  Reading memory_used_bytes, memory_allocated_bytes;
+  Reading rx_bytes_per_s, tx_bytes_per_s;
+  Reading read_bytes_per_s, write_bytes_per_s, storage_pressure_pct;
+};
+
+struct Workload {
+  std::string id;
+  std::string scheduler;
+  std::string name;
+  std::string user;
+  std::string name_space;
+  std::vector<std::string> gpus;
+  WorkloadReadings readings;
+};
+
+struct HostReadings {
+  Reading cpu_used_cores, cpu_total_cores, cpu_pressure_pct;
+  Reading memory_used_bytes, memory_total_bytes, memory_pressure_pct;
+  Reading rx_bytes_per_s, tx_bytes_per_s;
+  Reading infiniband_rx_bytes_per_s, infiniband_tx_bytes_per_s, loopback_bytes_per_s;
+  Reading read_bytes_per_s, write_bytes_per_s;
+  Reading nfs_read_bytes_per_s, nfs_write_bytes_per_s, storage_pressure_pct;
+};
+
+/// Whether a source works. `detail` gives the cause and the fix when it does not.
+struct SourceStatus {
+  std::string name;
+  bool ok = true;
+  std::string detail;
+
+  friend bool operator==(const SourceStatus&, const SourceStatus&) = default;
+};
+
+struct Frame {
+  Time time;  ///< The end of the interval.
+  Clock clock = Clock::Utc;
+  Seconds interval{};
+  std::string node;
+  std::vector<Gpu> gpus;
+  std::vector<Process> processes;
+  std::vector<Workload> workloads;
+  HostReadings host;
+  std::vector<SourceStatus> sources;
+};
+
+std::string_view name_of(SolSource source);
+std::string_view name_of(GpuState state);
+
+/// The id of a GPU without a UUID: "node/label", or the label alone when the node has no name.
+std::string gpu_id(std::string_view node, std::string_view label);
+
+/// "GPU_ID/giN", for a slice of any source, so that a log and a recording name it alike.
+std::string slice_id(std::string_view gpu, int instance_id);
+
+}  // namespace gpusol

@@ -1,0 +1,167 @@
+#include <simdjson.h>
+
+#include "model/catalogue.hpp"
+#include "model/frame_json.hpp"
+#include "model/throttle.hpp"
+
+namespace gpusol {
+namespace {
+
+// A member that is absent or of another type carries an error, and so does all that is under it.
+using Json = simdjson::simdjson_result<simdjson::dom::element>;
+
+// Ten years: beyond any interval, and safe to convert to a Time's ticks.
+constexpr double longest_span_s = 3.2e8;
+
+template <class T>
+T value_or(const Json& json, T fallback) {
+  T value{};
+  return json.get(value) == simdjson::SUCCESS ? value : fallback;
+}
+
+std::string_view text(const Json& json) { return value_or<std::string_view>(json, {}); }
+
+std::optional<int> small_integer(const Json& json) {
+  const auto value = value_or<std::int64_t>(json, -1);
+  if (value < 0 || value > std::numeric_limits<int>::max()) return std::nullopt;
+  return static_cast<int>(value);
+}
+
+std::optional<Seconds> span(const Json& json) {
+  const double value = value_or(json, -1.0);
+  if (value < 0 || value > longest_span_s) return std::nullopt;
+  return Seconds{value};
+}
+
+template <class Enum>
+Enum named(const Json& json, std::initializer_list<Enum> choices) {
+  const auto found = std::ranges::find(choices, text(json), [](Enum choice) { return name_of(choice); });
+  return found == choices.end() ? *choices.begin() : *found;
+}
+
+void for_each(const Json& json, const auto& visit) {
+  simdjson::dom::array items;
+  if (json.get(items) != simdjson::SUCCESS) return;
+  for (simdjson::dom::element item : items) visit(Json{std::move(item)});
+}
+
+class Decoder {
+ public:
+  void read_frame(const Json& json, Frame& frame) {
+    frame.node = text(json["node"]);
+    for_each(json["gpus"], [&](const Json& item) { read_gpu(item, frame, frame.gpus.emplace_back()); });
+    for_each(json["processes"], [&](const Json& item) { read_process(item, frame.processes.emplace_back()); });
+    for_each(json["workloads"], [&](const Json& item) { read_workload(item, frame.workloads.emplace_back()); });
+    read_metrics(json["host"], host_metrics, frame.host);
+    for_each(json["sources"], [&](const Json& item) {
+      frame.sources.push_back({.name = std::string{text(item["name"])},
+                               .ok = value_or(item["ok"], true),
+                               .detail = std::string{text(item["detail"])}});
+    });
+  }
+
+  [[nodiscard]] std::size_t impossible_values() const { return impossible_values_; }
+
+ private:
+  void read_metrics(const Json& json, const auto& metrics, auto& owner) {
+    const Json reasons = json["missing"];
+    for (const auto& metric : metrics) {
+      const auto group = group_of(metric.key);
+      const Json member = group.empty() ? json[metric.key] : json[group][leaf_of(metric.key)];
+      Reading& reading = owner.*metric.field;
+      if (member.is_number()) {
+        reading = plausible(value_or(member, 0.0), metric.unit);
+        if (!reading) ++impossible_values_;
+      } else {
+        reading = missing_named(text(reasons[metric.key]));
+      }
+    }
+  }
+
+  void read_device(const Json& json, Device& device) {
+    device.id = text(json["id"]);
+    device.name = text(json["name"]);
+    device.sol_source =
+        named(json["sol"]["source"], {SolSource::None, SolSource::Gpm, SolSource::Dcgm, SolSource::Table});
+    read_metrics(json, gpu_metrics, device.readings);
+  }
+
+  void read_gpu(const Json& json, const Frame& frame, Gpu& gpu) {
+    read_device(json, gpu);
+    gpu.index = small_integer(json["index"]);
+    if (gpu.id.empty()) gpu.id = gpu_id(frame.node, std::to_string(gpu.index.value_or(0)));
+    gpu.vendor = text(json["vendor"]);
+    gpu.pci_address = text(json["pci_address"]);
+    gpu.state = named(json["state"], {GpuState::Ok, GpuState::Lost, GpuState::Stalled});
+    gpu.reading_age = span(json["reading_age_s"]);
+    gpu.interval = span(json["interval_s"]).value_or(frame.interval);
+    gpu.memory_shared = value_or(json["memory"]["shared"], false);
+    std::uint64_t mask = 0;
+    for_each(json["throttle"], [&](const Json& name) { mask |= throttle_bit(text(name)); });
+    gpu.readings.throttle =
+        json["throttle"].is_array() ? throttle_from_mask(mask) : missing_named(text(json["missing"]["throttle"]));
+    for_each(json["slices"], [&](const Json& item) {
+      Slice& slice = gpu.slices.emplace_back();
+      read_device(item, slice);
+      slice.instance_id = small_integer(item["instance_id"]).value_or(0);
+    });
+  }
+
+  void read_process(const Json& json, Process& process) {
+    process.pid = small_integer(json["pid"]).value_or(0);
+    process.user = text(json["user"]);
+    process.command = text(json["command"]);
+    process.workload = text(json["workload"]);
+    process.resolved = value_or(json["resolved"], !process.command.empty());
+    read_metrics(json, process_metrics, process);
+    for_each(json["gpus"], [&](const Json& item) {
+      GpuUse& use = process.gpus.emplace_back();
+      use.id = text(item["id"]);
+      read_metrics(item, gpu_use_metrics, use);
+    });
+  }
+
+  void read_workload(const Json& json, Workload& workload) {
+    workload.id = text(json["id"]);
+    workload.scheduler = text(json["scheduler"]);
+    workload.name = text(json["name"]);
+    workload.user = text(json["user"]);
+    workload.name_space = text(json["namespace"]);
+    for_each(json["gpus"], [&](const Json& id) { workload.gpus.emplace_back(text(id)); });
+    read_metrics(json, workload_metrics, workload.readings);
+  }
+
+  std::size_t impossible_values_ = 0;
+};
+
+std::optional<Time> read_time(const Json& json, Clock clock) {
+  if (clock == Clock::Utc) return from_rfc3339(text(json["time"]));
+  return span(json["elapsed_s"]).transform([](Seconds elapsed) { return Time{to_duration(elapsed)}; });
+}
+
+}  // namespace
+
+struct FrameParser::State {
+  simdjson::dom::parser parser;
+};
+
+FrameParser::FrameParser() : state_{std::make_unique<State>()} {}
+FrameParser::~FrameParser() = default;
+
+std::expected<std::size_t, FrameParser::Failure> FrameParser::parse(std::string_view line, Frame& frame) {
+  const Json json = state_->parser.parse(line.data(), line.size());
+  if (text(json["type"]) != "frame") return std::unexpected{Failure{}};
+  if (value_or(json["schema"], 0.0) > frame_schema) return std::unexpected{Failure{.newer_schema = true}};
+
+  const Clock clock = named(json["clock"], {Clock::Utc, Clock::Relative, Clock::Assumed});
+  const auto time = read_time(json, clock);
+  const auto interval = span(json["interval_s"]);
+  if (!time || !interval) return std::unexpected{Failure{}};
+
+  frame = {.time = *time, .clock = clock, .interval = *interval};
+  Decoder decoder;
+  decoder.read_frame(json, frame);
+  return decoder.impossible_values();
+}
+
+}  // namespace gpusol

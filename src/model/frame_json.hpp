@@ -1,0 +1,39 @@
+#pragma once
+
+#include <expected>
+#include <memory>
+#include <string>
+#include <string_view>
+
+#include "model/frame.hpp"
+#include "model/json_writer.hpp"
+
+// The frame's JSON form, which is also the recording format (docs/formats.md).
+namespace gpusol {
+
+inline constexpr int frame_schema = 1;
+
+/// Writes the frame's members into an open object, so that a caller can add its own.
+void write_frame_members(JsonWriter& json, const Frame& frame);
+
+/// Reads frames back. Members that it does not know are ignored, and absent ones are missing.
+class FrameParser {
+ public:
+  struct Failure {
+    bool newer_schema = false;  ///< Else the text is no frame.
+  };
+
+  FrameParser();
+  ~FrameParser();
+  FrameParser(const FrameParser&) = delete;
+  FrameParser& operator=(const FrameParser&) = delete;
+
+  /// Returns the number of impossible values that were made missing.
+  std::expected<std::size_t, Failure> parse(std::string_view line, Frame& frame);
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace gpusol

@@ -1,0 +1,161 @@
+#include <ranges>
+
+#include "model/catalogue.hpp"
+#include "model/frame_json.hpp"
+#include "model/sol.hpp"
+#include "model/throttle.hpp"
+
+namespace gpusol {
+namespace {
+
+// Writes each metric under its key. `extend` may add members to a group before it closes.
+void write_values(JsonWriter& json, auto&& metrics, const auto& owner, const auto& extend) {
+  std::string_view open_group;
+  const auto close_group = [&] {
+    if (open_group.empty()) return;
+    extend(open_group);
+    json.end_object();
+  };
+  for (const auto& metric : metrics) {
+    if (const auto group = group_of(metric.key); group != open_group) {
+      close_group();
+      if (!group.empty()) json.key(group).begin_object();
+      open_group = group;
+    }
+    json.key(leaf_of(metric.key)).number(owner.*metric.field);
+  }
+  close_group();
+}
+
+void write_reasons(JsonWriter& json, auto&& metrics, const auto& owner) {
+  for (const auto& metric : metrics) {
+    if (const Reading reading = owner.*metric.field; !reading) json.key(metric.key).text(name_of(reading.reason()));
+  }
+}
+
+void write_metrics(JsonWriter& json, const auto& metrics, const auto& owner) {
+  write_values(json, metrics, owner, [](std::string_view) {});
+  json.key("missing").object([&] { write_reasons(json, metrics, owner); });
+}
+
+void write_sol_origin(JsonWriter& json, const Device& device) {
+  const auto& readings = device.readings;
+  const auto limiter = [&](std::span<const SolPart> parts) {
+    const auto* part = busiest(parts, readings);
+    json.text(part != nullptr ? part->name : "");
+  };
+  const auto parts_read = [&](std::span<const SolPart> parts) {
+    json.array(parts, [&](const SolPart& part) {
+      if (readings.*part.field) json.text(part.name);
+    });
+  };
+  json.key("source").text(name_of(device.sol_source));
+  json.key("compute_limiter");
+  limiter(compute_parts);
+  json.key("compute_from");
+  parts_read(compute_parts);
+  json.key("compute_lower_bound").boolean(readings.compute_sol_pct && compute_is_lower_bound(readings));
+  json.key("memory_limiter");
+  limiter(memory_parts);
+  json.key("memory_from");
+  parts_read(memory_parts);
+}
+
+void write_slice(JsonWriter& json, const Slice& slice) {
+  json.key("id").text(slice.id);
+  json.key("instance_id").integer(slice.instance_id);
+  json.key("name").text(slice.name);
+  auto metrics = gpu_metrics | std::views::filter(is_per_slice);
+  write_values(json, metrics, slice.readings, [&](std::string_view group) {
+    if (group == "sol") write_sol_origin(json, slice);
+  });
+  json.key("missing").object([&] { write_reasons(json, metrics, slice.readings); });
+}
+
+void write_gpu(JsonWriter& json, const Gpu& gpu) {
+  json.key("id").text(gpu.id);
+  json.key("index").integer(gpu.index);
+  json.key("name").text(gpu.name);
+  json.key("vendor").text(gpu.vendor);
+  json.key("pci_address").text(gpu.pci_address);
+  json.key("state").text(name_of(gpu.state));
+  if (gpu.reading_age) json.key("reading_age_s").number(gpu.reading_age->count());
+  json.key("interval_s").number(gpu.interval.count());
+  write_values(json, gpu_metrics, gpu.readings, [&](std::string_view group) {
+    if (group == "sol") write_sol_origin(json, gpu);
+    if (group == "memory") json.key("shared").boolean(gpu.memory_shared);
+  });
+  const Reading throttle = gpu.readings.throttle;
+  if (throttle) {
+    json.key("throttle").texts(throttle_names(throttle));
+  } else {
+    json.key("throttle").null();
+  }
+  json.key("slices").objects(gpu.slices, write_slice);
+  json.key("missing").object([&] {
+    write_reasons(json, gpu_metrics, gpu.readings);
+    if (!throttle) json.key("throttle").text(name_of(throttle.reason()));
+  });
+}
+
+void write_gpu_use(JsonWriter& json, const GpuUse& use) {
+  json.key("id").text(use.id);
+  write_metrics(json, gpu_use_metrics, use);
+}
+
+void write_process(JsonWriter& json, const Process& process) {
+  json.key("pid").integer(process.pid);
+  json.key("resolved").boolean(process.resolved);
+  json.key("user").text(process.user);
+  json.key("command").text(process.command);
+  json.key("workload").text(process.workload);
+  json.key("gpus").objects(process.gpus, write_gpu_use);
+  write_values(json, process_metrics, process, [](std::string_view) {});
+  json.key("missing").object([&] {
+    write_reasons(json, process_metrics, process);
+    if (process.resolved) return;
+    for (const auto* key : {"user", "command", "workload"}) json.key(key).text(name_of(Missing::NotVisible));
+  });
+}
+
+void write_workload(JsonWriter& json, const Workload& workload) {
+  json.key("id").text(workload.id);
+  json.key("scheduler").text(workload.scheduler);
+  json.key("name").text(workload.name);
+  json.key("user").text(workload.user);
+  json.key("namespace").text(workload.name_space);
+  json.key("gpus").texts(workload.gpus);
+  write_metrics(json, workload_metrics, workload.readings);
+}
+
+void write_source(JsonWriter& json, const SourceStatus& source) {
+  json.key("name").text(source.name);
+  json.key("ok").boolean(source.ok);
+  json.key("detail").text(source.detail);
+}
+
+}  // namespace
+
+void write_frame_members(JsonWriter& json, const Frame& frame) {
+  json.key("type").text("frame");
+  json.key("schema").integer(frame_schema);
+  if (frame.clock == Clock::Utc) {
+    json.key("time").text(to_rfc3339(frame.time));
+  } else {
+    json.key("time").null();
+    json.key("clock").text(name_of(frame.clock));
+    json.key("elapsed_s").number(Seconds{frame.time.time_since_epoch()}.count());
+  }
+  json.key("interval_s").number(frame.interval.count());
+  json.key("node").text(frame.node);
+  json.key("gpus").objects(frame.gpus, write_gpu);
+  json.key("processes").objects(frame.processes, write_process);
+  json.key("workloads").objects(frame.workloads, write_workload);
+  json.key("host").object([&] { write_metrics(json, host_metrics, frame.host); });
+  json.key("servers").empty_array();
+  json.key("progress").null();
+  json.key("events").empty_array();
+  json.key("sources").objects(frame.sources, write_source);
+}
+
+}  // namespace gpusol

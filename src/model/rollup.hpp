@@ -1,0 +1,45 @@
+#pragma once
+
+#include <algorithm>
+#include <limits>
+
+#include "model/reading.hpp"
+#include "model/time.hpp"
+
+namespace gpusol {
+
+/// One metric over a longer interval: its time-weighted mean, its extremes and the time covered.
+class Rollup {
+ public:
+  void add(double value, Seconds weight) {
+    sum_ += value * weight.count();
+    covered_ += weight;
+    min_ = std::min(min_, value);
+    max_ = std::max(max_, value);
+  }
+
+  void add(const Rollup& other) {
+    sum_ += other.sum_;
+    covered_ += other.covered_;
+    min_ = std::min(min_, other.min_);
+    max_ = std::max(max_, other.max_);
+  }
+
+  [[nodiscard]] bool empty() const { return covered_ <= Seconds::zero(); }
+  [[nodiscard]] Seconds covered() const { return covered_; }
+  [[nodiscard]] Reading min() const { return empty() ? Reading{} : min_; }
+  [[nodiscard]] Reading max() const { return empty() ? Reading{} : max_; }
+
+  // Rounding in a long sum must not put the mean outside the values.
+  [[nodiscard]] Reading mean() const {
+    return empty() ? Reading{} : std::clamp(sum_ / covered_.count(), min_, max_);
+  }
+
+ private:
+  double sum_ = 0;
+  Seconds covered_{};
+  double min_ = std::numeric_limits<double>::infinity();
+  double max_ = -std::numeric_limits<double>::infinity();
+};
+
+}  // namespace gpusol

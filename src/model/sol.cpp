@@ -1,0 +1,71 @@
+#include "model/sol.hpp"
+
+#include <algorithm>
+
+namespace gpusol {
+namespace {
+
+constexpr auto counters = std::to_array<GpuField>(
+    {&GpuReadings::graphics_pct, &GpuReadings::sm_active_pct, &GpuReadings::occupancy_pct,
+     &GpuReadings::tensor_pct, &GpuReadings::fp16_pct, &GpuReadings::fp32_pct, &GpuReadings::fp64_pct,
+     &GpuReadings::int_pct, &GpuReadings::dram_pct, &GpuReadings::l2_pct, &GpuReadings::l1_pct});
+
+// Without a counter, a SOL that the source stated stands, and else the first part gives the reason.
+Reading sol_of(std::span<const SolPart> parts, const GpuReadings& readings, Reading stated) {
+  const auto* part = busiest(parts, readings);
+  return part != nullptr ? readings.*part->field : (readings.*parts.front().field).or_else(stated);
+}
+
+void derive_memory(GpuReadings& readings) {
+  if (!readings.memory_free_bytes || !readings.memory_reserved_bytes) return;
+  const double rest = *readings.memory_free_bytes + *readings.memory_reserved_bytes;
+  readings.memory_total_bytes = readings.memory_total_bytes.or_else(readings.memory_used_bytes + rest);
+  readings.memory_used_bytes =
+      readings.memory_used_bytes.or_else(plausible(readings.memory_total_bytes + -rest, Unit::Bytes));
+}
+
+}  // namespace
+
+const SolPart* busiest(std::span<const SolPart> parts, const GpuReadings& readings) {
+  const SolPart* best = nullptr;
+  for (const auto& part : parts) {
+    const Reading reading = readings.*part.field;
+    if (reading && (best == nullptr || *reading > *(readings.*best->field))) best = &part;
+  }
+  return best;
+}
+
+bool counters_contradict_busy(const GpuReadings& readings) {
+  // Idle pipes alone prove nothing: only the engine and SM counters must move when a kernel runs.
+  if (!readings.graphics_pct && !readings.sm_active_pct) return false;
+  return readings.busy_pct.value_or(0) >= 50 &&
+         std::ranges::all_of(counters, [&](GpuField field) { return (readings.*field).value_or(0) == 0; });
+}
+
+void drop_counters(GpuReadings& readings, Missing reason) {
+  for (const auto field : counters) readings.*field = reason;
+}
+
+void derive(GpuReadings& readings) {
+  readings.busy_pct = readings.busy_pct.or_else(readings.graphics_pct);
+  readings.compute_sol_pct = sol_of(compute_parts, readings, readings.compute_sol_pct);
+  readings.memory_sol_pct = sol_of(memory_parts, readings, readings.memory_sol_pct);
+  readings.nvlink_total_bytes_per_s =
+      (readings.nvlink_rx_bytes_per_s + readings.nvlink_tx_bytes_per_s).or_else(readings.nvlink_total_bytes_per_s);
+  derive_memory(readings);
+}
+
+void derive(Frame& frame) {
+  const auto complete = [](Device& device) {
+    derive(device.readings);
+    if (!device.readings.compute_sol_pct && !device.readings.memory_sol_pct && !device.readings.sm_active_pct) {
+      device.sol_source = SolSource::None;
+    }
+  };
+  for (auto& gpu : frame.gpus) {
+    complete(gpu);
+    std::ranges::for_each(gpu.slices, complete);
+  }
+}
+
+}  // namespace gpusol

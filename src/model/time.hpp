@@ -1,0 +1,30 @@
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace gpusol {
+
+using Seconds = std::chrono::duration<double>;
+using Time = std::chrono::sys_time<std::chrono::microseconds>;
+
+/// What a frame's time counts from.
+enum class Clock : std::uint8_t {
+  Utc,       ///< A real date and time.
+  Relative,  ///< The source gave times but no date. They count from its own zero.
+  Assumed,   ///< The source gave no times. Its samples were spaced evenly, from zero.
+};
+
+std::string_view name_of(Clock clock);
+
+/// `seconds` must be within the years that a Time can hold.
+inline Time::duration to_duration(Seconds seconds) { return std::chrono::round<Time::duration>(seconds); }
+
+/// RFC 3339 in UTC, to the millisecond: "2026-01-05T10:00:01.000Z".
+std::string to_rfc3339(Time time);
+std::optional<Time> from_rfc3339(std::string_view text);
+
+}  // namespace gpusol

@@ -1,0 +1,96 @@
+#include "platform/file.hpp"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <array>
+#include <climits>
+#include <cstdlib>
+#include <memory>
+#include <system_error>
+
+#include "platform/strings.hpp"
+
+namespace gpusol {
+
+std::string describe_errno(int error) {
+  std::string message = std::generic_category().message(error);
+  message.front() = to_lower(message.front());
+  return message;
+}
+
+Fd::~Fd() {
+  if (fd_ >= 0) ::close(fd_);
+}
+
+SystemResult<Fd> open_without_blocking(const std::string& path) {
+  Fd fd{::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY)};
+  if (!fd) return std::unexpected{errno};
+  return fd;
+}
+
+SystemResult<std::string> read_file(const std::string& path, std::size_t limit) {
+  const auto fd = open_without_blocking(path);
+  if (!fd) return std::unexpected{fd.error()};
+  std::string text;
+  std::array<char, 8192> chunk;
+  while (text.size() < limit) {
+    const auto size = ::read(fd->get(), chunk.data(), std::min(chunk.size(), limit - text.size()));
+    if (size == 0) break;
+    if (size > 0) {
+      text.append(chunk.data(), size);
+    } else if (errno != EINTR) {
+      return std::unexpected{errno};
+    }
+  }
+  return text;
+}
+
+SystemResult<std::string> read_link(const std::string& path) {
+  std::array<char, PATH_MAX> target;
+  const auto size = ::readlink(path.c_str(), target.data(), target.size());
+  if (size < 0) return std::unexpected{errno};
+  return std::string(target.data(), size);
+}
+
+std::vector<std::string> list_directory(const std::string& path) {
+  std::vector<std::string> names;
+  const std::unique_ptr<DIR, decltype([](DIR* open) { ::closedir(open); })> directory{::opendir(path.c_str())};
+  if (!directory) return names;
+  while (const auto* entry = ::readdir(directory.get())) {
+    if (const std::string_view name = entry->d_name; name != "." && name != "..") names.emplace_back(name);
+  }
+  return names;
+}
+
+bool exists(const std::string& path) { return ::access(path.c_str(), F_OK) == 0; }
+
+bool only_root_can_change(const std::string& path) {
+  std::array<char, PATH_MAX> resolved;
+  if (::realpath(path.c_str(), resolved.data()) == nullptr) return false;
+  for (std::string part = resolved.data(); !part.empty(); part.resize(part.rfind('/'))) {
+    struct stat status{};
+    if (::stat(part.c_str(), &status) != 0 || status.st_uid != 0) return false;
+    const bool others_write = (status.st_mode & S_IWOTH) != 0 || ((status.st_mode & S_IWGRP) != 0 && status.st_gid != 0);
+    // In a sticky folder such as /tmp, others cannot replace what root owns.
+    const bool sticky_folder = S_ISDIR(status.st_mode) && (status.st_mode & S_ISVTX) != 0;
+    if (others_write && !sticky_folder) return false;
+  }
+  return true;
+}
+
+SystemResult<void> write_all(int fd, std::string_view bytes) {
+  while (!bytes.empty()) {
+    const auto size = ::write(fd, bytes.data(), bytes.size());
+    if (size >= 0) {
+      bytes.remove_prefix(size);
+    } else if (errno != EINTR) {
+      return std::unexpected{errno};
+    }
+  }
+  return {};
+}
+
+}  // namespace gpusol

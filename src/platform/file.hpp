@@ -1,0 +1,56 @@
+#pragma once
+
+#include <expected>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+namespace gpusol {
+
+/// A value, or the errno of the call that failed.
+template <class T>
+using SystemResult = std::expected<T, int>;
+
+/// "no such file or directory", to stand inside a sentence.
+std::string describe_errno(int error);
+
+/// Owns a file descriptor.
+class Fd {
+ public:
+  Fd() = default;
+  explicit Fd(int fd) : fd_{fd} {}
+  Fd(Fd&& other) noexcept : fd_{std::exchange(other.fd_, -1)} {}
+  Fd& operator=(Fd&& other) noexcept {
+    std::swap(fd_, other.fd_);
+    return *this;
+  }
+  ~Fd();
+
+  [[nodiscard]] int get() const { return fd_; }
+  explicit operator bool() const { return fd_ >= 0; }
+
+ private:
+  int fd_ = -1;
+};
+
+/// Opens for reading. A pipe in the file's place cannot block the call or a later read.
+SystemResult<Fd> open_without_blocking(const std::string& path);
+
+/// A file of the kind in /proc and /sys, cut off at `limit` bytes.
+SystemResult<std::string> read_file(const std::string& path, std::size_t limit = 4U << 20U);
+
+/// The target of a symbolic link.
+SystemResult<std::string> read_link(const std::string& path);
+
+/// The names in a directory, in no order. Empty when it cannot be read.
+std::vector<std::string> list_directory(const std::string& path);
+
+bool exists(const std::string& path);
+
+/// Whether the file and every folder above it belong to root and are closed to other writers.
+bool only_root_can_change(const std::string& path);
+
+SystemResult<void> write_all(int fd, std::string_view bytes);
+
+}  // namespace gpusol

@@ -1,0 +1,59 @@
+#include "platform/library.hpp"
+
+#include <dlfcn.h>
+#include <link.h>
+#include <unistd.h>
+
+#include <array>
+#include <climits>
+#include <cstdlib>
+
+#include "platform/file.hpp"
+#include "platform/strings.hpp"
+
+namespace gpusol {
+namespace {
+
+std::optional<std::string> first_existing(const auto& folders, const std::string& name) {
+  for (const std::string_view folder : folders) {
+    if (auto path = fmt::format("{}/{}", folder.empty() ? "." : folder, name); exists(path)) return path;
+  }
+  return std::nullopt;
+}
+
+Result<std::optional<Library>> open_if_trusted(const std::string& path) {
+  // The folder is checked apart from the file, since the file may be a link that leads out of it.
+  const bool trusted = only_root_can_change(path) && only_root_can_change(path.substr(0, path.rfind('/') + 1));
+  if (::geteuid() == 0 && !trusted) return failure("{} can be changed by other users, so root does not load it", path);
+  return Library::open(path);
+}
+
+}  // namespace
+
+Result<Library> Library::open(const std::string& path) {
+  void* handle = ::dlopen(path.c_str(), RTLD_LAZY | RTLD_LOCAL);
+  if (handle == nullptr) return failure("{}", ::dlerror());
+  return Library{handle};
+}
+
+Result<std::optional<Library>> Library::find(const std::string& name, std::span<const char* const> folders) {
+  if (const char* list = std::getenv("LD_LIBRARY_PATH"); list != nullptr && *list != '\0') {
+    // An empty entry, even a last one, sends the loader to the working folder.
+    const std::string entries = fmt::format("{}:", list);
+    if (const auto path = first_existing(split(entries, ':'), name)) return open_if_trusted(*path);
+  }
+  if (auto library = open(name)) return *library;
+  if (const auto path = first_existing(folders, name)) return open_if_trusted(*path);
+  return std::nullopt;
+}
+
+void* Library::symbol(const char* name) const { return ::dlsym(handle_, name); }
+
+std::string Library::path() const {
+  link_map* map = nullptr;
+  std::array<char, PATH_MAX> resolved;
+  if (::dlinfo(handle_, RTLD_DI_LINKMAP, static_cast<void*>(&map)) != 0) return {};
+  return ::realpath(map->l_name, resolved.data()) != nullptr ? resolved.data() : map->l_name;
+}
+
+}  // namespace gpusol

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <chrono>
+
+// Ending on Ctrl-C, SIGTERM and SIGHUP.
+namespace gpusol {
+
+using Deadline = std::chrono::steady_clock::time_point;
+
+/// From now on those signals only ask for a stop, so that output can be finished. A second one, or
+/// three seconds without an exit, ends the program: a write or a /proc read can block for good.
+void catch_stop_signals();
+
+bool stop_requested();
+
+/// Waits until `fd` can be read. False at the deadline, or when a stop is asked for.
+bool wait_for_input(int fd, Deadline deadline);
+
+inline void sleep_until(Deadline deadline) { wait_for_input(-1, deadline); }
+
+}  // namespace gpusol

@@ -1,0 +1,42 @@
+#include "platform/strings.hpp"
+
+#include <fast_float/fast_float.h>
+
+namespace gpusol {
+
+std::optional<std::string_view> rest_of_line(std::string_view text, std::string_view start) {
+  while (!text.empty()) {
+    if (auto line = take_until(text, '\n'); take_prefix(line, start)) return line;
+  }
+  return std::nullopt;
+}
+
+std::vector<std::string_view> split(std::string_view text, char separator) {
+  std::vector<std::string_view> parts;
+  while (!text.empty()) parts.push_back(take_until(text, separator));
+  return parts;
+}
+
+std::string lower_case(std::string_view text) {
+  std::string result{text};
+  std::ranges::transform(result, result.begin(), to_lower);
+  return result;
+}
+
+std::optional<double> take_number(std::string_view& text) {
+  using Format = fast_float::chars_format;
+  double value = 0;
+  const auto [end, error] =
+      fast_float::from_chars(text.begin(), text.end(), value, Format::general | Format::allow_leading_plus);
+  if (error == std::errc::invalid_argument) return std::nullopt;
+  text.remove_prefix(end - text.begin());
+  return value;
+}
+
+std::optional<double> to_number(std::string_view text) {
+  text = trim(text);
+  const auto value = take_number(text);
+  return text.empty() ? value : std::nullopt;
+}
+
+}  // namespace gpusol

@@ -25,6 +25,8 @@ std::string gpu_id(std::string_view node, std::string_view label) {
   return node.empty() ? std::string{label} : fmt::format("{}/{}", node, label);
 }
 
-std::string slice_id(std::string_view gpu, int instance_id) { return fmt::format("{}/gi{}", gpu, instance_id); }
+std::string slice_id(std::string_view gpu, int instance_id) {
+  return fmt::format("{}/gi{}", gpu, instance_id);
+}
 
 }  // namespace gpusol

@@ -50,8 +50,10 @@ class Decoder {
   void read_frame(const Json& json, Frame& frame) {
     frame.node = text(json["node"]);
     for_each(json["gpus"], [&](const Json& item) { read_gpu(item, frame, frame.gpus.emplace_back()); });
-    for_each(json["processes"], [&](const Json& item) { read_process(item, frame.processes.emplace_back()); });
-    for_each(json["workloads"], [&](const Json& item) { read_workload(item, frame.workloads.emplace_back()); });
+    for_each(json["processes"],
+             [&](const Json& item) { read_process(item, frame.processes.emplace_back()); });
+    for_each(json["workloads"],
+             [&](const Json& item) { read_workload(item, frame.workloads.emplace_back()); });
     read_metrics(json["host"], host_metrics, frame.host);
     for_each(json["sources"], [&](const Json& item) {
       frame.sources.push_back({.name = std::string{text(item["name"])},
@@ -98,8 +100,8 @@ class Decoder {
     gpu.memory_shared = value_or(json["memory"]["shared"], false);
     std::uint64_t mask = 0;
     for_each(json["throttle"], [&](const Json& name) { mask |= throttle_bit(text(name)); });
-    gpu.readings.throttle =
-        json["throttle"].is_array() ? throttle_from_mask(mask) : missing_named(text(json["missing"]["throttle"]));
+    gpu.readings.throttle = json["throttle"].is_array() ? throttle_from_mask(mask)
+                                                        : missing_named(text(json["missing"]["throttle"]));
     for_each(json["slices"], [&](const Json& item) {
       Slice& slice = gpu.slices.emplace_back();
       read_device(item, slice);

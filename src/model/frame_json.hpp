@@ -16,6 +16,9 @@ inline constexpr int frame_schema = 1;
 /// Writes the frame's members into an open object, so that a caller can add its own.
 void write_frame_members(JsonWriter& json, const Frame& frame);
 
+/// The members that say which workload it is, without its readings.
+void write_workload_identity(JsonWriter& json, const Workload& workload);
+
 /// Reads frames back. Members that it does not know are ignored, and absent ones are missing.
 class FrameParser {
  public:

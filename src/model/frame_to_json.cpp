@@ -29,7 +29,8 @@ void write_values(JsonWriter& json, auto&& metrics, const auto& owner, const aut
 
 void write_reasons(JsonWriter& json, auto&& metrics, const auto& owner) {
   for (const auto& metric : metrics) {
-    if (const Reading reading = owner.*metric.field; !reading) json.key(metric.key).text(name_of(reading.reason()));
+    if (const Reading reading = owner.*metric.field; !reading)
+      json.key(metric.key).text(name_of(reading.reason()));
   }
 }
 
@@ -119,12 +120,7 @@ void write_process(JsonWriter& json, const Process& process) {
 }
 
 void write_workload(JsonWriter& json, const Workload& workload) {
-  json.key("id").text(workload.id);
-  json.key("scheduler").text(workload.scheduler);
-  json.key("name").text(workload.name);
-  json.key("user").text(workload.user);
-  json.key("namespace").text(workload.name_space);
-  json.key("gpus").texts(workload.gpus);
+  write_workload_identity(json, workload);
   write_metrics(json, workload_metrics, workload.readings);
 }
 
@@ -135,6 +131,15 @@ void write_source(JsonWriter& json, const SourceStatus& source) {
 }
 
 }  // namespace
+
+void write_workload_identity(JsonWriter& json, const Workload& workload) {
+  json.key("id").text(workload.id);
+  json.key("scheduler").text(workload.scheduler);
+  json.key("name").text(workload.name);
+  json.key("user").text(workload.user);
+  json.key("namespace").text(workload.name_space);
+  json.key("gpus").texts(workload.gpus);
+}
 
 void write_frame_members(JsonWriter& json, const Frame& frame) {
   json.key("type").text("frame");

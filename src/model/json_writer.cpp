@@ -2,6 +2,8 @@
 
 #include <simdjson.h>
 
+#include <utility>
+
 #include "model/text.hpp"
 
 namespace gpusol {

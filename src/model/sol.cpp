@@ -50,15 +50,16 @@ void derive(GpuReadings& readings) {
   readings.busy_pct = readings.busy_pct.or_else(readings.graphics_pct);
   readings.compute_sol_pct = sol_of(compute_parts, readings, readings.compute_sol_pct);
   readings.memory_sol_pct = sol_of(memory_parts, readings, readings.memory_sol_pct);
-  readings.nvlink_total_bytes_per_s =
-      (readings.nvlink_rx_bytes_per_s + readings.nvlink_tx_bytes_per_s).or_else(readings.nvlink_total_bytes_per_s);
+  readings.nvlink_total_bytes_per_s = (readings.nvlink_rx_bytes_per_s + readings.nvlink_tx_bytes_per_s)
+                                          .or_else(readings.nvlink_total_bytes_per_s);
   derive_memory(readings);
 }
 
 void derive(Frame& frame) {
   const auto complete = [](Device& device) {
     derive(device.readings);
-    if (!device.readings.compute_sol_pct && !device.readings.memory_sol_pct && !device.readings.sm_active_pct) {
+    if (!device.readings.compute_sol_pct && !device.readings.memory_sol_pct &&
+        !device.readings.sm_active_pct) {
       device.sol_source = SolSource::None;
     }
   };

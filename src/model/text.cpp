@@ -16,8 +16,8 @@ struct Character {
 
 Character take_character(std::string_view& text) {
   utf8proc_int32_t code = -1;
-  const auto size = utf8proc_iterate(reinterpret_cast<const utf8proc_uint8_t*>(text.data()),
-                                     std::ssize(text), &code);
+  const auto size =
+      utf8proc_iterate(reinterpret_cast<const utf8proc_uint8_t*>(text.data()), std::ssize(text), &code);
   const auto bytes = text.substr(0, std::max<utf8proc_ssize_t>(size, 1));
   text.remove_prefix(bytes.size());
   return {.bytes = bytes, .code = size > 0 ? code : -1};

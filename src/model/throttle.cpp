@@ -3,9 +3,8 @@
 #include <fmt/format.h>
 
 namespace gpusol {
-namespace {
 
-std::string name_of_bit(std::uint64_t bit) {
+std::string throttle_name(std::uint64_t bit) {
   switch (bit) {
     case 0x4: return "power-cap";
     case 0x8: return "hardware-slowdown";
@@ -17,19 +16,17 @@ std::string name_of_bit(std::uint64_t bit) {
   }
 }
 
-}  // namespace
-
 std::vector<std::string> throttle_names(Reading throttle) {
   std::vector<std::string> names;
   for (auto mask = static_cast<std::uint64_t>(*throttle); mask != 0; mask &= mask - 1) {
-    names.push_back(name_of_bit(mask & -mask));
+    names.push_back(throttle_name(mask & -mask));
   }
   return names;
 }
 
 std::uint64_t throttle_bit(std::string_view name) {
   for (std::uint64_t bit = 1; bit >> 30U == 0; bit <<= 1U) {
-    if (name_of_bit(bit) == name) return bit;
+    if (throttle_name(bit) == name) return bit;
   }
   return 0;
 }

@@ -19,7 +19,10 @@ constexpr Reading throttle_from_mask(std::uint64_t mask) {
   return static_cast<double>(mask & ~harmless_throttle_bits);
 }
 
-/// The names of the reasons in a reading that has a value. An unknown bit is "unknown-0x200".
+/// "power-cap", or "unknown-0x200" for a bit that has no name yet.
+std::string throttle_name(std::uint64_t bit);
+
+/// The names of the reasons in a reading that has a value.
 std::vector<std::string> throttle_names(Reading throttle);
 
 /// The bit with that name, or 0.

@@ -57,7 +57,8 @@ SystemResult<std::string> read_link(const std::string& path) {
 
 std::vector<std::string> list_directory(const std::string& path) {
   std::vector<std::string> names;
-  const std::unique_ptr<DIR, decltype([](DIR* open) { ::closedir(open); })> directory{::opendir(path.c_str())};
+  const std::unique_ptr<DIR, decltype([](DIR* open) { ::closedir(open); })> directory{
+      ::opendir(path.c_str())};
   if (!directory) return names;
   while (const auto* entry = ::readdir(directory.get())) {
     if (const std::string_view name = entry->d_name; name != "." && name != "..") names.emplace_back(name);
@@ -67,13 +68,21 @@ std::vector<std::string> list_directory(const std::string& path) {
 
 bool exists(const std::string& path) { return ::access(path.c_str(), F_OK) == 0; }
 
+bool is_same_file(const std::string& left, const std::string& right) {
+  struct stat first{};
+  struct stat second{};
+  return ::stat(left.c_str(), &first) == 0 && ::stat(right.c_str(), &second) == 0 &&
+         first.st_dev == second.st_dev && first.st_ino == second.st_ino;
+}
+
 bool only_root_can_change(const std::string& path) {
   std::array<char, PATH_MAX> resolved;
   if (::realpath(path.c_str(), resolved.data()) == nullptr) return false;
   for (std::string part = resolved.data(); !part.empty(); part.resize(part.rfind('/'))) {
     struct stat status{};
     if (::stat(part.c_str(), &status) != 0 || status.st_uid != 0) return false;
-    const bool others_write = (status.st_mode & S_IWOTH) != 0 || ((status.st_mode & S_IWGRP) != 0 && status.st_gid != 0);
+    const bool others_write =
+        (status.st_mode & S_IWOTH) != 0 || ((status.st_mode & S_IWGRP) != 0 && status.st_gid != 0);
     // In a sticky folder such as /tmp, others cannot replace what root owns.
     const bool sticky_folder = S_ISDIR(status.st_mode) && (status.st_mode & S_ISVTX) != 0;
     if (others_write && !sticky_folder) return false;

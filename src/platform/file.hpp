@@ -47,6 +47,7 @@ SystemResult<std::string> read_link(const std::string& path);
 std::vector<std::string> list_directory(const std::string& path);
 
 bool exists(const std::string& path);
+bool is_same_file(const std::string& left, const std::string& right);
 
 /// Whether the file and every folder above it belong to root and are closed to other writers.
 bool only_root_can_change(const std::string& path);

@@ -8,6 +8,7 @@
 #include <zstd.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "platform/file.hpp"
 
@@ -39,7 +40,9 @@ class Lookahead final : public ByteStream {
   explicit Lookahead(std::unique_ptr<ByteStream> source) : source_{std::move(source)} {}
 
   [[nodiscard]] std::span<char> pending() { return std::span{bytes_}.subspan(used_); }
-  [[nodiscard]] bool starts_with(std::string_view mark) { return std::string_view{pending()}.starts_with(mark); }
+  [[nodiscard]] bool starts_with(std::string_view mark) {
+    return std::string_view{pending()}.starts_with(mark);
+  }
   void consume(std::size_t count) { used_ += count; }
 
   /// Reads more. False at the end.
@@ -69,7 +72,8 @@ class Lookahead final : public ByteStream {
 /// Turns one stream into another, a step at a time.
 class Decoder : public ByteStream {
  public:
-  Decoder(std::unique_ptr<Lookahead> source, InputState& state) : source_{std::move(source)}, state_{&state} {}
+  Decoder(std::unique_ptr<Lookahead> source, InputState& state)
+      : source_{std::move(source)}, state_{&state} {}
   Decoder(const Decoder&) = delete;
   Decoder& operator=(const Decoder&) = delete;
 
@@ -141,8 +145,9 @@ class ZstdDecoder final : public Decoder {
     ZSTD_outBuffer out{.dst = to.data(), .size = to.size(), .pos = 0};
     const auto status = ZSTD_decompressStream(context_, &out, &in);
     if (ZSTD_isError(status) != 0) {
-      return failure("its zstd data is damaged ({}). Copy it again, or give gpusol what zstdcat can still read",
-                     ZSTD_getErrorName(status));
+      return failure(
+          "its zstd data is damaged ({}). Copy it again, or give gpusol what zstdcat can still read",
+          ZSTD_getErrorName(status));
     }
     return Step{.read = in.pos, .written = out.pos, .complete = status == 0};
   }

@@ -23,8 +23,10 @@ std::optional<std::string> first_existing(const auto& folders, const std::string
 
 Result<std::optional<Library>> open_if_trusted(const std::string& path) {
   // The folder is checked apart from the file, since the file may be a link that leads out of it.
-  const bool trusted = only_root_can_change(path) && only_root_can_change(path.substr(0, path.rfind('/') + 1));
-  if (::geteuid() == 0 && !trusted) return failure("{} can be changed by other users, so root does not load it", path);
+  const bool trusted =
+      only_root_can_change(path) && only_root_can_change(path.substr(0, path.rfind('/') + 1));
+  if (::geteuid() == 0 && !trusted)
+    return failure("{} can be changed by other users, so root does not load it", path);
   return Library::open(path);
 }
 

@@ -46,8 +46,9 @@ std::optional<Line> LineReader::next() {
     }
     searched = text.size();
     if (searched > longest_line) {
-      error_ = fmt::format("line {} is longer than {} MiB, which no log has. Check that this is the right file",
-                           line_number_ + 1, longest_line >> 20U);
+      error_ =
+          fmt::format("line {} is longer than {} MiB, which no log has. Check that this is the right file",
+                      line_number_ + 1, longest_line >> 20U);
     } else if (!fill() && error_.empty()) {
       if (searched == 0) break;
       const auto last = unread();

@@ -2,6 +2,7 @@
 
 #include <sys/types.h>
 
+#include <chrono>
 #include <string>
 
 // What the C library knows about this machine.
@@ -9,10 +10,11 @@ namespace gpusol {
 
 std::string host_name();
 
+inline auto wall_clock_now() {
+  return std::chrono::floor<std::chrono::microseconds>(std::chrono::system_clock::now());
+}
+
 /// The user's login name, or the number where the system has none for it.
 std::string user_name(uid_t uid);
-
-/// The terminal's width, or 0 when `fd` is no terminal.
-int terminal_columns(int fd);
 
 }  // namespace gpusol

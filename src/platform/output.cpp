@@ -22,7 +22,8 @@ Result<Output> Output::append_to(const std::string& path) {
   Output output;
   output.name_ = path;
   output.fd_ = Fd{::open(path.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666)};
-  if (!output.fd_) return failure("cannot write to {}: {}. Choose another place", path, describe_errno(errno));
+  if (!output.fd_)
+    return failure("cannot write to {}: {}. Choose another place", path, describe_errno(errno));
   // A file system without locks fails in another way, and is let through.
   if (::flock(output.fd_.get(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
     return failure("cannot write to {}: another gpusol is writing to it. Choose another name", path);
@@ -52,7 +53,8 @@ Result<> Output::compress(std::string_view text, bool last) {
 
 Result<> Output::store(std::string_view bytes) {
   if (const auto written = write_all(fd_.get(), bytes); !written) {
-    return failure("cannot write to {}: {}. What was written before is kept", name_, describe_errno(written.error()));
+    return failure("cannot write to {}: {}. What was written before is kept", name_,
+                   describe_errno(written.error()));
   }
   return {};
 }

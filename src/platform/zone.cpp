@@ -24,7 +24,8 @@ const chrono::time_zone* find_zone(std::string_view name) noexcept {
 Result<Zone> Zone::named(std::string_view name) {
   Zone result;
   result.zone_ = find_zone(name == "utc" ? "UTC" : name);
-  if (result.zone_ == nullptr) return failure("'{}' is no time zone. Give one like UTC or Europe/Berlin", name);
+  if (result.zone_ == nullptr)
+    return failure("'{}' is no time zone. Give one like UTC or Europe/Berlin", name);
   return result;
 }
 

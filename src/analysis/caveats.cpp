@@ -1,0 +1,55 @@
+#include "analysis/caveats.hpp"
+
+#include <fmt/format.h>
+
+namespace gpusol {
+
+void add_caveats(const Summary& summary, Remarks& remarks) {
+  std::size_t busy_only = 0;
+  bool any_sol = false;
+  bool lower_bound = false;
+  const auto look_at = [&](const DeviceSummary& device) {
+    const bool has_sol =
+        device.has(&GpuReadings::compute_sol_pct) || device.has(&GpuReadings::memory_sol_pct);
+    any_sol = any_sol || has_sol;
+    lower_bound = lower_bound || device.compute_lower_bound;
+    if (!has_sol && device.has(&GpuReadings::busy_pct)) ++busy_only;
+  };
+  const auto gpus = summary.gpus();
+  for (const auto* gpu : gpus) {
+    look_at(*gpu);
+    for (const auto& slice : gpu->slices) look_at(slice.second);
+  }
+
+  if (busy_only > 0 || (!any_sol && !gpus.empty())) {
+    remarks.notes.insert(
+        remarks.notes.begin(),
+        {.id = "no-counters",
+         .message = fmt::format(
+             "{} no counters of arithmetic or bandwidth, so this report cannot speak to throughput: busy "
+             "time reads "
+             "100% whenever any kernel runs. To record SOL, run `gpusol stream --output run.jsonl.zst` "
+             "(Hopper and "
+             "newer) or `dcgmi dmon -e 1001,1002,1003,1004,1005,1006,1007,1008` (data-centre GPUs).",
+             any_sol ? fmt::format("For {} of the GPUs there are", busy_only) : "The data holds")});
+  }
+  if (lower_bound) {
+    remarks.notes.push_back({.id = "compute-lower-bound",
+                             .message =
+                                 "Compute SOL is a lower bound (≥): the tensor or the FP32 pipe was not "
+                                 "recorded. They are DCGM's fields 1004 and 1007."});
+  }
+  for (const auto& [name, detail] : summary.source_problems()) {
+    remarks.notes.push_back({.id = "source-failed", .message = fmt::format("{}: {}", name, detail)});
+  }
+  if (const auto count = summary.workload_samples_left_out(); count > 0) {
+    remarks.warnings.push_back(
+        {.id = "too-many-workloads",
+         .message =
+             fmt::format("samples of workloads after the first {}; narrow the time with --from and --to",
+                         Summary::most_workloads),
+         .count = count});
+  }
+}
+
+}  // namespace gpusol

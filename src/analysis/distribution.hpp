@@ -1,0 +1,51 @@
+#pragma once
+
+#include <cstdint>
+#include <unordered_map>
+
+#include "model/rollup.hpp"
+
+namespace gpusol {
+
+/// The time-weighted distribution of one metric, in memory that does not grow with the samples.
+///
+/// Values that share an exponent and seven leading bits fall into one bin, and the bin answers with
+/// the highest of them. So a quantile is a value that occurred, at most 0.8% above the true one, and
+/// exact for whole numbers up to 256.
+class Distribution {
+ public:
+  void add(Reading reading, Seconds weight) {
+    if (!reading) {
+      if (reading.reason() != Missing::NotInSource) reason_ = reading.reason();
+      return;
+    }
+    rollup_.add(*reading, weight);
+    // Readings often repeat, and then need no look-up.
+    if (*reading != run_value_) start_run(*reading);
+    run_weight_ += weight;
+  }
+
+  [[nodiscard]] const Rollup& rollup() const { return rollup_; }
+
+  /// Why the latest sample without a value had none.
+  [[nodiscard]] Missing reason() const { return reason_; }
+
+  /// The lowest value that the metric stayed at or under for `share` of the time.
+  [[nodiscard]] Reading quantile(double share) const;
+
+ private:
+  struct Bin {
+    double highest;
+    Seconds weight;
+  };
+
+  void start_run(double value);
+
+  Rollup rollup_;
+  double run_value_ = 0;
+  Seconds run_weight_{};
+  Missing reason_ = Missing::NotInSource;
+  std::unordered_map<std::uint32_t, Bin> bins_;
+};
+
+}  // namespace gpusol

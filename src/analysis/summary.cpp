@@ -1,0 +1,105 @@
+#include "analysis/summary.hpp"
+
+#include <ranges>
+
+#include "model/rate.hpp"
+#include "model/sol.hpp"
+
+namespace gpusol {
+namespace {
+
+void add_readings(auto& distributions, const auto& metrics, const auto& readings, Seconds weight) {
+  for (auto [distribution, metric] : std::views::zip(distributions, metrics)) {
+    if (const Reading reading = readings.*metric.field; reading != Reading{})
+      distribution.add(reading, weight);
+  }
+}
+
+void add_device(DeviceSummary& summary, const Device& device, Time end, Seconds interval) {
+  const auto& readings = device.readings;
+  if (summary.samples++ == 0) summary.id = device.id;
+  if (summary.name.empty()) summary.name = device.name;
+  if (device.sol_source != SolSource::None) summary.sol_source = device.sol_source;
+  if (readings.compute_sol_pct && compute_is_lower_bound(readings)) summary.compute_lower_bound = true;
+  summary.covered += interval;
+  add_readings(summary.metrics, gpu_metrics, readings, interval);
+  for (auto [timeline, field] : std::views::zip(summary.timelines, charted_fields)) {
+    if (const Reading reading = readings.*field) timeline.add(end, interval, *reading);
+  }
+  if (const auto waterfall = waterfall_of(readings)) summary.waterfall.add(*waterfall, interval);
+}
+
+void add_throttle(GpuSummary& summary, const Gpu& gpu) {
+  if (!gpu.readings.throttle) return;
+  summary.throttle_known += gpu.interval;
+  for (auto mask = static_cast<std::uint64_t>(*gpu.readings.throttle); mask != 0; mask &= mask - 1) {
+    summary.throttled[mask & -mask] += gpu.interval;
+  }
+}
+
+void add_energy(GpuSummary& summary, Reading total) {
+  if (!total) return;
+  if (const Reading used = growth(summary.last_energy_total_j, total)) {
+    summary.energy_j = summary.energy_j.value_or(0) + *used;
+  }
+  summary.last_energy_total_j = total;
+}
+
+}  // namespace
+
+void Summary::add(const Frame& frame) {
+  clock_ = frame.clock;
+  if (frame.time < from_) {
+    from_ = frame.time;
+    start_ = frame.time - to_duration(frame.interval);
+  }
+  to_ = std::max(to_, frame.time);
+  for (const auto& gpu : frame.gpus) add_gpu(frame, gpu);
+  for (const auto& workload : frame.workloads) add_workload(frame, workload);
+  if (std::ranges::any_of(host_metrics, [&](const auto& metric) { return bool{frame.host.*metric.field}; })) {
+    NodeSummary& node = nodes_[frame.node];
+    ++node.samples;
+    add_readings(node.metrics, host_metrics, frame.host, frame.interval);
+  }
+  for (const auto& source : frame.sources) {
+    if (!source.ok) source_problems_[source.name] = source.detail;
+  }
+}
+
+void Summary::add_gpu(const Frame& frame, const Gpu& gpu) {
+  GpuSummary& summary = gpus_[gpu.id];
+  if (summary.node.empty()) summary.node = frame.node;
+  if (!summary.index) summary.index = gpu.index;
+  if (gpu.state == GpuState::Lost) summary.lost += gpu.interval;
+  if (gpu.state == GpuState::Stalled) summary.stalled += gpu.interval;
+  add_device(summary, gpu, frame.time, gpu.interval);
+  add_throttle(summary, gpu);
+  add_energy(summary, gpu.readings.energy_total_j);
+  for (const auto& slice : gpu.slices)
+    add_device(summary.slices[slice.instance_id], slice, frame.time, gpu.interval);
+}
+
+void Summary::add_workload(const Frame& frame, const Workload& workload) {
+  const WorkloadKey key{frame.node, workload.id};
+  if (workloads_.size() >= most_workloads && !workloads_.contains(key)) {
+    ++workload_samples_left_out_;
+    return;
+  }
+  WorkloadSummary& summary = workloads_[key];
+  if (summary.samples++ == 0) summary.identity = workload;
+  for (const auto& gpu : workload.gpus) {
+    if (!std::ranges::contains(summary.identity.gpus, gpu)) summary.identity.gpus.push_back(gpu);
+  }
+  add_readings(summary.metrics, workload_metrics, workload.readings, frame.interval);
+}
+
+std::vector<const GpuSummary*> Summary::gpus() const {
+  std::vector<const GpuSummary*> sorted;
+  sorted.reserve(gpus_.size());
+  for (const auto& entry : gpus_) sorted.push_back(&entry.second);
+  std::ranges::sort(sorted, {},
+                    [](const GpuSummary* gpu) { return std::tie(gpu->node, gpu->index, gpu->id); });
+  return sorted;
+}
+
+}  // namespace gpusol

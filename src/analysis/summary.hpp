@@ -1,0 +1,104 @@
+#pragma once
+
+#include <map>
+#include <unordered_map>
+
+#include "analysis/distribution.hpp"
+#include "analysis/timeline.hpp"
+#include "analysis/waterfall.hpp"
+#include "model/catalogue.hpp"
+
+// What is kept of any number of frames. Its size depends on the GPUs and workloads, not on the time.
+namespace gpusol {
+
+/// The metrics that keep a timeline.
+inline constexpr auto charted_fields = std::to_array<GpuField>(
+    {&GpuReadings::busy_pct, &GpuReadings::compute_sol_pct, &GpuReadings::memory_sol_pct,
+     &GpuReadings::memory_used_bytes, &GpuReadings::power_w});
+
+struct DeviceSummary {
+  std::string id;
+  std::string name;
+  SolSource sol_source = SolSource::None;
+  std::uint64_t samples = 0;
+  Seconds covered{};
+  bool compute_lower_bound = false;  ///< In any sample.
+  std::array<Distribution, gpu_metrics.size()> metrics;
+  std::array<Timeline, charted_fields.size()> timelines;
+  WaterfallMean waterfall;
+
+  [[nodiscard]] const Distribution& metric(GpuField field) const {
+    return metrics.at(gpu_metric_index(field));
+  }
+  [[nodiscard]] bool has(GpuField field) const { return !metric(field).rollup().empty(); }
+};
+
+struct GpuSummary : DeviceSummary {
+  std::string node;
+  std::optional<int> index;
+  std::map<int, DeviceSummary> slices;  ///< By GPU instance.
+  Seconds lost{}, stalled{};
+  Seconds throttle_known{};
+  std::map<std::uint64_t, Seconds> throttled;  ///< By bit.
+  Reading energy_j;                            ///< The energy counter's growth, over its restarts.
+  Reading last_energy_total_j;
+};
+
+struct NodeSummary {
+  std::uint64_t samples = 0;
+  std::array<Distribution, host_metrics.size()> metrics;
+};
+
+struct WorkloadSummary {
+  Workload identity;  ///< With every GPU that it held. Its readings are unused.
+  std::uint64_t samples = 0;
+  std::array<Distribution, workload_metrics.size()> metrics;
+};
+
+class Summary {
+ public:
+  /// Further workloads are counted and left out, so that short jobs cannot fill the memory.
+  static constexpr std::size_t most_workloads = 1000;
+
+  void add(const Frame& frame);
+
+  [[nodiscard]] bool empty() const { return from_ > to_; }
+  [[nodiscard]] Clock clock() const { return clock_; }
+
+  /// The times of the first and the last frame.
+  [[nodiscard]] Time from() const { return from_; }
+  [[nodiscard]] Time to() const { return to_; }
+
+  /// Where the first frame's interval began.
+  [[nodiscard]] Time start() const { return start_; }
+
+  /// By node, then index.
+  [[nodiscard]] std::vector<const GpuSummary*> gpus() const;
+
+  /// By name. Only nodes whose frames had host figures.
+  [[nodiscard]] const std::map<std::string, NodeSummary>& nodes() const { return nodes_; }
+
+  /// By node and id.
+  using WorkloadKey = std::pair<std::string, std::string>;
+  [[nodiscard]] const std::map<WorkloadKey, WorkloadSummary>& workloads() const { return workloads_; }
+  [[nodiscard]] std::uint64_t workload_samples_left_out() const { return workload_samples_left_out_; }
+
+  /// The last failure of each source that had one, by name.
+  [[nodiscard]] const std::map<std::string, std::string>& source_problems() const { return source_problems_; }
+
+ private:
+  void add_gpu(const Frame& frame, const Gpu& gpu);
+  void add_workload(const Frame& frame, const Workload& workload);
+
+  Clock clock_ = Clock::Utc;
+  Time start_ = Time::max();
+  Time from_ = Time::max();
+  Time to_ = Time::min();
+  std::unordered_map<std::string, GpuSummary> gpus_;
+  std::map<std::string, NodeSummary> nodes_;
+  std::map<WorkloadKey, WorkloadSummary> workloads_;
+  std::uint64_t workload_samples_left_out_ = 0;
+  std::map<std::string, std::string> source_problems_;
+};
+
+}  // namespace gpusol

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <cstdint>
+#include <expected>
+#include <functional>
+
+#include "app/log.hpp"
+#include "app/request.hpp"
+#include "model/frame.hpp"
+#include "model/remarks.hpp"
+
+namespace gpusol {
+
+enum class ExitCode : std::uint8_t { Done = 0, Failed = 1, BadInput = 2 };
+
+struct Failure {
+  ExitCode code;
+  std::string message;
+};
+
+template <class T = void>
+using Outcome = std::expected<T, Failure>;
+
+template <class T>
+Outcome<T> blame(ExitCode code, Result<T> result) {
+  return std::move(result).transform_error(
+      [code](std::string message) { return Failure{code, std::move(message)}; });
+}
+
+/// Opens the request's source and hands each selected frame to `use`, whose failure ends the run.
+/// Returns what was left out of the source and assumed about it.
+Outcome<Remarks> for_each_frame(const Request& request, const Log& log, bool show_progress,
+                                const std::function<Outcome<>(const Frame&)>& use);
+
+}  // namespace gpusol

@@ -1,0 +1,79 @@
+#include "app/live_source.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "model/sol.hpp"
+#include "platform/machine.hpp"
+#include "sources/host/pid_check.hpp"
+#include "sources/nvidia/kernel_module.hpp"
+
+namespace gpusol {
+namespace {
+
+// The first calls on a GPU are the slowest, and `status` has no later frame to catch up in.
+constexpr Seconds patience_at_start{1.5};
+
+Deadline now() { return std::chrono::steady_clock::now(); }
+
+}  // namespace
+
+LiveSource::LiveSource(const LiveOptions& options)
+    : interval_{options.interval},
+      procfs_{options.roots.procfs},
+      node_{host_name()},
+      nvidia_{{.library = options.nvml, .procfs = procfs_, .use_gpm = options.use_gpm}},
+      host_{options.roots},
+      workloads_{options.roots} {}
+
+Result<std::unique_ptr<LiveSource>> LiveSource::open(const LiveOptions& options) {
+  auto source = std::make_unique<LiveSource>(options);
+  for (const auto& target : options.watch) {
+    if (const auto watched = source->workloads_.watch(target); !watched) return error_of(watched);
+  }
+  source->nvidia_.connect(now() + to_duration(options.driver_timeout));
+  source->pids_are_local_ =
+      driver_pids_are_local(source->procfs_, nvidia::kernel_module(source->procfs_).translates_pids);
+
+  Frame baseline;
+  source->sampled_at_ = source->tracked_at_ = now();
+  source->sample(baseline, patience_at_start);
+  source->due_at_ = now() + to_duration(options.interval);
+  return source;
+}
+
+void LiveSource::sample(Frame& frame, Seconds patience) {
+  const Deadline start = now();
+  frame = {.time = wall_clock_now(), .interval = start - std::exchange(sampled_at_, start), .node = node_};
+  nvidia_.request();
+  frame.host = host_.read(frame.interval);
+  nvidia_.collect(start + to_duration(patience), frame);
+  // The wait for the GPUs varies, so processes are timed by a clock of their own.
+  const Deadline collected = now();
+  workloads_.update(frame, collected - std::exchange(tracked_at_, collected), host_.disks(), pids_are_local_);
+}
+
+Result<bool> LiveSource::next(Frame& frame) {
+  sleep_until(due_at_);
+  if (stop_requested()) return false;
+  sample(frame, std::exchange(first_frame_, false) ? patience_at_start
+                                                   : std::clamp(interval_ / 2, Seconds{0.25}, Seconds{2}));
+  if (stop_requested()) return false;
+  // Keep to the grid, but never hurry to make up for a late frame.
+  due_at_ = std::max(due_at_ + to_duration(interval_), now() + to_duration(interval_ / 4));
+
+  for (auto& gpu : frame.gpus) {
+    // After a suspension, one reading does not speak for all the time that passed.
+    gpu.interval = frame.interval > (interval_ * 5) + patience_at_start ? interval_ : frame.interval;
+    if (gpu.memory_shared && gpu.state == GpuState::Ok)
+      gpu.readings.memory_total_bytes = frame.host.memory_total_bytes;
+  }
+  const bool host_read = frame.host.cpu_total_cores && frame.host.memory_total_bytes;
+  frame.sources.emplace_back(
+      "host", host_read,
+      host_read ? "" : fmt::format("The host's figures cannot be read from {}. Mount procfs there", procfs_));
+  derive(frame);
+  return true;
+}
+
+}  // namespace gpusol

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <memory>
+
+#include "app/request.hpp"
+#include "sources/host/host_meter.hpp"
+#include "sources/host/workload_tracker.hpp"
+#include "sources/nvidia/nvidia_source.hpp"
+#include "store/frame_source.hpp"
+
+namespace gpusol {
+
+/// This machine, one frame for each interval, until a stop is asked for. A source that fails costs
+/// only its own figures, so the only errors are in the options.
+class LiveSource final : public FrameSource {
+ public:
+  /// Takes the baseline that the first frame's rates start from.
+  static Result<std::unique_ptr<LiveSource>> open(const LiveOptions& options);
+
+  explicit LiveSource(const LiveOptions& options);
+
+  Result<bool> next(Frame& frame) override;
+
+ private:
+  void sample(Frame& frame, Seconds patience);
+
+  Seconds interval_;
+  std::string procfs_;
+  std::string node_;
+  nvidia::NvidiaSource nvidia_;
+  HostMeter host_;
+  WorkloadTracker workloads_;
+  bool pids_are_local_ = false;
+  Deadline sampled_at_, tracked_at_, due_at_;
+  bool first_frame_ = true;
+};
+
+}  // namespace gpusol

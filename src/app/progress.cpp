@@ -1,0 +1,44 @@
+#include "app/progress.hpp"
+
+#include <unistd.h>
+
+#include <utility>
+
+namespace gpusol {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr std::string_view clear_line = "\r\x1b[K";
+
+}  // namespace
+
+Progress::Progress(const Log& log)
+    : log_{&log},
+      on_terminal_{::isatty(STDERR_FILENO) == 1},
+      due_at_{std::chrono::steady_clock::now() + (on_terminal_ ? 300ms : 2s)} {}
+
+Progress::~Progress() {
+  if (drawn_) std::ignore = write_all(STDERR_FILENO, clear_line);
+}
+
+void Progress::update(const InputState& state) {
+  if (std::exchange(position_, state.position) == state.position || !log_->shows(LogLevel::Info)) return;
+  const auto now = std::chrono::steady_clock::now();
+  if (now < due_at_) return;
+  due_at_ = now + (on_terminal_ ? 100ms : 10s);
+
+  const auto megabytes = [](std::uint64_t bytes) { return bytes / 1'000'000; };
+  const auto text = state.size == 0 ? fmt::format("reading: {} MB", megabytes(state.position))
+                                    : fmt::format("reading: {}% of {} MB",
+                                                  std::min(state.position, state.size) * 100 / state.size,
+                                                  megabytes(state.size));
+  if (on_terminal_) {
+    std::ignore = write_all(STDERR_FILENO, fmt::format("{}gpusol: {}", clear_line, text));
+    drawn_ = true;
+  } else {
+    log_->write(LogLevel::Info, text);
+  }
+}
+
+}  // namespace gpusol

@@ -1,0 +1,28 @@
+#pragma once
+
+#include "app/log.hpp"
+#include "platform/input.hpp"
+#include "platform/stop.hpp"
+
+namespace gpusol {
+
+/// Shows on standard error how far a long read has come: in one line on a terminal, which it
+/// clears again, and else in a message now and then.
+class Progress {
+ public:
+  explicit Progress(const Log& log);
+  Progress(const Progress&) = delete;
+  Progress& operator=(const Progress&) = delete;
+  ~Progress();
+
+  void update(const InputState& state);
+
+ private:
+  const Log* log_;
+  bool on_terminal_;
+  bool drawn_ = false;
+  std::uint64_t position_ = 0;
+  Deadline due_at_;
+};
+
+}  // namespace gpusol

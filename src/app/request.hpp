@@ -1,0 +1,50 @@
+#pragma once
+
+#include <algorithm>
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "sources/host/kernel_files.hpp"
+#include "sources/logs/options.hpp"
+
+namespace gpusol {
+
+/// How to watch this machine.
+struct LiveOptions {
+  Seconds interval{1};
+  Roots roots;
+  std::string nvml;  ///< Empty for the driver's own library.
+  bool use_gpm = true;
+  Seconds driver_timeout{8};
+  std::vector<std::string> watch;
+};
+
+/// A time, or a span since the first frame.
+using Moment = std::variant<Time, Seconds>;
+
+/// The part of a source that is wanted.
+struct Selection {
+  std::vector<std::string> devices;  ///< Empty for all.
+  std::optional<Moment> from, to;
+  std::optional<Seconds> duration;
+  std::optional<std::uint64_t> count;
+};
+
+enum class Format : std::uint8_t { Text, Json, Csv };
+
+/// What a command was asked to do.
+struct Request {
+  std::vector<std::string> files;  ///< Empty for this machine.
+  LiveOptions live;
+  LogOptions logs;
+  Selection selection;
+  Format format = Format::Text;
+  std::string output;  ///< Empty for standard output.
+
+  /// Whether the source goes on until it is interrupted, so that Ctrl-C is its normal end.
+  [[nodiscard]] bool is_open_ended() const { return files.empty() || std::ranges::contains(files, "-"); }
+};
+
+}  // namespace gpusol

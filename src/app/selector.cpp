@@ -1,0 +1,90 @@
+#include "app/selector.hpp"
+
+#include <fmt/ranges.h>
+
+#include <ranges>
+
+#include "platform/strings.hpp"
+
+namespace gpusol {
+namespace {
+
+// Tools write the PCI domain with four digits, with eight, or not at all.
+std::string short_pci_address(std::string_view address) {
+  auto rest = address;
+  if (std::ranges::count(address, ':') < 2) return "0:" + lower_case(address);
+  const auto domain = to_integer<unsigned>(take_until(rest, ':'), 16);
+  return fmt::format("{:x}:{}", domain.value_or(0), lower_case(rest));
+}
+
+bool names(std::string_view name, const Gpu& gpu) {
+  if (name == gpu.id) return true;
+  if (const auto index = to_integer(name)) return index == gpu.index;
+  if (name.contains(':')) return short_pci_address(name) == short_pci_address(gpu.pci_address);
+  return name.size() > 4 && equals_ignoring_case(name, std::string_view{gpu.id}.substr(0, name.size()));
+}
+
+}  // namespace
+
+bool Selector::is_in_range(const Frame& frame) const {
+  const auto time_of = [this](const Moment& moment) {
+    const auto* span = std::get_if<Seconds>(&moment);
+    return span != nullptr ? first_time_.value_or(Time{}) + to_duration(*span) : std::get<Time>(moment);
+  };
+  return !(selection_.from && frame.time < time_of(*selection_.from)) &&
+         !(selection_.to && frame.time > time_of(*selection_.to));
+}
+
+void Selector::keep_devices(Frame& frame) {
+  std::erase_if(frame.gpus, [this](const Gpu& gpu) {
+    if (seen_.size() < 16) seen_.insert(gpu.index ? std::to_string(*gpu.index) : gpu.id);
+    bool wanted = false;
+    for (const auto& name : selection_.devices) {
+      if (!names(name, gpu)) continue;
+      matched_.insert(name);
+      wanted = true;
+    }
+    return !wanted;
+  });
+  const auto is_gone = [&](const std::string& id) {
+    return !std::ranges::contains(frame.gpus, id, &Gpu::id);
+  };
+  for (auto& process : frame.processes)
+    std::erase_if(process.gpus, [&](const GpuUse& use) { return is_gone(use.id); });
+  std::erase_if(frame.processes, [](const Process& process) { return process.gpus.empty(); });
+  std::erase_if(frame.workloads, [&](const Workload& workload) {
+    return !workload.gpus.empty() && std::ranges::all_of(workload.gpus, is_gone);
+  });
+}
+
+bool Selector::keep(Frame& frame) {
+  if (!first_time_) first_time_ = frame.time;
+  if (!is_in_range(frame)) return false;
+  if (!selection_.devices.empty()) {
+    keep_devices(frame);
+    if (frame.gpus.empty() && frame.sources.empty()) return false;
+  }
+  if (!first_kept_start_) first_kept_start_ = frame.time - to_duration(frame.interval);
+  covered_ = frame.time - *first_kept_start_;
+  last_interval_ = frame.interval;
+  ++kept_;
+  return true;
+}
+
+bool Selector::has_enough() const {
+  // A frame that comes a little early still completes the duration.
+  return (selection_.count && kept_ >= *selection_.count) ||
+         (selection_.duration && kept_ > 0 && covered_ + (last_interval_ / 4) >= *selection_.duration);
+}
+
+Result<> Selector::check_devices() const {
+  for (const auto& name : selection_.devices) {
+    if (!seen_.empty() && !matched_.contains(name)) {
+      return failure("--devices: there is no GPU '{}'. Choose from {}, or give a UUID or a PCI address", name,
+                     fmt::join(seen_, ", "));
+    }
+  }
+  return {};
+}
+
+}  // namespace gpusol

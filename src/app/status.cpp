@@ -1,0 +1,32 @@
+#include <map>
+
+#include "app/commands.hpp"
+#include "platform/output.hpp"
+#include "views/json/documents.hpp"
+#include "views/text/pages.hpp"
+
+namespace gpusol {
+
+Outcome<> run_status(const Request& request, const Log& log) {
+  std::map<std::string, Frame> last_of_node;
+  const auto remarks = for_each_frame(request, log, true, [&](const Frame& frame) {
+    last_of_node[frame.node] = frame;
+    return Outcome<>{};
+  });
+  if (!remarks) return std::unexpected{remarks.error()};
+  log.write(*remarks);
+
+  JsonWriter json;
+  std::string text;
+  for (const auto& [node, frame] : last_of_node) {
+    if (request.format == Format::Json) {
+      text += frame_json(json, frame);
+    } else {
+      text += (text.empty() ? "" : "\n") +
+              status_text(frame, [&](Time time) { return request.logs.zone.format(time); });
+    }
+  }
+  return blame(ExitCode::Failed, Output::standard().write(text));
+}
+
+}  // namespace gpusol

@@ -1,0 +1,87 @@
+#include <algorithm>
+#include <utility>
+
+#include "app/commands.hpp"
+#include "platform/file.hpp"
+#include "platform/stop.hpp"
+#include "store/recording.hpp"
+#include "views/csv/frame_csv.hpp"
+#include "views/json/documents.hpp"
+#include "views/text/pages.hpp"
+
+namespace gpusol {
+namespace {
+
+class Streamer {
+ public:
+  Streamer(const Request& request, const Log& log) : request_{&request}, log_{&log} {}
+
+  Outcome<> write(const Frame& frame) {
+    // The file is opened only now, so that a mistake in the other options leaves none behind.
+    if (!output_) {
+      if (const auto opened = open(); !opened) return blame(ExitCode::BadInput, opened);
+    }
+    log_source_changes(frame);
+    return blame(ExitCode::Failed, output_->write(text_of(frame)));
+  }
+
+  Outcome<> finish() { return blame(ExitCode::Failed, output_ ? output_->finish() : Result<>{}); }
+
+ private:
+  Result<> open() {
+    const bool csv = request_->format == Format::Csv;
+    if (request_->output.empty()) {
+      output_ = Output::standard();
+      if (request_->format == Format::Json) return {};
+      return output_->write(csv ? csv_header() : stream_header());
+    }
+    if (std::ranges::any_of(request_->files,
+                            [this](const auto& file) { return is_same_file(file, request_->output); })) {
+      return failure("cannot write to {}: it is also being read. Choose another name", request_->output);
+    }
+    auto file = open_to_append(request_->output, csv ? csv_header() : std::string{recording_mark});
+    if (!file) return error_of(file);
+    output_ = std::move(file->output);
+    return csv && file->is_new ? output_->write(csv_header()) : Result<>{};
+  }
+
+  std::string_view text_of(const Frame& frame) {
+    if (request_->format == Format::Csv) return text_ = csv_rows(frame);
+    if (!request_->output.empty()) return recorded_frame_json(json_, frame);
+    if (request_->format == Format::Json) return frame_json(json_, frame);
+    return text_ = stream_lines(frame, [this](Time time) { return request_->logs.zone.format(time); });
+  }
+
+  void log_source_changes(const Frame& frame) {
+    if (!request_->files.empty()) return;
+    for (const auto& source : frame.sources) {
+      const auto before = std::ranges::find(sources_, source.name, &SourceStatus::name);
+      const bool known = before != sources_.end();
+      if (!source.ok && (!known || *before != source)) log_->write(LogLevel::Warning, source.detail);
+      if (source.ok && known && !before->ok) log_->write(LogLevel::Info, source.name + " works again");
+    }
+    sources_ = frame.sources;
+  }
+
+  const Request* request_;
+  const Log* log_;
+  std::optional<Output> output_;
+  JsonWriter json_;
+  std::string text_;
+  std::vector<SourceStatus> sources_;
+};
+
+}  // namespace
+
+Outcome<> run_stream(const Request& request, const Log& log) {
+  if (request.is_open_ended()) catch_stop_signals();
+  Streamer streamer{request, log};
+  const auto remarks = for_each_frame(request, log, !request.output.empty(),
+                                      [&](const Frame& frame) { return streamer.write(frame); });
+  auto finished = streamer.finish();
+  if (!remarks) return std::unexpected{remarks.error()};
+  log.write(*remarks);
+  return finished;
+}
+
+}  // namespace gpusol

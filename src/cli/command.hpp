@@ -1,0 +1,57 @@
+#pragma once
+
+#include <map>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "app/frames.hpp"
+
+// Commands declare their options as data, which keeps the argument parser to one source file.
+namespace gpusol::cli {
+
+struct Option {
+  std::string_view name;   ///< Without "--".
+  std::string_view value;  ///< What help calls its value. Empty for a flag.
+  std::string_view help;
+  bool repeats = false;
+  bool is_setting = false;  ///< GPUSOL_NAME and the settings file can give it too.
+};
+
+struct OptionGroup {
+  std::string_view title;
+  std::span<const Option> options;
+};
+
+struct Arguments {
+  std::vector<std::string> sources;
+  std::map<std::string, std::vector<std::string>, std::less<>> options;  ///< Only those that were given.
+
+  [[nodiscard]] bool has(std::string_view name) const { return options.contains(name); }
+
+  [[nodiscard]] std::vector<std::string> all(std::string_view name) const {
+    return has(name) ? options.find(name)->second : std::vector<std::string>{};
+  }
+
+  [[nodiscard]] std::string value_or(std::string_view name, std::string fallback) const {
+    auto values = all(name);
+    return values.empty() ? std::move(fallback) : std::move(values.back());
+  }
+};
+
+struct Command {
+  std::string_view name;
+  std::string_view summary;
+  std::string_view examples;
+  std::span<const Option> options;  ///< Beside the shared ones.
+  /// Adds the command's own options and defaults to what the shared options gave.
+  Result<> (*complete)(const Arguments&, Request&);
+  Outcome<> (*run)(const Request&, const Log&);
+};
+
+Command status_command();
+Command stream_command();
+Command report_command();
+
+}  // namespace gpusol::cli

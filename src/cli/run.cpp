@@ -1,0 +1,47 @@
+#include "cli/run.hpp"
+
+#include <array>
+#include <csignal>
+#include <utility>
+
+#include "cli/parser.hpp"
+#include "cli/settings.hpp"
+#include "cli/shared_options.hpp"
+#include "platform/output.hpp"
+#include "sources/nvidia/worker.hpp"
+
+namespace gpusol::cli {
+namespace {
+
+Result<Request> prepare(const Command& command, Arguments& arguments, Log& log) {
+  if (const auto added = add_settings(arguments); !added) return error_of(added);
+  auto opened = open_log(arguments);
+  if (!opened) return error_of(opened);
+  log = std::move(*opened);
+  auto request = read_request(arguments);
+  if (!request) return request;
+  return command.complete(arguments, *request).and_then([&] { return std::move(request); });
+}
+
+Outcome<> dispatch(std::span<const std::string_view> words, Log& log) {
+  const std::array commands{status_command(), stream_command(), report_command()};
+  auto invocation = blame(ExitCode::BadInput, parse_command_line(words, commands));
+  if (!invocation) return std::unexpected{invocation.error()};
+  const Command* command = invocation->command;
+  if (command == nullptr) return blame(ExitCode::Failed, Output::standard().write(invocation->text));
+  return blame(ExitCode::BadInput, prepare(*command, invocation->arguments, log))
+      .and_then([&](const Request& request) { return command->run(request, log); });
+}
+
+}  // namespace
+
+int run(std::span<const std::string_view> words) {
+  if (!words.empty() && words.front() == nvidia::worker_command) return nvidia::run_worker(words);
+  std::ignore = std::signal(SIGXFSZ, SIG_IGN);  // A file size limit becomes an error that can be told.
+  Log log;
+  const auto outcome = dispatch(words, log);
+  if (!outcome) log.write(LogLevel::Error, outcome.error().message);
+  return std::to_underlying(outcome ? ExitCode::Done : outcome.error().code);
+}
+
+}  // namespace gpusol::cli

@@ -1,0 +1,94 @@
+#include "cli/settings.hpp"
+
+#include <fmt/ranges.h>
+#include <toml++/toml.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstdlib>
+
+#include "cli/shared_options.hpp"
+#include "platform/file.hpp"
+
+namespace gpusol::cli {
+namespace {
+
+std::string variable(const std::string& name) {
+  const char* value = std::getenv(name.c_str());
+  return value != nullptr ? value : "";
+}
+
+std::string variable_for(std::string_view option) {
+  std::string name = "GPUSOL_";
+  for (const char c : option) name += c == '-' ? '_' : static_cast<char>(c - 'a' + 'A');
+  return name;
+}
+
+std::vector<std::string_view> setting_names() {
+  std::vector<std::string_view> names;
+  for (const auto& group : shared_options()) {
+    for (const auto& option : group.options) {
+      if (option.is_setting) names.push_back(option.name);
+    }
+  }
+  return names;
+}
+
+// Empty when there is none.
+std::string settings_path(const Arguments& arguments) {
+  if (auto named = arguments.value_or("config", variable("GPUSOL_CONFIG")); !named.empty()) return named;
+  const std::string xdg = variable("XDG_CONFIG_HOME");
+  const std::string own = (xdg.empty() ? variable("HOME") + "/.config" : xdg) + "/gpusol/config.toml";
+  const std::string system = "/etc/gpusol/config.toml";
+  // sudo can keep HOME, and a setting can name a library to load.
+  if (exists(own) && (::geteuid() != 0 || only_root_can_change(own))) return own;
+  return exists(system) ? system : "";
+}
+
+// As it would stand on the command line. Empty for a value of another type.
+std::string text_of(const toml::node& node) {
+  if (const auto* text = node.as_string()) return text->get();
+  return node.is_number() ? fmt::to_string(node.value_or(0.0)) : "";
+}
+
+Result<> add_file_settings(const std::string& path, Arguments& arguments) {
+  const auto text = read_file(path);
+  if (!text)
+    return failure("cannot read the settings in {}: {}. Check the path", path, describe_errno(text.error()));
+  toml::table table;
+  try {
+    table = toml::parse(*text);
+  } catch (const toml::parse_error& error) {
+    return failure("{}, line {}: {}. Write settings like interval = \"2s\"", path, error.source().begin.line,
+                   error.description());
+  }
+  const auto names = setting_names();
+  for (const auto& [key, node] : table) {
+    std::string name{key.str()};
+    std::ranges::replace(name, '_', '-');
+    if (!std::ranges::contains(names, name)) {
+      return failure("{}: there is no setting '{}'. Choose from {}", path, key.str(), fmt::join(names, ", "));
+    }
+    std::string value = text_of(node);
+    if (const auto* list = node.as_array()) {
+      for (const auto& item : *list) value += (value.empty() ? "" : ",") + text_of(item);
+    }
+    if (value.empty()) return failure("{}: give '{}' text or a number, as after --{}", path, key.str(), name);
+    arguments.options.try_emplace(name, std::vector{value});
+  }
+  return {};
+}
+
+}  // namespace
+
+Result<> add_settings(Arguments& arguments) {
+  for (const auto name : setting_names()) {
+    if (auto value = variable(variable_for(name)); !value.empty()) {
+      arguments.options.try_emplace(std::string{name}, std::vector{std::move(value)});
+    }
+  }
+  const std::string path = settings_path(arguments);
+  return path.empty() ? Result<>{} : add_file_settings(path, arguments);
+}
+
+}  // namespace gpusol::cli

@@ -1,0 +1,34 @@
+#include <array>
+
+#include "app/commands.hpp"
+#include "cli/command.hpp"
+
+namespace gpusol::cli {
+namespace {
+
+constexpr auto options = std::to_array<Option>({{"json", "", "Print the frame as JSON"}});
+
+Result<> complete(const Arguments& arguments, Request& request) {
+  if (!request.files.empty()) return {};
+  // GPM needs over 100 ms between its two samples, and a person should not have to wait.
+  if (!arguments.has("interval")) request.live.interval = Seconds{0.15};
+  request.selection.count = 1;
+  return {};
+}
+
+}  // namespace
+
+Command status_command() {
+  return {.name = "status",
+          .summary = "Show what the GPUs and the host are doing now",
+          .examples =
+              "  gpusol status\n"
+              "  gpusol status --json --devices 0,2\n"
+              "  gpusol status --watch 4411            add a process that has no GPU\n"
+              "  gpusol status scrape.prom             the last frame of a log",
+          .options = options,
+          .complete = complete,
+          .run = run_status};
+}
+
+}  // namespace gpusol::cli

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <fmt/ranges.h>
+
+#include <ranges>
+#include <utility>
+
+#include "cli/command.hpp"
+
+// The values that options take. An error says what would be right.
+namespace gpusol::cli {
+
+/// "250ms", "1.5s", "1h30m" or "7d". A bare number is seconds.
+Result<Seconds> parse_span(std::string_view text);
+
+Result<std::uint64_t> parse_count(std::string_view text);
+
+/// A date and time, "-2h" for that long before now, or "90s" for that long after the first frame.
+Result<Moment> parse_moment(std::string_view text, const LogOptions& options);
+
+/// A parser for one of a few words.
+template <class T>
+auto one_of(std::vector<std::pair<std::string_view, T>> choices) {
+  return [choices = std::move(choices)](std::string_view text) -> Result<T> {
+    const auto found = std::ranges::find(choices, text, &std::pair<std::string_view, T>::first);
+    if (found != choices.end()) return found->second;
+    return failure("choose from {}", fmt::join(choices | std::views::keys, ", "));
+  };
+}
+
+/// Sets `target` if the option was given.
+Result<> read_option(const Arguments& arguments, std::string_view name, const auto& parse, auto& target) {
+  if (!arguments.has(name)) return {};
+  const std::string text = arguments.value_or(name, "");
+  auto value = parse(text);
+  if (!value) return failure("--{} {}: {}", name, text, value.error());
+  target = std::move(*value);
+  return {};
+}
+
+}  // namespace gpusol::cli

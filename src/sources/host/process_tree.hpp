@@ -1,0 +1,43 @@
+#pragma once
+
+#include <array>
+#include <vector>
+
+#include "model/frame.hpp"
+#include "sources/host/lineage.hpp"
+#include "sources/host/process_table.hpp"
+
+namespace gpusol {
+
+/// The use of a process and all its descendants, with those that live and die between two rounds.
+class ProcessTree {
+ public:
+  explicit ProcessTree(int root) : root_{root} {}
+
+  /// Sets CPU, memory and storage use.
+  void read(ProcessTable& table, Lineage& lineage, Seconds elapsed, WorkloadReadings& readings);
+
+ private:
+  /// CPU seconds, bytes read and bytes written. A parent takes over the totals of a child that it reaps.
+  using Totals = std::array<Reading, 3>;
+
+  struct Member {
+    int pid;
+    int parent;
+    double start_ticks;
+    Totals totals;
+  };
+
+  int root_;
+  std::vector<Member> members_;  ///< Parents before their children.
+  std::array<double, 3> owed_{};
+};
+
+/// The top of the job that a process belongs to: its highest ancestor in the same process group or
+/// that is a launcher such as torchrun. A shell that started gpusol too is no part of the job.
+int find_job_root(ProcessTable& table, int pid, const std::vector<int>& own_ancestors);
+
+/// The process and its ancestors, nearest first.
+std::vector<int> ancestry(ProcessTable& table, int pid);
+
+}  // namespace gpusol

@@ -1,0 +1,63 @@
+#pragma once
+
+#include <map>
+#include <variant>
+
+#include "platform/result.hpp"
+#include "sources/host/cgroup_meter.hpp"
+#include "sources/host/process_tree.hpp"
+
+namespace gpusol {
+
+/// Names the GPU processes of a frame, and adds the workloads that they and the watched ones belong to.
+class WorkloadTracker {
+ public:
+  explicit WorkloadTracker(const Roots& roots);
+
+  /// Follows a PID or a cgroup, with or without a GPU, until it ends.
+  Result<> watch(const std::string& target);
+
+  /// `frame` must have its host figures. Unless `pids_are_local`, a process is named only if it has a GPU
+  /// open.
+  void update(Frame& frame, Seconds elapsed, const ByteCounts& disks, bool pids_are_local);
+
+ private:
+  struct Tracked {
+    Workload workload;
+    std::variant<ProcessTree, CgroupMeter> meter;
+    int pid = 0;  ///< A member, for what only processes show. 0 when none is known.
+    double start_ticks = 0;
+    std::string member_cgroups;
+    bool watched = false;
+    bool holds_gpu = false;  ///< In this round.
+    ThrottleMeter throttle;
+    TrafficMeter network;
+  };
+
+  /// What was worked out for a GPU process.
+  struct Placement {
+    double start_ticks = 0;
+    std::string cgroups;
+    std::string workload;
+  };
+
+  void name_process(Process& process, bool pids_are_local, std::map<int, Placement>& placements);
+  Tracked& track(ProcessTable::Entry& entry, bool as_root);
+  Tracked& track_tree(ProcessTable::Entry& root);
+  [[nodiscard]] bool has_ended(const Tracked& tracked);
+  void measure(Tracked& tracked, Seconds elapsed, const ByteCounts& disks);
+  void read_allocation(Tracked& tracked, Reading host_cores);
+  InOut read_network(Tracked& tracked, Seconds elapsed);
+  const CgroupLimits& limits(const std::string& key, const auto& find_cgroup);
+
+  Roots roots_;
+  ProcessTable table_;
+  Lineage lineage_;
+  std::vector<int> own_ancestors_;
+  std::map<std::string, Tracked> tracked_;
+  std::map<int, Placement> placements_;
+  std::map<std::string, CgroupLimits> limits_;
+  Seconds limits_age_{};
+};
+
+}  // namespace gpusol

@@ -1,0 +1,191 @@
+#include "sources/logs/joined_logs.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "model/sol.hpp"
+
+namespace gpusol {
+namespace {
+
+bool has_uuid(const Gpu& gpu) { return gpu.id.starts_with("GPU-"); }
+
+// A GPU with a free name, such as a pod's, is as well known as one with a UUID.
+bool is_anonymous(const Frame& frame) {
+  return frame.node.empty() &&
+         std::ranges::all_of(frame.gpus, [](const Gpu& gpu) { return gpu.index && !has_uuid(gpu); });
+}
+
+std::string columns_of(const Frame& frame) {
+  std::string columns;
+  for (const auto& metric : gpu_metrics) {
+    columns += std::ranges::any_of(frame.gpus,
+                                   [&](const Gpu& gpu) { return gpu.readings.*metric.field != Reading{}; })
+                   ? '1'
+                   : '0';
+  }
+  return columns;
+}
+
+void rename(Gpu& gpu, std::string id) {
+  gpu.id = std::move(id);
+  for (auto& slice : gpu.slices) slice.id = slice_id(gpu.id, slice.instance_id);
+}
+
+void merge_device(Device& device, const Device& other) {
+  fill_gaps(device.readings, other.readings);
+  if (device.name.empty()) device.name = other.name;
+  if (device.sol_source == SolSource::None) device.sol_source = other.sol_source;
+}
+
+// Adds the items of `others` that have a new id, and merges the rest.
+template <class Item>
+void merge_by_id(std::vector<Item>& items, const std::vector<Item>& others, const auto& merge) {
+  for (const auto& other : others) {
+    if (const auto same = std::ranges::find(items, other.id, &Item::id); same != items.end()) {
+      merge(*same, other);
+    } else {
+      items.push_back(other);
+    }
+  }
+}
+
+void merge_frames(Frame& frame, const Frame& other) {
+  merge_by_id(frame.gpus, other.gpus, [](Gpu& gpu, const Gpu& same) {
+    merge_device(gpu, same);
+    merge_by_id(gpu.slices, same.slices, merge_device);
+  });
+  merge_by_id(frame.workloads, other.workloads, [](Workload&, const Workload&) {});
+  if (frame.processes.empty()) frame.processes = other.processes;
+  if (frame.sources.empty()) {
+    frame.sources = other.sources;
+    frame.host = other.host;
+  }
+}
+
+}  // namespace
+
+Result<std::unique_ptr<JoinedLogs>> JoinedLogs::open(const std::vector<std::string>& paths,
+                                                     LogOptions options) {
+  auto logs = std::make_unique<JoinedLogs>(std::move(options));
+  for (const auto& path : paths) {
+    auto file = LogFile::open(path, logs->options_);
+    if (!file) return error_of(file);
+    Member& member = logs->members_.emplace_back(std::move(*file));
+    if (const auto found = member.file->next(member.head); !found) return error_of(found);
+    const Member& first = logs->members_.front();
+    if (member.head.clock != first.head.clock) {
+      return failure(
+          "cannot join {} and {} by time: their clocks differ ({} and {}). Give them to gpusol one at a time",
+          first.file->ledger().source(), member.file->ledger().source(), name_of(first.head.clock),
+          name_of(member.head.clock));
+    }
+  }
+  logs->relate_members();
+  return logs;
+}
+
+void JoinedLogs::relate_members() {
+  std::map<std::string, Member*> last_alike;
+  for (auto& member : members_) {
+    const bool anonymous = is_anonymous(member.head);
+    member.columns = columns_of(member.head) + (anonymous ? "?" : member.head.node);
+    if (Member* alike = std::exchange(last_alike[member.columns], &member); alike != nullptr) {
+      alike->has_twin = member.has_twin = anonymous;
+      if (!anonymous && member.head.clock == Clock::Assumed) member.after = alike;
+    }
+    for (const auto& gpu : member.head.gpus) {
+      if (!has_uuid(gpu) || !gpu.index || members_.size() == 1) continue;
+      // An index that stands for two UUIDs identifies neither.
+      const auto [entry, is_new] = uuids_.try_emplace({member.head.node, *gpu.index}, gpu.id);
+      if (!is_new && entry->second != gpu.id) entry->second.clear();
+    }
+  }
+}
+
+JoinedLogs::Member* JoinedLogs::earliest() {
+  Member* best = nullptr;
+  for (auto& member : members_) {
+    if (member.finished || (member.after != nullptr && !member.after->finished)) continue;
+    if (member.after != nullptr)
+      member.shift = (member.after->last + to_duration(options_.interval)).time_since_epoch();
+    if (best == nullptr || member.head.time + member.shift < best->head.time + best->shift) best = &member;
+  }
+  return best;
+}
+
+// Twins that run at the same time are from different machines. One that starts after another has
+// ended is taken as its continuation, as when logs are rotated.
+void JoinedLogs::start(Member& member) {
+  member.started = true;
+  if (!member.has_twin) return;
+  const auto ended = std::ranges::find_if(members_, [&](const Member& other) {
+    return other.finished && !other.continued && other.columns == member.columns &&
+           other.last < member.head.time;
+  });
+  const auto& name = member.file->ledger().source();
+  if (ended == members_.end()) {
+    member.node = name;
+    return;
+  }
+  ended->continued = true;
+  member.node = ended->node;
+  notes_.emplace_back("continuation",
+                      fmt::format("{} names no machine, and was read as the continuation of {}.", name,
+                                  ended->file->ledger().source()));
+}
+
+Result<> JoinedLogs::take_head(Member& member, Frame& frame) {
+  if (!member.started) start(member);
+  std::swap(frame, member.head);
+  member.last = frame.time += member.shift;
+  if (member.has_twin) frame.node = member.node;
+  for (auto& gpu : frame.gpus) {
+    if (member.has_twin) {
+      rename(gpu, gpu_id(frame.node, gpu.id));
+    } else if (!uuids_.empty() && gpu.index && !has_uuid(gpu)) {
+      const auto uuid = uuids_.find({frame.node, *gpu.index});
+      if (uuid != uuids_.end() && !uuid->second.empty()) rename(gpu, uuid->second);
+    }
+  }
+  // The buffer that goes back to the file may have held another file's frame.
+  if (members_.size() > 1) member.head = {};
+  const auto found = member.file->next(member.head);
+  if (!found) return error_of(found);
+  member.finished = !*found;
+  return {};
+}
+
+Result<bool> JoinedLogs::next(Frame& frame) {
+  Member* first = earliest();
+  if (first == nullptr) return false;
+  if (const auto taken = take_head(*first, frame); !taken) return error_of(taken);
+  for (auto& member : members_) {
+    if (&member == first || member.finished || member.has_twin || member.after != nullptr) continue;
+    if (member.head.time != frame.time || member.head.node != frame.node) continue;
+    if (const auto taken = take_head(member, other_); !taken) return error_of(taken);
+    merge_frames(frame, other_);
+  }
+  derive(frame);
+  return true;
+}
+
+Remarks JoinedLogs::remarks() const {
+  Remarks remarks{.notes = notes_};
+  for (const auto& member : members_) member.file->ledger().add_to(remarks);
+  return remarks;
+}
+
+InputState JoinedLogs::progress() const {
+  InputState total;
+  bool size_known = true;
+  for (const auto& member : members_) {
+    total.position += member.file->state().position;
+    total.size += member.file->state().size;
+    size_known = size_known && member.file->state().size > 0;
+  }
+  if (!size_known) total.size = 0;
+  return total;
+}
+
+}  // namespace gpusol

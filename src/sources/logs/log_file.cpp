@@ -1,0 +1,120 @@
+#include "sources/logs/log_file.hpp"
+
+#include "platform/strings.hpp"
+#include "sources/logs/pacer.hpp"
+#include "sources/logs/reply_reader.hpp"
+#include "sources/logs/rotation.hpp"
+#include "sources/logs/scrape_reader.hpp"
+#include "sources/logs/smi_table_reader.hpp"
+#include "sources/logs/table_reader.hpp"
+#include "store/recording.hpp"
+
+namespace gpusol {
+namespace {
+
+enum class Kind : std::uint8_t { Unknown, Recording, Reply, Scrape, Table, SmiTable };
+
+// A job's own output may come first, but not without end.
+constexpr std::size_t most_text_before_data = 1U << 20U;
+
+// `whole` is false while more text could change the answer.
+Kind kind_of(std::string_view text, bool whole, const LogOptions& options) {
+  if (!whole) text = text.substr(0, text.find_last_of("\r\n") + 1);
+  if (starts_recording(text)) return Kind::Recording;
+  auto start = trim(text);
+  if (take_prefix(start, "[")) start = trim(start);
+  if (start.starts_with('{') || start == "]") return Kind::Reply;
+
+  int tables = 0;
+  while (!text.empty() && tables < 2) {
+    const auto line = trim(take_while(text, [](char c) { return c != '\n' && c != '\r'; }));
+    take_while(text, is_space);
+    if (line.starts_with("DCGM_FI_") && line.contains('{')) return Kind::Scrape;
+    if (line.starts_with('|') && line.contains("NVIDIA-SMI")) ++tables;
+    if (layout_of_header(line, options) || layout_of_given_columns(line, options)) return Kind::Table;
+  }
+  // A script often prints the table once, and then logs in CSV.
+  return tables > 1 || (tables == 1 && whole) ? Kind::SmiTable : Kind::Unknown;
+}
+
+std::string explain_unknown(std::string_view text, const LogOptions& options) {
+  if (trim(text).empty()) return "it is empty. Check the command that wrote it";
+  if (text.starts_with("PK")) return "it is a workbook or a zip archive. Save the table as CSV";
+  if (text.substr(0, 4096).contains('\0')) {
+    return "it is binary data, not a log. gpusol reads text, plain or compressed with gzip or zstd";
+  }
+  if (text.contains("<nvidia_smi_log") || text.contains("NVSMI LOG")) {
+    return "it is from `nvidia-smi -q`, which gpusol does not read. Log with `nvidia-smi --format=csv -l 1 "
+           "--query-gpu=timestamp,index,utilization.gpu,memory.used`";
+  }
+  if (text.contains("# TYPE "))
+    return "it is a Prometheus scrape without DCGM's metrics. Scrape dcgm-exporter";
+  return explain_no_layout(text, options);
+}
+
+}  // namespace
+
+Result<std::unique_ptr<LogFile>> LogFile::open(const std::string& path, const LogOptions& options) {
+  auto name = path == "-" ? "standard input" : path;
+  auto input = Input::open(path);
+  if (!input) return failure("cannot read {}: {}", name, input.error());
+  auto file = std::make_unique<LogFile>(std::move(name), std::move(*input));
+  if (const auto chosen = file->choose_reader(options); !chosen) return file->cannot_read(chosen.error());
+  return file;
+}
+
+Result<> LogFile::choose_reader(const LogOptions& options) {
+  Kind kind = Kind::Unknown;
+  // A pipe is read no further than needed, since its next line may be a minute away.
+  for (std::size_t size = 1; kind == Kind::Unknown;) {
+    const auto text = lines_.peek(size);
+    const bool whole = text.size() < size || text.size() >= most_text_before_data;
+    kind = kind_of(text, whole, options);
+    if (kind == Kind::Unknown && whole) return std::unexpected{explain_unknown(text, options)};
+    size = std::min(text.size() * 2, most_text_before_data);
+  }
+
+  std::unique_ptr<RowReader> rows;
+  switch (kind) {
+    case Kind::Recording: frames_ = std::make_unique<RecordingReader>(lines_, ledger_); return {};
+    case Kind::Scrape: rows = std::make_unique<ScrapeReader>(lines_, options, ledger_); break;
+    case Kind::SmiTable: rows = std::make_unique<SmiTableReader>(lines_, options, ledger_); break;
+    case Kind::Table:
+      rows = std::make_unique<Rotation>(std::make_unique<TableReader>(lines_, options, ledger_),
+                                        options.gpus_per_round, ledger_);
+      break;
+    default:
+      auto reply = read_prometheus_reply(lines_, ledger_);
+      if (!reply) return error_of(reply);
+      rows = std::move(*reply);
+  }
+  frames_ = std::make_unique<Pacer>(std::move(rows), options.interval, ledger_);
+  return {};
+}
+
+// A failure to read the bytes explains whatever went wrong after it.
+std::unexpected<std::string> LogFile::cannot_read(std::string_view cause) const {
+  return failure("cannot read {}: {}", ledger_.source(), lines_.error().empty() ? cause : lines_.error());
+}
+
+Result<bool> LogFile::next(Frame& frame) {
+  const auto found = frames_->next(frame);
+  if (!found || !lines_.error().empty()) return cannot_read(found.error_or(""));
+  if (*found) return any_frame_ = true;
+
+  if (state().cut_off) {
+    ledger_.note("cut-off",
+                 fmt::format("The compressed data of {} is cut off. It was read as far as it goes.",
+                             ledger_.source()));
+  }
+  if (any_frame_) return false;
+  Remarks remarks;
+  ledger_.add_to(remarks);
+  if (remarks.warnings.empty()) return cannot_read("it holds no samples. Check the command that wrote it");
+  const Warning& commonest = *std::ranges::max_element(remarks.warnings, {}, &Warning::count);
+  return cannot_read(
+      fmt::format("it holds no usable samples, only {} (first on line {}). Check the command that wrote it",
+                  commonest.message, commonest.first_line));
+}
+
+}  // namespace gpusol

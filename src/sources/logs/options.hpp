@@ -1,0 +1,26 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "model/time.hpp"
+#include "platform/zone.hpp"
+#include "sources/logs/column.hpp"
+
+namespace gpusol {
+
+enum class DateOrder : std::uint8_t { Unknown, DayFirst, MonthFirst, YearFirst };
+
+/// What the user says about logs that do not say it themselves.
+struct LogOptions {
+  std::vector<std::string> columns;  ///< For a file without a header.
+  std::vector<ColumnMapping> mappings;
+  Seconds interval{1};  ///< For a log without times.
+  std::optional<int> gpus_per_round;
+  Zone zone;
+  DateOrder date_order = DateOrder::Unknown;
+  char decimal_mark = 0;  ///< 0 when it is not known.
+};
+
+}  // namespace gpusol

@@ -1,0 +1,71 @@
+#include "sources/logs/scrape_reader.hpp"
+
+#include "platform/strings.hpp"
+
+namespace gpusol {
+
+void start_dcgm_row(const DcgmOrigin& origin, Row& row) {
+  row.clear();
+  row.partial = true;
+  row.gpu.node = origin.node;
+  row.gpu.uuid = origin.uuid;
+  row.gpu.index = origin.index;
+  row.gpu.pci_address = origin.pci_address;
+  row.name = origin.model;
+  row.instance_id = origin.instance_id;
+  row.slice_name = origin.profile;
+  row.pod = origin.pod;
+  row.name_space = origin.name_space;
+  row.job = origin.job;
+}
+
+Result<bool> ScrapeReader::next(Row& row) {
+  while (auto line = lines_->next()) {
+    line->text = trim(line->text);
+    if (line->text.empty() || line->text.starts_with("# HELP") || line->text.starts_with("# TYPE")) continue;
+    if (line->text.starts_with("DCGM_")) {
+      if (read_sample(*line, row)) return true;
+      continue;
+    }
+    const auto stamp = times_.read_line(line->text);
+    if (!stamp) return failure("line {}: {}", line->number, stamp.error());
+    if (*stamp) {
+      dated_by_line_ = *stamp;
+      series_in_scrape_.clear();
+    } else {
+      ledger_->count(LeftOut::OtherLine, line->number);
+    }
+  }
+  return false;
+}
+
+bool ScrapeReader::read_sample(const Line& line, Row& row) {
+  const auto sample = parse_exposition_line(line.text);
+  // People paste scrapes without the last line end, so only a value that lost digits counts as cut.
+  if (!sample || (!line.ended && !sample->value.contains('.') && sample->value.size() < last_value_size_)) {
+    ledger_->count(line.ended ? LeftOut::MalformedRow : LeftOut::CutOff, line.number);
+    return false;
+  }
+  last_value_size_ = sample->value.size();
+  const auto* field = find_dcgm_field(sample->name);
+  if (field == nullptr) return false;
+
+  start_dcgm_row(dcgm_origin(sample->labels), row);
+  row.line = line.number;
+  row.stamp =
+      sample->time_ms.empty() ? dated_by_line_ : unix_stamp(to_number(sample->time_ms).value_or(-1) / 1000);
+  if (!row.gpu.names_gpu() || (!row.stamp && !sample->time_ms.empty())) {
+    ledger_->count(row.gpu.names_gpu() ? LeftOut::BadTime : LeftOut::MalformedRow, line.number);
+    return false;
+  }
+  const auto series = std::hash<std::string_view>{}(sample->series);
+  if (series_in_scrape_.contains(series)) series_in_scrape_.clear();
+  row.starts_round = series_in_scrape_.empty();
+  series_in_scrape_.insert(series);
+
+  if (const Value value = dcgm_values_.store(*field, sample->value, row); !value.reading)
+    ledger_->count(value.why, line.number);
+  return true;
+}
+
+}  // namespace gpusol

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <unordered_set>
+
+#include "platform/line_reader.hpp"
+#include "sources/dcgm/labels.hpp"
+#include "sources/logs/row.hpp"
+#include "sources/logs/timestamps.hpp"
+#include "sources/logs/values.hpp"
+
+namespace gpusol {
+
+/// Starts a partial row for one sample of a dcgm-exporter series.
+void start_dcgm_row(const DcgmOrigin& origin, Row& row);
+
+/// Reads dcgm-exporter's /metrics, scraped once or many times into one file. A scrape is timed by
+/// its samples' own times, else by a date on a line above it.
+class ScrapeReader final : public RowReader {
+ public:
+  ScrapeReader(LineReader& lines, const LogOptions& options, Ledger& ledger)
+      : lines_{&lines}, ledger_{&ledger}, times_{options, ledger} {}
+
+  Result<bool> next(Row& row) override;
+
+ private:
+  bool read_sample(const Line& line, Row& row);
+
+  LineReader* lines_;
+  Ledger* ledger_;
+  TimestampReader times_;
+  DcgmValues dcgm_values_;
+  std::optional<Stamp> dated_by_line_;
+  std::unordered_set<std::size_t> series_in_scrape_;  ///< Their hashes.
+  std::size_t last_value_size_ = 0;
+};
+
+}  // namespace gpusol

@@ -1,0 +1,172 @@
+#include "sources/logs/values.hpp"
+
+#include "model/throttle.hpp"
+#include "platform/strings.hpp"
+
+namespace gpusol {
+namespace {
+
+constexpr Value not_a_number{.reading = Missing::OutOfRange, .why = LeftOut::NotANumber};
+
+Value absent_or_garbage(std::string_view cell) {
+  const auto reason = absence_marker(cell);
+  return reason ? Value{.reading = *reason} : not_a_number;
+}
+
+// NVIDIA's tools write memory and clocks as whole numbers.
+bool is_whole(const Column& column) {
+  return column.from_vendor && (column.unit == Unit::Megahertz || column.scale == mebibyte);
+}
+
+// The character that the number shows to be its decimal mark. 0 for "1,094", which could be either.
+char evident_decimal_mark(std::string_view digits, const Column& column) {
+  const auto last = digits.find_last_of(".,");
+  const char mark = digits[last];
+  const char other = mark == '.' ? ',' : '.';
+  if (digits.find(mark) != last) return other;
+  const bool could_group = digits.size() - last == 4 && last >= 1 && last <= 3 && digits.front() != '0';
+  const bool never_in_thousands = column.unit == Unit::Percent || column.unit == Unit::Celsius;
+  if (digits.contains(other) || !could_group || never_in_thousands) return mark;
+  return is_whole(column) && mark == ',' ? '.' : '\0';
+}
+
+std::string with_plain_spaces(std::string_view cell) {
+  std::string text{cell};
+  for (const std::string_view space : {"\u00A0", "\u202F"}) {
+    for (auto at = text.find(space); at != std::string::npos; at = text.find(space, at))
+      text.replace(at, space.size(), " ");
+  }
+  return text;
+}
+
+}  // namespace
+
+std::optional<Missing> absence_marker(std::string_view cell) {
+  if (cell.empty()) return Missing::NotInSource;
+  if (is_digit(cell.front())) return std::nullopt;
+  if (cell == "-") return Missing::NotSupported;
+  const auto is = [cell](std::string_view marker) { return equals_ignoring_case(cell, marker); };
+  if (is("[Insufficient Permissions]")) return Missing::NoPermission;
+  if (is("[GPU is lost]") || is("[GPU requires reset]")) return Missing::GpuLost;
+  if (is("[Unknown Error]") || is("ERR!")) return Missing::ReadFailed;
+  if (is("N/A") || is("Not Supported") || (cell.starts_with('[') && cell.ends_with(']')))
+    return Missing::NotSupported;
+  if (is("NA") || is("NaN") || is("null") || is("None") || is("#N/A") || cell.starts_with("<<<"))
+    return Missing::NotInSource;
+  return std::nullopt;
+}
+
+Value value_of(double raw, const Column& column, double scale) {
+  if (std::isnan(raw)) return {};
+  if (is_dcgm_blank(raw)) return {.reading = Missing::NotSupported, .why = LeftOut::BlankMarker};
+  Reading reading = plausible(raw * scale, column.unit);
+  if (reading && column.role == Role::ThrottleMask)
+    reading = throttle_from_mask(static_cast<std::uint64_t>(*reading));
+  return {.reading = reading, .why = LeftOut::OutOfRange};
+}
+
+void store(const Column& column, Reading reading, Row& row) {
+  Reading& field = row.readings.*column.field;
+  if (!field || (reading && !column.weak)) field = reading;
+  if (reading && column.sol_source != SolSource::None) row.sol_source = column.sol_source;
+}
+
+// Nothing for a 1 that could still be 1% or 100%.
+std::optional<double> DcgmValues::scale_of(const DcgmField& field, double raw) {
+  if (field.scale != scale_by_version) {
+    if (field.id == 0) learned_scale_ = 100;
+    return field.scale;
+  }
+  if (raw > 0 && raw < 1) learned_scale_ = 100;
+  if (raw > 1 && raw <= 100) learned_scale_ = 1;
+  return raw == 1 ? learned_scale_ : learned_scale_.value_or(1);
+}
+
+Value DcgmValues::store(const DcgmField& field, std::string_view text, Row& row) {
+  Column column = reading_column(field.field);
+  if (column.sol_source != SolSource::None) column.sol_source = SolSource::Dcgm;
+  const auto raw = to_number(text);
+  const auto scale = scale_of(field, raw.value_or(0));
+  if (!scale) return {.why = LeftOut::UnknownUnit};
+  const Value value = raw ? value_of(*raw, column, *scale) : absent_or_garbage(text);
+  gpusol::store(column, value.reading, row);
+  return value;
+}
+
+Value CellReader::accept(double raw, std::size_t size, const Column& column) {
+  last_size_ = size;
+  highest_ = std::max(highest_, raw);
+  saw_fraction_ = saw_fraction_ || (raw > 0 && raw < 1);
+  return value_of(raw, column, scale_);
+}
+
+Result<Value> CellReader::read(std::string_view cell, const Column& column, char& decimal_mark) {
+  auto rest = cell;
+  if (const auto raw = take_number(rest); raw && rest == unit_ && scale_ != 0) {
+    const bool point_may_group = decimal_mark == ',' || is_whole(column);
+    if (!point_may_group || !cell.contains('.')) return accept(*raw, cell.size(), column);
+  }
+  return read_unusual(cell, column, decimal_mark);
+}
+
+Result<Value> CellReader::read_unusual(std::string_view cell, const Column& column, char& decimal_mark) {
+  if (const auto reason = absence_marker(cell)) return Value{.reading = *reason};
+  const std::string text = with_plain_spaces(cell);
+  std::string_view rest = trim(text);
+  std::string digits{
+      take_while(rest, [](char c) { return is_digit(c) || std::string_view{"+-.,' "}.contains(c); })};
+  std::erase_if(digits, [](char c) { return c == ' ' || c == '\''; });
+
+  char mark = '.';
+  if (digits.contains(',') || (digits.contains('.') && (decimal_mark == ',' || is_whole(column)))) {
+    mark = evident_decimal_mark(digits, column);
+    if (mark == 0) mark = decimal_mark;
+    if (mark == 0) {
+      return failure(
+          "'{}' can be read in two ways. Say which mark is the decimal one, with --decimal comma or "
+          "--decimal point",
+          cell);
+    }
+    if (decimal_mark == 0 && digits.contains(mark)) decimal_mark = mark;
+  }
+  std::erase(digits, mark == '.' ? ',' : '.');
+  std::ranges::replace(digits, ',', '.');
+
+  const std::string respelt = digits.append(rest);
+  rest = respelt;
+  const auto raw = take_number(rest);
+  if (!raw) return not_a_number;
+  const auto scale = rest.empty() ? column.scale : scale_for_unit(column, trim(rest));
+  if (!scale) return not_a_number;
+  scale_ = column.unit_stated ? column.scale : *scale;
+  auto suffix = cell;
+  take_number(suffix);
+  unit_ = trim(suffix) == trim(rest) ? suffix : rest;
+  return accept(*raw, cell.size(), column);
+}
+
+bool CellReader::looks_cut_off(std::string_view cell) const {
+  if (!cell.empty() && cell != "-" && absence_marker(cell)) return false;
+  return unit_.empty() ? cell.size() < last_size_ : !cell.ends_with(unit_);
+}
+
+Value read_throttle_mask(std::string_view cell) {
+  auto digits = cell;
+  const int base = take_prefix(digits, "0x") ? 16 : 10;
+  if (const auto mask = to_integer<std::uint64_t>(digits, base)) {
+    return value_of(static_cast<double>(*mask), reading_column(&GpuReadings::throttle), 1);
+  }
+  if (cell == "none") return {.reading = 0.0};
+  std::uint64_t mask = 0;
+  for (const auto name : split(cell, ' ')) mask |= throttle_bit(name);
+  return mask != 0 ? Value{.reading = throttle_from_mask(mask)} : absent_or_garbage(cell);
+}
+
+Value read_throttle_flag(std::string_view cell, std::uint64_t bit) {
+  const auto share = to_number(cell);
+  if (equals_ignoring_case(cell, "Active") || share > 0) return {.reading = throttle_from_mask(bit)};
+  if (equals_ignoring_case(cell, "Not Active") || share == 0) return {.reading = 0.0};
+  return absent_or_garbage(cell);
+}
+
+}  // namespace gpusol

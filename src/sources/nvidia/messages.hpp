@@ -1,0 +1,70 @@
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <cstddef>
+#include <cstring>
+#include <string_view>
+#include <type_traits>
+
+#include "model/frame.hpp"
+
+// What passes between gpusol and its NVML worker. Both are one program, so the structs go as they
+// are. The parent sends a tick number; the worker sends a Hello once, and then a GpuMessage for each
+// GPU and tick.
+namespace gpusol::nvidia {
+
+template <std::size_t Size>
+struct FixedText {
+  std::array<char, Size> bytes{};
+
+  void assign(std::string_view text) {
+    bytes = {};
+    text.copy(bytes.data(), Size - 1);
+  }
+  /// Safe even when a driver left no terminator.
+  [[nodiscard]] std::string_view view() const { return {bytes.data(), ::strnlen(bytes.data(), Size)}; }
+};
+
+inline constexpr std::size_t most_gpus = 256;
+inline constexpr std::size_t most_slices = 8;
+inline constexpr std::size_t most_processes = 1024;  ///< On one GPU.
+
+struct Hello {
+  std::uint32_t gpu_count = 0;
+  FixedText<1024> problem;  ///< The cause and the fix. With one, the worker exits.
+};
+
+struct SliceMessage {
+  int instance_id = 0;
+  FixedText<96> name;
+  GpuReadings readings;
+};
+
+struct ProcessMessage {
+  int pid = 0;
+  Reading memory_bytes, busy_pct;
+};
+
+struct GpuMessage {
+  std::uint32_t tick = 0;  ///< 0 for a message that only says which GPU this is.
+  int index = 0;
+  FixedText<96> uuid, name;
+  FixedText<32> pci_address;
+  bool refused = false;  ///< This GPU belongs to someone else's cgroup.
+  bool lost = false;
+  bool memory_shared = false;
+  GpuReadings readings;
+  Reading processes_listed;  ///< Has a value when the list below is complete.
+  std::uint32_t slice_count = 0;
+  std::uint32_t process_count = 0;
+  std::array<SliceMessage, most_slices> slices;
+  std::array<ProcessMessage, most_processes> processes;  ///< Last, so that only those in use are sent.
+
+  [[nodiscard]] std::size_t size() const {
+    return offsetof(GpuMessage, processes) + (process_count * sizeof(ProcessMessage));
+  }
+};
+static_assert(std::is_trivially_copyable_v<GpuMessage>);
+
+}  // namespace gpusol::nvidia

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <unordered_map>
+
+#include "model/frame_json.hpp"
+#include "platform/line_reader.hpp"
+#include "platform/output.hpp"
+#include "store/frame_source.hpp"
+#include "store/ledger.hpp"
+
+// A recording is one frame of JSON per line, compressed with zstd when its name ends in ".zst".
+namespace gpusol {
+
+/// Whether text is the start of a recording.
+bool starts_recording(std::string_view text);
+
+/// Opens a file to add lines to. Nothing is ever overwritten: a file that has content must start
+/// with `first_bytes`, and so be of the kind that is about to be written.
+struct Appendable {
+  Output output;
+  bool is_new;
+};
+Result<Appendable> open_to_append(const std::string& path, std::string_view first_bytes);
+
+/// What every line of a recording starts with.
+inline constexpr std::string_view recording_mark = R"({"type":"frame")";
+
+class RecordingReader final : public FrameSource {
+ public:
+  /// Both must outlive the reader.
+  RecordingReader(LineReader& lines, Ledger& ledger) : lines_{&lines}, ledger_{&ledger} {}
+
+  Result<bool> next(Frame& frame) override;
+
+ private:
+  struct NodeClock {
+    Time last = Time::min();
+    Time::duration shift{};
+  };
+
+  void keep_time_rising(Frame& frame, std::uint64_t line);
+
+  LineReader* lines_;
+  Ledger* ledger_;
+  FrameParser parser_;
+  std::unordered_map<std::string, NodeClock> clocks_;
+};
+
+}  // namespace gpusol

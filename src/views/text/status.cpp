@@ -1,0 +1,160 @@
+#include <fmt/ranges.h>
+
+#include "model/sol.hpp"
+#include "model/text.hpp"
+#include "model/throttle.hpp"
+#include "views/text/pages.hpp"
+#include "views/text/table.hpp"
+
+namespace gpusol {
+namespace {
+
+using Kind = TextTable::Kind;
+
+std::string with_limiter(std::string figure, std::span<const SolPart> parts, const GpuReadings& readings) {
+  const auto* part = busiest(parts, readings);
+  if (part == nullptr || readings.*part->field == 0.0) return figure;
+  return fmt::format("{} {}", part->name, figure);
+}
+
+std::vector<std::string> device_cells(std::string label, std::string_view name, const GpuReadings& r) {
+  return {std::move(label),
+          std::string{name},
+          percent(r.busy_pct),
+          with_limiter(compute_sol(r.compute_sol_pct, compute_is_lower_bound(r)), compute_parts, r),
+          with_limiter(percent(r.memory_sol_pct), memory_parts, r),
+          out_of(gibibytes(r.memory_used_bytes), gibibytes(r.memory_total_bytes))};
+}
+
+void add_remarks(TextTable& table, const Gpu& gpu) {
+  if (gpu.state == GpuState::Lost)
+    table.add_remark("lost: it fell off the bus or needs a reset. Look for Xid in dmesg.");
+  if (gpu.state == GpuState::Stalled) {
+    table.add_remark(fmt::format("stalled: no answer from the driver for {}.",
+                                 duration(gpu.reading_age.value_or(Seconds{}))));
+  }
+  if (gpu.readings.throttle.value_or(0) != 0) {
+    table.add_remark(
+        fmt::format("clock held back by {}", fmt::join(throttle_names(gpu.readings.throttle), ", ")));
+  }
+  if (gpu.memory_shared) table.add_remark("memory is shared with the host");
+}
+
+std::string gpu_table(const Frame& frame) {
+  TextTable table{{{"GPU"},
+                   {"Name", Kind::Name},
+                   {"Busy"},
+                   {"Compute SOL"},
+                   {"Memory SOL"},
+                   {"Memory GiB"},
+                   {"Power W"},
+                   {"°C"}}};
+  for (const auto& gpu : frame.gpus) {
+    auto cells = device_cells(gpu_label(gpu.index, gpu.id), short_gpu_name(gpu.name), gpu.readings);
+    cells.push_back(out_of(fixed(gpu.readings.power_w, 0), fixed(gpu.readings.power_limit_w, 0)));
+    cells.push_back(fixed(gpu.readings.temperature_c, 0));
+    table.add_row(std::move(cells));
+    add_remarks(table, gpu);
+    for (const auto& slice : gpu.slices) {
+      const auto profile = std::string_view{slice.name}.substr(slice.name.rfind(' ') + 1);
+      table.add_row(device_cells("", fmt::format("└ gi{} {}", slice.instance_id, profile), slice.readings));
+    }
+  }
+  return table.render();
+}
+
+std::string host_lines(const HostReadings& host) {
+  if (!host.cpu_total_cores && !host.memory_total_bytes) return {};
+  const auto part = [](std::string_view name, Reading first, Reading second) {
+    return first && second ? fmt::format(" ({} {}, {})", name, byte_rate(first), byte_rate(second)) : "";
+  };
+  const auto pressure = [](Reading share) {
+    return share ? fmt::format(", pressure {}", percent(share)) : "";
+  };
+  return wrapped("CPU      ", fmt::format("{} of {} cores{}", fixed(host.cpu_used_cores, 1),
+                                          fixed(host.cpu_total_cores, 0), pressure(host.cpu_pressure_pct))) +
+         wrapped("Memory   ",
+                 fmt::format("{} of {} GiB{}", gibibytes(host.memory_used_bytes),
+                             gibibytes(host.memory_total_bytes), pressure(host.memory_pressure_pct))) +
+         wrapped("Network  ",
+                 fmt::format(
+                     "{} in, {} out{}", byte_rate(host.rx_bytes_per_s), byte_rate(host.tx_bytes_per_s),
+                     part("InfiniBand", host.infiniband_rx_bytes_per_s, host.infiniband_tx_bytes_per_s))) +
+         wrapped("Storage  ", fmt::format("{} read, {} written{}{}", byte_rate(host.read_bytes_per_s),
+                                          byte_rate(host.write_bytes_per_s),
+                                          part("NFS", host.nfs_read_bytes_per_s, host.nfs_write_bytes_per_s),
+                                          pressure(host.storage_pressure_pct)));
+}
+
+std::string or_dash(const std::string& text) { return text.empty() ? "-" : text; }
+
+std::string label_of(const Frame& frame, const std::string& id) {
+  const auto gpu = std::ranges::find(frame.gpus, id, &Gpu::id);
+  return gpu_label(gpu != frame.gpus.end() ? gpu->index : std::nullopt, id);
+}
+
+std::string workload_table(const Frame& frame) {
+  TextTable table{{{"Workload", Kind::Name},
+                   {"Name", Kind::Name},
+                   {"User", Kind::Name},
+                   {"GPUs", Kind::Name},
+                   {"CPU cores"},
+                   {"Throttled"},
+                   {"Memory GiB"}}};
+  for (const auto& workload : frame.workloads) {
+    const auto& r = workload.readings;
+    std::vector<std::string> gpus;
+    for (const auto& id : workload.gpus) gpus.push_back(label_of(frame, id));
+    const Reading cores = r.cpu_allocated_cores;
+    table.add_row({workload.id, or_dash(workload.name), or_dash(workload.user),
+                   or_dash(fmt::to_string(fmt::join(gpus, ","))),
+                   out_of(fixed(r.cpu_used_cores, 1), cores ? fmt::format("{:.3g}", *cores) : "-"),
+                   percent(r.cpu_throttled_pct),
+                   out_of(gibibytes(r.memory_used_bytes), gibibytes(r.memory_allocated_bytes))});
+  }
+  return table.render();
+}
+
+std::string process_table(const Frame& frame) {
+  TextTable table{{{"GPU"},
+                   {"PID"},
+                   {"User", Kind::Name},
+                   {"Busy"},
+                   {"GPU GiB"},
+                   {"Cores"},
+                   {"RSS GiB"},
+                   {"Command", Kind::Name}}};
+  for (const auto& gpu : frame.gpus) {
+    for (const auto& process : frame.processes) {
+      const auto use = std::ranges::find(process.gpus, gpu.id, &GpuUse::id);
+      if (use == process.gpus.end()) continue;
+      table.add_row({gpu_label(gpu.index, gpu.id), fmt::to_string(process.pid), or_dash(process.user),
+                     percent(use->busy_pct), gibibytes(use->memory_bytes), fixed(process.cpu_cores, 1),
+                     gibibytes(process.rss_bytes),
+                     process.resolved ? process.command : "(not visible from here)"});
+    }
+  }
+  return table.render();
+}
+
+std::string source_problems(const Frame& frame) {
+  std::string text;
+  for (const auto& source : frame.sources) {
+    if (!source.ok) text += wrapped("! ", source.detail + '.');
+  }
+  return text;
+}
+
+}  // namespace
+
+std::string status_text(const Frame& frame, const TimeFormat& format) {
+  std::string text = frame.node.empty() ? "" : shortened(frame.node, 50) + "  ";
+  text.append(frame_time(frame.time, frame.clock, format)).append("\n");
+  for (const auto& section : {gpu_table(frame), source_problems(frame), host_lines(frame.host),
+                              workload_table(frame), process_table(frame)}) {
+    if (!section.empty()) text.append("\n").append(section);
+  }
+  return text;
+}
+
+}  // namespace gpusol

@@ -37,7 +37,7 @@ void declare(CLI::App& app, const Command& command, Invocation& invocation) {
       ->type_name("");
   declare(*sub, {.title = "OPTIONS", .options = command.options}, invocation.arguments);
   for (const auto& group : shared_options()) declare(*sub, group, invocation.arguments);
-  sub->footer(fmt::format("Examples:\n{}", command.examples));
+  sub->footer(fmt::format("Examples:\n{}\n", command.examples));
   sub->callback([&] { invocation.command = &command; });
 }
 
@@ -73,7 +73,7 @@ Result<Invocation> parse_command_line(std::span<const std::string_view> words,
   app.set_version_flag("--version", "gpusol " GPUSOL_VERSION);
   app.require_subcommand(0, 1);
   for (const auto& command : commands) declare(app, command, invocation);
-  app.footer("Without a command, gpusol shows the status. `gpusol COMMAND --help` has examples.");
+  app.footer("Without a command, gpusol shows the status. `gpusol COMMAND --help` has examples.\n");
 
   auto ordered = with_command_first(words, commands);
   const std::string command = ordered.front();

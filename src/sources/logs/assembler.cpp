@@ -12,6 +12,13 @@ namespace {
 // Rows of one pass are at most this far apart. A slower pass becomes two frames, which loses nothing.
 constexpr std::chrono::milliseconds longest_pass{500};
 
+// The same for the rows of one scrape, each of which holds one figure.
+constexpr std::chrono::seconds longest_scrape{5};
+
+bool share_a_figure(const GpuReadings& left, const GpuReadings& right) {
+  return std::ranges::any_of(gpu_metrics, [&](const auto& metric) { return left.*metric.field != Reading{} && right.*metric.field != Reading{}; });
+}
+
 std::string id_of(const RowIdentity& gpu) {
   if (!gpu.uuid.empty()) return gpu.uuid;
   if (!gpu.label.empty())
@@ -95,7 +102,9 @@ bool Assembler::ends_batch(const Frame& frame) const {
   if (!row_.stamp) return frame.clock != Clock::Assumed;
   if (row_.stamp->clock != frame.clock) return true;
   const auto step = std::chrono::abs(row_.stamp->time - frame.time);
-  return step > longest_pass || (step > Time::duration::zero() && (row_.partial || series_ == first_series_));
+  if (step == Time::duration::zero()) return false;
+  if (!row_.partial) return step > longest_pass || series_ == first_series_;
+  return step > longest_scrape || row_.instance_id || (in_batch && share_a_figure(frame.gpus[series_->position].readings, row_.readings));
 }
 
 void Assembler::add_row(Frame& frame) {

@@ -124,6 +124,32 @@ Seconds Pacer::interval_of(Series& series, const Round& round, bool& after_gap) 
   return usual;
 }
 
+void Pacer::set_intervals(Round& round) {
+  auto& gpus = round.frame.gpus;
+  bool after_gap = false;
+  for (auto& gpu : gpus) {
+    Series& series = series_[gpu.id];
+    gpu.interval = interval_of(series, round, after_gap);
+    series.zeros_for = counters_contradict_busy(gpu.readings) ? series.zeros_for + gpu.interval : Seconds{};
+    if (series.zeros_for >= longest_lag) {
+      drop_counters(gpu.readings, Missing::StuckAtZero);
+      ledger_->count(LeftOut::StuckCounters, round.line);
+    }
+  }
+  const auto repeats = std::erase_if(gpus, [](const Gpu& gpu) { return gpu.interval == Seconds::zero(); });
+  if (repeats > 0) ledger_->count(LeftOut::RepeatedTime, round.line, repeats);
+  if (gpus.empty()) return;
+
+  // A GPU with a much longer step than its neighbours was absent from the rounds between.
+  round.frame.interval = std::ranges::min_element(gpus, {}, &Gpu::interval)->interval;
+  for (auto& gpu : gpus) {
+    if (gpu.interval < round.frame.interval * 1.5) continue;
+    gpu.interval = round.frame.interval;
+    after_gap = true;
+  }
+  if (after_gap) ledger_->count(LeftOut::Gap, round.line);
+}
+
 Result<bool> Pacer::next(Frame& frame) {
   if (!std::exchange(started_, true)) {
     if (const auto studied = study_start(); !studied) return error_of(studied);
@@ -139,22 +165,7 @@ Result<bool> Pacer::next(Frame& frame) {
       continue;
     }
     set_time(round);
-    round.frame.interval = {};
-    bool after_gap = false;
-    for (auto& gpu : round.frame.gpus) {
-      Series& series = series_[gpu.id];
-      gpu.interval = interval_of(series, round, after_gap);
-      round.frame.interval = std::max(round.frame.interval, gpu.interval);
-      series.zeros_for = counters_contradict_busy(gpu.readings) ? series.zeros_for + gpu.interval : Seconds{};
-      if (series.zeros_for >= longest_lag) {
-        drop_counters(gpu.readings, Missing::StuckAtZero);
-        ledger_->count(LeftOut::StuckCounters, round.line);
-      }
-    }
-    if (after_gap) ledger_->count(LeftOut::Gap, round.line);
-    const auto repeats =
-        std::erase_if(round.frame.gpus, [](const Gpu& gpu) { return gpu.interval == Seconds::zero(); });
-    if (repeats > 0) ledger_->count(LeftOut::RepeatedTime, round.line, repeats);
+    set_intervals(round);
     if (round.frame.gpus.empty()) continue;
 
     spare_.frame = std::exchange(frame, std::move(round.frame));

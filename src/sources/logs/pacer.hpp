@@ -33,6 +33,7 @@ class Pacer final : public FrameSource {
   [[nodiscard]] bool is_out_of_line(const Frame& frame);
   [[nodiscard]] Seconds usual_step(const Series& series) const;
   void set_time(Round& round);
+  void set_intervals(Round& round);
   Seconds interval_of(Series& series, const Round& round, bool& after_gap);
 
   Assembler rounds_;

@@ -1,0 +1,83 @@
+"""`stream` and `status` beside gpustat, on the NVML double with 8 GPUs and 64 processes."""
+
+import json
+import os
+import subprocess
+import sys
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+
+from measure import BUILD, GPUSOL, MB, Result, cpu_seconds, family, medians, pss_bytes, wall_seconds
+from nvml_double import MIB, Driver, h100
+
+GPUS = 8
+PROCESSES_PER_GPU = 8
+WARM_UP_S = 3
+WINDOW_S = 30
+
+# A process whose figures in /proc differ at every look, as a working one's do.
+RESTLESS = "import mmap, time\nwhile True:\n    mmap.mmap(-1, 4096).write(b'x')\n    time.sleep(0.4)"
+
+
+@contextmanager
+def running(command: Sequence[str], env: Mapping[str, str] | None = None) -> Iterator[int]:
+    environment = {**os.environ, "TERM": "xterm", **(env or {})}
+    process = subprocess.Popen(command, env=environment, stdout=subprocess.DEVNULL, start_new_session=True)
+    try:
+        yield process.pid
+        if process.poll() is not None:
+            raise RuntimeError(f"{command[0]} ended early")
+    finally:
+        process.kill()
+        process.wait()
+
+
+@contextmanager
+def machine(folder: Path, jobs: int) -> Iterator[dict[str, str]]:
+    """Starts the processes as that many jobs, and gives the environment that shows them on the double."""
+    size = GPUS * PROCESSES_PER_GPU // jobs
+    forks = f"import ctypes, os\nfor _ in range({size - 1}):\n    if not os.fork():\n        ctypes.CDLL(None).prctl(1, 9)\n        break\n"
+    with ExitStack() as stack:
+        roots = [stack.enter_context(running([sys.executable, "-S", "-c", forks + RESTLESS])) for _ in range(jobs)]
+        time.sleep(2)
+        processes = [{"pid": pid, "memory": 8000 * MIB, "busy": 12} for root in roots for pid in family(root)]
+        driver = Driver(BUILD / "tests" / "doubles", folder)
+        driver.set(*(h100(i, processes=processes[i * PROCESSES_PER_GPU :][:PROCESSES_PER_GPU]) for i in range(GPUS)))
+
+        frame = json.loads(subprocess.check_output([GPUSOL, "status", "--json"], env={**os.environ, **driver.env}))
+        seen = (len(frame["gpus"]), sum(process["resolved"] for process in frame["processes"]), len(frame["workloads"]))
+        if seen != (GPUS, GPUS * PROCESSES_PER_GPU, jobs):
+            raise RuntimeError(f"gpusol sees {seen} GPUs, processes and workloads")
+        yield driver.env
+
+
+def steady_cost(command: Sequence[str], env: Mapping[str, str]) -> tuple[float, int]:
+    """Milliseconds of CPU for each second, and summed PSS, once start-up is over."""
+    with running(command, env) as pid:
+        time.sleep(WARM_UP_S)
+        pids = family(pid)
+        before = cpu_seconds(pids)
+        time.sleep(WINDOW_S)
+        return (cpu_seconds(pids) - before) * 1000 / WINDOW_S, pss_bytes(pids)
+
+
+def stream(folder: Path) -> Iterator[Result]:
+    for jobs in (8, 64):
+        with machine(folder, jobs) as env:
+            ours, our_memory = steady_cost([GPUSOL, "stream", "--json"], env)
+            theirs, their_memory = steady_cost(["gpustat", "-i", "1"], env)
+        detail = f"{ours:.2f} against {theirs:.1f} ms a second"
+        yield Result(f"stream CPU / gpustat's, {jobs} jobs", ours / theirs, 1 / 20, detail)
+        yield Result(f"stream MB, {jobs} jobs", our_memory / MB, 20, f"gpustat has {their_memory / MB:.0f}")
+
+
+def status(folder: Path) -> Iterator[Result]:
+    with machine(folder, 8) as env:
+        ours, theirs = medians(
+            7,
+            lambda: wall_seconds([GPUSOL, "status"], env),
+            lambda: wall_seconds(["gpustat", "--json"], env),
+        )
+    yield Result("status time / gpustat's", ours / theirs, 1 / 4, f"{ours:.3f} against {theirs:.3f} s")

@@ -1,0 +1,90 @@
+"""`report` beside DuckDB, on a 300 MB nvidia-smi log and on one ten times that."""
+
+import json
+import math
+import random
+import subprocess
+import time
+from collections.abc import Iterator
+from datetime import datetime, timedelta
+from pathlib import Path
+from typing import Any
+
+import duckdb
+from measure import GPUSOL, MB, Result, medians, pss_bytes, wall_seconds
+
+GPUS = 8
+HEADER = (
+    "timestamp, index, name, utilization.gpu [%], utilization.memory [%], memory.used [MiB], "
+    "memory.total [MiB], power.draw [W], temperature.gpu, clocks.current.sm [MHz]\n"
+)
+FIGURES = ("busy", "memory_busy", "used", "total", "power", "temperature", "clock")
+
+
+def write_log(path: Path, size: float) -> None:
+    """A sample a second for each GPU, a few milliseconds apart, with values that change in every row."""
+    rng = random.Random(1)
+    tails = [
+        f"NVIDIA H100 80GB HBM3, {rng.randint(0, 100)} %, {rng.randint(0, 100)} %, {rng.randint(500, 81000)} MiB, "
+        f"81559 MiB, {rng.uniform(70, 700):.2f} W, {rng.randint(30, 85)}, {rng.randrange(345, 1995, 15)} MHz\n"
+        for _ in range(100_003)
+    ]
+    moment = datetime(2026, 1, 5)
+    with path.open("w") as log:
+        written = log.write(HEADER)
+        while written < size:
+            second = f"{moment:%Y/%m/%d %H:%M:%S}"
+            rows = enumerate(rng.choices(tails, k=GPUS))
+            written += log.write("".join(f"{second}.{100 + 3 * gpu}, {gpu}, {tail}" for gpu, tail in rows))
+            moment += timedelta(seconds=1)
+
+
+def ask_duckdb(path: Path) -> list[tuple[Any, ...]]:
+    """The same statistics on every core. Python's start and the import are not timed."""
+    types = {"moment": "TIMESTAMP", "gpu": "INTEGER", "model": "VARCHAR"} | dict.fromkeys(FIGURES, "VARCHAR")
+    numbers = ", ".join(f"TRY_CAST(split_part({name}, ' ', 2) AS DOUBLE) AS {name}" for name in FIGURES)
+    each = "avg({0}), count({0}), min({0}), max({0}), approx_quantile({0}, [0.5, 0.95])"
+    with duckdb.connect() as connection:
+        connection.execute("SET enable_progress_bar = false")
+        return connection.execute(
+            f"WITH samples AS (SELECT moment, gpu, {numbers} FROM read_csv(?, columns = {types}, header = true, "
+            "auto_detect = false, timestampformat = '%Y/%m/%d %H:%M:%S.%g')) "
+            f"SELECT {', '.join(map(each.format, FIGURES))}, min(moment), max(moment) "
+            "FROM samples GROUP BY gpu ORDER BY gpu",
+            [str(path)],
+        ).fetchall()
+
+
+def duckdb_seconds(path: Path) -> float:
+    start = time.perf_counter()
+    ask_duckdb(path)
+    return time.perf_counter() - start
+
+
+def peak_memory(command: list[str]) -> int:
+    peak = 0
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL) as process:
+        while process.poll() is None:
+            peak = max(peak, pss_bytes([process.pid]))
+            time.sleep(0.02)
+    if process.returncode != 0:
+        raise subprocess.CalledProcessError(process.returncode, command)
+    return peak
+
+
+def report(folder: Path) -> Iterator[Result]:
+    path = folder / "log.csv"
+    command = [GPUSOL, "report", "--json", "--log-level", "error", str(path)]
+    write_log(path, 300 * MB)
+    for gpu, row in zip(json.loads(subprocess.check_output(command))["gpus"], ask_duckdb(path), strict=True):
+        if not math.isclose(gpu["metrics"]["busy_pct"]["mean"], row[0], abs_tol=1e-3) or gpu["samples"] != row[1]:
+            raise RuntimeError("gpusol and DuckDB disagree on the figures")
+
+    ours, theirs = medians(5, lambda: wall_seconds(command), lambda: duckdb_seconds(path))
+    yield Result("report time / DuckDB's", ours / theirs, 0.75, f"{ours:.2f} against {theirs:.2f} s")
+    memory = peak_memory(command)
+    yield Result("report MB, 300 MB log", memory / MB, 32, "")
+    write_log(path, 3000 * MB)
+    larger = peak_memory(command)
+    # PSS moves by a few pages with what else is running.
+    yield Result("report memory, 3 GB / 300 MB", larger / memory, 1.02, f"{larger / MB:.1f} MB")

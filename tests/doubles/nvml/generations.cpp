@@ -1,0 +1,84 @@
+// The functions that differ between drivers. DRIVER is 470, 535 (an early one) or 580.
+#include <cstring>
+
+#include "scenario.hpp"
+
+using nvml_double::Call;
+using nvml_double::number;
+
+namespace {
+
+nvmlReturn_t give_processes(const Call& call, std::string_view key, void* out, unsigned* count, std::size_t record_size) {
+  return call([&](const Call&) {
+    const auto list = nvml_double::items(call[key]);
+    if (std::exchange(*count, static_cast<unsigned>(list.size())) < list.size()) return NVML_ERROR_INSUFFICIENT_SIZE;
+    auto* bytes = static_cast<char*>(out);
+    for (const auto& process : list) {
+      const nvmlProcessInfo_v1_t record{.pid = number<unsigned>(process["pid"]), .usedGpuMemory = number(process["memory"])};
+      std::memset(bytes, 0xff, record_size);  // No MIG instance.
+      std::memcpy(bytes, &record, sizeof record);
+      bytes += record_size;
+    }
+    return NVML_SUCCESS;
+  });
+}
+
+}  // namespace
+
+extern "C" {
+
+#if DRIVER == 470
+
+nvmlReturn_t nvmlDeviceGetComputeRunningProcesses(nvmlDevice_t device, unsigned* count, nvmlProcessInfo_v1_t* infos) {
+  return give_processes(Call{device}, "processes", infos, count, sizeof *infos);
+}
+
+#else
+
+constexpr std::size_t record_size = DRIVER == 535 ? 32 : sizeof(nvmlProcessInfo_t);
+
+nvmlReturn_t nvmlDeviceGetComputeRunningProcesses_v3(nvmlDevice_t device, unsigned* count, nvmlProcessInfo_t* infos) {
+  return give_processes(Call{device}, "processes", infos, count, record_size);
+}
+
+nvmlReturn_t nvmlDeviceGetGraphicsRunningProcesses_v3(nvmlDevice_t device, unsigned* count, nvmlProcessInfo_t* infos) {
+  return give_processes(Call{device}, "graphics_processes", infos, count, record_size);
+}
+
+nvmlReturn_t nvmlDeviceGetMPSComputeRunningProcesses_v3(nvmlDevice_t device, unsigned* count, nvmlProcessInfo_t* infos) {
+  return give_processes(Call{device}, "mps_processes", infos, count, record_size);
+}
+
+nvmlReturn_t nvmlDeviceGetMemoryInfo_v2(nvmlDevice_t device, nvmlMemory_v2_t* memory) {
+  const Call call{device};
+  if (memory->version != nvmlMemory_v2) return NVML_ERROR_ARGUMENT_VERSION_MISMATCH;
+  memory->used = number(call["used"]);
+  memory->reserved = number(call["reserved"]);
+  memory->free = number(call["total"]) - memory->used - memory->reserved;
+  return call.number("total", &memory->total);
+}
+
+nvmlReturn_t nvmlDeviceGetConfComputeMemSizeInfo(nvmlDevice_t /*device*/, nvmlConfComputeMemSizeInfo_t* /*info*/) {
+  return NVML_ERROR_NOT_SUPPORTED;
+}
+
+#endif
+
+#if DRIVER == 580
+
+nvmlReturn_t nvmlDeviceGetRunningProcessDetailList(nvmlDevice_t /*device*/, nvmlProcessDetailList_t* /*list*/) {
+  return NVML_ERROR_NOT_SUPPORTED;
+}
+
+nvmlReturn_t nvmlDeviceGetTemperatureV(nvmlDevice_t device, nvmlTemperature_t* temperature) {
+  if (temperature->version != nvmlTemperature_v1) return NVML_ERROR_ARGUMENT_VERSION_MISMATCH;
+  return Call{device}.number("temperature", &temperature->temperature);
+}
+
+nvmlReturn_t nvmlDeviceGetCurrentClocksEventReasons(nvmlDevice_t device, unsigned long long* mask) {
+  return Call{device}.number("throttle", mask);
+}
+
+#endif
+
+}  // extern "C"

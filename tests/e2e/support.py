@@ -1,0 +1,109 @@
+"""Runs the real binary, and reads its output with parsers that are not its own."""
+
+import json
+import os
+import subprocess
+import time
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[2]
+BUILD = Path(os.environ.get("GPUSOL_TEST_BUILD", ROOT / "build" / "release"))
+GPUSOL = BUILD / "gpusol"
+DOUBLES = BUILD / "tests" / "doubles"
+MIB = 1 << 20
+GIB = 1 << 30
+PATIENCE_S = 60
+
+
+def run(*arguments, code=0, env=None, stdin=b"", prefix=()):
+    """The finished process, with its output as strictly decoded UTF-8."""
+    done = subprocess.run(
+        [*prefix, GPUSOL, *map(str, arguments)],
+        input=stdin,
+        capture_output=True,
+        env=os.environ | (env or {}),
+        timeout=PATIENCE_S,
+        check=False,
+    )
+    done.stdout, done.stderr = done.stdout.decode(), done.stderr.decode()
+    assert done.returncode == code, done.stderr
+    return done
+
+
+def parse(line):
+    def refuse(constant):
+        raise ValueError(f"{constant} is not JSON")
+
+    return json.loads(line, parse_constant=refuse)
+
+
+def report(*arguments, **options):
+    return parse(run("report", "--json", *arguments, **options).stdout)
+
+
+def status(*arguments, **options):
+    return parse(run("status", "--json", *arguments, **options).stdout)
+
+
+def stream(*arguments, **options):
+    return [parse(line) for line in run("stream", "--json", *arguments, **options).stdout.splitlines()]
+
+
+def refusal(*arguments, **options):
+    """The message of a command that must refuse its input."""
+    done = run(*arguments, code=2, **options)
+    assert done.stdout == ""
+    return done.stderr
+
+
+def mean(owner, key):
+    statistics = owner["metrics"][key]
+    return statistics and statistics["mean"]
+
+
+def left_out(result):
+    return {warning["id"]: (warning["count"], warning["first_line"]) for warning in result["warnings"]}
+
+
+def notes(result):
+    return {note["id"]: note["message"] for note in result["notes"]}
+
+
+def source(frame, name):
+    return next(entry for entry in frame["sources"] if entry["name"] == name)
+
+
+def wait_until(holds):
+    deadline = time.monotonic() + PATIENCE_S
+    while not holds():
+        assert time.monotonic() < deadline, "the awaited condition never held"
+        time.sleep(0.02)
+
+
+class Stream:
+    """A running `gpusol stream --json`."""
+
+    def __init__(self, *arguments, interval="130ms"):
+        self.process = subprocess.Popen(
+            [GPUSOL, "stream", "--json", "--interval", interval, "--duration", f"{PATIENCE_S}s", *map(str, arguments)],
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+        )
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self.process.kill()
+        self.process.communicate()
+
+    def next(self):
+        line = self.process.stdout.readline()
+        assert line, f"the stream ended: {self.process.stderr.read()}"
+        return parse(line.decode())
+
+    def until(self, holds):
+        """The first frame from here on for which `holds` is true."""
+        while not holds(frame := self.next()):
+            pass
+        return frame

@@ -1,6 +1,6 @@
 #include "analysis/distribution.hpp"
 
-#include <vector>
+#include <utility>
 
 namespace gpusol {
 namespace {
@@ -11,22 +11,46 @@ std::uint32_t bin_of(double value) {
   return static_cast<std::uint32_t>(std::bit_cast<std::uint64_t>(value) >> 45U);
 }
 
+std::size_t home_of(std::uint32_t bin) { return (bin * 2'654'435'769U) >> 16U; }
+
 }  // namespace
+
+Distribution::Bin& Distribution::slot_for(double value) {
+  const std::uint32_t bin = bin_of(value);
+  for (std::size_t slot = home_of(bin);; ++slot) {
+    Bin& found = bins_[slot & (bins_.size() - 1)];
+    if (found.weight == Seconds::zero() || bin_of(found.highest) == bin) return found;
+  }
+}
+
+void Distribution::grow() {
+  const auto old = std::exchange(bins_, std::vector<Bin>(std::max(8UZ, bins_.size() * 2)));
+  for (const Bin& bin : old) {
+    if (bin.weight > Seconds::zero()) slot_for(bin.highest) = bin;
+  }
+}
 
 void Distribution::start_run(double value) {
   if (run_weight_ > Seconds::zero()) {
-    Bin& bin = bins_.try_emplace(bin_of(run_value_), run_value_, Seconds{}).first->second;
+    if (bins_in_use_ * 2UZ >= bins_.size()) grow();
+    Bin& bin = slot_for(run_value_);
+    if (bin.weight == Seconds::zero()) {
+      ++bins_in_use_;
+      bin.highest = run_value_;
+    }
     bin.highest = std::max(bin.highest, run_value_);
     bin.weight += run_weight_;
   }
   run_value_ = value;
   run_weight_ = {};
+  // This run's bin is needed a sample later, which leaves the time to fetch it.
+  if (!bins_.empty()) __builtin_prefetch(&bins_[home_of(bin_of(value)) & (bins_.size() - 1)]);
 }
 
 Reading Distribution::quantile(double share) const {
   if (rollup_.empty()) return reason_;
-  std::vector<Bin> bins{{.highest = run_value_, .weight = run_weight_}};
-  for (const auto& entry : bins_) bins.push_back(entry.second);
+  std::vector<Bin> bins = bins_;
+  bins.emplace_back(run_value_, run_weight_);
   std::ranges::sort(bins, {}, &Bin::highest);
 
   const Seconds wanted = rollup_.covered() * share * (1 - 1e-12);  // The sums round differently.

@@ -1,7 +1,7 @@
 #pragma once
 
 #include <cstdint>
-#include <unordered_map>
+#include <vector>
 
 #include "model/rollup.hpp"
 
@@ -35,9 +35,12 @@ class Distribution {
 
  private:
   struct Bin {
-    double highest;
-    Seconds weight;
+    double highest = 0;
+    Seconds weight{};  ///< Zero in a free slot.
   };
+
+  Bin& slot_for(double value);
+  void grow();
 
   void start_run(double value);
 
@@ -45,7 +48,9 @@ class Distribution {
   double run_value_ = 0;
   Seconds run_weight_{};
   Missing reason_ = Missing::NotInSource;
-  std::unordered_map<std::uint32_t, Bin> bins_;
+  std::uint32_t bins_in_use_ = 0;
+  // An open hash table. This is the hottest path of reading a log, and a map's nodes doubled its cost.
+  std::vector<Bin> bins_;
 };
 
 }  // namespace gpusol

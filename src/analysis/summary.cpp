@@ -8,10 +8,13 @@
 namespace gpusol {
 namespace {
 
-void add_readings(auto& distributions, const auto& metrics, const auto& readings, Seconds weight) {
-  for (auto [distribution, metric] : std::views::zip(distributions, metrics)) {
-    if (const Reading reading = readings.*metric.field; reading != Reading{})
-      distribution.add(reading, weight);
+// A log fills few of the fields. Unrolled, each of the others costs one comparison.
+template <const auto& Metrics>
+void add_readings(auto& distributions, const auto& readings, Seconds weight) {
+#pragma GCC unroll 64
+  for (std::size_t i = 0; i < Metrics.size(); ++i) {
+    if (const Reading reading = readings.*Metrics[i].field; reading != Reading{})
+      distributions[i].add(reading, weight);
   }
 }
 
@@ -22,7 +25,7 @@ void add_device(DeviceSummary& summary, const Device& device, Time end, Seconds 
   if (device.sol_source != SolSource::None) summary.sol_source = device.sol_source;
   if (readings.compute_sol_pct && compute_is_lower_bound(readings)) summary.compute_lower_bound = true;
   summary.covered += interval;
-  add_readings(summary.metrics, gpu_metrics, readings, interval);
+  add_readings<gpu_metrics>(summary.metrics, readings, interval);
   for (auto [timeline, field] : std::views::zip(summary.timelines, charted_fields)) {
     if (const Reading reading = readings.*field) timeline.add(end, interval, *reading);
   }
@@ -59,7 +62,7 @@ void Summary::add(const Frame& frame) {
   if (std::ranges::any_of(host_metrics, [&](const auto& metric) { return bool{frame.host.*metric.field}; })) {
     NodeSummary& node = nodes_[frame.node];
     ++node.samples;
-    add_readings(node.metrics, host_metrics, frame.host, frame.interval);
+    add_readings<host_metrics>(node.metrics, frame.host, frame.interval);
   }
   for (const auto& source : frame.sources) {
     if (!source.ok) source_problems_[source.name] = source.detail;
@@ -90,7 +93,7 @@ void Summary::add_workload(const Frame& frame, const Workload& workload) {
   for (const auto& gpu : workload.gpus) {
     if (!std::ranges::contains(summary.identity.gpus, gpu)) summary.identity.gpus.push_back(gpu);
   }
-  add_readings(summary.metrics, workload_metrics, workload.readings, frame.interval);
+  add_readings<workload_metrics>(summary.metrics, workload.readings, frame.interval);
 }
 
 std::vector<const GpuSummary*> Summary::gpus() const {

@@ -23,6 +23,8 @@ Character take_character(std::string_view& text) {
   return {.bytes = bytes, .code = size > 0 ? code : -1};
 }
 
+constexpr auto is_plain = [](char c) { return c >= ' ' && c <= '~'; };
+
 bool is_harmless(utf8proc_int32_t code) {
   const bool steers_layout = (code >= 0x2028 && code <= 0x202E) || (code >= 0x2066 && code <= 0x2069);
   return code >= 0 && !steers_layout && utf8proc_category(code) != UTF8PROC_CATEGORY_CC;
@@ -30,13 +32,15 @@ bool is_harmless(utf8proc_int32_t code) {
 
 }  // namespace
 
-bool is_plain_ascii(std::string_view text) {
-  return std::ranges::all_of(text, [](char c) { return c >= ' ' && c <= '~'; });
-}
+bool is_plain_ascii(std::string_view text) { return std::ranges::all_of(text, is_plain); }
 
 std::string printable(std::string_view text) {
   std::string result;
   while (!text.empty()) {
+    const auto plain = text.substr(0, std::ranges::find_if_not(text, is_plain) - text.begin());
+    result += plain;
+    text.remove_prefix(plain.size());
+    if (text.empty()) break;
     const auto [bytes, code] = take_character(text);
     if (code == '\t' || code == '\n' || code == '\r') {
       result += ' ';

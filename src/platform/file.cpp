@@ -2,7 +2,9 @@
 
 #include <dirent.h>
 #include <fcntl.h>
+#include <linux/magic.h>
 #include <sys/stat.h>
+#include <sys/statfs.h>
 #include <unistd.h>
 
 #include <array>
@@ -46,6 +48,29 @@ SystemResult<std::string> read_file(const std::string& path, std::size_t limit) 
     }
   }
   return text;
+}
+
+std::optional<std::string> PolledFile::read_open_file() {
+  if (!fd_) return std::nullopt;
+  std::array<char, 2048> text;
+  const auto size = ::pread(fd_.get(), text.data(), text.size(), 0);
+  if (size > 0 && size < std::ssize(text)) return std::string(text.data(), size);
+  fd_ = {};
+  return std::nullopt;
+}
+
+SystemResult<std::string> PolledFile::open_and_read(const std::string& path) {
+  // Descriptors are numbered from the lowest free one, so the number tells how many are in use.
+  static const auto most_descriptors = std::min(::sysconf(_SC_OPEN_MAX) / 2, 4096L);
+  auto fd = open_without_blocking(path);
+  if (!fd) return std::unexpected{fd.error()};
+  struct statfs file_system{};
+  if (fd->get() < most_descriptors && ::fstatfs(fd->get(), &file_system) == 0 &&
+      file_system.f_type == PROC_SUPER_MAGIC) {
+    fd_ = std::move(*fd);
+  }
+  if (auto text = read_open_file()) return *std::move(text);
+  return read_file(path);
 }
 
 SystemResult<std::string> read_link(const std::string& path) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <expected>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -39,6 +40,24 @@ SystemResult<Fd> open_without_blocking(const std::string& path);
 
 /// A file of the kind in /proc and /sys, cut off at `limit` bytes.
 SystemResult<std::string> read_file(const std::string& path, std::size_t limit = 4U << 20U);
+
+/// A file of a few hundred bytes in /proc that is read again and again. It stays open, since finding it
+/// costs more than reading it. Any other file, and any beyond a share of the descriptors that a
+/// process may have, is opened each time.
+class PolledFile {
+ public:
+  /// `path` is asked for only when the file is not open.
+  SystemResult<std::string> read(const auto& path) {
+    if (auto text = read_open_file()) return *std::move(text);
+    return open_and_read(path());
+  }
+
+ private:
+  std::optional<std::string> read_open_file();
+  SystemResult<std::string> open_and_read(const std::string& path);
+
+  Fd fd_;
+};
 
 /// The target of a symbolic link.
 SystemResult<std::string> read_link(const std::string& path);

@@ -23,14 +23,12 @@ std::string lower_case(std::string_view text) {
   return result;
 }
 
-std::optional<double> take_number(std::string_view& text) {
-  using Format = fast_float::chars_format;
-  double value = 0;
+[[gnu::flatten]] bool take_number(std::string_view& text, double& number) {
   const auto [end, error] =
-      fast_float::from_chars(text.begin(), text.end(), value, Format::general | Format::allow_leading_plus);
-  if (error == std::errc::invalid_argument) return std::nullopt;
+      fast_float::from_chars(text.begin() + (text.starts_with('+') ? 1 : 0), text.end(), number);
+  if (error == std::errc::invalid_argument) return false;
   text.remove_prefix(end - text.begin());
-  return value;
+  return true;
 }
 
 std::optional<double> to_number(std::string_view text) {

@@ -12,7 +12,9 @@
 namespace gpusol {
 
 constexpr bool is_digit(char c) { return c >= '0' && c <= '9'; }
-constexpr bool is_space(char c) { return c == ' ' || c == '\t' || c == '\n' || c == '\r' || c == '\0'; }
+constexpr bool is_space(char c) {
+  return c <= ' ' && (c == ' ' || c == '\t' || c == '\n' || c == '\r' || c == '\0');
+}
 constexpr char to_lower(char c) { return c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c; }
 constexpr bool is_letter(char c) { return to_lower(c) >= 'a' && to_lower(c) <= 'z'; }
 
@@ -68,8 +70,13 @@ std::optional<std::string_view> rest_of_line(std::string_view text, std::string_
 std::vector<std::string_view> split(std::string_view text, char separator);
 std::string lower_case(std::string_view text);
 
-/// Removes a leading decimal number and returns it. "NaN" and "Inf" are numbers too.
-std::optional<double> take_number(std::string_view& text);
+/// Removes a leading decimal number, if there is one. "NaN" and "Inf" are numbers too.
+bool take_number(std::string_view& text, double& number);
+
+inline std::optional<double> take_number(std::string_view& text) {
+  double number = 0;
+  return take_number(text, number) ? std::optional{number} : std::nullopt;
+}
 
 /// The number that is the whole text, white space aside.
 std::optional<double> to_number(std::string_view text);

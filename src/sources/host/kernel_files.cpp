@@ -7,8 +7,7 @@
 
 namespace gpusol {
 
-KernelFile::KernelFile(const std::string& path) {
-  auto text = read_file(path);
+KernelFile::KernelFile(SystemResult<std::string> text) {
   if (text) {
     text_ = std::move(*text);
   } else if (text.error() == EACCES || text.error() == EPERM) {

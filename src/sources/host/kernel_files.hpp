@@ -5,6 +5,7 @@
 #include <string_view>
 
 #include "model/reading.hpp"
+#include "platform/file.hpp"
 
 // Readings from the text files of /proc and /sys.
 namespace gpusol {
@@ -18,7 +19,8 @@ struct Roots {
 /// A file's text, or why it could not be read. Its readings inherit that reason.
 class KernelFile {
  public:
-  explicit KernelFile(const std::string& path);
+  explicit KernelFile(const std::string& path) : KernelFile{read_file(path)} {}
+  explicit KernelFile(SystemResult<std::string> text);
   explicit KernelFile(Missing reason) : reason_{reason} {}
 
   explicit operator bool() const { return !reason_; }

@@ -68,11 +68,11 @@ ProcessTable::Entry* ProcessTable::find(int pid) {
   Entry& entry = entries_[pid];
   if (std::exchange(entry.round, round_) == round_) return entry.pid != 0 ? &entry : nullptr;
 
-  auto text = read_file(path(pid, "stat")).value_or("");
+  auto text = entry.stat_file.read([&] { return path(pid, "stat"); }).value_or("");
   entry.changed = text != entry.stat_text;
   if (entry.changed) {
     auto stat = parse_process_stat(text);
-    if (!stat || stat->start_ticks != entry.stat.start_ticks) {
+    if (!stat || (entry.pid != 0 && stat->start_ticks != entry.stat.start_ticks)) {
       entry = {};
       entry.round = round_;
     }
@@ -112,7 +112,7 @@ const ProcessDetails& ProcessTable::details(Entry& entry) {
 
 InOut ProcessTable::io(Entry& entry) {
   if (entry.changed || age_ >= entry.io_due) {
-    const KernelFile file{path(entry.pid, "io")};
+    const KernelFile file{entry.io_file.read([&] { return path(entry.pid, "io"); })};
     entry.io = {.in = file.number("read_bytes:"), .out = file.number("write_bytes:")};
     entry.io_due = age_ + quiet_io_lifetime;
   }

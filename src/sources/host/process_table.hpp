@@ -47,6 +47,7 @@ class ProcessTable {
    private:
     friend class ProcessTable;
     std::uint64_t round = 0;
+    PolledFile stat_file, io_file;
     std::string stat_text;
     bool changed = true;
     Rate cpu;

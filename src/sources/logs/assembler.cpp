@@ -16,7 +16,9 @@ constexpr std::chrono::milliseconds longest_pass{500};
 constexpr std::chrono::seconds longest_scrape{5};
 
 bool share_a_figure(const GpuReadings& left, const GpuReadings& right) {
-  return std::ranges::any_of(gpu_metrics, [&](const auto& metric) { return left.*metric.field != Reading{} && right.*metric.field != Reading{}; });
+  return std::ranges::any_of(gpu_metrics, [&](const auto& metric) {
+    return left.*metric.field != Reading{} && right.*metric.field != Reading{};
+  });
 }
 
 std::string id_of(const RowIdentity& gpu) {
@@ -104,7 +106,8 @@ bool Assembler::ends_batch(const Frame& frame) const {
   const auto step = std::chrono::abs(row_.stamp->time - frame.time);
   if (step == Time::duration::zero()) return false;
   if (!row_.partial) return step > longest_pass || series_ == first_series_;
-  return step > longest_scrape || row_.instance_id || (in_batch && share_a_figure(frame.gpus[series_->position].readings, row_.readings));
+  return step > longest_scrape || row_.instance_id ||
+         (in_batch && share_a_figure(frame.gpus[series_->position].readings, row_.readings));
 }
 
 void Assembler::add_row(Frame& frame) {

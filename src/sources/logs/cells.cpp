@@ -16,16 +16,28 @@ std::string_view CellSplitter::take_quoted(std::string_view& line) {
   return std::string_view{unquoted_}.substr(start);
 }
 
-std::vector<std::string_view>& CellSplitter::split(std::string_view line, char separator) {
+[[gnu::flatten]] std::vector<std::string_view>& CellSplitter::split(std::string_view line, char separator) {
   cells_.clear();
   quote_left_open_ = false;
   if (separator == ' ') {
     for (auto word = take_word(line); !word.empty(); word = take_word(line)) cells_.push_back(word);
     return cells_;
   }
+  if (!line.contains('"')) {
+    for (auto end = line.find(separator); end != std::string_view::npos; end = line.find(separator)) {
+      cells_.push_back(trim({line.data(), end}));
+      line.remove_prefix(end + 1);
+    }
+    cells_.push_back(trim(line));
+    return cells_;
+  }
   unquoted_.clear();
   unquoted_.reserve(line.size());  // Cells point into it, so it must not move.
-  const auto rest_of_cell = [&] { return take_while(line, [separator](char c) { return c != separator; }); };
+  const auto rest_of_cell = [&] {
+    const auto cell = line.substr(0, line.find(separator));
+    line.remove_prefix(cell.size());
+    return cell;
+  };
   for (;; line.remove_prefix(1)) {
     take_while(line, [](char c) { return c == ' '; });
     if (take_prefix(line, "\"")) {

@@ -117,7 +117,9 @@ Seconds Pacer::interval_of(Series& series, const Round& round, bool& after_gap) 
   if (!last || coarse_times_ || clock_ == Clock::Assumed) return usual_step_;
   const Seconds step = round.frame.time - *last;
   if (step <= Seconds::zero()) return {};
-  const Seconds usual = usual_step(series);
+  // No step is a gap unless it is long beside the shortest, which is far cheaper to find than the median.
+  const bool may_be_gap = step > std::ranges::min(series.steps) * gap_factor;
+  const Seconds usual = may_be_gap ? usual_step(series) : step;
   series.steps.at(series.step_count++ % series.steps.size()) = step;
   if (step <= usual * gap_factor) return step;
   after_gap = true;

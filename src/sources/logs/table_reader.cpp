@@ -227,7 +227,13 @@ Result<TableReader::Outcome> TableReader::read_row(const Line& line, Row& row) {
 Result<std::size_t> TableReader::read_values(const std::vector<std::string_view>& cells, Row& row) {
   std::size_t understood = 0;
   for (std::size_t position = 0; position < cells.size(); ++position) {
-    if (!layout_.columns[position].holds_readings()) continue;
+    const Column& column = layout_.columns[position];
+    if (!column.holds_readings()) continue;
+    if (const Reading usual = readers_[position].read_usual(cells[position], column, decimal_mark_)) {
+      store(column, usual, row);
+      ++understood;
+      continue;
+    }
     const auto value = read_value(position, cells, row);
     if (!value) return failure("column '{}': {}", layout_.headers[position], value.error());
     if (!value->reading) left_out_.push_back(value->why);

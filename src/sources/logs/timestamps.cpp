@@ -91,7 +91,7 @@ Result<std::optional<Stamp>> TimestampReader::read(std::string_view text, double
     if (after.size() > 1 && (after[0] == '.' || after[0] == ',') && is_digit(after[1])) {
       after.remove_prefix(1);
       double weight = 1;
-      for (const char digit : take_while(after, is_digit)) seconds += (digit - '0') * (weight /= 10);
+      for (const char digit : take_while(after, is_digit)) seconds += (digit - '0') * (weight *= 0.1);
     }
   }
   if (before != before_seconds_ || after != after_seconds_) {

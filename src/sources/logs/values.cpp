@@ -6,6 +6,7 @@
 namespace gpusol {
 namespace {
 
+constexpr std::size_t longest_bare_marker = std::string_view{"Not Supported"}.size();
 constexpr Value not_a_number{.reading = Missing::OutOfRange, .why = LeftOut::NotANumber};
 
 Value absent_or_garbage(std::string_view cell) {
@@ -43,7 +44,8 @@ std::string with_plain_spaces(std::string_view cell) {
 
 std::optional<Missing> absence_marker(std::string_view cell) {
   if (cell.empty()) return Missing::NotInSource;
-  if (is_digit(cell.front())) return std::nullopt;
+  if (is_digit(cell.front()) || (is_letter(cell.front()) && cell.size() > longest_bare_marker))
+    return std::nullopt;
   if (cell == "-") return Missing::NotSupported;
   const auto is = [cell](std::string_view marker) { return equals_ignoring_case(cell, marker); };
   if (is("[Insufficient Permissions]")) return Missing::NoPermission;
@@ -100,16 +102,26 @@ Value CellReader::accept(double raw, std::size_t size, const Column& column) {
   return value_of(raw, column, scale_);
 }
 
-Result<Value> CellReader::read(std::string_view cell, const Column& column, char& decimal_mark) {
-  auto rest = cell;
-  if (const auto raw = take_number(rest); raw && rest == unit_ && scale_ != 0) {
-    const bool point_may_group = decimal_mark == ',' || is_whole(column);
-    if (!point_may_group || !cell.contains('.')) return accept(*raw, cell.size(), column);
+[[gnu::flatten]] Reading CellReader::read_usual(std::string_view cell, const Column& column,
+                                                char decimal_mark) {
+  const auto is_unit = [this](std::string_view rest) {
+    return std::ranges::equal(rest, unit_, [](char a, char b) { return a == b; });
+  };
+  if (scale_ == 0) return {};
+  // Most figures are whole numbers, which parse several times faster.
+  std::uint32_t whole = 0;
+  if (const auto [end, error] = std::from_chars(cell.begin(), cell.end(), whole);
+      error == std::errc{} && is_unit({end, cell.end()})) {
+    return accept(whole, cell.size(), column).reading;
   }
-  return read_unusual(cell, column, decimal_mark);
+  auto rest = cell;
+  double raw = 0;
+  if (!take_number(rest, raw) || !is_unit(rest)) return {};
+  const bool point_may_group = decimal_mark == ',' || (decimal_mark == 0 && is_whole(column));
+  return point_may_group && cell.contains('.') ? Reading{} : accept(raw, cell.size(), column).reading;
 }
 
-Result<Value> CellReader::read_unusual(std::string_view cell, const Column& column, char& decimal_mark) {
+Result<Value> CellReader::read(std::string_view cell, const Column& column, char& decimal_mark) {
   if (const auto reason = absence_marker(cell)) return Value{.reading = *reason};
   const std::string text = with_plain_spaces(cell);
   std::string_view rest = trim(text);

@@ -45,6 +45,9 @@ class CellReader {
   /// A number that could be read in two ways is an error.
   Result<Value> read(std::string_view cell, const Column& column, char& decimal_mark);
 
+  /// The quick way: a good value that is spelt like the one before. For any other cell, ask `read`.
+  Reading read_usual(std::string_view cell, const Column& column, char decimal_mark);
+
   /// Whether a cell lacks the unit of the one before it, or is shorter where they have none.
   [[nodiscard]] bool looks_cut_off(std::string_view cell) const;
 
@@ -52,7 +55,6 @@ class CellReader {
   [[nodiscard]] bool only_fractions() const { return saw_fraction_ && highest_ <= 1; }
 
  private:
-  Result<Value> read_unusual(std::string_view cell, const Column& column, char& decimal_mark);
   Value accept(double raw, std::size_t size, const Column& column);
 
   std::string unit_;

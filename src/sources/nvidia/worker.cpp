@@ -3,7 +3,8 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include <atomic>
+#include <condition_variable>
+#include <mutex>
 #include <thread>
 #include <utility>
 
@@ -20,15 +21,35 @@ void send_bytes(const void* bytes, std::size_t size) {
   }
 }
 
-// A thread that was held up skips to the newest tick.
-[[noreturn]] void serve_gpu(const Nvml& nvml, int index, bool use_gpm,
-                            const std::atomic<std::uint32_t>& tick) {
+/// The newest tick that the parent asked for. A thread that was held up skips to it.
+class Ticks {
+ public:
+  void announce(std::uint32_t tick) {
+    {
+      const std::scoped_lock lock{mutex_};
+      newest_ = tick;
+    }
+    changed_.notify_all();
+  }
+
+  std::uint32_t wait_for_other_than(std::uint32_t served) {
+    std::unique_lock lock{mutex_};
+    changed_.wait(lock, [&] { return newest_ != served; });
+    return newest_;
+  }
+
+ private:
+  std::mutex mutex_;
+  std::condition_variable changed_;
+  std::uint32_t newest_ = 0;
+};
+
+[[noreturn]] void serve_gpu(const Nvml& nvml, int index, bool use_gpm, Ticks& ticks) {
   const auto reader = std::make_unique<GpuReader>(nvml, index, use_gpm);
   const auto send = [](const GpuMessage& message) { send_bytes(&message, message.size()); };
   send(reader->identify());
   for (std::uint32_t served = 0;;) {
-    tick.wait(served);
-    served = tick;
+    served = ticks.wait_for_other_than(served);
     send(reader->read(served));
   }
 }
@@ -58,17 +79,16 @@ int run_worker(std::span<const std::string_view> arguments) {
   if (!count) hello.problem.assign(count.error());
   send_bytes(&hello, sizeof hello);
 
-  std::atomic<std::uint32_t> tick = 0;
+  Ticks ticks;
   for (int index = 0; std::cmp_less(index, hello.gpu_count); ++index) {
-    std::thread{serve_gpu, std::cref(*nvml), index, arguments[3] == "gpm", std::cref(tick)}.detach();
+    std::thread{serve_gpu, std::cref(*nvml), index, arguments[3] == "gpm", std::ref(ticks)}.detach();
   }
   while (count) {
     std::uint32_t wanted = 0;
     const auto size = ::recv(socket_fd, &wanted, sizeof wanted, 0);
     if (size < 0 && errno == EINTR) continue;
     if (size <= 0) break;
-    tick = wanted;
-    tick.notify_all();
+    ticks.announce(wanted);
   }
   ::_exit(0);  // Threads may be inside the driver, and its exit handlers could wait for them.
 }

@@ -13,13 +13,17 @@ using nvml_double::number;
 namespace {
 
 unsigned long long microseconds_now() {
-  return std::chrono::floor<std::chrono::microseconds>(std::chrono::system_clock::now()).time_since_epoch().count();
+  return std::chrono::floor<std::chrono::microseconds>(std::chrono::system_clock::now())
+      .time_since_epoch()
+      .count();
 }
 
 // NVML's rule for lists: too little room is an error that says how much is needed.
-nvmlReturn_t give_list(const std::vector<nvml_double::Json>& list, auto* out, unsigned* count, const auto& convert) {
+nvmlReturn_t give_list(const std::vector<nvml_double::Json>& list, auto* out, unsigned* count,
+                       const auto& convert) {
   if (list.empty()) return NVML_ERROR_NOT_FOUND;
-  if (std::exchange(*count, static_cast<unsigned>(list.size())) < list.size() || out == nullptr) return NVML_ERROR_INSUFFICIENT_SIZE;
+  if (std::exchange(*count, static_cast<unsigned>(list.size())) < list.size() || out == nullptr)
+    return NVML_ERROR_INSUFFICIENT_SIZE;
   for (const auto& item : list) *out++ = convert(item);
   return NVML_SUCCESS;
 }
@@ -28,13 +32,19 @@ nvmlReturn_t give_list(const std::vector<nvml_double::Json>& list, auto* out, un
 
 extern "C" {
 
-nvmlReturn_t nvmlInit_v2() { return Call{}([](const Call&) { return NVML_SUCCESS; }); }
+nvmlReturn_t nvmlInit_v2() {
+  return Call{}([](const Call&) { return NVML_SUCCESS; });
+}
 nvmlReturn_t nvmlInitWithFlags(unsigned /*flags*/) { return nvmlInit_v2(); }
 nvmlReturn_t nvmlShutdown() { return NVML_SUCCESS; }
 const char* nvmlErrorString(nvmlReturn_t /*result*/) { return "an error that the double was told to give"; }
 
-nvmlReturn_t nvmlSystemGetDriverVersion(char* version, unsigned length) { return Call{}.text("driver", version, length); }
-nvmlReturn_t nvmlSystemGetNVMLVersion(char* version, unsigned length) { return Call{}.text("library", version, length); }
+nvmlReturn_t nvmlSystemGetDriverVersion(char* version, unsigned length) {
+  return Call{}.text("driver", version, length);
+}
+nvmlReturn_t nvmlSystemGetNVMLVersion(char* version, unsigned length) {
+  return Call{}.text("library", version, length);
+}
 
 nvmlReturn_t nvmlDeviceGetCount_v2(unsigned* count) {
   return Call{}([&](const Call& call) {
@@ -55,9 +65,15 @@ nvmlReturn_t nvmlDeviceGetIndex(nvmlDevice_t device, unsigned* index) {
   return NVML_SUCCESS;
 }
 
-nvmlReturn_t nvmlDeviceGetName(nvmlDevice_t device, char* name, unsigned length) { return Call{device}.text("name", name, length); }
-nvmlReturn_t nvmlDeviceGetUUID(nvmlDevice_t device, char* uuid, unsigned length) { return Call{device}.text("uuid", uuid, length); }
-nvmlReturn_t nvmlDeviceGetPciInfo_v3(nvmlDevice_t device, nvmlPciInfo_t* pci) { return Call{device}.text("pci", pci->busId, sizeof pci->busId); }
+nvmlReturn_t nvmlDeviceGetName(nvmlDevice_t device, char* name, unsigned length) {
+  return Call{device}.text("name", name, length);
+}
+nvmlReturn_t nvmlDeviceGetUUID(nvmlDevice_t device, char* uuid, unsigned length) {
+  return Call{device}.text("uuid", uuid, length);
+}
+nvmlReturn_t nvmlDeviceGetPciInfo_v3(nvmlDevice_t device, nvmlPciInfo_t* pci) {
+  return Call{device}.text("pci", pci->busId, sizeof pci->busId);
+}
 
 nvmlReturn_t nvmlDeviceGetUtilizationRates(nvmlDevice_t device, nvmlUtilization_t* utilization) {
   const Call call{device};
@@ -72,21 +88,40 @@ nvmlReturn_t nvmlDeviceGetMemoryInfo(nvmlDevice_t device, nvmlMemory_t* memory) 
   return call.number("total", &memory->total);
 }
 
-nvmlReturn_t nvmlDeviceGetPowerUsage(nvmlDevice_t device, unsigned* power) { return Call{device}.number("power_mw", power); }
-nvmlReturn_t nvmlDeviceGetEnforcedPowerLimit(nvmlDevice_t device, unsigned* limit) { return Call{device}.number("limit_mw", limit); }
-nvmlReturn_t nvmlDeviceGetPowerManagementDefaultLimit(nvmlDevice_t device, unsigned* limit) { return Call{device}.number("default_limit_mw", limit); }
-nvmlReturn_t nvmlDeviceGetFanSpeed(nvmlDevice_t device, unsigned* speed) { return Call{device}.number("fan", speed); }
-nvmlReturn_t nvmlDeviceGetCurrPcieLinkGeneration(nvmlDevice_t device, unsigned* value) { return Call{device}.number("pcie_generation", value); }
-nvmlReturn_t nvmlDeviceGetMaxPcieLinkGeneration(nvmlDevice_t device, unsigned* value) { return Call{device}.number("pcie_max_generation", value); }
-nvmlReturn_t nvmlDeviceGetCurrPcieLinkWidth(nvmlDevice_t device, unsigned* value) { return Call{device}.number("pcie_width", value); }
-nvmlReturn_t nvmlDeviceGetMaxPcieLinkWidth(nvmlDevice_t device, unsigned* value) { return Call{device}.number("pcie_max_width", value); }
-nvmlReturn_t nvmlDeviceGetGpuInstanceId(nvmlDevice_t device, unsigned* id) { return Call{device}.number("instance", id); }
+nvmlReturn_t nvmlDeviceGetPowerUsage(nvmlDevice_t device, unsigned* power) {
+  return Call{device}.number("power_mw", power);
+}
+nvmlReturn_t nvmlDeviceGetEnforcedPowerLimit(nvmlDevice_t device, unsigned* limit) {
+  return Call{device}.number("limit_mw", limit);
+}
+nvmlReturn_t nvmlDeviceGetPowerManagementDefaultLimit(nvmlDevice_t device, unsigned* limit) {
+  return Call{device}.number("default_limit_mw", limit);
+}
+nvmlReturn_t nvmlDeviceGetFanSpeed(nvmlDevice_t device, unsigned* speed) {
+  return Call{device}.number("fan", speed);
+}
+nvmlReturn_t nvmlDeviceGetCurrPcieLinkGeneration(nvmlDevice_t device, unsigned* value) {
+  return Call{device}.number("pcie_generation", value);
+}
+nvmlReturn_t nvmlDeviceGetMaxPcieLinkGeneration(nvmlDevice_t device, unsigned* value) {
+  return Call{device}.number("pcie_max_generation", value);
+}
+nvmlReturn_t nvmlDeviceGetCurrPcieLinkWidth(nvmlDevice_t device, unsigned* value) {
+  return Call{device}.number("pcie_width", value);
+}
+nvmlReturn_t nvmlDeviceGetMaxPcieLinkWidth(nvmlDevice_t device, unsigned* value) {
+  return Call{device}.number("pcie_max_width", value);
+}
+nvmlReturn_t nvmlDeviceGetGpuInstanceId(nvmlDevice_t device, unsigned* id) {
+  return Call{device}.number("instance", id);
+}
 
 nvmlReturn_t nvmlDeviceGetTotalEnergyConsumption(nvmlDevice_t device, unsigned long long* energy) {
   return Call{device}([&](const Call& call) { return Call::counter(call["energy_mj"], energy); });
 }
 
-nvmlReturn_t nvmlDeviceGetTemperature(nvmlDevice_t device, nvmlTemperatureSensors_t /*sensor*/, unsigned* celsius) {
+nvmlReturn_t nvmlDeviceGetTemperature(nvmlDevice_t device, nvmlTemperatureSensors_t /*sensor*/,
+                                      unsigned* celsius) {
   return Call{device}.number("temperature", celsius);
 }
 
@@ -102,12 +137,14 @@ nvmlReturn_t nvmlDeviceGetMaxClockInfo(nvmlDevice_t device, nvmlClockType_t type
   return Call{device}.number(type == NVML_CLOCK_MEM ? "memory_clock" : "sm_clock_max", clock);
 }
 
-nvmlReturn_t nvmlDeviceGetEncoderUtilization(nvmlDevice_t device, unsigned* utilization, unsigned* period_us) {
+nvmlReturn_t nvmlDeviceGetEncoderUtilization(nvmlDevice_t device, unsigned* utilization,
+                                             unsigned* period_us) {
   *period_us = 167'000;
   return Call{device}.number("encoder", utilization);
 }
 
-nvmlReturn_t nvmlDeviceGetDecoderUtilization(nvmlDevice_t device, unsigned* utilization, unsigned* period_us) {
+nvmlReturn_t nvmlDeviceGetDecoderUtilization(nvmlDevice_t device, unsigned* utilization,
+                                             unsigned* period_us) {
   *period_us = 167'000;
   return Call{device}.number("decoder", utilization);
 }
@@ -118,7 +155,8 @@ nvmlReturn_t nvmlDeviceGetFieldValues(nvmlDevice_t device, int count, nvmlFieldV
     for (auto& field : std::span{values, static_cast<std::size_t>(count)}) {
       field.valueType = NVML_VALUE_TYPE_UNSIGNED_LONG_LONG;
       field.nvmlReturn = Call::counter(call["fields"][std::to_string(field.fieldId)], &field.value.ullVal);
-      const bool is_nvlink = field.fieldId == NVML_FI_DEV_NVLINK_THROUGHPUT_DATA_TX || field.fieldId == NVML_FI_DEV_NVLINK_THROUGHPUT_DATA_RX;
+      const bool is_nvlink = field.fieldId == NVML_FI_DEV_NVLINK_THROUGHPUT_DATA_TX ||
+                             field.fieldId == NVML_FI_DEV_NVLINK_THROUGHPUT_DATA_RX;
       if (is_nvlink && field.scopeId != UINT_MAX) field.value.ullVal /= NVML_NVLINK_MAX_LINKS;
     }
     return NVML_SUCCESS;
@@ -139,15 +177,17 @@ nvmlReturn_t nvmlDeviceGetSamples(nvmlDevice_t device, nvmlSamplingType_t type, 
 }
 
 // Only processes with "busy" have a sample. "process_samples" adds ones for PIDs that are not listed.
-nvmlReturn_t nvmlDeviceGetProcessUtilization(nvmlDevice_t device, nvmlProcessUtilizationSample_t* samples, unsigned* count,
-                                             unsigned long long /*since*/) {
+nvmlReturn_t nvmlDeviceGetProcessUtilization(nvmlDevice_t device, nvmlProcessUtilizationSample_t* samples,
+                                             unsigned* count, unsigned long long /*since*/) {
   return Call{device}([&](const Call& call) {
     auto active = items(call["process_samples"]);
     for (const auto& process : items(call["processes"])) {
       if (process["busy"].is_number()) active.push_back(process);
     }
     return give_list(active, samples, count, [](const auto& item) {
-      return nvmlProcessUtilizationSample_t{.pid = number<unsigned>(item["pid"]), .timeStamp = microseconds_now(), .smUtil = number<unsigned>(item["busy"])};
+      return nvmlProcessUtilizationSample_t{.pid = number<unsigned>(item["pid"]),
+                                            .timeStamp = microseconds_now(),
+                                            .smUtil = number<unsigned>(item["busy"])};
     });
   });
 }

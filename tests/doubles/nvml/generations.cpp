@@ -8,13 +8,16 @@ using nvml_double::number;
 
 namespace {
 
-nvmlReturn_t give_processes(const Call& call, std::string_view key, void* out, unsigned* count, std::size_t record_size) {
+nvmlReturn_t give_processes(const Call& call, std::string_view key, void* out, unsigned* count,
+                            std::size_t record_size) {
   return call([&](const Call&) {
     const auto list = nvml_double::items(call[key]);
-    if (std::exchange(*count, static_cast<unsigned>(list.size())) < list.size()) return NVML_ERROR_INSUFFICIENT_SIZE;
+    if (std::exchange(*count, static_cast<unsigned>(list.size())) < list.size())
+      return NVML_ERROR_INSUFFICIENT_SIZE;
     auto* bytes = static_cast<char*>(out);
     for (const auto& process : list) {
-      const nvmlProcessInfo_v1_t record{.pid = number<unsigned>(process["pid"]), .usedGpuMemory = number(process["memory"])};
+      const nvmlProcessInfo_v1_t record{.pid = number<unsigned>(process["pid"]),
+                                        .usedGpuMemory = number(process["memory"])};
       std::memset(bytes, 0xff, record_size);  // No MIG instance.
       std::memcpy(bytes, &record, sizeof record);
       bytes += record_size;
@@ -29,7 +32,8 @@ extern "C" {
 
 #if DRIVER == 470
 
-nvmlReturn_t nvmlDeviceGetComputeRunningProcesses(nvmlDevice_t device, unsigned* count, nvmlProcessInfo_v1_t* infos) {
+nvmlReturn_t nvmlDeviceGetComputeRunningProcesses(nvmlDevice_t device, unsigned* count,
+                                                  nvmlProcessInfo_v1_t* infos) {
   return give_processes(Call{device}, "processes", infos, count, sizeof *infos);
 }
 
@@ -37,15 +41,18 @@ nvmlReturn_t nvmlDeviceGetComputeRunningProcesses(nvmlDevice_t device, unsigned*
 
 constexpr std::size_t record_size = DRIVER == 535 ? 32 : sizeof(nvmlProcessInfo_t);
 
-nvmlReturn_t nvmlDeviceGetComputeRunningProcesses_v3(nvmlDevice_t device, unsigned* count, nvmlProcessInfo_t* infos) {
+nvmlReturn_t nvmlDeviceGetComputeRunningProcesses_v3(nvmlDevice_t device, unsigned* count,
+                                                     nvmlProcessInfo_t* infos) {
   return give_processes(Call{device}, "processes", infos, count, record_size);
 }
 
-nvmlReturn_t nvmlDeviceGetGraphicsRunningProcesses_v3(nvmlDevice_t device, unsigned* count, nvmlProcessInfo_t* infos) {
+nvmlReturn_t nvmlDeviceGetGraphicsRunningProcesses_v3(nvmlDevice_t device, unsigned* count,
+                                                      nvmlProcessInfo_t* infos) {
   return give_processes(Call{device}, "graphics_processes", infos, count, record_size);
 }
 
-nvmlReturn_t nvmlDeviceGetMPSComputeRunningProcesses_v3(nvmlDevice_t device, unsigned* count, nvmlProcessInfo_t* infos) {
+nvmlReturn_t nvmlDeviceGetMPSComputeRunningProcesses_v3(nvmlDevice_t device, unsigned* count,
+                                                        nvmlProcessInfo_t* infos) {
   return give_processes(Call{device}, "mps_processes", infos, count, record_size);
 }
 
@@ -58,7 +65,8 @@ nvmlReturn_t nvmlDeviceGetMemoryInfo_v2(nvmlDevice_t device, nvmlMemory_v2_t* me
   return call.number("total", &memory->total);
 }
 
-nvmlReturn_t nvmlDeviceGetConfComputeMemSizeInfo(nvmlDevice_t /*device*/, nvmlConfComputeMemSizeInfo_t* /*info*/) {
+nvmlReturn_t nvmlDeviceGetConfComputeMemSizeInfo(nvmlDevice_t /*device*/,
+                                                 nvmlConfComputeMemSizeInfo_t* /*info*/) {
   return NVML_ERROR_NOT_SUPPORTED;
 }
 
@@ -66,7 +74,8 @@ nvmlReturn_t nvmlDeviceGetConfComputeMemSizeInfo(nvmlDevice_t /*device*/, nvmlCo
 
 #if DRIVER == 580
 
-nvmlReturn_t nvmlDeviceGetRunningProcessDetailList(nvmlDevice_t /*device*/, nvmlProcessDetailList_t* /*list*/) {
+nvmlReturn_t nvmlDeviceGetRunningProcessDetailList(nvmlDevice_t /*device*/,
+                                                   nvmlProcessDetailList_t* /*list*/) {
   return NVML_ERROR_NOT_SUPPORTED;
 }
 

@@ -38,7 +38,8 @@ std::shared_ptr<const Scenario> current_scenario() {
   const char* path = std::getenv("NVML_DOUBLE");
   struct stat status{};
   if (path == nullptr || ::stat(path, &status) != 0) return current ? current : std::make_shared<Scenario>();
-  if (const std::pair version{status.st_ino, status.st_mtim.tv_nsec}; !current || current->version != version) {
+  if (const std::pair version{status.st_ino, status.st_mtim.tv_nsec};
+      !current || current->version != version) {
     current = std::make_shared<Scenario>();
     current->root = current->parser.load(path);
     current->version = version;
@@ -66,7 +67,9 @@ nvmlDevice_t handle_of(std::size_t gpu, std::size_t slice_plus_one) {
 
 std::size_t gpu_index(nvmlDevice_t device) { return handle_number(device) / handles_per_gpu; }
 
-double seconds_now() { return std::chrono::duration<double>{std::chrono::steady_clock::now().time_since_epoch()}.count(); }
+double seconds_now() {
+  return std::chrono::duration<double>{std::chrono::steady_clock::now().time_since_epoch()}.count();
+}
 
 std::vector<Json> items(const Json& json) {
   std::vector<Json> all;
@@ -85,7 +88,8 @@ Call::Call(nvmlDevice_t device, std::source_location caller) {
       subject_ = subject_["slices"].at(slice - 1);
     }
     const Json fault = fault_of(subject_, function);
-    fault_ = subject_.error() == simdjson::SUCCESS ? static_cast<nvmlReturn_t>(nvml_double::number(fault)) : NVML_ERROR_INVALID_ARGUMENT;
+    fault_ = subject_.error() == simdjson::SUCCESS ? static_cast<nvmlReturn_t>(nvml_double::number(fault))
+                                                   : NVML_ERROR_INVALID_ARGUMENT;
     std::string_view action;
     if (fault.get(action) != simdjson::SUCCESS) break;
     if (action == "crash") std::ignore = std::raise(SIGSEGV);
@@ -109,7 +113,8 @@ nvmlReturn_t Call::text(std::string_view key, char* out, unsigned size) const {
   if (value.size() >= size) return NVML_ERROR_INSUFFICIENT_SIZE;
   for (std::size_t i = 0; i < value.size(); ++i) {
     const auto byte = static_cast<unsigned char>(value[i]);
-    *out++ = static_cast<char>(byte < 0x80 ? byte : (byte << 6U) | (static_cast<unsigned char>(value[++i]) & 0x3fU));
+    *out++ = static_cast<char>(byte < 0x80 ? byte
+                                           : (byte << 6U) | (static_cast<unsigned char>(value[++i]) & 0x3fU));
   }
   *out = '\0';
   return NVML_SUCCESS;
@@ -118,7 +123,8 @@ nvmlReturn_t Call::text(std::string_view key, char* out, unsigned size) const {
 nvmlReturn_t Call::counter(const Json& json, unsigned long long* out) {
   if (!json.is_object()) return give(json, out);
   *out = nvml_double::number(json["start"]) +
-         static_cast<unsigned long long>(nvml_double::number<double>(json["per_s"]) * (seconds_now() - loaded_at));
+         static_cast<unsigned long long>(nvml_double::number<double>(json["per_s"]) *
+                                         (seconds_now() - loaded_at));
   return NVML_SUCCESS;
 }
 

@@ -49,12 +49,16 @@ class Call {
   explicit Call(nvmlDevice_t device = nullptr, std::source_location caller = std::source_location::current());
 
   /// The scripted return code, or else what `answer` returns.
-  nvmlReturn_t operator()(const auto& answer) const { return fault_ != NVML_SUCCESS ? fault_ : answer(*this); }
+  nvmlReturn_t operator()(const auto& answer) const {
+    return fault_ != NVML_SUCCESS ? fault_ : answer(*this);
+  }
 
   /// A key of the device, or of the whole scenario for a call without one.
   Json operator[](std::string_view key) const { return subject_[key]; }
 
-  nvmlReturn_t number(std::string_view key, auto* out) const { return fault_ != NVML_SUCCESS ? fault_ : give(subject_[key], out); }
+  nvmlReturn_t number(std::string_view key, auto* out) const {
+    return fault_ != NVML_SUCCESS ? fault_ : give(subject_[key], out);
+  }
   nvmlReturn_t text(std::string_view key, char* out, unsigned size) const;
 
   /// A number, or `{"start": n, "per_s": r}`, which grows from when the library was loaded.

@@ -74,7 +74,7 @@ class ProcessTable {
   [[nodiscard]] std::string environment(int pid, std::string_view name) const;
 
   [[nodiscard]] std::string path(int pid, std::string_view file) const;
-  [[nodiscard]] const std::string& procfs() const { return procfs_; }
+  [[nodiscard]] std::size_t size() const { return entries_.size(); }
 
  private:
   std::string procfs_;

@@ -1,0 +1,56 @@
+import subprocess
+import sys
+
+import pytest
+from nvml_double import Driver
+from support import DOUBLES
+
+
+@pytest.fixture(autouse=True)
+def plain_environment(monkeypatch, tmp_path):
+    """No setting of the user's applies, and a sanitizer's report from any child fails the test."""
+    monkeypatch.setenv("GPUSOL_CONFIG", "/dev/null")
+    monkeypatch.setenv("TZ", "UTC")
+    # The double's crashes are real signals, which the sanitizer must leave alone.
+    monkeypatch.setenv("ASAN_OPTIONS", f"log_path={tmp_path}/sanitizer:handle_segv=0")
+    monkeypatch.setenv("UBSAN_OPTIONS", f"log_path={tmp_path}/sanitizer")
+    monkeypatch.setenv("LD_LIBRARY_PATH", str(DOUBLES / "580"))
+    monkeypatch.setenv("NVML_DOUBLE", str(tmp_path / "nvml-scenario.json"))
+    yield
+    assert [path.read_text() for path in tmp_path.glob("sanitizer.*")] == []
+
+
+@pytest.fixture
+def driver(tmp_path):
+    return Driver(DOUBLES, tmp_path)
+
+
+@pytest.fixture
+def write(tmp_path):
+    """Writes a file, and returns its path."""
+
+    def write_file(content, name="log.csv"):
+        path = tmp_path / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(content if isinstance(content, bytes) else content.encode())
+        return path
+
+    return write_file
+
+
+@pytest.fixture
+def spawn():
+    """Starts Python code as a job of its own. The code prints a line once it is ready."""
+    started = []
+
+    def start(code="print(); time.sleep(600)", *arguments):
+        command = [sys.executable, "-u", "-c", f"import os, time\n{code}", *arguments]
+        process = subprocess.Popen(command, stdout=subprocess.PIPE, start_new_session=True)
+        started.append(process)
+        process.first_line = process.stdout.readline().decode()
+        return process
+
+    yield start
+    for process in started:
+        subprocess.run(["bash", "-c", f"kill -KILL -- -{process.pid} 2>/dev/null"], check=False)
+        process.communicate()

@@ -1,0 +1,105 @@
+"""Usage, settings, exit codes, and the promises of the docs."""
+
+import os
+import pty
+import re
+import subprocess
+import time
+
+import pytest
+from logs import CLEAN, row
+from nvml_double import h100
+from support import GPUSOL, ROOT, refusal, report, run, status, stream
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (["repot"], "no command 'repot'"),
+        (["status", "--bogus"], "--bogus"),
+        (["stream", "--count", "0"], "above zero"),
+        (["stream", "--count"], "--count"),
+        (["stream", "--interval", "soon"], "such as 200ms"),
+        (["stream", "--interval", "1ms"], "every 10ms"),
+        (["stream", "--json", "--csv"], "Choose one"),
+        (["status", "--counters", "magic"], "auto, gpm, none"),
+        (["status", "--timezone", "Mars/Base"], "no time zone"),
+        (["status", "--procfs", "/no/such"], "no such folder"),
+        (["status", "--map", "a=b"], "is for files"),
+        (["report", "x.csv", "--watch", "1"], "is for this machine"),
+        (["report", "x.csv", "--from", "lunch"], "-2h"),
+    ],
+)
+def test_wrong_usage_names_the_cause(arguments, cause):
+    assert cause in refusal(*arguments)
+
+
+def test_help_has_examples_and_the_version_is_plain():
+    assert all(name in run("--help").stdout for name in ("status", "stream", "report"))
+    assert "gpusol report gpu.csv" in run("report", "--help").stdout
+    assert re.fullmatch(r"gpusol \d+\.\d+\.\d+\n", run("--version").stdout)
+
+
+def test_a_flag_beats_a_variable_which_beats_the_file(driver, write):
+    driver.set(h100(0), h100(1), h100(2))
+    from_file = {"GPUSOL_CONFIG": str(write("devices = [0]\nlog_level = 'error'", "config.toml"))}
+    from_variable = from_file | {"GPUSOL_DEVICES": "1"}
+    frames = [status(env=from_file), status(env=from_variable), status("--devices", "2", env=from_variable)]
+    assert [[gpu["index"] for gpu in frame["gpus"]] for frame in frames] == [[0], [1], [2]]
+
+
+@pytest.mark.parametrize(("text", "cause"), [("intervall = 2", "no setting 'intervall'"), ("\ninterval = = 2", "line 2")])
+def test_a_wrong_settings_file_is_explained(write, text, cause):
+    assert cause in refusal("status", "--config", write(text, "config.toml"))
+
+
+def test_messages_go_to_the_log_file(driver, tmp_path):
+    driver.set()
+    done = run("stream", "--json", "--duration", "50ms", "--log", tmp_path / "messages")
+    assert done.stderr == ""
+    assert "shows no GPU" in (tmp_path / "messages").read_text()
+
+
+@pytest.mark.parametrize("locale", ["xx_XX.UTF-8", "de_DE.UTF-8", "C"])
+def test_no_locale_changes_the_output(write, locale):
+    path = write(CLEAN)
+    assert run("report", path, env={"LANG": locale, "LC_ALL": locale}).stdout == run("report", path).stdout
+
+
+def test_a_long_read_shows_progress_on_a_terminal_and_clears_it():
+    ours, theirs = pty.openpty()
+    os.set_blocking(ours, False)
+    shown = b""
+    with subprocess.Popen([GPUSOL, "report", "-"], stdin=subprocess.PIPE, stdout=subprocess.DEVNULL, stderr=theirs) as process:
+        process.stdin.write(CLEAN.encode())
+        for second in range(20, 3000):
+            process.stdin.write(f"{row(second, 1)}\n".encode())
+            process.stdin.flush()
+            time.sleep(0.02)
+            try:
+                shown = os.read(ours, 4096)
+                break
+            except BlockingIOError:
+                continue
+    assert b"reading: 0 MB" in shown
+    assert os.read(ours, 4096).endswith(b"\r\x1b[K")
+
+
+def test_the_example_of_the_readme_is_what_the_program_prints():
+    readme = (ROOT / "README.md").read_text()
+    command, shown = re.search(r"```console\n\$ scripts/run (.*?)\n(.*?)```", readme, re.DOTALL).groups()
+    printed = subprocess.check_output([GPUSOL, *command.split()], cwd=ROOT, text=True)
+    assert all(part in printed for part in shown.split("…\n"))
+
+
+def test_the_docs_name_every_option():
+    manual = (ROOT / "docs" / "commands.md").read_text()
+    options = {name for command in ("status", "stream", "report") for name in re.findall(r"--[a-z-]+", run(command, "--help").stdout)}
+    assert {name for name in options if not re.search(f"`{name}[ `]", manual)} == set()
+
+
+def test_the_report_has_the_promised_members(write):
+    promised = {"type", "schema", "from", "to", "duration_s", "gpus", "nodes", "workloads", "job", "phases"}
+    assert promised | {"findings", "not_checked", "warnings"} <= set(report(write(CLEAN)))
+    promised = {"type", "schema", "time", "interval_s", "node", "gpus", "processes", "workloads", "host"}
+    assert promised | {"servers", "progress", "events", "sources", "assessment"} <= set(stream(write(CLEAN))[0])

@@ -1,0 +1,13 @@
+#pragma once
+
+#include <ostream>
+
+#include "model/reading.hpp"
+
+namespace gpusol {
+
+inline std::ostream& operator<<(std::ostream& out, Reading reading) {
+  return reading ? out << *reading : out << name_of(reading.reason());
+}
+
+}  // namespace gpusol

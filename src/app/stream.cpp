@@ -18,22 +18,21 @@ class Streamer {
 
   Outcome<> write(const Frame& frame) {
     // The file is opened only now, so that a mistake in the other options leaves none behind.
-    if (!output_) {
+    if (!std::exchange(started_, true)) {
       if (const auto opened = open(); !opened) return blame(ExitCode::BadInput, opened);
     }
     log_source_changes(frame);
-    return blame(ExitCode::Failed, output_->write(text_of(frame)));
+    return blame(ExitCode::Failed, output_.write(text_of(frame)));
   }
 
-  Outcome<> finish() { return blame(ExitCode::Failed, output_ ? output_->finish() : Result<>{}); }
+  Outcome<> finish() { return blame(ExitCode::Failed, output_.finish()); }
 
  private:
   Result<> open() {
     const bool csv = request_->format == Format::Csv;
     if (request_->output.empty()) {
-      output_ = Output::standard();
       if (request_->format == Format::Json) return {};
-      return output_->write(csv ? csv_header() : stream_header());
+      return output_.write(csv ? csv_header() : stream_header());
     }
     if (std::ranges::any_of(request_->files,
                             [this](const auto& file) { return is_same_file(file, request_->output); })) {
@@ -42,7 +41,7 @@ class Streamer {
     auto file = open_to_append(request_->output, csv ? csv_header() : std::string{recording_mark});
     if (!file) return error_of(file);
     output_ = std::move(file->output);
-    return csv && file->is_new ? output_->write(csv_header()) : Result<>{};
+    return csv && file->is_new ? output_.write(csv_header()) : Result<>{};
   }
 
   std::string_view text_of(const Frame& frame) {
@@ -65,7 +64,8 @@ class Streamer {
 
   const Request* request_;
   const Log* log_;
-  std::optional<Output> output_;
+  Output output_ = Output::standard();
+  bool started_ = false;
   JsonWriter json_;
   std::string text_;
   std::vector<SourceStatus> sources_;

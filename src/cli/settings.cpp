@@ -38,7 +38,7 @@ std::vector<std::string_view> setting_names() {
 std::string settings_path(const Arguments& arguments) {
   if (auto named = arguments.value_or("config", variable("GPUSOL_CONFIG")); !named.empty()) return named;
   const std::string xdg = variable("XDG_CONFIG_HOME");
-  const std::string own = (xdg.empty() ? variable("HOME") + "/.config" : xdg) + "/gpusol/config.toml";
+  std::string own = (xdg.empty() ? variable("HOME") + "/.config" : xdg) + "/gpusol/config.toml";
   const std::string system = "/etc/gpusol/config.toml";
   // sudo can keep HOME, and a setting can name a library to load.
   if (exists(own) && (::geteuid() != 0 || only_root_can_change(own))) return own;

@@ -22,7 +22,7 @@ T value_or(const Json& json, T fallback) {
 std::string_view text(const Json& json) { return value_or<std::string_view>(json, {}); }
 
 std::optional<int> small_integer(const Json& json) {
-  const auto value = value_or<std::int64_t>(json, -1);
+  const auto value = value_or(json, -1.0);
   if (value < 0 || value > std::numeric_limits<int>::max()) return std::nullopt;
   return static_cast<int>(value);
 }
@@ -42,7 +42,7 @@ Enum named(const Json& json, std::initializer_list<Enum> choices) {
 void for_each(const Json& json, const auto& visit) {
   simdjson::dom::array items;
   if (json.get(items) != simdjson::SUCCESS) return;
-  for (simdjson::dom::element item : items) visit(Json{std::move(item)});
+  for (const auto item : items) visit(Json{simdjson::dom::element{item}});
 }
 
 class Decoder {

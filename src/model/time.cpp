@@ -21,7 +21,7 @@ std::string to_rfc3339(Time time) {
 std::optional<Time> from_rfc3339(std::string_view text) {
   std::ispanstream stream{text};
   Time time;
-  if (stream >> std::chrono::parse("%FT%TZ", time)) return time;
+  if (stream >> std::chrono::parse(text.ends_with('Z') ? "%FT%TZ" : "%FT%T%Ez", time)) return time;
   return std::nullopt;
 }
 

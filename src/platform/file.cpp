@@ -52,9 +52,15 @@ SystemResult<std::string> read_file(const std::string& path, std::size_t limit) 
 
 std::optional<std::string> PolledFile::read_open_file() {
   if (!fd_) return std::nullopt;
-  std::array<char, 2048> text;
-  const auto size = ::pread(fd_.get(), text.data(), text.size(), 0);
-  if (size > 0 && size < std::ssize(text)) return std::string(text.data(), size);
+  std::string text;
+  std::array<char, 8192> chunk;
+  for (;;) {
+    const auto size = ::pread(fd_.get(), chunk.data(), chunk.size(), std::ssize(text));
+    if (size < 0) break;
+    text.append(chunk.data(), size);
+    // /proc fills at least a page with whole lines, so much less than that is the end.
+    if (size < 2048) return text;
+  }
   fd_ = {};
   return std::nullopt;
 }

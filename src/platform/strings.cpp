@@ -23,6 +23,22 @@ std::string lower_case(std::string_view text) {
   return result;
 }
 
+std::string without_styling(std::string_view text) {
+  std::string plain;
+  while (!text.empty()) {
+    if (take_prefix(text, "\x1b[")) {
+      take_while(text, [](char c) { return !is_letter(c); });
+      text.remove_prefix(text.empty() ? 0 : 1);
+    } else if (take_prefix(text, "\u00A0") || take_prefix(text, "\u202F")) {
+      plain += ' ';
+    } else {
+      plain += text.front();
+      text.remove_prefix(1);
+    }
+  }
+  return plain;
+}
+
 [[gnu::flatten]] bool take_number(std::string_view& text, double& number) {
   const auto [end, error] =
       fast_float::from_chars(text.begin() + (text.starts_with('+') ? 1 : 0), text.end(), number);

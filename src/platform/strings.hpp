@@ -70,6 +70,9 @@ std::optional<std::string_view> rest_of_line(std::string_view text, std::string_
 std::vector<std::string_view> split(std::string_view text, char separator);
 std::string lower_case(std::string_view text);
 
+/// Without what copying from a terminal or a page adds: colour codes go, and no-break spaces become spaces.
+std::string without_styling(std::string_view text);
+
 /// Removes a leading decimal number, if there is one. "NaN" and "Inf" are numbers too.
 bool take_number(std::string_view& text, double& number);
 

@@ -32,8 +32,11 @@ TEST(Waterfall, AddsUpTo100ForAnyMixOfReadings) {
   const auto maybe = [&] { return random() % 4 == 0 ? Reading{} : static_cast<double>(random() % 101); };
   WaterfallMean mean;
   for (int round = 0; round < 2000; ++round) {
-    const auto steps = waterfall_of({.busy_pct = maybe(), .compute_sol_pct = maybe(), .sm_active_pct = maybe(),
-                                     .sm_clock_mhz = maybe(), .sm_clock_max_mhz = maybe()});
+    const auto steps = waterfall_of({.busy_pct = maybe(),
+                                     .compute_sol_pct = maybe(),
+                                     .sm_active_pct = maybe(),
+                                     .sm_clock_mhz = maybe(),
+                                     .sm_clock_max_mhz = maybe()});
     if (steps) mean.add(*steps, Seconds{1 + (random() % 9)});
     for (const Waterfall& waterfall : {steps.value_or(Waterfall{}), mean.result()}) {
       double sum = 0;

@@ -32,7 +32,8 @@ TEST(Sol, IsTheBusiestPipeAndTheBusiestLevel) {
 }
 
 TEST(Sol, IsNeverMadeFromDutyCyclesOrPower) {
-  GpuReadings readings{.busy_pct = 100.0, .memory_busy_pct = 100.0, .tensor_pct = Missing::InUse, .power_w = 700.0};
+  GpuReadings readings{
+      .busy_pct = 100.0, .memory_busy_pct = 100.0, .tensor_pct = Missing::InUse, .power_w = 700.0};
   derive(readings);
   EXPECT_EQ(readings.compute_sol_pct, Missing::InUse);
   EXPECT_FALSE(readings.memory_sol_pct);

@@ -41,7 +41,8 @@ class FixtureTree {
   [[nodiscard]] Roots roots() const { return {.procfs = root_ / "proc", .sysfs = root_ / "sys"}; }
 
  private:
-  std::filesystem::path root_ = std::filesystem::temp_directory_path() / fmt::format("gpusol-fixture-{}", ::getpid());
+  std::filesystem::path root_ =
+      std::filesystem::temp_directory_path() / fmt::format("gpusol-fixture-{}", ::getpid());
 };
 
 }  // namespace gpusol

@@ -8,6 +8,8 @@
 namespace gpusol {
 namespace {
 
+constexpr Seconds devices_lifetime{30};
+
 // A part that the machine does not have adds nothing. One that failed makes the total unknown.
 Reading with_optional_part(Reading total, Reading part) {
   return part == Missing::NotSupported ? total : total + part;
@@ -16,28 +18,29 @@ Reading with_optional_part(Reading total, Reading part) {
 }  // namespace
 
 HostReadings HostMeter::read(Seconds elapsed) {
+  devices_age_ += elapsed;
+  if (devices_age_ > devices_lifetime) {
+    devices_ = find_devices(roots_);
+    devices_age_ = {};
+  }
   HostReadings host;
   read_cpu(host);
   read_network(host, elapsed);
   read_storage(host, elapsed);
 
-  const KernelFile memory{roots_.procfs + "/meminfo"};
+  const KernelFile memory = meminfo_.read();
   host.memory_total_bytes = memory.number("MemTotal:").times(kibibyte);
   host.memory_used_bytes =
       plausible(host.memory_total_bytes + memory.number("MemAvailable:").times(-kibibyte), Unit::Bytes);
 
-  const auto pressure = [&](Rate& rate, const char* name) {
-    return percent_of_time(
-        rate.update(KernelFile{roots_.procfs + "/pressure/" + name}.stalled_seconds(), elapsed));
-  };
-  host.cpu_pressure_pct = pressure(cpu_stall_, "cpu");
-  host.memory_pressure_pct = pressure(memory_stall_, "memory");
-  host.storage_pressure_pct = pressure(storage_stall_, "io");
+  host.cpu_pressure_pct = cpu_pressure_.read(elapsed);
+  host.memory_pressure_pct = memory_pressure_.read(elapsed);
+  host.storage_pressure_pct = storage_pressure_.read(elapsed);
   return host;
 }
 
 void HostMeter::read_cpu(HostReadings& host) {
-  const KernelFile stat{roots_.procfs + "/stat"};
+  const KernelFile stat = stat_.read();
   const auto ticks = [&](int position) { return stat.number("cpu ", position); };
   // user, nice, system, irq and softirq; then idle, iowait and steal. Guest time is within user.
   const Reading busy = ticks(0) + ticks(1) + ticks(2) + ticks(5) + ticks(6);
@@ -60,13 +63,13 @@ void HostMeter::read_cpu(HostReadings& host) {
 }
 
 void HostMeter::read_network(HostReadings& host, Seconds elapsed) {
-  auto ports = read_infiniband_ports(roots_);
-  auto all = read_interfaces(roots_.procfs + "/net/dev");
+  auto ports = read_infiniband_ports(devices_);
+  auto all = read_interfaces(net_dev_.read());
   auto loopback = all;
   if (loopback) std::erase_if(*loopback, [](const auto& entry) { return entry.first != "lo"; });
 
   const InOut outward =
-      interfaces_.update(outward_interfaces(std::move(all), roots_, ports.has_value()), elapsed);
+      interfaces_.update(outward_interfaces(std::move(all), devices_, ports.has_value()), elapsed);
   const InOut infiniband = infiniband_.update(std::move(ports), elapsed);
   host.rx_bytes_per_s = with_optional_part(outward.in, infiniband.in);
   host.tx_bytes_per_s = with_optional_part(outward.out, infiniband.out);
@@ -76,9 +79,12 @@ void HostMeter::read_network(HostReadings& host, Seconds elapsed) {
 }
 
 void HostMeter::read_storage(HostReadings& host, Seconds elapsed) {
-  disk_counts_ = read_disks(roots_);
+  disk_counts_ = read_disks(diskstats_.read());
   const InOut local = disks_.update(disk_counts_, elapsed);
-  const InOut nfs = nfs_.update(read_nfs_mounts(roots_), elapsed);
+  const InOut nfs =
+      nfs_.update(read_nfs_mounts(devices_.may_have_nfs ? KernelFile{roots_.procfs + "/self/mountstats"}
+                                                        : KernelFile{Missing::NotSupported}),
+                  elapsed);
   host.read_bytes_per_s = with_optional_part(local.in, nfs.in);
   host.write_bytes_per_s = with_optional_part(local.out, nfs.out);
   host.nfs_read_bytes_per_s = nfs.in;

@@ -40,6 +40,19 @@ class KernelFile {
   std::optional<Missing> reason_;
 };
 
+/// One file of /proc, for reading in every frame.
+class ProcFile {
+ public:
+  explicit ProcFile(std::string path) : path_{std::move(path)} {}
+  KernelFile read() {
+    return KernelFile{file_.read([this] { return path_; })};
+  }
+
+ private:
+  std::string path_;
+  PolledFile file_;
+};
+
 Reading number_in(std::string_view word);
 
 /// How many CPUs a list such as "0-3,8" has.

@@ -26,8 +26,7 @@ void Lineage::start_round() {
   everyone_.reset();
   newborn_.reset();
   if (!own_namespace_) return;
-  previous_pid_ =
-      std::exchange(newest_pid_, to_integer(word_at(read_file(procfs_ + "/loadavg").value_or(""), 4)));
+  previous_pid_ = std::exchange(newest_pid_, to_integer(word_at(loadavg_.read().text(), 4)));
 }
 
 void Lineage::note_parent_of(int pid, ChildrenByParent& children) const {

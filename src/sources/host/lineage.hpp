@@ -5,6 +5,8 @@
 #include <unordered_map>
 #include <vector>
 
+#include "sources/host/kernel_files.hpp"
+
 namespace gpusol {
 
 /// Finds children without reading every process on the machine.
@@ -30,6 +32,7 @@ class Lineage {
   void note_parent_of(int pid, ChildrenByParent& children) const;
 
   std::string procfs_;
+  ProcFile loadavg_{procfs_ + "/loadavg"};
   bool own_namespace_;
   std::optional<int> previous_pid_, newest_pid_;
   std::optional<ChildrenByParent> everyone_, newborn_;  ///< Read at most once a round.

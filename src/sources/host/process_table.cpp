@@ -16,7 +16,7 @@ namespace {
 
 // A process can rename itself or be moved to another cgroup.
 constexpr Seconds details_lifetime{30};
-// How long the I/O of a process that shows no other sign of life may go unread.
+// How long the I/O of a process may go unread while it sleeps, uses no CPU and has moved no bytes.
 constexpr Seconds quiet_io_lifetime{5};
 
 constexpr std::size_t longest_command = 4096;
@@ -58,7 +58,7 @@ std::string ProcessTable::path(int pid, std::string_view file) const {
 }
 
 void ProcessTable::start_round(Seconds elapsed) {
-  std::erase_if(entries_, [this](const auto& entry) { return entry.second.round != round_; });
+  std::erase_if(entries_, [this](const auto& entry) { return entry.second.round_ != round_; });
   ++round_;
   elapsed_ = elapsed;
   age_ += elapsed;
@@ -66,31 +66,33 @@ void ProcessTable::start_round(Seconds elapsed) {
 
 ProcessTable::Entry* ProcessTable::find(int pid) {
   Entry& entry = entries_[pid];
-  if (std::exchange(entry.round, round_) == round_) return entry.pid != 0 ? &entry : nullptr;
+  if (std::exchange(entry.round_, round_) == round_) return entry.pid != 0 ? &entry : nullptr;
 
-  auto text = entry.stat_file.read([&] { return path(pid, "stat"); }).value_or("");
-  entry.changed = text != entry.stat_text;
-  if (entry.changed) {
+  auto text = entry.stat_file_.read([&] { return path(pid, "stat"); }).value_or("");
+  if (text != entry.stat_text_) {
     auto stat = parse_process_stat(text);
     if (!stat || (entry.pid != 0 && stat->start_ticks != entry.stat.start_ticks)) {
       entry = {};
-      entry.round = round_;
+      entry.round_ = round_;
     }
     if (!stat) return nullptr;
-    if (stat->name != entry.stat.name) entry.details.reset();
+    if (stat->name != entry.stat.name) entry.details_.reset();
+    if (stat->cpu_s != entry.stat.cpu_s || stat->reaped_cpu_s != entry.stat.reaped_cpu_s ||
+        stat->state != 'S')
+      entry.io_due_ = {};
     entry.pid = pid;
     entry.stat = std::move(*stat);
-    entry.stat_text = std::move(text);
+    entry.stat_text_ = std::move(text);
   }
   if (entry.pid == 0) return nullptr;
-  entry.cpu_cores = entry.cpu.update(entry.stat.cpu_s, elapsed_);
+  entry.cpu_cores = entry.cpu_.update(entry.stat.cpu_s, elapsed_);
   return &entry;
 }
 
 const ProcessDetails& ProcessTable::details(Entry& entry) {
-  if (entry.details && age_ < entry.details_due) return *entry.details;
-  entry.details_due = age_ + details_lifetime;
-  ProcessDetails& details = entry.details.emplace();
+  if (entry.details_ && age_ < entry.details_due_) return *entry.details_;
+  entry.details_due_ = age_ + details_lifetime;
+  ProcessDetails& details = entry.details_.emplace();
 
   const KernelFile status{path(entry.pid, "status")};
   details.uid = to_integer<uid_t>(word_at(rest_of_line(status.text(), "Uid:").value_or(""), 0));
@@ -105,18 +107,20 @@ const ProcessDetails& ProcessTable::details(Entry& entry) {
   // Masked first and cut afterwards, or half a secret could go unrecognized.
   details.command = masked_command(read_file(path(entry.pid, "cmdline"), 16 * longest_command).value_or(""));
   if (details.command.size() > longest_command)
-    details.command.replace(longest_command, std::string::npos, "…");
+    details.command = details.command.substr(0, longest_command) + "…";
   if (details.command.empty()) details.command = fmt::format("[{}]", entry.stat.name);
   return details;
 }
 
 InOut ProcessTable::io(Entry& entry) {
-  if (entry.changed || age_ >= entry.io_due) {
-    const KernelFile file{entry.io_file.read([&] { return path(entry.pid, "io"); })};
-    entry.io = {.in = file.number("read_bytes:"), .out = file.number("write_bytes:")};
-    entry.io_due = age_ + quiet_io_lifetime;
+  if (age_ >= entry.io_due_) {
+    const KernelFile file{entry.io_file_.read([&] { return path(entry.pid, "io"); })};
+    const InOut before =
+        std::exchange(entry.io_, {.in = file.number("read_bytes:"), .out = file.number("write_bytes:")});
+    const bool quiet = before.in == entry.io_.in && before.out == entry.io_.out;
+    entry.io_due_ = age_ + (quiet ? quiet_io_lifetime : Seconds{});
   }
-  return entry.io;
+  return entry.io_;
 }
 
 std::string ProcessTable::environment(int pid, std::string_view name) const {

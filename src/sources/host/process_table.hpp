@@ -46,15 +46,15 @@ class ProcessTable {
 
    private:
     friend class ProcessTable;
-    std::uint64_t round = 0;
-    PolledFile stat_file, io_file;
-    std::string stat_text;
-    bool changed = true;
-    Rate cpu;
-    std::optional<ProcessDetails> details;
-    Seconds details_due{};
-    InOut io;
-    Seconds io_due{};
+    std::uint64_t round_ = 0;
+    PolledFile stat_file_, io_file_;
+    std::string stat_text_;
+
+    Rate cpu_;
+    std::optional<ProcessDetails> details_;
+    Seconds details_due_{};
+    InOut io_;
+    Seconds io_due_{};
   };
 
   explicit ProcessTable(std::string procfs) : procfs_{std::move(procfs)} {}

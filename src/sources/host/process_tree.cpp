@@ -45,61 +45,66 @@ int find_job_root(ProcessTable& table, int pid, const std::vector<int>& own_ance
   return pid;
 }
 
-void ProcessTree::read(ProcessTable& table, Lineage& lineage, Seconds elapsed, WorkloadReadings& readings) {
-  const bool first_round = members_.empty();
-  std::vector<Member> members;
-  std::unordered_set<int> pids;
-  Reading rss_bytes = 0.0;
-  Totals grown{0.0, 0.0, 0.0};
-  const auto add = [&grown](const Totals& totals, double sign) {
-    for (auto [sum, total] : std::views::zip(grown, totals)) sum = sum + total.times(sign);
-  };
-  const auto admit = [&](ProcessTable::Entry& entry, const Member* before) {
-    // An exited process that is not yet reaped shows its I/O to root alone.
-    InOut io = table.io(entry);
-    if (entry.stat.state == 'Z' && !io.in) {
-      io = before != nullptr ? InOut{.in = before->totals[1], .out = before->totals[2]}
-                             : InOut{.in = 0.0, .out = 0.0};
-    }
-    members.emplace_back(entry.pid, entry.stat.parent, entry.stat.start_ticks,
-                         Totals{entry.stat.cpu_s + entry.stat.reaped_cpu_s, io.in, io.out});
-    pids.insert(entry.pid);
-    rss_bytes = rss_bytes + entry.stat.rss_bytes;
-    add(members.back().totals, 1);
-  };
+void ProcessTree::Round::add(const Totals& totals, double sign) {
+  for (auto [sum, total] : std::views::zip(grown, totals)) sum = sum + total.times(sign);
+}
 
+void ProcessTree::Round::admit(ProcessTable& table, ProcessTable::Entry& entry, const Totals& before) {
+  const InOut io = table.io(entry);
+  // An exited process that is not yet reaped shows its I/O to root alone.
+  const bool io_hidden = entry.stat.state == 'Z' && !io.in;
+  members.emplace_back(entry.pid, entry.stat.parent, entry.stat.start_ticks,
+                       Totals{entry.stat.cpu_s + entry.stat.reaped_cpu_s, io_hidden ? before[1] : io.in,
+                              io_hidden ? before[2] : io.out});
+  pids.insert(entry.pid);
+  rss_bytes += entry.stat.rss_bytes;
+  add(members.back().totals, 1);
+}
+
+void ProcessTree::carry_over(ProcessTable& table, Round& round) const {
   std::unordered_set<int> reaped;
   for (const Member& member : members_) {
     auto* entry = table.find(member.pid);
     const bool lives = entry != nullptr && entry->stat.start_ticks == member.start_ticks;
-    if (lives) admit(*entry, &member);
+    if (lives) round.admit(table, *entry, member.totals);
     // An orphan takes its totals with it. Any other's are now within an ancestor's.
-    const bool absorbed = !lives && (pids.contains(member.parent) || reaped.contains(member.parent));
+    const bool absorbed = !lives && (round.pids.contains(member.parent) || reaped.contains(member.parent));
     if (absorbed) reaped.insert(member.pid);
-    if (lives || absorbed) add(member.totals, -1);
+    if (lives || absorbed) round.add(member.totals, -1);
   }
-  if (auto* root = first_round ? table.find(root_) : nullptr; root != nullptr) admit(*root, nullptr);
-  for (std::size_t i = 0; i < members.size(); ++i) {
-    const int pid = members[i].pid;
-    for (const int child : first_round ? lineage.children(pid) : lineage.new_children(pid)) {
-      if (auto* entry = pids.contains(child) ? nullptr : table.find(child); entry != nullptr)
-        admit(*entry, nullptr);
-    }
+}
+
+void ProcessTree::discover(ProcessTable& table, Lineage& lineage, Round& round) const {
+  const auto admit = [&](int pid) {
+    auto* entry = round.pids.contains(pid) ? nullptr : table.find(pid);
+    if (entry != nullptr) round.admit(table, *entry, {0.0, 0.0, 0.0});
+  };
+  if (members_.empty()) admit(root_);
+  for (std::size_t visited = 0; visited < round.members.size();) {
+    const int pid = round.members[visited++].pid;
+    std::ranges::for_each(members_.empty() ? lineage.children(pid) : lineage.new_children(pid), admit);
   }
-  members_ = std::move(members);
+}
+
+void ProcessTree::read(ProcessTable& table, Lineage& lineage, Seconds elapsed, WorkloadReadings& readings) {
+  Round round;
+  carry_over(table, round);
+  discover(table, lineage, round);
+  const bool first_round = members_.empty();
+  members_ = std::move(round.members);
 
   // A child reaped between the reads of its parent and itself shows up in the parent a round late.
-  for (auto [sum, owed] : std::views::zip(grown, owed_)) {
+  for (auto [sum, owed] : std::views::zip(round.grown, owed_)) {
     if (sum.value_or(0) >= owed) sum = sum + -owed;
-    owed = first_round ? 0 : std::max(0.0, -sum.value_or(0));
+    owed = std::max(0.0, -sum.value_or(0));
     if (sum && first_round) sum = Missing::WarmingUp;
     if (sum) sum = *sum < -1e-6 ? Reading{Missing::CounterReset} : std::max(0.0, *sum) / elapsed.count();
     if (members_.empty()) sum = Missing::NotVisible;
   }
-  readings.cpu_used_cores = grown[0];
-  readings.read_bytes_per_s = grown[1];
-  readings.write_bytes_per_s = grown[2];
-  readings.memory_used_bytes = members_.empty() ? Missing::NotVisible : rss_bytes;
+  readings.cpu_used_cores = round.grown[0];
+  readings.read_bytes_per_s = round.grown[1];
+  readings.write_bytes_per_s = round.grown[2];
+  readings.memory_used_bytes = members_.empty() ? Reading{Missing::NotVisible} : round.rss_bytes;
 }
 
 }  // namespace gpusol

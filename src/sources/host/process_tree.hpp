@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <unordered_set>
 #include <vector>
 
 #include "model/frame.hpp"
@@ -27,6 +28,20 @@ class ProcessTree {
     double start_ticks;
     Totals totals;
   };
+
+  /// The members found so far in one reading, and how much their totals grew.
+  struct Round {
+    std::vector<Member> members;
+    std::unordered_set<int> pids;
+    double rss_bytes = 0;
+    Totals grown{0.0, 0.0, 0.0};
+
+    void add(const Totals& totals, double sign);
+    void admit(ProcessTable& table, ProcessTable::Entry& entry, const Totals& before);
+  };
+
+  void carry_over(ProcessTable& table, Round& round) const;
+  void discover(ProcessTable& table, Lineage& lineage, Round& round) const;
 
   int root_;
   std::vector<Member> members_;  ///< Parents before their children.

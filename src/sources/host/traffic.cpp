@@ -46,8 +46,24 @@ InOut TrafficMeter::update(ByteCounts counts, Seconds elapsed) {
   return {.in = sum.in.times(1 / elapsed.count()), .out = sum.out.times(1 / elapsed.count())};
 }
 
-ByteCounts read_interfaces(const std::string& path) {
-  const KernelFile file{path};
+HostDevices find_devices(const Roots& roots) {
+  // Listing every mount is slow on a container host, and this folder comes with the NFS module.
+  HostDevices devices{.may_have_nfs = exists(roots.procfs + "/fs/nfsfs") || !exists(roots.procfs + "/fs")};
+  for (const auto& name : list_directory(roots.sysfs + "/class/net")) {
+    if (exists(fmt::format("{}/class/net/{}/device", roots.sysfs, name)))
+      devices.physical_interfaces.insert(name);
+  }
+  const auto adapters = roots.sysfs + "/class/infiniband";
+  for (const auto& adapter : list_directory(adapters)) {
+    for (const auto& port : list_directory(fmt::format("{}/{}/ports", adapters, adapter))) {
+      devices.infiniband_counter_folders.push_back(
+          fmt::format("{}/{}/ports/{}/counters/", adapters, adapter, port));
+    }
+  }
+  return devices;
+}
+
+ByteCounts read_interfaces(const KernelFile& file) {
   if (!file) return std::unexpected{file.reason()};
   ByteCounts counts;
   for (auto line : split(file.text(), '\n')) {
@@ -58,7 +74,7 @@ ByteCounts read_interfaces(const std::string& path) {
   return counts;
 }
 
-ByteCounts outward_interfaces(ByteCounts all, const Roots& roots, bool infiniband_counted) {
+ByteCounts outward_interfaces(ByteCounts all, const HostDevices& devices, bool infiniband_counted) {
   if (!all) return all;
   std::erase_if(*all, [&](const auto& entry) {
     return entry.first == "lo" || (infiniband_counted && entry.first.starts_with("ib")) ||
@@ -66,31 +82,26 @@ ByteCounts outward_interfaces(ByteCounts all, const Roots& roots, bool infiniban
                            {"veth", "docker", "br-", "virbr", "cni", "cali", "lxc", "flannel", "vxlan"});
   });
   auto physical = *all;
-  std::erase_if(physical, [&](const auto& entry) {
-    return !exists(fmt::format("{}/class/net/{}/device", roots.sysfs, entry.first));
-  });
+  std::erase_if(physical,
+                [&](const auto& entry) { return !devices.physical_interfaces.contains(entry.first); });
   // Inside a container, a virtual interface is the only way out.
   return physical.empty() ? all : physical;
 }
 
-ByteCounts read_infiniband_ports(const Roots& roots) {
+ByteCounts read_infiniband_ports(const HostDevices& devices) {
   constexpr double bytes_per_unit = 4;
   ByteCounts counts;
-  const auto base = roots.sysfs + "/class/infiniband";
-  for (const auto& device : list_directory(base)) {
-    for (const auto& port : list_directory(fmt::format("{}/{}/ports", base, device))) {
-      const auto folder = fmt::format("{}/{}/ports/{}/counters/", base, device, port);
-      const InOut bytes{.in = KernelFile{folder + "port_rcv_data"}.number().times(bytes_per_unit),
-                        .out = KernelFile{folder + "port_xmit_data"}.number().times(bytes_per_unit)};
-      if (bytes.in && bytes.out) counts->emplace(folder, bytes);
-    }
+  for (const auto& folder : devices.infiniband_counter_folders) {
+    const InOut bytes{.in = KernelFile{folder + "port_rcv_data"}.number().times(bytes_per_unit),
+                      .out = KernelFile{folder + "port_xmit_data"}.number().times(bytes_per_unit)};
+    if (bytes.in && bytes.out) counts->emplace(folder, bytes);
   }
   return counts->empty() ? std::unexpected{Missing::NotSupported} : counts;
 }
 
-ByteCounts read_disks(const Roots& roots) {
+ByteCounts read_disks(const KernelFile& file) {
   constexpr double bytes_per_sector = 512;  // Whatever the disk's own sector size.
-  const KernelFile file{roots.procfs + "/diskstats"};
+
   if (!file) return std::unexpected{file.reason()};
   const auto lines = split(file.text(), '\n');
   std::set<std::string_view> names;
@@ -105,11 +116,7 @@ ByteCounts read_disks(const Roots& roots) {
   return counts;
 }
 
-ByteCounts read_nfs_mounts(const Roots& roots) {
-  // Listing every mount is slow on a container host, and this folder comes with the NFS module.
-  if (exists(roots.procfs + "/fs") && !exists(roots.procfs + "/fs/nfsfs"))
-    return std::unexpected{Missing::NotSupported};
-  const KernelFile file{roots.procfs + "/self/mountstats"};
+ByteCounts read_nfs_mounts(const KernelFile& file) {
   if (!file) return std::unexpected{file.reason()};
   ByteCounts counts;
   std::set<std::string_view> seen;

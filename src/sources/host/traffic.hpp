@@ -2,7 +2,9 @@
 
 #include <expected>
 #include <map>
+#include <set>
 #include <string>
+#include <vector>
 
 #include "model/reading.hpp"
 #include "model/time.hpp"
@@ -28,20 +30,29 @@ class TrafficMeter {
   ByteCounts last_ = std::unexpected{Missing::WarmingUp};
 };
 
+/// What the machine has, which seldom changes.
+struct HostDevices {
+  std::set<std::string> physical_interfaces;
+  std::vector<std::string> infiniband_counter_folders;
+  bool may_have_nfs = false;
+};
+
+HostDevices find_devices(const Roots& roots);
+
 /// Every interface in a net/dev file.
-ByteCounts read_interfaces(const std::string& path);
+ByteCounts read_interfaces(const KernelFile& file);
 
 /// Drops loopback, and the interfaces whose bytes pass through another one too: bridges, bonds,
 /// veths, and IP over InfiniBand when `infiniband_counted`.
-ByteCounts outward_interfaces(ByteCounts all, const Roots& roots, bool infiniband_counted);
+ByteCounts outward_interfaces(ByteCounts all, const HostDevices& devices, bool infiniband_counted);
 
 /// InfiniBand and RoCE ports. RDMA bypasses the interfaces' counts.
-ByteCounts read_infiniband_ports(const Roots& roots);
+ByteCounts read_infiniband_ports(const HostDevices& devices);
 
 /// By "major:minor". Only whole disks: partitions, RAID and device-mapper volumes repeat their bytes.
-ByteCounts read_disks(const Roots& roots);
+ByteCounts read_disks(const KernelFile& file);
 
 /// What was exchanged with NFS servers, by export.
-ByteCounts read_nfs_mounts(const Roots& roots);
+ByteCounts read_nfs_mounts(const KernelFile& file);
 
 }  // namespace gpusol

@@ -13,7 +13,7 @@ namespace gpusol {
 namespace {
 
 // Limits change seldom, and reading them takes a dozen files.
-constexpr Seconds limits_lifetime{5};
+constexpr Seconds limits_lifetime{10};
 
 std::string tree_id(int root) { return fmt::format("process/{}", root); }
 
@@ -151,7 +151,8 @@ bool WorkloadTracker::has_ended(const Tracked& tracked) {
 void WorkloadTracker::update(Frame& frame, Seconds elapsed, const ByteCounts& disks, bool pids_are_local) {
   table_.start_round(elapsed);
   lineage_.start_round();
-  if ((limits_age_ += elapsed) > limits_lifetime) {
+  limits_age_ += elapsed;
+  if (limits_age_ > limits_lifetime) {
     limits_.clear();
     limits_age_ = {};
   }
@@ -227,7 +228,7 @@ InOut WorkloadTracker::read_network(Tracked& tracked, Seconds elapsed) {
     });
     if (!theirs && theirs.error() == EACCES) return std::unexpected{Missing::NoPermission};
     if (!theirs || !hosts || theirs == hosts) return std::unexpected{Missing::NotSeparable};
-    auto interfaces = read_interfaces(table_.path(tracked.pid, "net/dev"));
+    auto interfaces = read_interfaces(KernelFile{table_.path(tracked.pid, "net/dev")});
     if (interfaces) interfaces->erase("lo");
     return interfaces;
   };

@@ -37,7 +37,7 @@ class JoinedLogs final : public FrameSource {
     std::string node;               ///< The name that it was given for that reason.
     bool continued = false;         ///< A later file took over that name.
     const Member* after = nullptr;  ///< Without times, the file whose end it follows.
-    Time last{};
+    Time last;
     Time::duration shift{};
   };
 

@@ -21,7 +21,7 @@ Dialect dialect_of(const std::vector<ColumnName>& names, const LogOptions& optio
   // `nvidia-smi pmon` has the same short names, but a row for each process.
   const bool has_dmon_column =
       (has("sm") && has("mem")) || has("pwr") || has("pclk") || has("fb") || has("rxpci");
-  if (has("gpu") && has_dmon_column && !has("pid")) return Dialect::SmiDmon;
+  if ((has("gpu") || has("pclk")) && has_dmon_column && !has("pid")) return Dialect::SmiDmon;
   return has("busypct") || !options.mappings.empty() ? Dialect::Gpusol : Dialect::General;
 }
 
@@ -123,7 +123,9 @@ bool Layout::names_gpu() const {
 }
 
 std::optional<Layout> layout_of_header(std::string_view line, const LogOptions& options) {
-  if (line.size() > longest_header) return std::nullopt;
+  if (line.size() > longest_header || line.contains(R"(":)")) return std::nullopt;  // JSON names fields too.
+  const std::string plain = without_styling(line);
+  line = plain;
   std::optional<Layout> best;
   std::ptrdiff_t most_known = 0;
   for (const char separator : separators) {

@@ -56,6 +56,11 @@ Result<> Pacer::study_start() {
     return failure("its rows are not in order of time. Sort them, oldest first");
   }
 
+  learn_pace(std::move(forward), repeated);
+  return {};
+}
+
+void Pacer::learn_pace(std::vector<Seconds> forward, std::size_t repeated) {
   clock_ = ahead_[ahead_.size() / 2].frame.clock;
   if (forward.empty() && repeated > 0) clock_ = Clock::Assumed;  // One date stood above them all.
   if (clock_ == Clock::Assumed) {
@@ -69,7 +74,6 @@ Result<> Pacer::study_start() {
     if (coarse_times_)
       usual_step_ *= static_cast<double>(forward.size()) / static_cast<double>(forward.size() + repeated);
   }
-  return {};
 }
 
 // Whether the log goes on after this frame where it was before it.

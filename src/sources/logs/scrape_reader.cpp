@@ -31,7 +31,7 @@ Result<bool> ScrapeReader::next(Row& row) {
     if (!stamp) return failure("line {}: {}", line->number, stamp.error());
     if (*stamp) {
       dated_by_line_ = *stamp;
-      series_in_scrape_.clear();
+      end_scrape();
     } else {
       ledger_->count(LeftOut::OtherLine, line->number);
     }
@@ -39,14 +39,18 @@ Result<bool> ScrapeReader::next(Row& row) {
   return false;
 }
 
+void ScrapeReader::end_scrape() {
+  std::swap(last_scrape_, this_scrape_);
+  this_scrape_.clear();
+}
+
 bool ScrapeReader::read_sample(const Line& line, Row& row) {
   const auto sample = parse_exposition_line(line.text);
-  // People paste scrapes without the last line end, so only a value that lost digits counts as cut.
-  if (!sample || (!line.ended && !sample->value.contains('.') && sample->value.size() < last_value_size_)) {
+  if (!sample) {
     ledger_->count(line.ended ? LeftOut::MalformedRow : LeftOut::CutOff, line.number);
     return false;
   }
-  last_value_size_ = sample->value.size();
+
   const auto* field = find_dcgm_field(sample->name);
   if (field == nullptr) return false;
 
@@ -59,9 +63,14 @@ bool ScrapeReader::read_sample(const Line& line, Row& row) {
     return false;
   }
   const auto series = std::hash<std::string_view>{}(sample->series);
-  if (series_in_scrape_.contains(series)) series_in_scrape_.clear();
-  row.starts_round = series_in_scrape_.empty();
-  series_in_scrape_.insert(series);
+  if (this_scrape_.contains(series)) end_scrape();
+  row.starts_round = this_scrape_.empty();
+  this_scrape_[series] = sample->value.size();
+  // People paste scrapes without the last line end, so only a value that lost digits counts as cut.
+  if (!line.ended && sample->value.size() < last_scrape_[series]) {
+    ledger_->count(LeftOut::CutOff, line.number);
+    return false;
+  }
 
   if (const Value value = dcgm_values_.store(*field, sample->value, row); !value.reading)
     ledger_->count(value.why, line.number);

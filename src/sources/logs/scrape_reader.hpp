@@ -1,6 +1,6 @@
 #pragma once
 
-#include <unordered_set>
+#include <unordered_map>
 
 #include "platform/line_reader.hpp"
 #include "sources/dcgm/labels.hpp"
@@ -24,14 +24,15 @@ class ScrapeReader final : public RowReader {
 
  private:
   bool read_sample(const Line& line, Row& row);
+  void end_scrape();
 
   LineReader* lines_;
   Ledger* ledger_;
   TimestampReader times_;
   DcgmValues dcgm_values_;
   std::optional<Stamp> dated_by_line_;
-  std::unordered_set<std::size_t> series_in_scrape_;  ///< Their hashes.
-  std::size_t last_value_size_ = 0;
+  /// The length of each series' value, by the series' hash.
+  std::unordered_map<std::size_t, std::size_t> this_scrape_, last_scrape_;
 };
 
 }  // namespace gpusol

@@ -20,7 +20,9 @@ bool is_blank(std::string_view line) {
 }
 
 void read_gpu_cell(std::string_view cell, RowIdentity& gpu) {
-  if (const auto index = to_integer(cell); index >= 0) {
+  // A data frame with gaps saves whole numbers as "3.0".
+  if (const auto index = to_integer(cell.ends_with(".0") ? cell.substr(0, cell.size() - 2) : cell);
+      index >= 0) {
     gpu.index = index;
   } else if (cell.starts_with("GPU-")) {
     gpu.uuid = cell;
@@ -89,8 +91,8 @@ Result<bool> TableReader::read_line(Line line, Row& row) {
     // so that a stray quote cannot swallow the file.
     joined_lines_ = line.text;
     line.text = joined_lines_;
-    auto ahead = lines_->peek(4096);
-    if (std::ranges::count(take_until(ahead = trim(ahead), '\n'), '"') % 2 == 1) {
+    auto ahead = trim(lines_->peek(4096));
+    if (std::ranges::count(take_until(ahead, '\n'), '"') % 2 == 1) {
       line.text = joined_lines_.append(" ").append(lines_->next().value_or(Line{}).text);
       outcome = read_row(line, row);
     }

@@ -71,11 +71,14 @@ std::optional<Stamp> unix_stamp(double seconds) {
 }
 
 Result<std::optional<Stamp>> TimestampReader::read_line(std::string_view line) {
+  if (line.size() > 200) return std::nullopt;
+  const std::string plain = without_styling(line);
+  line = plain;
   constexpr std::string_view decoration = "#=-*[] \t";
   line.remove_prefix(std::min(line.find_first_not_of(decoration), line.size()));
   line.remove_suffix(line.size() - (line.find_last_not_of(decoration) + 1));
   if (const auto label = line.find(": "); label != std::string_view::npos) line.remove_prefix(label + 2);
-  if (line.size() > 80 || !line.contains(':')) return std::nullopt;
+  if (!line.contains(':')) return std::nullopt;
   return read(line);
 }
 

@@ -31,15 +31,6 @@ char evident_decimal_mark(std::string_view digits, const Column& column) {
   return is_whole(column) && mark == ',' ? '.' : '\0';
 }
 
-std::string with_plain_spaces(std::string_view cell) {
-  std::string text{cell};
-  for (const std::string_view space : {"\u00A0", "\u202F"}) {
-    for (auto at = text.find(space); at != std::string::npos; at = text.find(space, at))
-      text.replace(at, space.size(), " ");
-  }
-  return text;
-}
-
 }  // namespace
 
 std::optional<Missing> absence_marker(std::string_view cell) {
@@ -123,7 +114,7 @@ Value CellReader::accept(double raw, std::size_t size, const Column& column) {
 
 Result<Value> CellReader::read(std::string_view cell, const Column& column, char& decimal_mark) {
   if (const auto reason = absence_marker(cell)) return Value{.reading = *reason};
-  const std::string text = with_plain_spaces(cell);
+  const std::string text = without_styling(cell);
   std::string_view rest = trim(text);
   std::string digits{
       take_while(rest, [](char c) { return is_digit(c) || std::string_view{"+-.,' "}.contains(c); })};

@@ -161,7 +161,7 @@ void NvidiaSource::accept(const GpuMessage& message) {
 
 void NvidiaSource::collect(Deadline deadline, Frame& frame) {
   const auto is_awaited = [this](const Slot& slot) { return !slot.behind && slot.answered_tick != tick_; };
-  while (receive(std::ranges::any_of(slots_, is_awaited) ? deadline : now())) {
+  while (std::ranges::any_of(slots_, is_awaited) && receive(deadline)) {
   }
   for (auto& slot : slots_) {
     if (!slot.refused) add_gpu(slot, frame);

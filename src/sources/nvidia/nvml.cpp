@@ -39,7 +39,7 @@ Result<Library> load(const std::string& path) {
 
 std::string library_version(const Nvml& nvml) {
   // The file is named libnvidia-ml.so.550.54.15, and NVML gives "12.550.54.15".
-  const std::string path = nvml.library.path();
+  std::string path = nvml.library.path();
   if (const auto at = path.rfind(".so.");
       at != std::string::npos && path.find('.', at + 4) != std::string::npos) {
     return path.substr(at + 4);

@@ -10,6 +10,7 @@ namespace gpusol::nvidia {
 namespace {
 
 constexpr std::size_t widest_record = 32;  // Whatever the header says, some drivers write this much.
+constexpr auto unknown_memory = static_cast<unsigned long long>(NVML_VALUE_NOT_AVAILABLE);
 constexpr unsigned highest_pid = 1U << 22U;
 
 // Calls until the buffer is large enough. The list can grow between two calls.
@@ -45,7 +46,7 @@ nvmlReturn_t ProcessList::add_list(const ProcessListFunction& list, nvmlDevice_t
     std::memcpy(&record, &records_[i * list.record_size], sizeof record);
     if (record.pid == 0 || record.pid > highest_pid) continue;
     const int pid = static_cast<int>(record.pid);
-    const Reading memory = record.usedGpuMemory == static_cast<unsigned long long>(NVML_VALUE_NOT_AVAILABLE)
+    const Reading memory = record.usedGpuMemory == unknown_memory
                                ? Missing::NotSupported
                                : plausible(static_cast<double>(record.usedGpuMemory), Unit::Bytes);
     // A process that both computes and draws is in two lists, with the same memory.

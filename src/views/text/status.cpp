@@ -1,5 +1,7 @@
 #include <fmt/ranges.h>
 
+#include <ranges>
+
 #include "model/sol.hpp"
 #include "model/text.hpp"
 #include "model/throttle.hpp"
@@ -103,8 +105,8 @@ std::string workload_table(const Frame& frame) {
                    {"Memory GiB"}}};
   for (const auto& workload : frame.workloads) {
     const auto& r = workload.readings;
-    std::vector<std::string> gpus;
-    for (const auto& id : workload.gpus) gpus.push_back(label_of(frame, id));
+    const auto gpus =
+        workload.gpus | std::views::transform([&](const auto& id) { return label_of(frame, id); });
     const Reading cores = r.cpu_allocated_cores;
     table.add_row({workload.id, or_dash(workload.name), or_dash(workload.user),
                    or_dash(fmt::to_string(fmt::join(gpus, ","))),

@@ -14,7 +14,9 @@ namespace nvml_double {
 struct Scenario {
   simdjson::dom::parser parser;
   Json root;
+  Json gpus;
   std::pair<ino_t, long> version;
+  bool plain = false;  ///< Without faults or a call log, so that a benchmark pays for no look-ups.
 };
 
 namespace {
@@ -42,7 +44,10 @@ std::shared_ptr<const Scenario> current_scenario() {
       !current || current->version != version) {
     current = std::make_shared<Scenario>();
     current->root = current->parser.load(path);
+    current->gpus = current->root["gpus"];
     current->version = version;
+    const std::string text = simdjson::minify(current->root.value());
+    current->plain = !text.contains(R"("faults")") && !text.contains(R"("call_log")");
   }
   return current;
 }
@@ -80,14 +85,17 @@ std::vector<Json> items(const Json& json) {
 }
 
 Call::Call(nvmlDevice_t device, std::source_location caller) {
-  const auto function = name_of(caller);
   for (;; std::this_thread::sleep_for(std::chrono::milliseconds{20})) {
     scenario_ = current_scenario();
-    subject_ = device == nullptr ? scenario_->root : scenario_->root["gpus"].at(gpu_index(device));
+    subject_ = device == nullptr ? scenario_->root : scenario_->gpus.at(gpu_index(device));
     if (const auto slice = device == nullptr ? 0 : handle_number(device) % handles_per_gpu; slice > 0) {
       subject_ = subject_["slices"].at(slice - 1);
     }
-    const Json fault = fault_of(subject_, function);
+    if (scenario_->plain && subject_.error() == simdjson::SUCCESS) {
+      fault_ = NVML_SUCCESS;
+      return;
+    }
+    const Json fault = fault_of(subject_, name_of(caller));
     fault_ = subject_.error() == simdjson::SUCCESS ? static_cast<nvmlReturn_t>(nvml_double::number(fault))
                                                    : NVML_ERROR_INVALID_ARGUMENT;
     std::string_view action;
@@ -101,7 +109,7 @@ Call::Call(nvmlDevice_t device, std::source_location caller) {
     // "hang" lasts until the scenario says otherwise.
   }
   if (std::string_view log; scenario_->root["call_log"].get(log) == simdjson::SUCCESS) {
-    std::ofstream{std::string{log}, std::ios::app} << std::string{function} + '\n';
+    std::ofstream{std::string{log}, std::ios::app} << std::string{name_of(caller)} + '\n';
   }
 }
 

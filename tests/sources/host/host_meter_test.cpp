@@ -18,14 +18,19 @@ FixtureTree::Files machine_at(int n) {
   }
   std::string disks;
   int minor = 0;
-  for (const auto* name : {"sda", "sda1", "nvme0n1", "nvme0n1p1", "nvme0n10", "nvme0c0n1", "dm-0", "md0", "loop0"}) {
+  for (const auto* name :
+       {"sda", "sda1", "nvme0n1", "nvme0n1p1", "nvme0n10", "nvme0c0n1", "dm-0", "md0", "loop0"}) {
     disks += fmt::format("   8 {} {} 1 0 {} 0 1 0 {} 0 0 0 0\n", minor++, name, 10 * n, 2 * n);
   }
-  const auto nfs = fmt::format("device s:/d mounted on /d with fstype nfs4\n\tbytes:\t9 9 9 9 {} {} 0 0\n", 6000 * n, 80 * n);
+  const auto nfs = fmt::format("device s:/d mounted on /d with fstype nfs4\n\tbytes:\t9 9 9 9 {} {} 0 0\n",
+                               6000 * n, 80 * n);
   const std::string port = "sys/class/infiniband/mlx5_0/ports/1/counters/";
-  return {{"proc/stat", fmt::format("cpu  {0} 0 {0} {1} {0} 0 0 {0} {0} 0\ncpu0 1\ncpu1 1\ncpu2 1\ncpu3 1\nctxt 5\n", 100 * n, 400 * n)},
+  return {{"proc/stat",
+           fmt::format("cpu  {0} 0 {0} {1} {0} 0 0 {0} {0} 0\ncpu0 1\ncpu1 1\ncpu2 1\ncpu3 1\nctxt 5\n",
+                       100 * n, 400 * n)},
           {"proc/meminfo", "MemTotal: 1000 kB\nMemFree: 1 kB\nMemAvailable: 250 kB\n"},
-          {"proc/pressure/io", fmt::format("some avg10=9 avg60=9 avg300=9 total={}\nfull total=0\n", 500'000 * n)},
+          {"proc/pressure/io",
+           fmt::format("some avg10=9 avg60=9 avg300=9 total={}\nfull total=0\n", 500'000 * n)},
           {"proc/net/dev", interfaces},
           {"proc/diskstats", disks},
           {"proc/self/mountstats", nfs + nfs},

@@ -33,8 +33,9 @@ TEST(Secrets, AreMasked) {
 }
 
 TEST(Secrets, AreNotSeenInOrdinaryArguments) {
-  for (const std::string command : {"train --max-tokens 512 --tokenizer gpt2 --token-file f", "x --use-auth-token --lr 3",
-                                    "x https://host:8080/a s3://bucket/me@work/x", "x monkey=1 hf_dataset_of_many_lower_case_words"}) {
+  for (const std::string command :
+       {"train --max-tokens 512 --tokenizer gpt2 --token-file f", "x --use-auth-token --lr 3",
+        "x https://host:8080/a s3://bucket/me@work/x", "x monkey=1 hf_dataset_of_many_lower_case_words"}) {
     std::string arguments = command;
     std::ranges::replace(arguments, ' ', '|');
     EXPECT_EQ(masked(arguments), command);

@@ -30,8 +30,9 @@ struct Task {
 
 FixtureTree::Files files_of(const Task& task) {
   const auto folder = fmt::format("proc/{}/", task.pid);
-  return {{folder + "stat", fmt::format("{} ({}) S {} {} 0 0 0 0 0 0 0 0 {} 0 {} 0 20 0 1 0 {} 0 100\n", task.pid, task.name,
-                                        task.parent, task.group, task.ticks, task.reaped_ticks, task.start)},
+  return {{folder + "stat",
+           fmt::format("{} ({}) S {} {} 0 0 0 0 0 0 0 0 {} 0 {} 0 20 0 1 0 {} 0 100\n", task.pid, task.name,
+                       task.parent, task.group, task.ticks, task.reaped_ticks, task.start)},
           {folder + "status", "Uid:\t54321\t54321\nCpus_allowed_list:\t0-15\n"},
           {folder + "cmdline", task.name + "\0train.py\0"s},
           {folder + "cgroup", task.cgroups},
@@ -55,7 +56,8 @@ TEST(Owner, IsKnownFromTheCgroupPath) {
       {"/slurm_n1/uid_7/job_4411/step_0", "slurm slurm/4411"},
       {"/system.slice/n1_slurmstepd.scope/job_9/step_batch/user/task_0", "slurm slurm/9"},
       {"/kubepods/burstable/pod0a1b2c3d-1111/" + container_id, "kubernetes pod/0a1b2c3d-1111"},
-      {"/kubepods.slice/kubepods-burstable.slice/kubepods-burstable-pod0a1b2c3d_1111.slice/crio-x.scope", "kubernetes pod/0a1b2c3d-1111"},
+      {"/kubepods.slice/kubepods-burstable.slice/kubepods-burstable-pod0a1b2c3d_1111.slice/crio-x.scope",
+       "kubernetes pod/0a1b2c3d-1111"},
       {"/system.slice/docker-" + container_id + ".scope", "docker container/cccccccccccc"},
       {"/docker/" + container_id, "docker container/cccccccccccc"},
       {"/machine.slice/libpod-" + container_id + ".scope/container", "podman container/cccccccccccc"},
@@ -71,44 +73,61 @@ TEST(Owner, IsKnownFromTheCgroupPath) {
 TEST_F(Workloads, APodUnderV2HasItsTightestLimitsAndItsContainersThrottling) {
   const std::string pod = "sys/fs/cgroup/kubepods/pod0a1b2c3d/";
   const auto counters = [&](int n) -> FixtureTree::Files {
-    return {{pod + "cpu.stat", fmt::format("usage_usec {}\nnr_periods 0\nnr_throttled 0\n", 7'000'000 * n)},
-            {pod + "main/cpu.stat", fmt::format("nr_periods {}\nnr_throttled {}\n", 20 * n, 5 * n)},
-            {pod + "io.stat", fmt::format("8:0 rbytes={0} wbytes=0\n253:0 rbytes={0} wbytes=0\n", 600 * n)},
-            {"proc/50/net/dev", fmt::format("lo: {0}0 0 0 0 0 0 0 0 0\neth0: {0} 0 0 0 0 0 0 0 0\n", 80 * n)}};
+    return {
+        {pod + "cpu.stat", fmt::format("usage_usec {}\nnr_periods 0\nnr_throttled 0\n", 7'000'000 * n)},
+        {pod + "main/cpu.stat", fmt::format("nr_periods {}\nnr_throttled {}\n", 20 * n, 5 * n)},
+        {pod + "io.stat", fmt::format("8:0 rbytes={0} wbytes=0\n253:0 rbytes={0} wbytes=0\n", 600 * n)},
+        {"proc/50/net/dev", fmt::format("lo: {0}0 0 0 0 0 0 0 0 0\neth0: {0} 0 0 0 0 0 0 0 0\n", 80 * n)}};
   };
   tree.write(files_of({.pid = 50, .cgroups = "0::/kubepods/pod0a1b2c3d/main\n"}));
-  tree.write({{pod + "cpu.max", "400000 100000"}, {pod + "main/cpu.max", "400000 100000"}, {pod + "memory.max", "max"},
-              {pod + "../memory.max", "9000"}, {pod + "memory.current", "5000"}, {pod + "memory.stat", "active_file 9\ninactive_file 1000\n"},
-              {"proc/50/ns/net", "-> net:[2]"}, {"proc/1/ns/net", "-> net:[1]"}});
+  tree.write({{pod + "cpu.max", "400000 100000"},
+              {pod + "main/cpu.max", "400000 100000"},
+              {pod + "memory.max", "max"},
+              {pod + "../memory.max", "9000"},
+              {pod + "memory.current", "5000"},
+              {pod + "memory.stat", "active_file 9\ninactive_file 1000\n"},
+              {"proc/50/ns/net", "-> net:[2]"},
+              {"proc/1/ns/net", "-> net:[1]"}});
   tree.write(counters(1));
   sample({50});
   tree.write(counters(2));
   const Workload workload = sample({50}).workloads.at(0);
   const auto& r = workload.readings;
   EXPECT_EQ(workload.id + ' ' + workload.user, "pod/0a1b2c3d 54321");
-  EXPECT_EQ((std::vector{r.cpu_used_cores, r.cpu_allocated_cores, r.cpu_throttled_pct, r.memory_used_bytes, r.memory_allocated_bytes,
-                         r.read_bytes_per_s, r.rx_bytes_per_s}),
+  EXPECT_EQ((std::vector{r.cpu_used_cores, r.cpu_allocated_cores, r.cpu_throttled_pct, r.memory_used_bytes,
+                         r.memory_allocated_bytes, r.read_bytes_per_s, r.rx_bytes_per_s}),
             (std::vector<Reading>{3.5, 4.0, 25.0, 4000.0, 9000.0, 300.0, 40.0}));
 }
 
 TEST_F(Workloads, ASlurmJobUnderV1HasItsCpuSetAndNotItsSteps) {
   const std::string job = "/slurm/uid_7/job_4411";
-  const auto in = [&](std::string_view controller, std::string_view file) { return fmt::format("sys/fs/cgroup/{}{}/{}", controller, job, file); };
-  tree.write(files_of({.pid = 50, .cgroups = fmt::format("4:cpu,cpuacct:{0}/step_0\n3:cpuset:{0}/step_0\n2:memory:{0}/step_0\n1:blkio:/system.slice\n", job)}));
+  const auto in = [&](std::string_view controller, std::string_view file) {
+    return fmt::format("sys/fs/cgroup/{}{}/{}", controller, job, file);
+  };
+  tree.write(files_of(
+      {.pid = 50,
+       .cgroups = fmt::format(
+           "4:cpu,cpuacct:{0}/step_0\n3:cpuset:{0}/step_0\n2:memory:{0}/step_0\n1:blkio:/system.slice\n",
+           job)}));
   tree.write({{"proc/50/environ", "A=1\0SLURM_JOB_NAME=train\0SLURM_JOB_ID=666\0"s},
-              {in("cpu,cpuacct", "cpuacct.usage"), "0"}, {in("cpu,cpuacct", "step_0/cpu.cfs_quota_us"), "-1"},
-              {in("cpuset", "cpuset.effective_cpus"), "0-3,8,10-12"}, {in("cpuset", "step_0/cpuset.effective_cpus"), "0"},
-              {in("memory", "memory.usage_in_bytes"), "700"}, {in("memory", "memory.stat"), "total_inactive_file 200"},
-              {in("memory", "step_0/memory.limit_in_bytes"), "9223372036854771712"}, {in("memory", "memory.limit_in_bytes"), "4096"},
+              {in("cpu,cpuacct", "cpuacct.usage"), "0"},
+              {in("cpu,cpuacct", "step_0/cpu.cfs_quota_us"), "-1"},
+              {in("cpuset", "cpuset.effective_cpus"), "0-3,8,10-12"},
+              {in("cpuset", "step_0/cpuset.effective_cpus"), "0"},
+              {in("memory", "memory.usage_in_bytes"), "700"},
+              {in("memory", "memory.stat"), "total_inactive_file 200"},
+              {in("memory", "step_0/memory.limit_in_bytes"), "9223372036854771712"},
+              {in("memory", "memory.limit_in_bytes"), "4096"},
               {"sys/fs/cgroup/blkio/system.slice/blkio.throttle.io_service_bytes", "8:0 Read 5"}});
   sample({50});
   tree.write({{in("cpu,cpuacct", "cpuacct.usage"), "4000000000"}});
   const Workload workload = sample({50}).workloads.at(0);
   const auto& r = workload.readings;
   EXPECT_EQ(workload.id + ' ' + workload.name, "slurm/4411 train");
-  EXPECT_EQ((std::vector{r.cpu_used_cores, r.cpu_allocated_cores, r.cpu_throttled_pct, r.memory_used_bytes, r.memory_allocated_bytes,
-                         r.read_bytes_per_s, r.rx_bytes_per_s}),
-            (std::vector<Reading>{2.0, 8.0, Missing::NoLimit, 500.0, 4096.0, Missing::NotVisible, Missing::NotSeparable}));
+  EXPECT_EQ((std::vector{r.cpu_used_cores, r.cpu_allocated_cores, r.cpu_throttled_pct, r.memory_used_bytes,
+                         r.memory_allocated_bytes, r.read_bytes_per_s, r.rx_bytes_per_s}),
+            (std::vector<Reading>{2.0, 8.0, Missing::NoLimit, 500.0, 4096.0, Missing::NotVisible,
+                                  Missing::NotSeparable}));
 }
 
 TEST_F(Workloads, AnOpaqueSlurmIdGivesWayToTheJobsNumber) {
@@ -128,6 +147,7 @@ TEST_F(Workloads, AWatchedCgroupNeedsNoGpuAndEndsWithItsFolder) {
 }
 
 TEST_F(Workloads, ATreeReachesUpToItsLauncherAndCountsAReapedChildOnce) {
+  tree.write({{"sys/fs/cgroup/user.slice/cpu.max", "max 100000"}});
   tree.write(files_of({.pid = 10, .name = "bash", .children = "20"}));
   tree.write(files_of({.pid = 20, .parent = 10, .name = "torchrun", .children = "30"}));
   tree.write(files_of({.pid = 30, .parent = 20, .children = "40"}));
@@ -157,7 +177,8 @@ TEST_F(Workloads, APidOfAnotherNamespaceIsNamedOnlyIfThatProcessHasAGpuOpen) {
   tree.write(files_of({.pid = 60}));
   tree.write({{"proc/50/fd/3", "-> /etc/hosts"}, {"proc/60/fd/3", "-> /dev/nvidiactl"}});
   const Frame frame = sample({50, 60, 70}, false);
-  EXPECT_EQ((std::vector{frame.processes.at(0).command, frame.processes.at(2).command}), (std::vector{""s, ""s}));
+  EXPECT_EQ((std::vector{frame.processes.at(0).command, frame.processes.at(2).command}),
+            (std::vector{""s, ""s}));
   EXPECT_EQ(frame.processes.at(0).rss_bytes, Missing::NotVisible);
   EXPECT_TRUE(frame.processes.at(1).resolved);
 }
@@ -167,7 +188,8 @@ TEST_F(Workloads, DriverPidsAreLocalOnlyWhereTheNamespacesAgree) {
   tree.write({{"proc/self/ns/pid", "-> pid:[4026532999]"}});
   EXPECT_FALSE(driver_pids_are_local(procfs, false));
   EXPECT_TRUE(driver_pids_are_local(procfs, true));
-  tree.write({{"proc/2/stat", "2 (kthreadd) S 0 0 0 0 -1 2129984 0 0 0 0 0 0 0 0 20 0 1 0 0 0 0"}});  // The host's /proc.
+  tree.write({{"proc/2/stat",
+               "2 (kthreadd) S 0 0 0 0 -1 2129984 0 0 0 0 0 0 0 0 20 0 1 0 0 0 0"}});  // The host's /proc.
   EXPECT_TRUE(driver_pids_are_local(procfs, false));
   EXPECT_FALSE(driver_pids_are_local(procfs, true));
 }

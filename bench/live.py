@@ -17,8 +17,17 @@ PROCESSES_PER_GPU = 8
 WARM_UP_S = 3
 WINDOW_S = 30
 
-# A process whose figures in /proc differ at every look, as a working one's do.
-RESTLESS = "import mmap, time\nwhile True:\n    mmap.mmap(-1, 4096).write(b'x')\n    time.sleep(0.4)"
+# Processes whose figures in /proc differ at every look. The children die with their parent.
+JOB = """
+import ctypes, mmap, os, time
+for _ in range({children}):
+    if not os.fork():
+        ctypes.CDLL(None).prctl(1, 9)
+        break
+while True:
+    mmap.mmap(-1, 4096).write(b"x")
+    time.sleep(0.4)
+"""
 
 
 @contextmanager
@@ -38,16 +47,24 @@ def running(command: Sequence[str], env: Mapping[str, str] | None = None) -> Ite
 def machine(folder: Path, jobs: int) -> Iterator[dict[str, str]]:
     """Starts the processes as that many jobs, and gives the environment that shows them on the double."""
     size = GPUS * PROCESSES_PER_GPU // jobs
-    forks = f"import ctypes, os\nfor _ in range({size - 1}):\n    if not os.fork():\n        ctypes.CDLL(None).prctl(1, 9)\n        break\n"
+    code = JOB.format(children=size - 1)
     with ExitStack() as stack:
-        roots = [stack.enter_context(running([sys.executable, "-S", "-c", forks + RESTLESS])) for _ in range(jobs)]
+        roots = [stack.enter_context(running([sys.executable, "-S", "-c", code])) for _ in range(jobs)]
         time.sleep(2)
         processes = [{"pid": pid, "memory": 8000 * MIB, "busy": 12} for root in roots for pid in family(root)]
         driver = Driver(BUILD / "tests" / "doubles", folder)
-        driver.set(*(h100(i, processes=processes[i * PROCESSES_PER_GPU :][:PROCESSES_PER_GPU]) for i in range(GPUS)))
+        driver.set(
+            *(h100(i, processes=processes[i * PROCESSES_PER_GPU :][:PROCESSES_PER_GPU]) for i in range(GPUS))
+        )
 
-        frame = json.loads(subprocess.check_output([GPUSOL, "status", "--json"], env={**os.environ, **driver.env}))
-        seen = (len(frame["gpus"]), sum(process["resolved"] for process in frame["processes"]), len(frame["workloads"]))
+        frame = json.loads(
+            subprocess.check_output([GPUSOL, "status", "--json"], env={**os.environ, **driver.env})
+        )
+        seen = (
+            len(frame["gpus"]),
+            sum(process["resolved"] for process in frame["processes"]),
+            len(frame["workloads"]),
+        )
         if seen != (GPUS, GPUS * PROCESSES_PER_GPU, jobs):
             raise RuntimeError(f"gpusol sees {seen} GPUs, processes and workloads")
         yield driver.env

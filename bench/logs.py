@@ -25,8 +25,9 @@ def write_log(path: Path, size: float) -> None:
     """A sample a second for each GPU, a few milliseconds apart, with values that change in every row."""
     rng = random.Random(1)
     tails = [
-        f"NVIDIA H100 80GB HBM3, {rng.randint(0, 100)} %, {rng.randint(0, 100)} %, {rng.randint(500, 81000)} MiB, "
-        f"81559 MiB, {rng.uniform(70, 700):.2f} W, {rng.randint(30, 85)}, {rng.randrange(345, 1995, 15)} MHz\n"
+        f"NVIDIA H100 80GB HBM3, {rng.randint(0, 100)} %, {rng.randint(0, 100)} %, "
+        f"{rng.randint(500, 81000)} MiB, 81559 MiB, {rng.uniform(70, 700):.2f} W, "
+        f"{rng.randint(30, 85)}, {rng.randrange(345, 1995, 15)} MHz\n"
         for _ in range(100_003)
     ]
     moment = datetime(2026, 1, 5)
@@ -47,8 +48,8 @@ def ask_duckdb(path: Path) -> list[tuple[Any, ...]]:
     with duckdb.connect() as connection:
         connection.execute("SET enable_progress_bar = false")
         return connection.execute(
-            f"WITH samples AS (SELECT moment, gpu, {numbers} FROM read_csv(?, columns = {types}, header = true, "
-            "auto_detect = false, timestampformat = '%Y/%m/%d %H:%M:%S.%g')) "
+            f"WITH samples AS (SELECT moment, gpu, {numbers} FROM read_csv(?, columns = {types}, "
+            "header = true, auto_detect = false, timestampformat = '%Y/%m/%d %H:%M:%S.%g')) "
             f"SELECT {', '.join(map(each.format, FIGURES))}, min(moment), max(moment) "
             "FROM samples GROUP BY gpu ORDER BY gpu",
             [str(path)],
@@ -77,7 +78,10 @@ def report(folder: Path) -> Iterator[Result]:
     command = [GPUSOL, "report", "--json", "--log-level", "error", str(path)]
     write_log(path, 300 * MB)
     for gpu, row in zip(json.loads(subprocess.check_output(command))["gpus"], ask_duckdb(path), strict=True):
-        if not math.isclose(gpu["metrics"]["busy_pct"]["mean"], row[0], abs_tol=1e-3) or gpu["samples"] != row[1]:
+        if (
+            not math.isclose(gpu["metrics"]["busy_pct"]["mean"], row[0], abs_tol=1e-3)
+            or gpu["samples"] != row[1]
+        ):
             raise RuntimeError("gpusol and DuckDB disagree on the figures")
 
     ours, theirs = medians(5, lambda: wall_seconds(command), lambda: duckdb_seconds(path))

@@ -79,5 +79,7 @@ class Driver:
     def set(self, *gpus: Spec, **scenario: Any) -> None:
         """Takes effect at once, in programs that are running too."""
         draft = self.path.with_suffix(".draft")
-        draft.write_text(json.dumps({"driver": "580.95.05", "library": "13.580.95.05", "gpus": gpus} | scenario))
+        draft.write_text(
+            json.dumps({"driver": "580.95.05", "library": "13.580.95.05", "gpus": gpus} | scenario)
+        )
         draft.replace(self.path)

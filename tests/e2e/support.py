@@ -85,7 +85,16 @@ class Stream:
 
     def __init__(self, *arguments, interval="130ms"):
         self.process = subprocess.Popen(
-            [GPUSOL, "stream", "--json", "--interval", interval, "--duration", f"{PATIENCE_S}s", *map(str, arguments)],
+            [
+                GPUSOL,
+                "stream",
+                "--json",
+                "--interval",
+                interval,
+                "--duration",
+                f"{PATIENCE_S}s",
+                *map(str, arguments),
+            ],
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
         )

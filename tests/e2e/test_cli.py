@@ -48,7 +48,9 @@ def test_a_flag_beats_a_variable_which_beats_the_file(driver, write):
     assert [[gpu["index"] for gpu in frame["gpus"]] for frame in frames] == [[0], [1], [2]]
 
 
-@pytest.mark.parametrize(("text", "cause"), [("intervall = 2", "no setting 'intervall'"), ("\ninterval = = 2", "line 2")])
+@pytest.mark.parametrize(
+    ("text", "cause"), [("intervall = 2", "no setting 'intervall'"), ("\ninterval = = 2", "line 2")]
+)
 def test_a_wrong_settings_file_is_explained(write, text, cause):
     assert cause in refusal("status", "--config", write(text, "config.toml"))
 
@@ -70,7 +72,9 @@ def test_a_long_read_shows_progress_on_a_terminal_and_clears_it():
     ours, theirs = pty.openpty()
     os.set_blocking(ours, False)
     shown = b""
-    with subprocess.Popen([GPUSOL, "report", "-"], stdin=subprocess.PIPE, stdout=subprocess.DEVNULL, stderr=theirs) as process:
+    with subprocess.Popen(
+        [GPUSOL, "report", "-"], stdin=subprocess.PIPE, stdout=subprocess.DEVNULL, stderr=theirs
+    ) as process:
         process.stdin.write(CLEAN.encode())
         for second in range(20, 3000):
             process.stdin.write(f"{row(second, 1)}\n".encode())
@@ -94,7 +98,11 @@ def test_the_example_of_the_readme_is_what_the_program_prints():
 
 def test_the_docs_name_every_option():
     manual = (ROOT / "docs" / "commands.md").read_text()
-    options = {name for command in ("status", "stream", "report") for name in re.findall(r"--[a-z-]+", run(command, "--help").stdout)}
+    options = {
+        name
+        for command in ("status", "stream", "report")
+        for name in re.findall(r"--[a-z-]+", run(command, "--help").stdout)
+    }
     assert {name for name in options if not re.search(f"`{name}[ `]", manual)} == set()
 
 
@@ -102,4 +110,6 @@ def test_the_report_has_the_promised_members(write):
     promised = {"type", "schema", "from", "to", "duration_s", "gpus", "nodes", "workloads", "job", "phases"}
     assert promised | {"findings", "not_checked", "warnings"} <= set(report(write(CLEAN)))
     promised = {"type", "schema", "time", "interval_s", "node", "gpus", "processes", "workloads", "host"}
-    assert promised | {"servers", "progress", "events", "sources", "assessment"} <= set(stream(write(CLEAN))[0])
+    assert promised | {"servers", "progress", "events", "sources", "assessment"} <= set(
+        stream(write(CLEAN))[0]
+    )

@@ -7,7 +7,16 @@ from pathlib import Path
 
 import psutil
 import pytest
-from nvml_double import DRIVER_NOT_LOADED, GPU_IS_LOST, NO_PERMISSION, UNKNOWN, VERSION_MISMATCH, gpm, h100, uuid
+from nvml_double import (
+    DRIVER_NOT_LOADED,
+    GPU_IS_LOST,
+    NO_PERMISSION,
+    UNKNOWN,
+    VERSION_MISMATCH,
+    gpm,
+    h100,
+    uuid,
+)
 from support import PATIENCE_S, Stream, run, source, status, wait_until
 
 NO_REAL_DRIVER = not Path("/proc/driver/nvidia").exists()
@@ -49,7 +58,9 @@ def test_a_driver_that_does_not_start_is_explained(driver, fault, words):
 
 
 def test_a_version_mismatch_names_both_versions_and_is_retried(driver, write):
-    module = write("NVRM version: NVIDIA UNIX x86_64 Kernel Module  550.54.15  Tue", "proc/driver/nvidia/version")
+    module = write(
+        "NVRM version: NVIDIA UNIX x86_64 Kernel Module  550.54.15  Tue", "proc/driver/nvidia/version"
+    )
     driver.set(h100(), faults={"nvmlInit_v2": VERSION_MISMATCH})
     with Stream("--procfs", module.parents[2]) as frames:
         detail = source(frames.next(), "nvml")["detail"]
@@ -86,7 +97,11 @@ def test_nothing_is_renumbered_when_a_new_worker_sees_fewer_gpus(driver):
         frames.until(lambda frame: not source(frame, "nvml")["ok"])
         driver.set(h100(0), h100(2, busy=22))
         frame = frames.until(lambda frame: states(frame) == ["ok", "lost", "ok"])
-    assert [(gpu["id"], gpu["busy_pct"]) for gpu in frame["gpus"]] == [(uuid(0), 98), (uuid(1), None), (uuid(2), 22)]
+    assert [(gpu["id"], gpu["busy_pct"]) for gpu in frame["gpus"]] == [
+        (uuid(0), 98),
+        (uuid(1), None),
+        (uuid(2), 22),
+    ]
 
 
 def test_a_gpu_lost_before_the_start_has_a_row_and_a_refused_one_has_none(driver):
@@ -181,7 +196,9 @@ def test_gpm_can_fail_in_mid_run_and_come_back(driver):
     with Stream() as frames:
         frames.until(lambda frame: compute_sol(frame) == 14)
         driver.set(h100(faults={"nvmlGpmSampleGet": NO_PERMISSION}))
-        frame = frames.until(lambda frame: frame["gpus"][0]["missing"].get("sol.compute_pct") == "no-permission")
+        frame = frames.until(
+            lambda frame: frame["gpus"][0]["missing"].get("sol.compute_pct") == "no-permission"
+        )
         assert (frame["gpus"][0]["busy_pct"], source(frame, "gpm")["ok"]) == (98, False)
         driver.set(h100(gpm=gpm(tensor=50)))
         assert source(frames.until(lambda frame: compute_sol(frame) == 50), "gpm")["ok"]

@@ -25,7 +25,9 @@ def own_tree(workload):
 
 
 def test_a_spinning_process_shows_in_its_workload_and_the_host(spawn):
-    job = spawn(f"os.sched_setaffinity(0, [min(os.sched_getaffinity(0))]); block = b'x' * {200 * MIB}\n{SPIN}")
+    job = spawn(
+        f"os.sched_setaffinity(0, [min(os.sched_getaffinity(0))]); block = b'x' * {200 * MIB}\n{SPIN}"
+    )
     workload, host = watch(job.pid)
     assert 0.25 < mean(own_tree(workload), "cpu.used_cores") < 1.1
     assert 200 * MIB < mean(workload, "memory.used_bytes") < 260 * MIB < mean(host, "memory.used_bytes")
@@ -34,7 +36,9 @@ def test_a_spinning_process_shows_in_its_workload_and_the_host(spawn):
 
 
 def test_children_that_come_and_go_are_counted_once(spawn):
-    child = "end = time.process_time() + 0.45\n        while time.process_time() < end: pass\n        os._exit(0)"
+    child = (
+        "end = time.process_time() + 0.45\n        while time.process_time() < end: pass\n        os._exit(0)"
+    )
     job = spawn(f"print()\nwhile True:\n    if not os.fork():\n        {child}\n    os.wait()")
     cores = own_tree(watch(job.pid, "2400ms")[0])["metrics"]["cpu.used_cores"]
     assert cores["mean"] > 0.25
@@ -42,16 +46,31 @@ def test_children_that_come_and_go_are_counted_once(spawn):
 
 
 def test_threads_are_not_taken_for_children(spawn):
-    threads = "import threading\nwhile True:\n    threading.Thread(target=time.sleep, args=[1]).start(); time.sleep(.05)"
-    workload, _ = watch(spawn(f"block = b'x' * {100 * MIB}; print()\n{threads}").pid, "900ms")
+    job = spawn(f"""
+import threading
+block = b"x" * {100 * MIB}
+print()
+while True:
+    threading.Thread(target=time.sleep, args=[1]).start()
+    time.sleep(0.05)
+""")
+    workload, _ = watch(job.pid, "900ms")
     assert own_tree(workload)["metrics"]["memory.used_bytes"]["max"] < 160 * MIB
 
 
 def test_loopback_traffic_is_measured(spawn):
-    server = "import socket\nserver = socket.create_server(('127.0.0.1', 0))"
-    ends = "out = socket.create_connection(server.getsockname()); into = server.accept()[0]; print()"
-    pump = "for _ in range(3000):\n    out.sendall(bytes(50_000)); into.recv(50_000, socket.MSG_WAITALL); time.sleep(.005)"
-    _, host = watch(spawn(f"{server}\n{ends}\n{pump}").pid)
+    job = spawn("""
+import socket
+server = socket.create_server(("127.0.0.1", 0))
+sender = socket.create_connection(server.getsockname())
+receiver = server.accept()[0]
+print()
+for _ in range(3000):
+    sender.sendall(bytes(50_000))
+    receiver.recv(50_000, socket.MSG_WAITALL)
+    time.sleep(0.005)
+""")
+    _, host = watch(job.pid)
     assert mean(host, "network.loopback_bytes_per_s") > 1e6
 
 
@@ -59,15 +78,22 @@ def test_writes_to_disk_are_measured(spawn):
     disk = os.stat(BUILD).st_dev
     if not Path(f"/sys/dev/block/{os.major(disk)}:{os.minor(disk)}").exists():
         pytest.skip("the build folder is not on a block device")
-    opening = f"import tempfile\nfile = tempfile.TemporaryFile(dir={str(BUILD)!r}); print()"
-    loop = f"for _ in range(400):\n    os.pwrite(file.fileno(), bytes({MIB}), 0); os.fsync(file); time.sleep(.05)"
-    workload, host = watch(spawn(f"{opening}\n{loop}").pid)
+    job = spawn(f"""
+import tempfile
+file = tempfile.TemporaryFile(dir={str(BUILD)!r})
+print()
+for _ in range(400):
+    os.pwrite(file.fileno(), bytes({MIB}), 0)
+    os.fsync(file)
+    time.sleep(0.05)
+""")
+    workload, host = watch(job.pid)
     assert 1e6 < mean(own_tree(workload), "storage.write_bytes_per_s") < 25e6
     assert mean(host, "storage.write_bytes_per_s") > 1e6
 
 
 def test_ranks_of_one_launcher_are_one_workload(driver, spawn):
-    job = spawn("first, second = os.fork() or time.sleep(600), os.fork() or time.sleep(600)\nprint(first, second); os.wait()")
+    job = spawn("print(*(os.fork() or time.sleep(600) for _ in range(2))); os.wait()")
     ranks = map(int, job.first_line.split())
     driver.set(*(h100(i, processes=[{"pid": pid}]) for i, pid in enumerate(ranks)))
     [workload] = status()["workloads"]
@@ -82,7 +108,9 @@ def test_a_watched_process_is_followed_until_it_ends(spawn):
         frames.until(lambda frame: frame["workloads"] == [])
 
 
-@pytest.mark.parametrize(("target", "cause"), [("4000001", "no such process"), ("/no/such", "no such cgroup")])
+@pytest.mark.parametrize(
+    ("target", "cause"), [("4000001", "no such process"), ("/no/such", "no such cgroup")]
+)
 def test_watching_what_is_not_there_is_refused(target, cause):
     assert cause in refusal("status", "--watch", target)
 
@@ -94,5 +122,9 @@ def test_a_host_pid_never_borrows_a_name_inside_a_real_namespace(driver):
     driver.set(h100(processes=[{"pid": 1, "memory": MIB}]))  # In there, gpusol itself is PID 1.
     frame = status("--nvml", driver.library, prefix=unshare, env={"LSAN_OPTIONS": "detect_leaks=0"})
     [process] = frame["processes"]
-    assert (process["resolved"], process["command"], process["missing"]["command"]) == (False, None, "not-visible")
+    assert (process["resolved"], process["command"], process["missing"]["command"]) == (
+        False,
+        None,
+        "not-visible",
+    )
     assert (process["gpus"][0]["memory_bytes"], frame["workloads"]) == (MIB, [])

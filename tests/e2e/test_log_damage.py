@@ -50,7 +50,9 @@ SAVED_AS = {
     "month first": dates("1/25/2026 {} AM"),
     "dotted date": dates("25.01.2026 {}"),
     "month name": dates("25 Jan 2026 {}"),
-    "unix milliseconds": re.sub(r"2026/01/25 10:00:(\S+),", lambda t: f"{1769335200000 + round(float(t[1]) * 1000)},", CLEAN),
+    "unix milliseconds": re.sub(
+        r"2026/01/25 10:00:(\S+),", lambda t: f"{1769335200000 + round(float(t[1]) * 1000)},", CLEAN
+    ),
 }
 
 
@@ -79,7 +81,9 @@ def test_what_is_ambiguous_is_asked_about(write, text, option, choice, outcome):
     message = refusal("report", write(text))
     assert "line 2" in message
     assert option in message
-    assert outcome in subprocess.check_output([GPUSOL, "report", "--json", write(text), option, choice], text=True)
+    assert outcome in subprocess.check_output(
+        [GPUSOL, "report", "--json", write(text), option, choice], text=True
+    )
 
 
 @pytest.mark.parametrize(
@@ -119,12 +123,17 @@ def test_cut_off_compressed_data_is_read_as_far_as_it_goes(write, compress):
 
 
 def test_an_energy_counter_that_restarts_loses_one_step(write):
-    text = "".join(series("DEV_TOTAL_ENERGY_CONSUMPTION", mj) for mj in (22_000_000_000, 22_000_300_000, 200_000, 250_000))
+    text = "".join(
+        series("DEV_TOTAL_ENERGY_CONSUMPTION", mj)
+        for mj in (22_000_000_000, 22_000_300_000, 200_000, 250_000)
+    )
     assert report(write(text))["gpus"][0]["energy_j"] == 350
 
 
 def test_counters_stuck_at_zero_on_a_busy_gpu_are_left_out(write):
-    result = report(write("#Entity GPUTL GRACT TENSO\nGPU 0 100 0.9 0.5\nGPU 0 100 0.0 0.0\nGPU 0 0 0.0 0.0\n"))
+    result = report(
+        write("#Entity GPUTL GRACT TENSO\nGPU 0 100 0.9 0.5\nGPU 0 100 0.0 0.0\nGPU 0 0 0.0 0.0\n")
+    )
     assert (mean(result["gpus"][0], "sol.compute_pct"), left_out(result)) == (25, {"stuck-counters": (1, 3)})
 
 
@@ -166,13 +175,23 @@ def test_a_missing_file_and_a_folder_are_refused(tmp_path):
 def test_random_damage_gives_a_valid_report_or_a_refusal(write, seed):
     rng = random.Random(seed)
     recording = subprocess.check_output([GPUSOL, "stream", "--json", "--count", "2", write(CLEAN)], text=True)
-    original = [CLEAN, CLEAN.replace("index", "x"), series("DEV_GPU_UTIL", "5 1767607200000") * 9, recording][seed]
+    original = [CLEAN, CLEAN.replace("index", "x"), series("DEV_GPU_UTIL", "5 1767607200000") * 9, recording][
+        seed
+    ]
     for _ in range(40):
         data = bytearray(original.encode())
         for _ in range(rng.randint(1, 12)):
             at = rng.randrange(len(data))
-            data[at : at + rng.randint(0, 9)] = rng.choice([b"", b'"', b",", b":", b"\n", b"-", b"9e99", b"\xff", b"9" * 19])
-        done = subprocess.run([GPUSOL, "report", "--json", "-"], input=data, capture_output=True, timeout=PATIENCE_S, check=False)
+            data[at : at + rng.randint(0, 9)] = rng.choice(
+                [b"", b'"', b",", b":", b"\n", b"-", b"9e99", b"\xff", b"9" * 19]
+            )
+        done = subprocess.run(
+            [GPUSOL, "report", "--json", "-"],
+            input=data,
+            capture_output=True,
+            timeout=PATIENCE_S,
+            check=False,
+        )
         assert done.returncode in (0, 2), bytes(data)
         for gpu in parse(done.stdout)["gpus"] if done.returncode == 0 else []:
             assert sum(share or 0 for share in gpu["waterfall"].values()) == pytest.approx(100, abs=1e-4)

@@ -12,9 +12,19 @@ def test_nvidia_smi_csv_gives_statistics_and_admits_its_limits(write):
     first, second = result["gpus"]
     assert (result["from"], result["to"]) == ("2026-01-25T10:00:00.000Z", "2026-01-25T10:00:19.000Z")
     assert (first["index"], first["name"], first["samples"], result["warnings"]) == (0, "NVIDIA A100", 20, [])
-    assert first["metrics"]["busy_pct"] == {"mean": 47.5, "min": 0, "p50": 45, "p95": 90, "max": 95, "covered_s": 20}
+    assert first["metrics"]["busy_pct"] == {
+        "mean": 47.5,
+        "min": 0,
+        "p50": 45,
+        "p95": 90,
+        "max": 95,
+        "covered_s": 20,
+    }
     assert (second["metrics"]["memory.used_bytes"]["max"], mean(second, "power_w")) == (1100 * MIB, 200.5)
-    assert (first["metrics"]["sol.compute_pct"], first["missing"]["sol.compute_pct"]) == (None, "not-in-source")
+    assert (first["metrics"]["sol.compute_pct"], first["missing"]["sol.compute_pct"]) == (
+        None,
+        "not-in-source",
+    )
     steps = first["waterfall"]
     assert (steps["idle_pct"], steps["delivered_pct"], steps["unknown_pct"]) == (52.5, None, 47.5)
     assert "cannot speak to throughput" in notes(result)["no-counters"]
@@ -49,7 +59,10 @@ def test_a_log_without_times_is_taken_at_the_interval_and_says_so(write):
 def test_throttle_columns_become_shares_of_time(write):
     header = "index, clocks_throttle_reasons.active, clocks_event_reasons.hw_thermal_slowdown"
     rows = ["0, 0x0000000000000004, Not Active", "0, 0x1, Not Active", "0, 0x4, Active", "0, 0x0, Not Active"]
-    assert report(write(table(*rows, header=header)))["gpus"][0]["throttle_pct"] == {"power-cap": 50, "hardware-thermal": 25}
+    assert report(write(table(*rows, header=header)))["gpus"][0]["throttle_pct"] == {
+        "power-cap": 50,
+        "hardware-thermal": 25,
+    }
 
 
 def smi_table(date, busy):
@@ -78,10 +91,16 @@ def smi_table(date, busy):
 
 
 def test_the_plain_table_in_a_loop(write):
-    result = report(write(smi_table("Mon Jan  5 10:00:00 2026", 20) + smi_table("Mon Jan  5 10:01:00 2026", 100)))
+    result = report(
+        write(smi_table("Mon Jan  5 10:00:00 2026", 20) + smi_table("Mon Jan  5 10:01:00 2026", 100))
+    )
     t4, a100 = result["gpus"]
     assert (result["duration_s"], t4["name"], t4["samples"], mean(t4, "busy_pct")) == (60, "Tesla T4", 2, 60)
-    assert [mean(t4, key) for key in ("power_w", "power_limit_w", "memory.used_bytes")] == [58, 70, 9000 * MIB]
+    assert [mean(t4, key) for key in ("power_w", "power_limit_w", "memory.used_bytes")] == [
+        58,
+        70,
+        9000 * MIB,
+    ]
     assert [mean(a100, key) for key in ("busy_pct", "power_w", "fan_pct")] == [None, None, 100]
     assert [(s["instance_id"], mean(s, "memory.used_bytes")) for s in a100["slices"]] == [(3, 11 * MIB)]
 
@@ -91,7 +110,11 @@ def test_nvidia_smi_dmon_with_dates_and_past_midnight(write):
     rows = ["20260105 23:59:59 0 100 90 30 512\n", "20260106 00:00:01 0 - 70 10 512\n"]
     dated = report(write(header + rows[0] + header + rows[1]))
     [gpu] = dated["gpus"]
-    assert [mean(gpu, key) for key in ("busy_pct", "memory_busy_pct", "memory.used_bytes")] == [80, 20, 512 * MIB]
+    assert [mean(gpu, key) for key in ("busy_pct", "memory_busy_pct", "memory.used_bytes")] == [
+        80,
+        20,
+        512 * MIB,
+    ]
     assert gpu["metrics"]["sol.memory_pct"] is None
     assert left_out(dated) == {"repeated-header": (1, 4), "not-available": (1, 6)}
     undated = report(write("#Time gpu pwr sm mem fb\n" + "".join(row[9:] for row in rows)))
@@ -117,7 +140,9 @@ def test_scrapes_in_a_loop_with_a_shared_gpu(write):
         shared = "".join(series("DEV_GPU_UTIL", busy, labels=labels) for labels in pods)
         return f"{date}\n# TYPE x counter\n{shared}{series('DEV_NVLINK_BANDWIDTH_TOTAL', link)}"
 
-    result = report(write(scrape("Mon Jan  5 10:00:00 UTC 2026", 70, 57) + scrape("Mon Jan  5 10:00:30 UTC 2026", 30, 21)))
+    result = report(
+        write(scrape("Mon Jan  5 10:00:00 UTC 2026", 70, 57) + scrape("Mon Jan  5 10:00:30 UTC 2026", 30, 21))
+    )
     [gpu] = result["gpus"]
     assert (gpu["id"], gpu["node"], gpu["samples"], mean(gpu, "busy_pct")) == ("GPU-0", "n1", 2, 50)
     assert mean(gpu, "nvlink.total_bytes_per_s") == 39 * 1024e3
@@ -132,7 +157,9 @@ def test_scrapes_without_dates_are_told_apart_in_one_file_or_several(write):
         assert result["duration_s"] == 2
 
 
-@pytest.mark.parametrize("blank", [140737488355328, 0x7FFFFFF0, 0x7FFFFFF2, 0x7FFFFFFFFFFFFFF0, "9.223372036854776e+18"])
+@pytest.mark.parametrize(
+    "blank", [140737488355328, 0x7FFFFFF0, 0x7FFFFFF2, 0x7FFFFFFFFFFFFFF0, "9.223372036854776e+18"]
+)
 def test_dcgm_blanks_are_missing(write, blank):
     names = ("DEV_GPU_UTIL", "DEV_TOTAL_ENERGY_CONSUMPTION", "DEV_CLOCKS_EVENT_REASONS")
     result = report(write(series("DEV_GPU_TEMP", 40) + "".join(series(name, blank) for name in names)))
@@ -142,7 +169,12 @@ def test_dcgm_blanks_are_missing(write, blank):
 
 @pytest.mark.parametrize(
     ("before", "value", "busy"),
-    [("", 85, 85), ("", 0.85, 85), (series("DEV_SM_CLOCK_HERTZ", 1.98e9), 1, 100), (series("DEV_GPU_TEMP", 40), 1, None)],
+    [
+        ("", 85, 85),
+        ("", 0.85, 85),
+        (series("DEV_SM_CLOCK_HERTZ", 1.98e9), 1, 100),
+        (series("DEV_GPU_TEMP", 40), 1, None),
+    ],
 )
 def test_the_ratio_that_changed_its_unit_is_never_guessed(write, before, value, busy):
     assert status(write(before + series("DEV_GPU_UTIL_RATIO", value)))["gpus"][0]["busy_pct"] == busy
@@ -156,7 +188,10 @@ def test_mig_slices_have_their_own_figures_and_the_card_the_rest(write):
     )
     [card] = status(write(text))["gpus"]
     assert (card["busy_pct"], card["power_w"]) == (None, 110)
-    assert [(s["id"], s["name"], s["busy_pct"]) for s in card["slices"]] == [("GPU-0/gi7", "1g.5gb", 40), ("GPU-0/gi8", "1g.5gb", 0)]
+    assert [(s["id"], s["name"], s["busy_pct"]) for s in card["slices"]] == [
+        ("GPU-0/gi7", "1g.5gb", 40),
+        ("GPU-0/gi8", "1g.5gb", 0),
+    ]
 
 
 def reply(name, node, values, **labels):
@@ -172,25 +207,38 @@ def test_a_prometheus_reply_keeps_nodes_apart(write, wrap):
         reply("PROF_PIPE_TENSOR_ACTIVE", "a", ["0.2", "0.3", "0.4"]),
     ]
     result = report(write(json.dumps(wrap(results), indent=2)))
-    figures = [(g["id"], g["samples"], mean(g, "busy_pct"), mean(g, "sol.compute_pct")) for g in result["gpus"]]
+    figures = [
+        (g["id"], g["samples"], mean(g, "busy_pct"), mean(g, "sol.compute_pct")) for g in result["gpus"]
+    ]
     assert figures == [("a/0", 3, 75, 30), ("b/0", 3, 10, None)]
     assert [(w["id"], w["node"]) for w in result["workloads"]] == [("pod/ml/train", "a")]
 
 
-OWN_TABLE = table(*(f"{1767607200 + s},{card},0.{card + 2}5,2048,x" for card in (0, 1) for s in range(4)), header="ts,card,tensor,used,note")
+OWN_TABLE = table(
+    *(f"{1767607200 + s},{card},0.{card + 2}5,2048,x" for card in (0, 1) for s in range(4)),
+    header="ts,card,tensor,used,note",
+)
 OWN_MAP = ["--map", "ts=time", "--map", "card=gpu", "--map", "used=memory.used_bytes:MiB"]
 
 
 def test_any_table_is_read_with_a_map(write):
     result = report(write(OWN_TABLE), *OWN_MAP, "--map", "Tensor=counters.tensor_pct:ratio")
-    figures = [(g["index"], g["samples"], mean(g, "sol.compute_pct"), mean(g, "memory.used_bytes")) for g in result["gpus"]]
+    figures = [
+        (g["index"], g["samples"], mean(g, "sol.compute_pct"), mean(g, "memory.used_bytes"))
+        for g in result["gpus"]
+    ]
     assert figures == [(0, 4, 25, 2048 * MIB), (1, 4, 35, 2048 * MIB)]
     assert (result["duration_s"], result["warnings"]) == (3, [])
     assert "note" in notes(result)["unread-columns"]
 
 
 def test_a_ratio_mapped_as_a_percentage_is_pointed_out(write):
-    assert ":ratio" in notes(report(write(OWN_TABLE), *OWN_MAP, "--map", "tensor=counters.tensor_pct"))["unscaled-ratio-tensor"]
+    assert (
+        ":ratio"
+        in notes(report(write(OWN_TABLE), *OWN_MAP, "--map", "tensor=counters.tensor_pct"))[
+            "unscaled-ratio-tensor"
+        ]
+    )
 
 
 @pytest.mark.parametrize(

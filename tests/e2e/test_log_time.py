@@ -16,26 +16,42 @@ def test_means_are_weighted_by_time(write):
 
 def test_a_gap_counts_as_no_data(write):
     result = report(write(table(*(row(s, 0) for s in range(10)), *(row(86400 + s, 100) for s in range(10)))))
-    assert (busy_by_gpu(result), result["gpus"][0]["covered_s"], result["duration_s"]) == ([(20, 50)], 20, 86409)
+    assert (busy_by_gpu(result), result["gpus"][0]["covered_s"], result["duration_s"]) == (
+        [(20, 50)],
+        20,
+        86409,
+    )
     assert left_out(result) == {"gap": (1, 12)}
 
 
 def test_rounds_that_lack_a_gpu_do_not_weigh_on_its_next_sample(write):
     present = {0: 0, 1: 0, 4: 90}
-    rows = [line for s in range(5) for line in [row(s, 1), *([row(s, present[s], gpu=1)] if s in present else [])]]
+    rows = [
+        line for s in range(5) for line in [row(s, 1), *([row(s, present[s], gpu=1)] if s in present else [])]
+    ]
     assert busy_by_gpu(report(write(table(*rows)))) == [(5, 1), (3, 30)]
 
 
 def test_a_clock_that_jumps_back_loses_no_sample(write):
     result = report(write(timed([*range(10), *range(-3600, -3590)])))
-    assert (busy_by_gpu(result), result["duration_s"], left_out(result)) == ([(20, 50)], 19, {"clock-jump": (1, 12)})
+    assert (busy_by_gpu(result), result["duration_s"], left_out(result)) == (
+        [(20, 50)],
+        19,
+        {"clock-jump": (1, 12)},
+    )
 
 
 def test_the_hour_that_repeats_in_autumn_is_no_jump(write):
     times = ["01:50", "02:10", "02:30", "02:50", "02:10", "02:30", "02:50", "03:10"]
-    path = write(table(*(f"2026/10/25 {time}:00, 0, 5" for time in times), header="timestamp,index,utilization.gpu"))
+    path = write(
+        table(*(f"2026/10/25 {time}:00, 0, 5" for time in times), header="timestamp,index,utilization.gpu")
+    )
     result = report(path, "--timezone", "Europe/Berlin")
-    assert (result["from"], result["duration_s"], result["warnings"]) == ("2026-10-24T23:50:00.000Z", 8400, [])
+    assert (result["from"], result["duration_s"], result["warnings"]) == (
+        "2026-10-24T23:50:00.000Z",
+        8400,
+        [],
+    )
     assert report(path, env={"TZ": "Europe/Berlin"})["from"] == result["from"]
 
 

@@ -56,7 +56,10 @@ def test_gpustat_reads_the_same_figures_from_the_double(driver, spawn):
     for ours, peer in zip(frame["gpus"], theirs, strict=True):
         assert (ours["index"], ours["id"], ours["name"]) == (peer["index"], peer["uuid"], peer["name"])
         assert (ours["busy_pct"], ours["fan_pct"]) == (peer["utilization.gpu"], peer["fan.speed"])
-        assert (ours["encoder_pct"], ours["decoder_pct"]) == (peer["utilization.enc"], peer["utilization.dec"])
+        assert (ours["encoder_pct"], ours["decoder_pct"]) == (
+            peer["utilization.enc"],
+            peer["utilization.dec"],
+        )
         assert (ours["power_w"], ours["power_limit_w"]) == (peer["power.draw"], peer["enforced.power.limit"])
         assert ours["temperature_c"] == peer["temperature.gpu"]
         assert ours["memory"]["used_bytes"] == peer["memory.used"] * MIB
@@ -156,7 +159,9 @@ def test_a_mig_card_is_never_idle_and_its_slices_have_sol(driver):
     frame = status()
     [card] = frame["gpus"]
     assert (card["busy_pct"], card["missing"]["busy_pct"], card["power_w"]) == (None, "not-supported", 520)
-    figures = [(s["id"], s["busy_pct"], s["sol"]["compute_pct"], s["memory"]["used_bytes"]) for s in card["slices"]]
+    figures = [
+        (s["id"], s["busy_pct"], s["sol"]["compute_pct"], s["memory"]["used_bytes"]) for s in card["slices"]
+    ]
     assert figures == [(f"{uuid(0)}/gi1", 60, 33, GIB), (f"{uuid(0)}/gi2", None, None, 0)]
     assert [process["pid"] for process in frame["processes"]] == [4000001]
 
@@ -201,7 +206,10 @@ def test_a_process_that_exits_leaves_with_its_workload(driver, spawn):
 def test_devices_are_chosen_by_index_uuid_or_address(driver, name):
     driver.set(*(h100(i, processes=[{"pid": 4000000 + i}]) for i in range(3)))
     frame = status("--devices", name)
-    assert ([gpu["id"] for gpu in frame["gpus"]], [p["pid"] for p in frame["processes"]]) == ([uuid(2)], [4000002])
+    assert ([gpu["id"] for gpu in frame["gpus"]], [p["pid"] for p in frame["processes"]]) == (
+        [uuid(2)],
+        [4000002],
+    )
 
 
 def test_counters_none_never_touches_gpm(driver):

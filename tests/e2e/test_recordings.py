@@ -7,7 +7,20 @@ import subprocess
 import pytest
 from logs import CLEAN
 from nvml_double import h100
-from support import GPUSOL, PATIENCE_S, ROOT, left_out, mean, parse, refusal, report, run, status, stream, wait_until
+from support import (
+    GPUSOL,
+    PATIENCE_S,
+    ROOT,
+    left_out,
+    mean,
+    parse,
+    refusal,
+    report,
+    run,
+    status,
+    stream,
+    wait_until,
+)
 
 STORED = ROOT / "tests" / "data" / "schema-1.jsonl"
 QUICK = ("--interval", "110ms", "--count", "2")
@@ -46,7 +59,9 @@ def test_the_stored_sample_of_schema_1_opens_whole():
 def test_an_interrupted_recording_opens(driver, tmp_path, name, stop, code):
     driver.set(h100())
     path = tmp_path / name
-    with subprocess.Popen([GPUSOL, "stream", "--output", path, "--interval", "20ms", "--duration", "60s"]) as process:
+    with subprocess.Popen(
+        [GPUSOL, "stream", "--output", path, "--interval", "20ms", "--duration", "60s"]
+    ) as process:
         wait_until(lambda: path.exists() and path.stat().st_size > 0)
         assert "another gpusol" in refusal("stream", "--output", path, *QUICK)
         process.send_signal(stop)
@@ -89,7 +104,9 @@ def test_csv_has_a_row_for_each_gpu_and_empty_cells_for_missing_figures(driver):
 
 
 def test_csv_without_a_gpu_has_the_host():
-    [row] = csv.DictReader(run("stream", "--csv", "--duration", "50ms").stdout.splitlines(), restkey="surplus")
+    [row] = csv.DictReader(
+        run("stream", "--csv", "--duration", "50ms").stdout.splitlines(), restkey="surplus"
+    )
     assert (row["gpu"], "surplus" in row, float(row["host.cpu.total_cores"]) >= 1) == ("", False, True)
 
 

@@ -37,7 +37,11 @@ OPTIONS = {
 }
 
 # expected.tsv has plain means. These logs are spaced unevenly enough for weighting to show.
-UNEVEN = {"nvidia-smi-csv/llm-subsecond.csv": 0.5, "nvidia-smi-csv/8xh100-no-index.csv": 0.5, "nvidia-smi-csv/epoch-nounits.csv": 1.0}
+UNEVEN = {
+    "nvidia-smi-csv/llm-subsecond.csv": 0.5,
+    "nvidia-smi-csv/8xh100-no-index.csv": 0.5,
+    "nvidia-smi-csv/epoch-nounits.csv": 1.0,
+}
 
 
 def report_on(*names):
@@ -114,7 +118,9 @@ def test_three_replies_make_one_gpu():
 
 
 def test_two_tools_on_one_run_make_one_gpu():
-    result = report_on("nvidia-smi-csv/vllm-llama13b-batch32.csv", "nvidia-smi-dmon/vllm-llama13b-batch32-commas.csv")
+    result = report_on(
+        "nvidia-smi-csv/vllm-llama13b-batch32.csv", "nvidia-smi-dmon/vllm-llama13b-batch32-commas.csv"
+    )
     [gpu] = result["gpus"]
     assert gpu["samples"] == 743
     assert gpu["metrics"]["memory.used_bytes"]["max"] == 59440 * MIB

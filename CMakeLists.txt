@@ -31,6 +31,12 @@ target_compile_definitions(nvml_header INTERFACE NVML_NO_UNVERSIONED_FUNC_DEFS)
 add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wno-sign-conversion
   -Wno-missing-field-initializers)
 
+# GCC copies a GPU's readings with `rep movs`, which takes a tenth of the time of reading a log.
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
+  add_compile_options($<$<CONFIG:Release>:-mstringop-strategy=libcall>)
+  add_link_options($<$<CONFIG:Release>:-mstringop-strategy=libcall>)
+endif()
+
 include(cmake/layer.cmake)
 add_subdirectory(src)
 

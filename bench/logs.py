@@ -3,6 +3,7 @@
 import json
 import math
 import random
+import select
 import subprocess
 import time
 from collections.abc import Iterator
@@ -63,11 +64,15 @@ def duckdb_seconds(path: Path) -> float:
 
 
 def peak_memory(command: list[str]) -> int:
+    """The report does not fit the pipe, so the last look is of a process that has done all its work."""
     peak = 0
-    with subprocess.Popen(command, stdout=subprocess.DEVNULL) as process:
-        while process.poll() is None:
+    with subprocess.Popen(command, stdout=subprocess.PIPE, pipesize=4096) as process:
+        assert process.stdout is not None
+        finished = False
+        while not finished:
+            finished = bool(select.select([process.stdout], [], [], 0.05)[0])
             peak = max(peak, pss_bytes([process.pid]))
-            time.sleep(0.02)
+        process.communicate()
     if process.returncode != 0:
         raise subprocess.CalledProcessError(process.returncode, command)
     return peak
@@ -90,5 +95,5 @@ def report(folder: Path) -> Iterator[Result]:
     yield Result("report MB, 300 MB log", memory / MB, 32, "")
     write_log(path, 3000 * MB)
     larger = peak_memory(command)
-    # PSS moves by a few pages with what else is running.
+    # PSS moves by some pages with what else maps the same libraries.
     yield Result("report memory, 3 GB / 300 MB", larger / memory, 1.02, f"{larger / MB:.1f} MB")

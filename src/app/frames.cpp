@@ -43,7 +43,9 @@ Outcome<Remarks> read_live(const Request& request, const Log& log, const Use& us
 }
 
 Outcome<Remarks> read_files(const Request& request, const Log& log, bool show_progress, const Use& use) {
-  auto logs = blame(ExitCode::BadInput, JoinedLogs::open(request.files, request.logs));
+  LogOptions options = request.logs;
+  options.read_to_end = !request.selection.count && !request.selection.duration;
+  auto logs = blame(ExitCode::BadInput, JoinedLogs::open(request.files, std::move(options)));
   if (!logs) return std::unexpected{logs.error()};
   Selector selector{request.selection};
   Progress progress{log};

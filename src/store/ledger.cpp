@@ -38,6 +38,13 @@ void Ledger::note(std::string id, std::string message) {
   if (!std::ranges::contains(notes_, id, &Note::id)) notes_.emplace_back(std::move(id), std::move(message));
 }
 
+void Ledger::absorb(const Ledger& other) {
+  for (const auto [kind, entry] : std::views::enumerate(other.entries_)) {
+    if (entry.count > 0) count(static_cast<LeftOut>(kind), entry.first_line, entry.count);
+  }
+  for (const auto& [id, message] : other.notes_) note(id, message);
+}
+
 void Ledger::add_to(Remarks& remarks) const {
   for (const auto [kind, entry] : std::views::zip(kinds, entries_)) {
     if (entry.count == 0) continue;

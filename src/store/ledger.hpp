@@ -42,6 +42,9 @@ class Ledger {
   /// Keeps the first note of each id.
   void note(std::string id, std::string message);
 
+  /// Takes over what another reader of the same file has kept.
+  void absorb(const Ledger& other);
+
   /// A note that `remarks` has already is not added again.
   void add_to(Remarks& remarks) const;
 

@@ -122,6 +122,20 @@ def test_cut_off_compressed_data_is_read_as_far_as_it_goes(write, compress):
     assert (mean(result["gpus"][0], "power_w"), "cut-off" in notes(result)) == (150.5, True)
 
 
+def test_a_large_file_gives_what_a_pipe_gives_and_its_errors_too(write):
+    rows = [row(second, second % 101).replace("NVIDIA", "N" * 900) for second in range(10_000)]
+    text = table(*rows[:9000], HEADER, *rows[9000:], "2026/01")
+    from_file, from_pipe = report(write(text)), report("-", stdin=text.encode())
+    assert (from_file["gpus"], from_file["gpus"][0]["samples"]) == (from_pipe["gpus"], 10_000)
+    assert (
+        left_out(from_file)
+        == left_out(from_pipe)
+        == {"repeated-header": (1, 9002), "other-line": (1, 10_003)}
+    )
+    assert "longer than" in refusal("report", write(text + "x" * (9 << 20)))
+    assert "oldest first" in refusal("report", write(table(*reversed(rows))))
+
+
 def test_an_energy_counter_that_restarts_loses_one_step(write):
     text = "".join(
         series("DEV_TOTAL_ENERGY_CONSUMPTION", mj)

@@ -128,9 +128,10 @@ void Assembler::add_row(Frame& frame) {
     gpu.pci_address = row_.gpu.pci_address;
     gpu.sol_source = SolSource::None;
     gpu.slices.clear();
-    gpu.readings = row_.instance_id ? GpuReadings{} : row_.readings;
+    gpu.readings = row_.readings;
   }
   if (row_.instance_id) {
+    if (is_first) gpu.readings = {};
     add_to_slice(gpu, row_, *row_.instance_id);
   } else {
     if (!is_first) fill_gaps(gpu.readings, row_.readings);

@@ -77,8 +77,7 @@ Result<std::unique_ptr<JoinedLogs>> JoinedLogs::open(const std::vector<std::stri
     if (member.head.clock != first.head.clock) {
       return failure(
           "cannot join {} and {} by time: their clocks differ ({} and {}). Give them to gpusol one at a time",
-          first.file->ledger().source(), member.file->ledger().source(), name_of(first.head.clock),
-          name_of(member.head.clock));
+          first.file->name(), member.file->name(), name_of(first.head.clock), name_of(member.head.clock));
     }
   }
   logs->relate_members();
@@ -123,16 +122,16 @@ void JoinedLogs::start(Member& member) {
     return other.finished && !other.continued && other.columns == member.columns &&
            other.last < member.head.time;
   });
-  const auto& name = member.file->ledger().source();
+  const auto& name = member.file->name();
   if (ended == members_.end()) {
     member.node = name;
     return;
   }
   ended->continued = true;
   member.node = ended->node;
-  notes_.emplace_back("continuation",
-                      fmt::format("{} names no machine, and was read as the continuation of {}.", name,
-                                  ended->file->ledger().source()));
+  notes_.emplace_back(
+      "continuation",
+      fmt::format("{} names no machine, and was read as the continuation of {}.", name, ended->file->name()));
 }
 
 Result<> JoinedLogs::take_head(Member& member, Frame& frame) {
@@ -172,7 +171,7 @@ Result<bool> JoinedLogs::next(Frame& frame) {
 
 Remarks JoinedLogs::remarks() const {
   Remarks remarks{.notes = notes_};
-  for (const auto& member : members_) member.file->ledger().add_to(remarks);
+  for (const auto& member : members_) member.file->add_to(remarks);
   return remarks;
 }
 

@@ -17,6 +17,8 @@ enum class Kind : std::uint8_t { Unknown, Recording, Reply, Scrape, Table, SmiTa
 // A job's own output may come first, but not without end.
 constexpr std::size_t most_text_before_data = 1U << 20U;
 
+constexpr std::size_t least_size_to_read_ahead = 8U << 20U;
+
 // `whole` is false while more text could change the answer.
 Kind kind_of(std::string_view text, bool whole, const LogOptions& options) {
   if (!whole) text = text.substr(0, text.find_last_of("\r\n") + 1);
@@ -77,16 +79,21 @@ Result<> LogFile::choose_reader(const LogOptions& options) {
   std::unique_ptr<RowReader> rows;
   switch (kind) {
     case Kind::Recording: frames_ = std::make_unique<RecordingReader>(lines_, ledger_); return {};
-    case Kind::Scrape: rows = std::make_unique<ScrapeReader>(lines_, options, ledger_); break;
-    case Kind::SmiTable: rows = std::make_unique<SmiTableReader>(lines_, options, ledger_); break;
+    case Kind::Scrape: rows = std::make_unique<ScrapeReader>(lines_, options, row_ledger_); break;
+    case Kind::SmiTable: rows = std::make_unique<SmiTableReader>(lines_, options, row_ledger_); break;
     case Kind::Table:
-      rows = std::make_unique<Rotation>(std::make_unique<TableReader>(lines_, options, ledger_),
-                                        options.gpus_per_round, ledger_);
+      rows = std::make_unique<Rotation>(std::make_unique<TableReader>(lines_, options, row_ledger_),
+                                        options.gpus_per_round, row_ledger_);
       break;
     default:
-      auto reply = read_prometheus_reply(lines_, ledger_);
+      auto reply = read_prometheus_reply(lines_, row_ledger_);
       if (!reply) return error_of(reply);
       rows = std::move(*reply);
+  }
+  if (options.read_to_end && lines_.state().size >= least_size_to_read_ahead) {
+    auto ahead = std::make_unique<ReadAhead>(std::move(rows), lines_);
+    ahead_ = ahead.get();
+    rows = std::move(ahead);
   }
   frames_ = std::make_unique<Pacer>(std::move(rows), options.interval, ledger_);
   return {};
@@ -97,10 +104,18 @@ std::unexpected<std::string> LogFile::cannot_read(std::string_view cause) const 
   return failure("cannot read {}: {}", ledger_.source(), lines_.error().empty() ? cause : lines_.error());
 }
 
+void LogFile::add_to(Remarks& remarks) const {
+  Ledger whole = row_ledger_;
+  whole.absorb(ledger_);
+  whole.add_to(remarks);
+}
+
 Result<bool> LogFile::next(Frame& frame) {
   const auto found = frames_->next(frame);
+  if (found.value_or(false)) return any_frame_ = true;
+  ahead_ = nullptr;
+  frames_.reset();  // Ends the thread that reads ahead.
   if (!found || !lines_.error().empty()) return cannot_read(found.error_or(""));
-  if (*found) return any_frame_ = true;
 
   if (state().cut_off) {
     ledger_.note("cut-off",
@@ -109,7 +124,7 @@ Result<bool> LogFile::next(Frame& frame) {
   }
   if (any_frame_) return false;
   Remarks remarks;
-  ledger_.add_to(remarks);
+  add_to(remarks);
   if (remarks.warnings.empty()) return cannot_read("it holds no samples. Check the command that wrote it");
   const Warning& commonest = *std::ranges::max_element(remarks.warnings, {}, &Warning::count);
   return cannot_read(

@@ -4,6 +4,7 @@
 
 #include "platform/line_reader.hpp"
 #include "sources/logs/options.hpp"
+#include "sources/logs/read_ahead.hpp"
 #include "store/frame_source.hpp"
 #include "store/ledger.hpp"
 
@@ -17,11 +18,16 @@ class LogFile final : public FrameSource {
 
   LogFile(std::string name, Input input) : lines_{std::move(input)}, ledger_{std::move(name)} {}
 
-  /// A file without a single sample is an error.
+  /// A file without a single sample is an error. After the end or an error, it must not be called again.
   Result<bool> next(Frame& frame) override;
 
-  [[nodiscard]] const Ledger& ledger() const { return ledger_; }
-  [[nodiscard]] const InputState& state() const { return lines_.state(); }
+  [[nodiscard]] const std::string& name() const { return ledger_.source(); }
+  [[nodiscard]] const InputState& state() const {
+    return ahead_ != nullptr ? ahead_->state() : lines_.state();
+  }
+
+  /// With LogOptions::read_to_end, only once `next` has returned false.
+  void add_to(Remarks& remarks) const;
 
  private:
   Result<> choose_reader(const LogOptions& options);
@@ -29,6 +35,8 @@ class LogFile final : public FrameSource {
 
   LineReader lines_;
   Ledger ledger_;
+  Ledger row_ledger_{ledger_.source()};  ///< Apart, since rows may be read in another thread.
+  const ReadAhead* ahead_ = nullptr;
   std::unique_ptr<FrameSource> frames_;
   bool any_frame_ = false;
 };

@@ -20,7 +20,8 @@ struct LogOptions {
   std::optional<int> gpus_per_round;
   Zone zone;
   DateOrder date_order = DateOrder::Unknown;
-  char decimal_mark = 0;  ///< 0 when it is not known.
+  bool read_to_end = true;  ///< Else reading ahead would count faults in lines that are never used.
+  char decimal_mark = 0;    ///< 0 when it is not known.
 };
 
 }  // namespace gpusol

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <memory>
+#include <thread>
+#include <vector>
+
+#include "platform/line_reader.hpp"
+#include "sources/logs/row.hpp"
+
+namespace gpusol {
+
+/// Runs a reader in a thread of its own, a few batches of rows ahead of their use. It is for files
+/// only: a batch from a pipe could take minutes to fill, and its read could not be ended.
+class ReadAhead final : public RowReader {
+ public:
+  /// Whatever `rows` uses belongs to the thread until `next` has given the end or an error.
+  ReadAhead(std::unique_ptr<RowReader> rows, const LineReader& lines);
+
+  Result<bool> next(Row& row) override;
+
+  /// How far the rows that were handed out have come.
+  [[nodiscard]] const InputState& state() const { return state_; }
+
+ private:
+  struct Batch {
+    // Enough that the hand-over costs little, and few enough to stay in the cache.
+    std::vector<Row> rows = std::vector<Row>(512);
+    std::size_t size = 0;
+    Result<bool> more = true;  ///< What the read after the last row gave.
+    InputState state;
+    std::atomic<bool> full = false;  ///< While true, the rest belongs to the caller of `next`.
+  };
+
+  void produce(const std::stop_token& stop, const LineReader& lines);
+
+  std::unique_ptr<RowReader> rows_;
+  std::array<Batch, 6> ring_;
+  std::size_t current_ = 0;
+  std::size_t position_ = 0;
+  InputState state_;
+  std::jthread producer_;  ///< Last, so that it is joined before the rest goes.
+};
+
+}  // namespace gpusol

@@ -35,9 +35,10 @@ struct ProcessListFunction {
 };
 
 // Ties each member's type to the header's declaration of the symbol that it loads.
-// NOLINTNEXTLINE(bugprone-macro-parentheses): a declaration cannot have them.
+// NOLINTBEGIN(bugprone-macro-parentheses): a declaration cannot have them.
 #define GPUSOL_NVML_FUNCTION(member, symbol) \
   NvmlFunction<decltype(::symbol)> member { library, #symbol }
+// NOLINTEND(bugprone-macro-parentheses)
 
 // Older drivers have only the deprecated forms.
 #pragma GCC diagnostic push

@@ -63,19 +63,24 @@ def duckdb_seconds(path: Path) -> float:
     return time.perf_counter() - start
 
 
-def peak_memory(command: list[str]) -> int:
-    """The report does not fit the pipe, so the last look is of a process that has done all its work."""
-    peak = 0
+def peak_memory(command: list[str]) -> tuple[int, int]:
+    """PSS, and its anonymous part. The rest moves with what else maps the same libraries.
+
+    The report does not fit the pipe, so the last look is of a process that has done all its work.
+    """
+    pss = anonymous = 0
     with subprocess.Popen(command, stdout=subprocess.PIPE, pipesize=4096) as process:
         assert process.stdout is not None
         finished = False
         while not finished:
             finished = bool(select.select([process.stdout], [], [], 0.05)[0])
-            peak = max(peak, pss_bytes([process.pid]))
+            pss = max(pss, pss_bytes([process.pid]))
+            status = Path(f"/proc/{process.pid}/status").read_text()
+            anonymous = max(anonymous, int(status.partition("RssAnon:")[2].split()[0]) * 1024)
         process.communicate()
     if process.returncode != 0:
         raise subprocess.CalledProcessError(process.returncode, command)
-    return peak
+    return pss, anonymous
 
 
 def report(folder: Path) -> Iterator[Result]:
@@ -91,9 +96,10 @@ def report(folder: Path) -> Iterator[Result]:
 
     ours, theirs = medians(5, lambda: wall_seconds(command), lambda: duckdb_seconds(path))
     yield Result("report time / DuckDB's", ours / theirs, 0.75, f"{ours:.2f} against {theirs:.2f} s")
-    memory = peak_memory(command)
-    yield Result("report MB, 300 MB log", memory / MB, 32, "")
+    pss, anonymous = peak_memory(command)
+    yield Result("report MB, 300 MB log", pss / MB, 32, "")
     write_log(path, 3000 * MB)
-    larger = peak_memory(command)
-    # PSS moves by some pages with what else maps the same libraries.
-    yield Result("report memory, 3 GB / 300 MB", larger / memory, 1.02, f"{larger / MB:.1f} MB")
+    larger_pss, larger_anonymous = peak_memory(command)
+    yield Result("report MB, 3 GB log", larger_pss / MB, 32, "")
+    detail = f"{larger_anonymous / MB:.2f} against {anonymous / MB:.2f} MB of anonymous memory"
+    yield Result("report memory, 3 GB / 300 MB", larger_anonymous / anonymous, 1.02, detail)  # A few pages.

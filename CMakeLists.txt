@@ -19,13 +19,21 @@ find_package(utf8proc REQUIRED)
 find_package(ZLIB REQUIRED)
 find_package(zstd REQUIRED)
 
-# Only NVML's header is needed: its library belongs to the driver and is loaded at run time.
-find_path(NVML_INCLUDE_DIR nvml.h REQUIRED
-  PATHS /usr/local/cuda
-  PATH_SUFFIXES include targets/${CMAKE_SYSTEM_PROCESSOR}-linux/include targets/sbsa-linux/include)
-add_library(nvml_header INTERFACE)
-target_include_directories(nvml_header SYSTEM INTERFACE ${NVML_INCLUDE_DIR})
-target_compile_definitions(nvml_header INTERFACE NVML_NO_UNVERSIONED_FUNC_DEFS)
+# httplib's own target would link OpenSSL, which plain HTTP does not need.
+find_path(HTTPLIB_INCLUDE_DIR httplib.h REQUIRED)
+add_library(httplib_header INTERFACE)
+target_include_directories(httplib_header SYSTEM INTERFACE ${HTTPLIB_INCLUDE_DIR})
+
+# Only NVIDIA's headers are needed: its libraries are found and loaded at run time.
+add_library(nvidia_headers INTERFACE)
+target_compile_definitions(nvidia_headers INTERFACE NVML_NO_UNVERSIONED_FUNC_DEFS)
+foreach(header nvml cuda cupti_pmsampling)
+  find_path(${header}_INCLUDE_DIR ${header}.h REQUIRED
+    PATHS /usr/local/cuda
+    PATH_SUFFIXES include extras/CUPTI/include targets/${CMAKE_SYSTEM_PROCESSOR}-linux/include
+      targets/sbsa-linux/include)
+  target_include_directories(nvidia_headers SYSTEM INTERFACE ${${header}_INCLUDE_DIR})
+endforeach()
 
 # Designated initializers leave members at their defaults on purpose.
 add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wno-sign-conversion
@@ -39,6 +47,7 @@ endif()
 
 include(cmake/layer.cmake)
 add_subdirectory(src)
+include(cmake/install.cmake)
 
 if(BUILD_TESTING)
   enable_testing()

@@ -10,7 +10,7 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from measure import BUILD, GPUSOL, MB, Result, cpu_seconds, family, medians, pss_bytes, wall_seconds
-from nvml_double import MIB, Driver, h100
+from nvml_double import MIB, Driver, a100, h100
 
 GPUS = 8
 PROCESSES_PER_GPU = 8
@@ -88,6 +88,18 @@ def stream(folder: Path) -> Iterator[Result]:
         detail = f"{ours:.2f} against {theirs:.1f} ms a second"
         yield Result(f"stream CPU / gpustat's, {jobs} jobs", ours / theirs, 1 / 20, detail)
         yield Result(f"stream MB, {jobs} jobs", our_memory / MB, 20, f"gpustat has {their_memory / MB:.0f}")
+
+
+def sampling(folder: Path) -> Iterator[Result]:
+    """The double's own work is counted too, so this is an upper limit of gpusol's."""
+    driver = Driver(BUILD / "tests" / "doubles", folder)
+    driver.set(*(a100(i) for i in range(GPUS)))
+    frame = subprocess.check_output([GPUSOL, "status", "--json"], env={**os.environ, **driver.env})
+    if {gpu["sol"]["source"] for gpu in json.loads(frame)["gpus"]} != {"pm-sampling"}:
+        raise RuntimeError("gpusol does not sample every GPU")
+    ours, _ = steady_cost([GPUSOL, "stream", "--json"], driver.env)
+    theirs, _ = steady_cost(["gpustat", "-i", "1"], driver.env)
+    yield Result("PM sampling, % of a core", ours / 10, 2, f"{ours / theirs:.2f} of gpustat's CPU")
 
 
 def status(folder: Path) -> Iterator[Result]:

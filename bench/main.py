@@ -9,7 +9,7 @@ import live
 import logs
 from measure import BUILD
 
-BENCHMARKS = {"stream": live.stream, "status": live.status, "report": logs.report}
+BENCHMARKS = {"stream": live.stream, "sampling": live.sampling, "status": live.status, "report": logs.report}
 
 
 def main() -> int:

@@ -5,6 +5,13 @@ function(gpusol_sanitize target)
   endif()
 endfunction()
 
+# Parsing these is half the time of compiling a file. `scripts/lint` reads each file without them.
+function(gpusol_precompile target)
+  target_precompile_headers(${target} PRIVATE
+    <algorithm> <chrono> <expected> <functional> <map> <memory> <ranges> <unordered_map> <vector>
+    <fmt/ranges.h> ${ARGN})
+endfunction()
+
 # gpusol_layer(NAME [USES layer...] [LINKS library...]) builds src/NAME as gpusol_NAME.
 #
 # src/ itself is on no include path. Each layer gets a folder that holds one link, to its own
@@ -22,4 +29,5 @@ function(gpusol_layer name)
   target_include_directories(gpusol_${name} PUBLIC ${view})
   target_link_libraries(gpusol_${name} PUBLIC fmt::fmt ${layer_USES} PRIVATE ${layer_LINKS})
   gpusol_sanitize(gpusol_${name})
+  gpusol_precompile(gpusol_${name})
 endfunction()

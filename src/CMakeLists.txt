@@ -1,8 +1,11 @@
 gpusol_layer(model LINKS simdjson::simdjson utf8proc::utf8proc)
-gpusol_layer(platform LINKS FastFloat::fast_float ZLIB::ZLIB zstd::libzstd_shared ${CMAKE_DL_LIBS})
+gpusol_layer(platform LINKS FastFloat::fast_float httplib_header ZLIB::ZLIB zstd::libzstd_shared ${CMAKE_DL_LIBS})
+# httplib takes a minute to optimize, and would take that again at every link.
+set_source_files_properties(platform/http.cpp PROPERTIES
+  COMPILE_OPTIONS "$<$<CONFIG:Release>:-O1;-fno-lto>" SKIP_PRECOMPILE_HEADERS ON)
 gpusol_layer(analysis USES model)
 gpusol_layer(store USES model platform)
-gpusol_layer(sources USES model platform store LINKS nvml_header simdjson::simdjson Threads::Threads)
+gpusol_layer(sources USES model platform store LINKS nvidia_headers simdjson::simdjson Threads::Threads)
 gpusol_layer(views USES model analysis)
 gpusol_layer(app USES sources views)
 gpusol_layer(cli USES app LINKS CLI11::CLI11 tomlplusplus::tomlplusplus)

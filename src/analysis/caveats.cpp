@@ -27,10 +27,8 @@ void add_caveats(const Summary& summary, Remarks& remarks) {
         {.id = "no-counters",
          .message = fmt::format(
              "{} no counters of arithmetic or bandwidth, so this report cannot speak to throughput: busy "
-             "time reads "
-             "100% whenever any kernel runs. To record SOL, run `gpusol stream --output run.jsonl.zst` "
-             "(Hopper and "
-             "newer) or `dcgmi dmon -e 1001,1002,1003,1004,1005,1006,1007,1008` (data-centre GPUs).",
+             "time reads 100% whenever any kernel runs. To record SOL, run `gpusol stream --output "
+             "run.jsonl.zst`; `gpusol doctor` says what that needs.",
              any_sol ? fmt::format("For {} of the GPUs there are", busy_only) : "The data holds")});
   }
   if (lower_bound) {

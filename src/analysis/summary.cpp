@@ -2,6 +2,7 @@
 
 #include <ranges>
 
+#include "model/absolute.hpp"
 #include "model/rate.hpp"
 #include "model/sol.hpp"
 
@@ -65,7 +66,7 @@ void Summary::add(const Frame& frame) {
     add_readings<host_metrics>(node.metrics, frame.host, frame.interval);
   }
   for (const auto& source : frame.sources) {
-    if (!source.ok) source_problems_[source.name] = source.detail;
+    if (source.is_fault()) source_problems_[source.name] = source.detail;
   }
 }
 
@@ -77,6 +78,10 @@ void Summary::add_gpu(const Frame& frame, const Gpu& gpu) {
   if (gpu.state == GpuState::Stalled) summary.stalled += gpu.interval;
   add_device(summary, gpu, frame.time, gpu.interval);
   add_throttle(summary, gpu);
+  if (gpu.readings.estimated_tflops.value_or(0) > 0) {
+    if (const auto precision = estimate_flops(gpu).precision; !precision.empty())
+      summary.assumed_precisions.insert(precision);
+  }
   add_energy(summary, gpu.readings.energy_total_j);
   for (const auto& slice : gpu.slices)
     add_device(summary.slices[slice.instance_id], slice, frame.time, gpu.interval);

@@ -3,6 +3,7 @@
 #include <map>
 #include <unordered_map>
 
+#include <set>
 #include "analysis/distribution.hpp"
 #include "analysis/timeline.hpp"
 #include "analysis/waterfall.hpp"
@@ -42,6 +43,7 @@ struct GpuSummary : DeviceSummary {
   std::map<std::uint64_t, Seconds> throttled;  ///< By bit.
   Reading energy_j;                            ///< The energy counter's growth, over its restarts.
   Reading last_energy_total_j;
+  std::set<std::string_view> assumed_precisions;  ///< Of the estimate of TFLOP/s.
 };
 
 struct NodeSummary {

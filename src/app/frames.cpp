@@ -69,6 +69,18 @@ Outcome<Remarks> read_files(const Request& request, const Log& log, bool show_pr
 
 }  // namespace
 
+Outcome<Frame> look_once(Request request, SolSource route, const Log& log) {
+  request.live.interval = Seconds{0.25};
+  request.live.nvidia.route = route;
+  request.selection.count = 1;
+  Frame seen;
+  const auto keep = [&seen](const Frame& frame) {
+    seen = frame;
+    return Outcome<>{};
+  };
+  return read_live(request, log, keep).transform([&](const Remarks&) { return std::move(seen); });
+}
+
 Outcome<Remarks> for_each_frame(const Request& request, const Log& log, bool show_progress, const Use& use) {
   return request.files.empty() ? read_live(request, log, use) : read_files(request, log, show_progress, use);
 }

@@ -11,7 +11,7 @@
 
 namespace gpusol {
 
-enum class ExitCode : std::uint8_t { Done = 0, Failed = 1, BadInput = 2 };
+enum class ExitCode : std::uint8_t { Done = 0, Failed = 1, BadInput = 2, CheckFailed = 3 };
 
 struct Failure {
   ExitCode code;
@@ -26,6 +26,14 @@ Outcome<T> blame(ExitCode code, Result<T> result) {
   return std::move(result).transform_error(
       [code](std::string message) { return Failure{code, std::move(message)}; });
 }
+
+template <class... Args>
+std::unexpected<Failure> fail(ExitCode code, fmt::format_string<Args...> format, Args&&... args) {
+  return std::unexpected{Failure{code, fmt::format(format, std::forward<Args>(args)...)}};
+}
+
+/// One short frame of this machine, with the counters of that route alone.
+Outcome<Frame> look_once(Request request, SolSource route, const Log& log);
 
 /// Opens the request's source and hands each selected frame to `use`, whose failure ends the run.
 /// Returns what was left out of the source and assumed about it.

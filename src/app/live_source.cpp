@@ -14,15 +14,13 @@ namespace {
 // The first calls on a GPU are the slowest, and `status` has no later frame to catch up in.
 constexpr Seconds patience_at_start{1.5};
 
-Deadline now() { return std::chrono::steady_clock::now(); }
-
 }  // namespace
 
 LiveSource::LiveSource(const LiveOptions& options)
     : interval_{options.interval},
       procfs_{options.roots.procfs},
       node_{host_name()},
-      nvidia_{{.library = options.nvml, .procfs = procfs_, .use_gpm = options.use_gpm}},
+      nvidia_{options.nvidia},
       host_{options.roots},
       workloads_{options.roots} {}
 
@@ -31,25 +29,29 @@ Result<std::unique_ptr<LiveSource>> LiveSource::open(const LiveOptions& options)
   for (const auto& target : options.watch) {
     if (const auto watched = source->workloads_.watch(target); !watched) return error_of(watched);
   }
-  source->nvidia_.connect(now() + to_duration(options.driver_timeout));
+  source->nvidia_.connect(steady_now() + to_duration(options.driver_timeout));
   source->pids_are_local_ =
       driver_pids_are_local(source->procfs_, nvidia::kernel_module(source->procfs_).translates_pids);
 
   Frame baseline;
-  source->sampled_at_ = source->tracked_at_ = now();
+  source->sampled_at_ = source->tracked_at_ = steady_now();
   source->sample(baseline, patience_at_start);
-  source->due_at_ = now() + to_duration(options.interval);
+  // Only a reading shows which GPUs need another route, and that route can take seconds to open.
+  const Deadline given_up_at = steady_now() + to_duration(options.driver_timeout);
+  while (source->nvidia_.is_opening_counters() && steady_now() < given_up_at && !stop_requested())
+    source->sample(baseline, given_up_at - steady_now());
+  source->due_at_ = steady_now() + to_duration(options.interval);
   return source;
 }
 
 void LiveSource::sample(Frame& frame, Seconds patience) {
-  const Deadline start = now();
+  const Deadline start = steady_now();
   frame = {.time = wall_clock_now(), .interval = start - std::exchange(sampled_at_, start), .node = node_};
   nvidia_.request();
   frame.host = host_.read(frame.interval);
   nvidia_.collect(start + to_duration(patience), frame);
   // The wait for the GPUs varies, so processes are timed by a clock of their own.
-  const Deadline collected = now();
+  const Deadline collected = steady_now();
   workloads_.update(frame, collected - std::exchange(tracked_at_, collected), host_.disks(), pids_are_local_);
 }
 
@@ -60,7 +62,7 @@ Result<bool> LiveSource::next(Frame& frame) {
                                                    : std::clamp(interval_ / 2, Seconds{0.25}, Seconds{2}));
   if (stop_requested()) return false;
   // Keep to the grid, but never hurry to make up for a late frame.
-  due_at_ = std::max(due_at_ + to_duration(interval_), now() + to_duration(interval_ / 4));
+  due_at_ = std::max(due_at_ + to_duration(interval_), steady_now() + to_duration(interval_ / 4));
 
   for (auto& gpu : frame.gpus) {
     // After a suspension, one reading does not speak for all the time that passed.

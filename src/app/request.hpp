@@ -8,6 +8,7 @@
 
 #include "sources/host/kernel_files.hpp"
 #include "sources/logs/options.hpp"
+#include "sources/nvidia/options.hpp"
 
 namespace gpusol {
 
@@ -15,8 +16,7 @@ namespace gpusol {
 struct LiveOptions {
   Seconds interval{1};
   Roots roots;
-  std::string nvml;  ///< Empty for the driver's own library.
-  bool use_gpm = true;
+  nvidia::Options nvidia;
   Seconds driver_timeout{8};
   std::vector<std::string> watch;
 };
@@ -32,6 +32,14 @@ struct Selection {
   std::optional<std::uint64_t> count;
 };
 
+struct VerifyOptions {
+  double tolerance = 2;  ///< In points.
+  bool force = false;
+  Seconds duration{2};
+  Seconds dcgm_refresh{30};
+  std::string cublas;  ///< A file or folder. Empty to search.
+};
+
 enum class Format : std::uint8_t { Text, Json, Csv };
 
 /// What a command was asked to do.
@@ -42,6 +50,8 @@ struct Request {
   Selection selection;
   Format format = Format::Text;
   std::string output;  ///< Empty for standard output.
+  std::string chip;    ///< That `doctor` is to plan for.
+  VerifyOptions verify;
 
   /// Whether the source goes on until it is interrupted, so that Ctrl-C is its normal end.
   [[nodiscard]] bool is_open_ended() const { return files.empty() || std::ranges::contains(files, "-"); }

@@ -4,27 +4,9 @@
 
 #include <ranges>
 
-#include "platform/strings.hpp"
+#include "sources/device_name.hpp"
 
 namespace gpusol {
-namespace {
-
-// Tools write the PCI domain with four digits, with eight, or not at all.
-std::string short_pci_address(std::string_view address) {
-  auto rest = address;
-  if (std::ranges::count(address, ':') < 2) return "0:" + lower_case(address);
-  const auto domain = to_integer<unsigned>(take_until(rest, ':'), 16);
-  return fmt::format("{:x}:{}", domain.value_or(0), lower_case(rest));
-}
-
-bool names(std::string_view name, const Gpu& gpu) {
-  if (name == gpu.id) return true;
-  if (const auto index = to_integer(name)) return index == gpu.index;
-  if (name.contains(':')) return short_pci_address(name) == short_pci_address(gpu.pci_address);
-  return name.size() > 4 && equals_ignoring_case(name, std::string_view{gpu.id}.substr(0, name.size()));
-}
-
-}  // namespace
 
 bool Selector::is_in_range(const Frame& frame) const {
   const auto time_of = [this](const Moment& moment) {
@@ -40,7 +22,7 @@ void Selector::keep_devices(Frame& frame) {
     if (seen_.size() < 16) seen_.insert(gpu.index ? std::to_string(*gpu.index) : gpu.id);
     bool wanted = false;
     for (const auto& name : selection_.devices) {
-      if (!names(name, gpu)) continue;
+      if (!names_gpu(name, gpu)) continue;
       matched_.insert(name);
       wanted = true;
     }

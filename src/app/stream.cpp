@@ -56,7 +56,7 @@ class Streamer {
     for (const auto& source : frame.sources) {
       const auto before = std::ranges::find(sources_, source.name, &SourceStatus::name);
       const bool known = before != sources_.end();
-      if (!source.ok && (!known || *before != source)) log_->write(LogLevel::Warning, source.detail);
+      if (source.is_fault() && (!known || *before != source)) log_->write(LogLevel::Warning, source.detail);
       if (source.ok && known && !before->ok) log_->write(LogLevel::Info, source.name + " works again");
     }
     sources_ = frame.sources;

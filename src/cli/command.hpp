@@ -22,6 +22,7 @@ struct Option {
 struct OptionGroup {
   std::string_view title;
   std::span<const Option> options;
+  bool is_for_files = false;
 };
 
 struct Arguments {
@@ -40,10 +41,14 @@ struct Arguments {
   }
 };
 
+/// What a command takes beside its options.
+enum class Operands : std::uint8_t { Sources, None };
+
 struct Command {
   std::string_view name;
   std::string_view summary;
   std::string_view examples;
+  Operands operands = Operands::Sources;
   std::span<const Option> options;  ///< Beside the shared ones.
   /// Adds the command's own options and defaults to what the shared options gave.
   Result<> (*complete)(const Arguments&, Request&);
@@ -53,5 +58,7 @@ struct Command {
 Command status_command();
 Command stream_command();
 Command report_command();
+Command doctor_command();
+Command verify_command();
 
 }  // namespace gpusol::cli

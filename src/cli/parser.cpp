@@ -32,11 +32,16 @@ void declare(CLI::App& app, const OptionGroup& group, Arguments& arguments) {
 
 void declare(CLI::App& app, const Command& command, Invocation& invocation) {
   auto* sub = app.add_subcommand(std::string{command.name}, std::string{command.summary});
-  sub->add_option("SOURCE", invocation.arguments.sources,
-                  "Logs or recordings, or - for standard input (default: this machine)")
-      ->type_name("");
+  const bool reads_files = command.operands == Operands::Sources;
+  if (reads_files) {
+    sub->add_option("SOURCE", invocation.arguments.sources,
+                    "Logs or recordings, or - for standard input (default: this machine)")
+        ->type_name("");
+  }
   declare(*sub, {.title = "OPTIONS", .options = command.options}, invocation.arguments);
-  for (const auto& group : shared_options()) declare(*sub, group, invocation.arguments);
+  for (const auto& group : shared_options()) {
+    if (reads_files || !group.is_for_files) declare(*sub, group, invocation.arguments);
+  }
   sub->footer(fmt::format("Examples:\n{}\n", command.examples));
   sub->callback([&] { invocation.command = &command; });
 }

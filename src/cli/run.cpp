@@ -8,6 +8,10 @@
 #include "cli/settings.hpp"
 #include "cli/shared_options.hpp"
 #include "platform/output.hpp"
+#include "sources/nvidia/cuda/load_runner.hpp"
+#include "sources/nvidia/cupti/survey.hpp"
+#include "sources/nvidia/routes/exporter_route.hpp"
+#include "sources/nvidia/routes/sampling_route.hpp"
 #include "sources/nvidia/worker.hpp"
 
 namespace gpusol::cli {
@@ -24,7 +28,8 @@ Result<Request> prepare(const Command& command, Arguments& arguments, Log& log) 
 }
 
 Outcome<> dispatch(std::span<const std::string_view> words, Log& log) {
-  const std::array commands{status_command(), stream_command(), report_command()};
+  const std::array commands{status_command(), stream_command(), report_command(), doctor_command(),
+                            verify_command()};
   auto invocation = blame(ExitCode::BadInput, parse_command_line(words, commands));
   if (!invocation) return std::unexpected{invocation.error()};
   const Command* command = invocation->command;
@@ -36,7 +41,10 @@ Outcome<> dispatch(std::span<const std::string_view> words, Log& log) {
 }  // namespace
 
 int run(std::span<const std::string_view> words) {
-  if (!words.empty() && words.front() == nvidia::worker_command) return nvidia::run_worker(words);
+  for (const WorkerEntry* worker : {&nvidia::nvml_worker, &nvidia::exporter_worker, &nvidia::sampling_worker,
+                                    &nvidia::survey_worker, &nvidia::load_worker}) {
+    if (!words.empty() && words.front() == worker->command) WorkerProcess::run(*worker, words.subspan(1));
+  }
   std::ignore = std::signal(SIGXFSZ, SIG_IGN);  // A file size limit becomes an error that can be told.
   Log log;
   const auto outcome = dispatch(words, log);

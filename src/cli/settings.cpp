@@ -5,18 +5,13 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <cstdlib>
 
 #include "cli/shared_options.hpp"
 #include "platform/file.hpp"
+#include "platform/machine.hpp"
 
 namespace gpusol::cli {
 namespace {
-
-std::string variable(const std::string& name) {
-  const char* value = std::getenv(name.c_str());
-  return value != nullptr ? value : "";
-}
 
 std::string variable_for(std::string_view option) {
   std::string name = "GPUSOL_";

@@ -31,7 +31,9 @@ constexpr auto live_options = std::to_array<Option>({
      .value = "PID|CGROUP",
      .help = "Also follow a workload that has no GPU. Can be repeated",
      .repeats = true},
-    setting("counters", "ROUTE", "auto (default), gpm or none"),
+    setting("counters", "ROUTE", "auto (default), gpm, dcgm, pm-sampling or none"),
+    setting("dcgm-url", "URL", "This machine's dcgm-exporter, such as localhost:9400"),
+    setting("cupti", "PATH", "Take CUPTI, for PM sampling, from this file or folder"),
     setting("nvml", "FILE", "Load this libnvidia-ml.so.1"),
     setting("driver-timeout", "SPAN", "How long to wait for the driver to start (default 8s)"),
     setting("procfs", "FOLDER", "Where /proc is mounted"),
@@ -53,7 +55,7 @@ constexpr auto file_options = std::to_array<Option>({
 
 constexpr auto groups = std::to_array<OptionGroup>({{"For any source", any_source_options},
                                                     {"For this machine", live_options},
-                                                    {"For files", file_options}});
+                                                    {"For files", file_options, true}});
 
 // The kernel counts CPU time in steps of 10 ms.
 constexpr Seconds shortest_live_interval{0.01};
@@ -75,9 +77,22 @@ Result<int> parse_gpu_count(std::string_view text) {
   return count.value_or(1);
 }
 
-Result<> first_error(std::initializer_list<Result<>> results) {
-  const auto* failed = std::ranges::find(results, false, &Result<>::has_value);
-  return failed == results.end() ? Result<>{} : *failed;
+Result<> read_nvidia_options(const Arguments& arguments, nvidia::Options& options) {
+  const auto route = one_of<std::optional<SolSource>>({{"auto", std::nullopt},
+                                                       {"gpm", SolSource::Gpm},
+                                                       {"dcgm", SolSource::Dcgm},
+                                                       {"pm-sampling", SolSource::PmSampling},
+                                                       {"none", SolSource::None}});
+  const auto exporter = [](std::string_view text) {
+    return parse_url(text, {"localhost", 9400, "/metrics"});
+  };
+  options.nvml = arguments.value_or("nvml", "");
+  auto read = first_error({read_option(arguments, "counters", route, options.route),
+                           read_option(arguments, "dcgm-url", exporter, options.dcgm_url),
+                           read_option(arguments, "cupti", parse_existing_path, options.cupti)});
+  if (read && options.route == SolSource::Dcgm && !options.dcgm_url)
+    return failure("--counters dcgm needs the exporter's address. Add --dcgm-url localhost:9400");
+  return read;
 }
 
 Result<> read_live_options(const Arguments& arguments, Request& request) {
@@ -87,16 +102,15 @@ Result<> read_live_options(const Arguments& arguments, Request& request) {
   }
   LiveOptions& live = request.live;
   live.watch = arguments.all("watch");
-  live.nvml = arguments.value_or("nvml", "");
+  live.nvidia.devices = request.selection.devices;
   live.interval = std::min(request.logs.interval, request.selection.duration.value_or(Seconds::max()));
   if (live.interval < shortest_live_interval)
     return failure("this machine cannot be read more often than every 10ms. Give a longer span");
-  return first_error(
-      {read_option(arguments, "counters", one_of<bool>({{"auto", true}, {"gpm", true}, {"none", false}}),
-                   live.use_gpm),
-       read_option(arguments, "driver-timeout", parse_span, live.driver_timeout),
-       read_option(arguments, "procfs", parse_folder, live.roots.procfs),
-       read_option(arguments, "sysfs", parse_folder, live.roots.sysfs)});
+  return first_error({read_nvidia_options(arguments, live.nvidia),
+                      read_option(arguments, "driver-timeout", parse_span, live.driver_timeout),
+                      read_option(arguments, "procfs", parse_folder, live.roots.procfs),
+                      read_option(arguments, "procfs", parse_folder, live.nvidia.procfs),
+                      read_option(arguments, "sysfs", parse_folder, live.roots.sysfs)});
 }
 
 Result<> read_file_options(const Arguments& arguments, Request& request) {

@@ -1,5 +1,6 @@
 #include "cli/values.hpp"
 
+#include "platform/file.hpp"
 #include "platform/machine.hpp"
 #include "platform/strings.hpp"
 #include "sources/logs/timestamps.hpp"
@@ -35,6 +36,23 @@ Result<std::uint64_t> parse_count(std::string_view text) {
   const auto count = to_integer<std::uint64_t>(text);
   if (!count || *count == 0) return failure("give a whole number above zero");
   return *count;
+}
+
+Result<double> parse_positive(std::string_view text) {
+  const double number = to_number(text).value_or(0);
+  if (!std::isfinite(number) || number <= 0) return failure("give a number above zero");
+  return number;
+}
+
+Result<std::string> parse_existing_path(std::string_view text) {
+  std::string path{text};
+  if (!exists(path)) return failure("there is no such file or folder. Check the path");
+  return path;
+}
+
+Result<> first_error(std::initializer_list<Result<>> results) {
+  const auto* failed = std::ranges::find(results, false, &Result<>::has_value);
+  return failed == results.end() ? Result<>{} : *failed;
 }
 
 Result<Moment> parse_moment(std::string_view text, const LogOptions& options) {

@@ -15,6 +15,10 @@ Result<Seconds> parse_span(std::string_view text);
 
 Result<std::uint64_t> parse_count(std::string_view text);
 
+Result<double> parse_positive(std::string_view text);
+
+Result<std::string> parse_existing_path(std::string_view text);
+
 /// A date and time, "-2h" for that long before now, or "90s" for that long after the first frame.
 Result<Moment> parse_moment(std::string_view text, const LogOptions& options);
 
@@ -27,6 +31,8 @@ auto one_of(std::vector<std::pair<std::string_view, T>> choices) {
     return failure("choose from {}", fmt::join(choices | std::views::keys, ", "));
   };
 }
+
+Result<> first_error(std::initializer_list<Result<>> results);
 
 /// Sets `target` if the option was given.
 Result<> read_option(const Arguments& arguments, std::string_view name, const auto& parse, auto& target) {

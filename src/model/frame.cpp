@@ -8,6 +8,7 @@ std::string_view name_of(SolSource source) {
   switch (source) {
     case SolSource::Gpm: return "gpm";
     case SolSource::Dcgm: return "dcgm";
+    case SolSource::PmSampling: return "pm-sampling";
     case SolSource::Table: return "table";
     default: return "none";
   }

@@ -18,6 +18,8 @@ struct GpuReadings {
   Reading graphics_pct, sm_active_pct, occupancy_pct;
   Reading tensor_pct, fp16_pct, fp32_pct, fp64_pct, int_pct;
   Reading dram_pct, l2_pct, l1_pct;
+  Reading issue_pct, xu_pct, pcie_pct;
+  Reading estimated_tflops, dram_bytes_per_s, dram_peak_bytes_per_s;
   Reading memory_used_bytes, memory_free_bytes, memory_reserved_bytes, memory_total_bytes;
   Reading power_w, power_limit_w, power_default_limit_w, energy_total_j;
   Reading temperature_c, memory_temperature_c, fan_pct;
@@ -28,11 +30,12 @@ struct GpuReadings {
   Reading nvlink_rx_bytes_per_s, nvlink_tx_bytes_per_s, nvlink_total_bytes_per_s;
   Reading ecc_corrected_total, ecc_uncorrected_total;
   Reading busy_min_pct, busy_max_pct, power_min_w, power_max_w;
+  Reading compute_min_pct, compute_max_pct, memory_min_pct, memory_max_pct;
   Reading throttle;  ///< A mask of the bits in throttle.hpp. No metric, so not in the catalogue.
 };
 
 /// The route by which the hardware counters were read.
-enum class SolSource : std::uint8_t { None, Gpm, Dcgm, Table };
+enum class SolSource : std::uint8_t { None, Gpm, Dcgm, PmSampling, Table };
 
 enum class GpuState : std::uint8_t { Ok, Lost, Stalled };
 
@@ -56,6 +59,7 @@ struct Gpu : Device {
   std::optional<Seconds> reading_age;  ///< Of a stalled GPU: the time since it last answered.
   Seconds interval{};                  ///< The time that this sample stands for, and its weight in means.
   bool memory_shared = false;          ///< The GPU uses the host's memory.
+  std::string counter_problem;         ///< Live only: why the last route tried failed, and the fix.
   std::vector<Slice> slices;
 };
 
@@ -63,6 +67,7 @@ struct Gpu : Device {
 struct GpuUse {
   std::string id;
   Reading memory_bytes, busy_pct;
+  std::optional<int> instance_id;  ///< The MIG slice that it runs in.
 };
 
 struct Process {
@@ -107,6 +112,9 @@ struct SourceStatus {
   std::string name;
   bool ok = true;
   std::string detail;
+  bool replaced = false;  ///< The hardware lacks it, and another source gives its figures.
+
+  [[nodiscard]] bool is_fault() const { return !ok && !replaced; }
 
   friend bool operator==(const SourceStatus&, const SourceStatus&) = default;
 };

@@ -58,7 +58,8 @@ class Decoder {
     for_each(json["sources"], [&](const Json& item) {
       frame.sources.push_back({.name = std::string{text(item["name"])},
                                .ok = value_or(item["ok"], true),
-                               .detail = std::string{text(item["detail"])}});
+                               .detail = std::string{text(item["detail"])},
+                               .replaced = value_or(item["replaced"], false)});
     });
   }
 
@@ -83,8 +84,8 @@ class Decoder {
   void read_device(const Json& json, Device& device) {
     device.id = text(json["id"]);
     device.name = text(json["name"]);
-    device.sol_source =
-        named(json["sol"]["source"], {SolSource::None, SolSource::Gpm, SolSource::Dcgm, SolSource::Table});
+    device.sol_source = named(json["sol"]["source"], {SolSource::None, SolSource::Gpm, SolSource::Dcgm,
+                                                      SolSource::PmSampling, SolSource::Table});
     read_metrics(json, gpu_metrics, device.readings);
   }
 
@@ -119,6 +120,7 @@ class Decoder {
     for_each(json["gpus"], [&](const Json& item) {
       GpuUse& use = process.gpus.emplace_back();
       use.id = text(item["id"]);
+      use.instance_id = small_integer(item["instance_id"]);
       read_metrics(item, gpu_use_metrics, use);
     });
   }

@@ -19,6 +19,8 @@ void write_frame_members(JsonWriter& json, const Frame& frame);
 /// The members that say which workload it is, without its readings.
 void write_workload_identity(JsonWriter& json, const Workload& workload);
 
+void write_source_status(JsonWriter& json, const SourceStatus& source);
+
 /// Reads frames back. Members that it does not know are ignored, and absent ones are missing.
 class FrameParser {
  public:

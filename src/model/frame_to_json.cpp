@@ -1,5 +1,6 @@
 #include <ranges>
 
+#include "model/absolute.hpp"
 #include "model/catalogue.hpp"
 #include "model/frame_json.hpp"
 #include "model/sol.hpp"
@@ -84,6 +85,7 @@ void write_gpu(JsonWriter& json, const Gpu& gpu) {
   json.key("interval_s").number(gpu.interval.count());
   write_values(json, gpu_metrics, gpu.readings, [&](std::string_view group) {
     if (group == "sol") write_sol_origin(json, gpu);
+    if (group == "absolute") json.key("assumed_precision").text(estimate_flops(gpu).precision);
     if (group == "memory") json.key("shared").boolean(gpu.memory_shared);
   });
   const Reading throttle = gpu.readings.throttle;
@@ -101,6 +103,7 @@ void write_gpu(JsonWriter& json, const Gpu& gpu) {
 
 void write_gpu_use(JsonWriter& json, const GpuUse& use) {
   json.key("id").text(use.id);
+  if (use.instance_id) json.key("instance_id").integer(use.instance_id);
   write_metrics(json, gpu_use_metrics, use);
 }
 
@@ -124,13 +127,14 @@ void write_workload(JsonWriter& json, const Workload& workload) {
   write_metrics(json, workload_metrics, workload.readings);
 }
 
-void write_source(JsonWriter& json, const SourceStatus& source) {
+}  // namespace
+
+void write_source_status(JsonWriter& json, const SourceStatus& source) {
   json.key("name").text(source.name);
   json.key("ok").boolean(source.ok);
   json.key("detail").text(source.detail);
+  if (source.replaced) json.key("replaced").boolean(true);
 }
-
-}  // namespace
 
 void write_workload_identity(JsonWriter& json, const Workload& workload) {
   json.key("id").text(workload.id);
@@ -160,7 +164,7 @@ void write_frame_members(JsonWriter& json, const Frame& frame) {
   json.key("servers").empty_array();
   json.key("progress").null();
   json.key("events").empty_array();
-  json.key("sources").objects(frame.sources, write_source);
+  json.key("sources").objects(frame.sources, write_source_status);
 }
 
 }  // namespace gpusol

@@ -18,6 +18,7 @@ enum class Unit : std::uint8_t {
   Celsius,
   Megahertz,
   Cores,
+  Teraflops,
   Count,
 };
 

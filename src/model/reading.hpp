@@ -25,6 +25,9 @@ enum class Missing : std::uint8_t {
   NoLimit,
   NotVisible,
   NotSeparable,
+  SamplesLost,
+  NoKnownPeak,
+  NotInstalled,
 };
 
 /// The reason's public name, such as "not-supported".

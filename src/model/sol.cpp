@@ -2,13 +2,11 @@
 
 #include <algorithm>
 
+#include "model/absolute.hpp"
+#include "model/mig.hpp"
+
 namespace gpusol {
 namespace {
-
-constexpr auto counters = std::to_array<GpuField>(
-    {&GpuReadings::graphics_pct, &GpuReadings::sm_active_pct, &GpuReadings::occupancy_pct,
-     &GpuReadings::tensor_pct, &GpuReadings::fp16_pct, &GpuReadings::fp32_pct, &GpuReadings::fp64_pct,
-     &GpuReadings::int_pct, &GpuReadings::dram_pct, &GpuReadings::l2_pct, &GpuReadings::l1_pct});
 
 // Without a counter, a SOL that the source stated stands, and else the first part gives the reason.
 Reading sol_of(std::span<const SolPart> parts, const GpuReadings& readings, Reading stated) {
@@ -38,12 +36,19 @@ const SolPart* busiest(std::span<const SolPart> parts, const GpuReadings& readin
 bool counters_contradict_busy(const GpuReadings& readings) {
   // Idle pipes alone prove nothing: only the engine and SM counters must move when a kernel runs.
   if (!readings.graphics_pct && !readings.sm_active_pct) return false;
-  return readings.busy_pct.value_or(0) >= 50 &&
-         std::ranges::all_of(counters, [&](GpuField field) { return (readings.*field).value_or(0) == 0; });
+  return readings.busy_pct.value_or(0) >= 50 && std::ranges::all_of(counter_fields, [&](GpuField field) {
+           return (readings.*field).value_or(0) == 0;
+         });
 }
 
 void drop_counters(GpuReadings& readings, Missing reason) {
-  for (const auto field : counters) readings.*field = reason;
+  for (const auto field : counter_fields) readings.*field = reason;
+  for (const auto field : counter_burst_fields) readings.*field = reason;
+}
+
+void copy_counters(GpuReadings& readings, const GpuReadings& other) {
+  for (const auto field : counter_fields) readings.*field = other.*field;
+  for (const auto field : counter_burst_fields) readings.*field = other.*field;
 }
 
 void derive(GpuReadings& readings) {
@@ -64,8 +69,10 @@ void derive(Frame& frame) {
     }
   };
   for (auto& gpu : frame.gpus) {
-    complete(gpu);
     std::ranges::for_each(gpu.slices, complete);
+    if (!gpu.slices.empty()) add_slice_total(gpu);
+    complete(gpu);
+    add_absolute_figures(gpu);
   }
 }
 

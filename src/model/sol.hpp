@@ -29,6 +29,22 @@ inline constexpr auto memory_parts = std::to_array<SolPart>({
     {"l1", &GpuReadings::l1_pct},
 });
 
+/// Every hardware counter. All of a device's come by one route.
+inline constexpr auto counter_fields = std::to_array<GpuField>(
+    {&GpuReadings::graphics_pct, &GpuReadings::sm_active_pct, &GpuReadings::occupancy_pct,
+     &GpuReadings::tensor_pct, &GpuReadings::fp16_pct, &GpuReadings::fp32_pct, &GpuReadings::fp64_pct,
+     &GpuReadings::int_pct, &GpuReadings::dram_pct, &GpuReadings::l2_pct, &GpuReadings::l1_pct,
+     &GpuReadings::issue_pct, &GpuReadings::xu_pct, &GpuReadings::pcie_pct});
+
+/// The extremes that a route gives when it samples faster than the frames.
+inline constexpr auto counter_burst_fields =
+    std::to_array<GpuField>({&GpuReadings::compute_min_pct, &GpuReadings::compute_max_pct,
+                             &GpuReadings::memory_min_pct, &GpuReadings::memory_max_pct});
+
+constexpr bool has_counters(const GpuReadings& readings) {
+  return readings.tensor_pct || readings.sm_active_pct || readings.dram_pct;
+}
+
 /// The part with the highest reading, or null when none was read.
 const SolPart* busiest(std::span<const SolPart> parts, const GpuReadings& readings);
 
@@ -44,11 +60,14 @@ bool counters_contradict_busy(const GpuReadings& readings);
 /// Makes every counter missing.
 void drop_counters(GpuReadings& readings, Missing reason);
 
+/// Replaces the counters and their extremes with those of `other`.
+void copy_counters(GpuReadings& readings, const GpuReadings& other);
+
 /// Fills in the figures that follow from others: both SOLs, busy time from the graphics engine, the
 /// memory sum and NVLink's total.
 void derive(GpuReadings& readings);
 
-/// The same for every GPU and slice.
+/// The same for every GPU and slice, with a MIG card's total and the absolute figures.
 void derive(Frame& frame);
 
 }  // namespace gpusol

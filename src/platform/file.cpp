@@ -2,6 +2,7 @@
 
 #include <dirent.h>
 #include <fcntl.h>
+#include <glob.h>
 #include <linux/magic.h>
 #include <sys/stat.h>
 #include <sys/statfs.h>
@@ -97,6 +98,19 @@ std::vector<std::string> list_directory(const std::string& path) {
   return names;
 }
 
+std::vector<std::string> paths_matching(const std::string& pattern) {
+  glob_t found{};
+  ::glob(pattern.c_str(), 0, nullptr, &found);
+  std::vector<std::string> paths(found.gl_pathv, found.gl_pathv + found.gl_pathc);
+  ::globfree(&found);
+  return paths;
+}
+
+std::string real_path(const std::string& path) {
+  std::array<char, PATH_MAX> resolved;
+  return ::realpath(path.c_str(), resolved.data()) != nullptr ? resolved.data() : "";
+}
+
 bool exists(const std::string& path) { return ::access(path.c_str(), F_OK) == 0; }
 
 bool is_same_file(const std::string& left, const std::string& right) {
@@ -107,9 +121,9 @@ bool is_same_file(const std::string& left, const std::string& right) {
 }
 
 bool only_root_can_change(const std::string& path) {
-  std::array<char, PATH_MAX> resolved;
-  if (::realpath(path.c_str(), resolved.data()) == nullptr) return false;
-  for (std::string part = resolved.data(); !part.empty(); part.resize(part.rfind('/'))) {
+  std::string part = real_path(path);
+  if (part.empty()) return false;
+  for (; !part.empty(); part.resize(part.rfind('/'))) {
     struct stat status{};
     if (::stat(part.c_str(), &status) != 0 || status.st_uid != 0) return false;
     const bool others_write =

@@ -65,6 +65,12 @@ SystemResult<std::string> read_link(const std::string& path);
 /// The names in a directory, in no order. Empty when it cannot be read.
 std::vector<std::string> list_directory(const std::string& path);
 
+/// The paths that fit a shell pattern, sorted.
+std::vector<std::string> paths_matching(const std::string& pattern);
+
+/// The absolute path with links followed, or nothing when there is no such file.
+std::string real_path(const std::string& path);
+
 bool exists(const std::string& path);
 bool is_same_file(const std::string& left, const std::string& right);
 

@@ -4,8 +4,6 @@
 #include <link.h>
 #include <unistd.h>
 
-#include <array>
-#include <climits>
 #include <cstdlib>
 
 #include "platform/file.hpp"
@@ -22,15 +20,19 @@ std::optional<std::string> first_existing(const auto& folders, const std::string
 }
 
 Result<std::optional<Library>> open_if_trusted(const std::string& path) {
-  // The folder is checked apart from the file, since the file may be a link that leads out of it.
-  const bool trusted =
-      only_root_can_change(path) && only_root_can_change(path.substr(0, path.rfind('/') + 1));
-  if (::geteuid() == 0 && !trusted)
-    return failure("{} can be changed by other users, so root does not load it", path);
+  if (auto cause = Library::distrust(path); !cause.empty()) return std::unexpected{std::move(cause)};
   return Library::open(path);
 }
 
 }  // namespace
+
+std::string Library::distrust(const std::string& path) {
+  // The folder is checked apart from the file, since the file may be a link that leads out of it.
+  if (::geteuid() != 0 ||
+      (only_root_can_change(path) && only_root_can_change(path.substr(0, path.rfind('/') + 1))))
+    return {};
+  return fmt::format("{} can be changed by other users, so root does not load it", path);
+}
 
 Result<Library> Library::open(const std::string& path) {
   void* handle = ::dlopen(path.c_str(), RTLD_LAZY | RTLD_LOCAL);
@@ -53,9 +55,7 @@ void* Library::symbol(const char* name) const { return ::dlsym(handle_, name); }
 
 std::string Library::path() const {
   link_map* map = nullptr;
-  std::array<char, PATH_MAX> resolved;
-  if (::dlinfo(handle_, RTLD_DI_LINKMAP, static_cast<void*>(&map)) != 0) return {};
-  return ::realpath(map->l_name, resolved.data()) != nullptr ? resolved.data() : map->l_name;
+  return ::dlinfo(handle_, RTLD_DI_LINKMAP, static_cast<void*>(&map)) == 0 ? real_path(map->l_name) : "";
 }
 
 }  // namespace gpusol

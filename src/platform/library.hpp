@@ -18,6 +18,9 @@ class Library {
   /// As root, it refuses a file from LD_LIBRARY_PATH or `folders` that another user could change.
   static Result<std::optional<Library>> find(const std::string& name, std::span<const char* const> folders);
 
+  /// Why root must not load a file that no flag named. Empty for any other user.
+  static std::string distrust(const std::string& path);
+
   /// Null when the library has no such function.
   template <class Function>
   [[nodiscard]] Function* function(const char* name) const {
@@ -33,5 +36,28 @@ class Library {
 
   void* handle_;
 };
+
+/// One function of a library. Calling one that the library lacks returns `Absent`.
+template <class Function, auto Absent>
+class LibraryFunction {
+ public:
+  LibraryFunction(const Library& library, const char* name) : function_{library.function<Function>(name)} {}
+
+  template <class... Arguments>
+  auto operator()(Arguments... arguments) const {
+    return function_ != nullptr ? function_(arguments...) : Absent;
+  }
+  explicit operator bool() const { return function_ != nullptr; }
+
+ private:
+  Function* function_;
+};
+
+// Declares a member of a struct that has `library` and `absent`, with the type that the vendor's
+// header gives the symbol.
+// NOLINTBEGIN(bugprone-macro-parentheses): a declaration cannot have them.
+#define GPUSOL_LIBRARY_FUNCTION(member, symbol) \
+  LibraryFunction<decltype(::symbol), absent> member { library, #symbol }
+// NOLINTEND(bugprone-macro-parentheses)
 
 }  // namespace gpusol

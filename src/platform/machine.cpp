@@ -4,12 +4,18 @@
 #include <sys/utsname.h>
 
 #include <array>
+#include <cstdlib>
 
 namespace gpusol {
 
 std::string host_name() {
   utsname names{};
   return ::uname(&names) == 0 ? names.nodename : "";
+}
+
+std::string variable(const std::string& name) {
+  const char* value = std::getenv(name.c_str());
+  return value != nullptr ? value : "";
 }
 
 std::string user_name(uid_t uid) {

@@ -10,6 +10,9 @@ namespace gpusol {
 
 std::string host_name();
 
+/// The value of an environment variable, or nothing.
+std::string variable(const std::string& name);
+
 inline auto wall_clock_now() {
   return std::chrono::floor<std::chrono::microseconds>(std::chrono::system_clock::now());
 }

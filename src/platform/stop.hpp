@@ -7,6 +7,8 @@ namespace gpusol {
 
 using Deadline = std::chrono::steady_clock::time_point;
 
+inline Deadline steady_now() { return std::chrono::steady_clock::now(); }
+
 /// From now on those signals only ask for a stop, so that output can be finished. A second one, or
 /// three seconds without an exit, ends the program: a write or a /proc read can block for good.
 void catch_stop_signals();

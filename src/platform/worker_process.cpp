@@ -17,7 +17,27 @@
 
 namespace gpusol {
 
-Result<std::unique_ptr<WorkerProcess>> WorkerProcess::start(std::vector<std::string> arguments) {
+namespace {
+
+constexpr int worker_fd = 3;
+
+}  // namespace
+
+void Channel::send_bytes(const void* bytes, std::size_t size) const {
+  while (::send(socket_, bytes, size, MSG_NOSIGNAL | (may_block_ ? 0 : MSG_DONTWAIT)) < 0 && errno == EINTR) {
+  }
+}
+
+std::optional<std::size_t> Channel::receive_bytes(void* bytes, std::size_t room, Deadline deadline) const {
+  if (!wait_for_input(socket_, deadline)) return std::nullopt;
+  auto size = ::recv(socket_, bytes, room, MSG_DONTWAIT);
+  // An end that went with a message unread resets the socket. Its last words come after that error.
+  if (size < 0 && errno == ECONNRESET) size = ::recv(socket_, bytes, room, MSG_DONTWAIT);
+  return std::max<ssize_t>(size, 0);
+}
+
+Result<std::unique_ptr<WorkerProcess>> WorkerProcess::start(const WorkerEntry& entry,
+                                                            std::vector<std::string> arguments) {
   std::array<int, 2> ends{};
   if (::socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends.data()) != 0) {
     return failure("cannot make a socket: {}", describe_errno(errno));
@@ -37,7 +57,7 @@ Result<std::unique_ptr<WorkerProcess>> WorkerProcess::start(std::vector<std::str
   ::posix_spawnattr_init(&attributes);
   ::posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID);
 
-  arguments.insert(arguments.begin(), "gpusol");
+  arguments.insert(arguments.begin(), {"gpusol", std::string{entry.command}});
   std::vector<char*> pointers(arguments.size() + 1);
   std::ranges::transform(arguments, pointers.begin(), [](std::string& argument) { return argument.data(); });
 
@@ -49,28 +69,39 @@ Result<std::unique_ptr<WorkerProcess>> WorkerProcess::start(std::vector<std::str
   return std::make_unique<WorkerProcess>(pid, std::move(ours));
 }
 
-std::string WorkerProcess::stop() {
-  const pid_t pid = std::exchange(pid_, 0);
-  if (pid == 0) return {};
-  ::kill(pid, SIGKILL);
-  for (int attempt = 0; attempt < 200; ++attempt) {
+std::optional<std::string> WorkerProcess::wait_for_end(Deadline deadline) {
+  for (; pid_ != 0 && steady_now() < deadline; ::usleep(1000)) {
     int status = 0;
-    const pid_t ended = ::waitpid(pid, &status, WNOHANG);
+    const pid_t ended = ::waitpid(pid_, &status, WNOHANG);
+    if (ended == 0) continue;
+    pid_ = 0;
     if (ended < 0) break;
-    if (ended == pid) {
-      return WIFSIGNALED(status) ? lower_case(::strsignal(WTERMSIG(status)))
-                                 : fmt::format("exit code {}", WEXITSTATUS(status));
-    }
-    ::usleep(1000);
+    return WIFSIGNALED(status) ? lower_case(::strsignal(WTERMSIG(status)))
+                               : fmt::format("exit code {}", WEXITSTATUS(status));
   }
-  return "cause unknown";
+  return std::nullopt;
 }
 
-void WorkerProcess::become_worker() {
+void WorkerProcess::dismiss(Deadline deadline) {
+  socket_ = {};
+  wait_for_end(deadline);
+}
+
+std::string WorkerProcess::stop() {
+  if (pid_ != 0) ::kill(pid_, SIGKILL);
+  auto cause = wait_for_end(steady_now() + std::chrono::milliseconds{200});
+  pid_ = 0;
+  return std::move(cause).value_or("cause unknown");
+}
+
+void WorkerProcess::run(const WorkerEntry& entry, std::span<const std::string_view> arguments) {
+  if (arguments.size() != entry.argument_count) ::_exit(2);
   ::prctl(PR_SET_PDEATHSIG, SIGKILL);
   ::prctl(PR_SET_NAME, "gpusol-worker");
   const rlimit none{};
   ::setrlimit(RLIMIT_CORE, &none);
+  entry.main(std::vector<std::string>(arguments.begin(), arguments.end()), {worker_fd, true});
+  ::_exit(0);  // Threads may be inside a driver, and its exit handlers could wait for them.
 }
 
 }  // namespace gpusol

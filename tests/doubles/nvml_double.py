@@ -1,4 +1,4 @@
-"""Scenarios for the double of libnvidia-ml.so.1 in nvml/.
+"""Scenarios for the doubles of NVML, CUDA, cuBLAS and CUPTI.
 
 A scenario is a dict with "gpus", a list of dicts like those of `h100`. A key that is absent or None
 is a feature that the GPU lacks. "faults", on a GPU or on the scenario, maps a function's name, or
@@ -31,6 +31,30 @@ def gpm(**changes: float | None) -> Spec:
     return {str(GPM_IDS[name]): value for name, value in (values | changes).items()}
 
 
+PM_METRICS = {
+    "tensor": "sm__pipe_tensor_cycles_active_realtime",
+    "dram": "dramc__throughput",
+    "sm": "sm__cycles_active",
+    "issue": "sm__inst_executed_realtime",
+    "fp32": "sm__inst_executed_pipe_fma_realtime",
+    "l2": "lts__t_sectors",
+    "l1": "l1tex__data_pipe_lsu_wavefronts",
+    "integer": "sm__inst_executed_pipe_alu_realtime",
+    "fp64": "sm__pipe_fp64_cycles_active",
+    "occupancy": "tpc__warps_active_realtime",
+    "graphics": "gr__cycles_active",
+    "xu": "sm__inst_executed_pipe_xu_realtime",
+    "pcie": "pcie__throughput",
+}
+
+
+def pm(chip: str = "GA100", lengths_ms: tuple[int, ...] = (10,), **changes: float | list[float]) -> Spec:
+    """What PM sampling gives. A list has a value for each sample of a period of `lengths_ms`."""
+    values = dict(zip(PM_METRICS, (41, 30, 90, 25, 5, 45, 20, 4, 0, 33, 96, 2, 1), strict=True))
+    named = {PM_METRICS[name]: value for name, value in (values | changes).items()}
+    return {"chip": chip, "lengths_ms": lengths_ms, "values": named}
+
+
 def uuid(index: int) -> str:
     return f"GPU-{index + 0xA0:02x}000000-1111-2222-3333-444444444444"
 
@@ -53,6 +77,7 @@ def h100(index: int = 0, **changes: Any) -> Spec:
         "sm_clock": 1485,
         "sm_clock_max": 1980,
         "memory_clock": 2619,
+        "bus_bits": 5120,
         "throttle": 0,
         "encoder": 5,
         "decoder": 6,
@@ -68,18 +93,39 @@ def h100(index: int = 0, **changes: Any) -> Spec:
     } | changes
 
 
+def a100(index: int = 0, **changes: Any) -> Spec:
+    own = {"name": "NVIDIA A100-SXM4-80GB", "sm_clock": 1410, "sm_clock_max": 1410, "memory_clock": 1593}
+    return h100(index, **(own | {"gpm": None, "pm": pm()} | changes))
+
+
+def idle_h100(index: int = 0, gpm_error: float = 0, pm_error: float = 0, **changes: Any) -> Spec:
+    """A GPU whose tensor, FP32 and DRAM counters follow the work that CUDA's double is given."""
+    peaks = {"tf32_per_clock": 2048, "fp32_lanes": 128, "dram_bytes_per_s": 3.352e12}
+    simulated = peaks | {"gpm_error": gpm_error, "pm_error": pm_error}
+    own = {"busy": 0, "used": 0, "sms": 132, "capability": 90, "pm": pm("GH100"), "simulated": simulated}
+    return h100(index, **(own | changes))
+
+
 class Driver:
     """A scenario file, and the environment in which a program finds the double."""
 
     def __init__(self, doubles: Path, folder: Path, generation: int = 580) -> None:
         self.path = folder / "nvml-scenario.json"
         self.library = doubles / str(generation) / "libnvidia-ml.so.1"
-        self.env = {"LD_LIBRARY_PATH": str(self.library.parent), "NVML_DOUBLE": str(self.path)}
+        self.toolkit = doubles / "toolkit"
+        self.env = {
+            "LD_LIBRARY_PATH": f"{self.library.parent}:{doubles / 'driver'}",
+            "NVML_DOUBLE": str(self.path),
+            "GPUSOL_CUPTI": str(self.toolkit),
+        }
+
+    def side_file(self, suffix: str) -> Path:
+        """What the doubles leave: ".complaints" of forbidden calls, and the ".ptx" that was loaded."""
+        return Path(f"{self.path}{suffix}")
 
     def set(self, *gpus: Spec, **scenario: Any) -> None:
         """Takes effect at once, in programs that are running too."""
         draft = self.path.with_suffix(".draft")
-        draft.write_text(
-            json.dumps({"driver": "580.95.05", "library": "13.580.95.05", "gpus": gpus} | scenario)
-        )
+        versions = {"driver": "580.95.05", "library": "13.580.95.05", "cuda": 13000, "cupti": 24}
+        draft.write_text(json.dumps(versions | {"gpus": gpus} | scenario))
         draft.replace(self.path)

@@ -2,27 +2,36 @@ import subprocess
 import sys
 
 import pytest
+from machines import Exporter
 from nvml_double import Driver
 from support import DOUBLES
 
 
 @pytest.fixture(autouse=True)
-def plain_environment(monkeypatch, tmp_path):
-    """No setting of the user's applies, and a sanitizer's report from any child fails the test."""
+def plain_environment(monkeypatch, tmp_path, driver):
+    """No setting of the user's applies, and a sanitizer's report or a double's complaint fails the test."""
     monkeypatch.setenv("GPUSOL_CONFIG", "/dev/null")
     monkeypatch.setenv("TZ", "UTC")
     # The double's crashes are real signals, which the sanitizer must leave alone.
     monkeypatch.setenv("ASAN_OPTIONS", f"log_path={tmp_path}/sanitizer:handle_segv=0")
     monkeypatch.setenv("UBSAN_OPTIONS", f"log_path={tmp_path}/sanitizer")
-    monkeypatch.setenv("LD_LIBRARY_PATH", str(DOUBLES / "580"))
-    monkeypatch.setenv("NVML_DOUBLE", str(tmp_path / "nvml-scenario.json"))
+    for name, value in driver.env.items():
+        monkeypatch.setenv(name, value)
     yield
+    assert [path.read_text() for path in tmp_path.glob("*.complaints")] == []
     assert [path.read_text() for path in tmp_path.glob("sanitizer.*")] == []
 
 
 @pytest.fixture
 def driver(tmp_path):
     return Driver(DOUBLES, tmp_path)
+
+
+@pytest.fixture
+def exporter():
+    with Exporter() as server:
+        yield server
+        server.shutdown()
 
 
 @pytest.fixture

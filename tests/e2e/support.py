@@ -73,6 +73,14 @@ def source(frame, name):
     return next(entry for entry in frame["sources"] if entry["name"] == name)
 
 
+def sol(device):
+    return device["sol"]["compute_pct"]
+
+
+def why_no_sol(device):
+    return device["missing"].get("sol.compute_pct")
+
+
 def wait_until(holds):
     deadline = time.monotonic() + PATIENCE_S
     while not holds():

@@ -11,6 +11,8 @@ from logs import CLEAN, row
 from nvml_double import h100
 from support import GPUSOL, ROOT, refusal, report, run, status, stream
 
+COMMANDS = ("status", "stream", "report", "doctor", "verify")
+
 
 @pytest.mark.parametrize(
     ("arguments", "cause"),
@@ -22,7 +24,14 @@ from support import GPUSOL, ROOT, refusal, report, run, status, stream
         (["stream", "--interval", "soon"], "such as 200ms"),
         (["stream", "--interval", "1ms"], "every 10ms"),
         (["stream", "--json", "--csv"], "Choose one"),
-        (["status", "--counters", "magic"], "auto, gpm, none"),
+        (["status", "--counters", "magic"], "auto, gpm, dcgm, pm-sampling, none"),
+        (["status", "--counters", "dcgm"], "Add --dcgm-url"),
+        (["status", "--dcgm-url", "https://localhost"], "such as http://localhost:9400/metrics"),
+        (["status", "--dcgm-url", "localhost:99999"], "such as http://localhost:9400/metrics"),
+        (["status", "--cupti", "/no/such"], "no such file or folder"),
+        (["verify", "--tolerance", "-1"], "above zero"),
+        (["verify", "--counters", "none"], "nothing to verify"),
+        (["doctor", "gpu.csv"], "gpu.csv"),
         (["status", "--timezone", "Mars/Base"], "no time zone"),
         (["status", "--procfs", "/no/such"], "no such folder"),
         (["status", "--map", "a=b"], "is for files"),
@@ -35,7 +44,7 @@ def test_wrong_usage_names_the_cause(arguments, cause):
 
 
 def test_help_has_examples_and_the_version_is_plain():
-    assert all(name in run("--help").stdout for name in ("status", "stream", "report"))
+    assert all(name in run("--help").stdout for name in COMMANDS)
     assert "gpusol report gpu.csv" in run("report", "--help").stdout
     assert re.fullmatch(r"gpusol \d+\.\d+\.\d+\n", run("--version").stdout)
 
@@ -99,9 +108,7 @@ def test_the_example_of_the_readme_is_what_the_program_prints():
 def test_the_docs_name_every_option():
     manual = (ROOT / "docs" / "commands.md").read_text()
     options = {
-        name
-        for command in ("status", "stream", "report")
-        for name in re.findall(r"--[a-z-]+", run(command, "--help").stdout)
+        name for command in COMMANDS for name in re.findall(r"--[a-z-]+", run(command, "--help").stdout)
     }
     assert {name for name in options if not re.search(f"`{name}[ `]", manual)} == set()
 

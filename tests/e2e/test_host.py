@@ -11,6 +11,8 @@ from support import BUILD, MIB, Stream, mean, refusal, report, status
 
 SPIN = "print()\nwhile True: pass"
 
+pytestmark = pytest.mark.alone
+
 
 def watch(target, duration="1500ms"):
     result = report("--watch", target, "--duration", duration, "--interval", "300ms")

@@ -34,7 +34,7 @@ def test_the_text_report_has_sparklines_and_the_waterfall(write):
     text = run("report", write(CLEAN)).stdout
     assert "▁▁▁▁▁▁▂▂" in text
     assert "52.5% ██████████▌" in text
-    assert "dcgmi" in text
+    assert "gpusol stream" in text
     assert max(map(len, text.splitlines())) <= 80
 
 

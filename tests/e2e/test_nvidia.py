@@ -14,6 +14,8 @@ def test_every_field_in_the_frames_units(driver):
     [gpu] = status()["gpus"]
     assert 5e6 <= gpu.pop("energy_total_j") < 5.1e6
     assert gpu.pop("interval_s") > 0.1
+    extremes = [f"{kind}_{end}_pct" for kind in ("compute", "memory") for end in ("min", "max")]
+    unread = [f"counters.{name}_pct" for name in ("l2", "l1", "issue", "xu", "pcie")]
     assert gpu == {
         **{"id": uuid(0), "index": 0, "name": "NVIDIA H100 80GB HBM3", "vendor": "nvidia"},
         **{"pci_address": "00000000:1A:00.0", "state": "ok", "busy_pct": 98, "memory_busy_pct": 80},
@@ -25,6 +27,11 @@ def test_every_field_in_the_frames_units(driver):
         "counters": {
             **{"graphics_pct": 97, "sm_active_pct": 88, "occupancy_pct": 29, "tensor_pct": 14, "fp16_pct": 1},
             **{"fp32_pct": 3, "fp64_pct": 0, "int_pct": 2, "dram_pct": 78, "l2_pct": None, "l1_pct": None},
+            **{"issue_pct": None, "xu_pct": None, "pcie_pct": None},
+        },
+        "absolute": {
+            **{"estimated_tflops": pytest.approx(0.14 * 132 * 4096 * 1485e-6), "assumed_precision": "bf16"},
+            **{"dram_bytes_per_s": 0.78 * 3352.32e9, "dram_peak_bytes_per_s": 3352.32e9},
         },
         "memory": {
             **{"used_bytes": 71680 * MIB, "free_bytes": 9399 * MIB, "reserved_bytes": 480 * MIB},
@@ -40,10 +47,11 @@ def test_every_field_in_the_frames_units(driver):
         },
         "nvlink": {"rx_bytes_per_s": 300 * MIB, "tx_bytes_per_s": 400 * MIB, "total_bytes_per_s": 700 * MIB},
         "ecc": {"corrected_total": 2, "uncorrected_total": 0},
-        "burst": {"busy_min_pct": 98, "busy_max_pct": 98, "power_min_w": 500, "power_max_w": 540},
+        "burst": {"busy_min_pct": 98, "busy_max_pct": 98, "power_min_w": 500, "power_max_w": 540}
+        | dict.fromkeys(extremes),
         "throttle": ["power-cap", "hardware-thermal", "unknown-0x200"],
         "slices": [],
-        "missing": {"counters.l2_pct": "not-supported", "counters.l1_pct": "not-supported"},
+        "missing": dict.fromkeys(unread + [f"burst.{key}" for key in extremes], "not-supported"),
     }
 
 

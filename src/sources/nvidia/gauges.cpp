@@ -26,6 +26,12 @@ Reading read_throttle(const Nvml& nvml, nvmlDevice_t device) {
   return code == NVML_SUCCESS ? throttle_from_mask(mask) : reason_for(code);
 }
 
+// NVML states every kind of memory's clock so that the bus moves data twice in each cycle.
+Reading dram_peak(Reading bus_bits, Reading clock_mhz) {
+  const double peak = bus_bits.value_or(0) / 8 * 2 * clock_mhz.value_or(0) * 1e6;
+  return peak > 0 ? Reading{peak} : Missing::NotSupported;
+}
+
 Reading read_engine(const auto& function, nvmlDevice_t device) {
   unsigned percent = 0;
   unsigned period_us = 0;
@@ -66,7 +72,8 @@ Gauges::Gauges(const Nvml& nvml, nvmlDevice_t device)
       constants_{.power_default_limit_w = read_number(nvml.power_default_limit, device).times(1e-3),
                  .sm_clock_max_mhz = read_number(nvml.max_clock, device, NVML_CLOCK_SM),
                  .pcie_max_generation = read_number(nvml.pcie_max_generation, device),
-                 .pcie_max_width = read_number(nvml.pcie_max_width, device)} {}
+                 .pcie_max_width = read_number(nvml.pcie_max_width, device)},
+      memory_bus_bits_{read_number(nvml.memory_bus_width, device)} {}
 
 GpuReadings Gauges::read() {
   const auto now = std::chrono::steady_clock::now();
@@ -81,6 +88,7 @@ GpuReadings Gauges::read() {
   readings.fan_pct = read_number(nvml.fan, device_);
   readings.sm_clock_mhz = read_number(nvml.clock, device_, NVML_CLOCK_SM);
   readings.memory_clock_mhz = read_number(nvml.clock, device_, NVML_CLOCK_MEM);
+  readings.dram_peak_bytes_per_s = dram_peak(memory_bus_bits_, readings.memory_clock_mhz);
   readings.throttle = read_throttle(nvml, device_);
   readings.pcie_generation = read_number(nvml.pcie_generation, device_);
   readings.pcie_width = read_number(nvml.pcie_width, device_);

@@ -38,6 +38,7 @@ class Gauges {
   const Nvml* nvml_;
   nvmlDevice_t device_;
   GpuReadings constants_;
+  Reading memory_bus_bits_;
   std::chrono::steady_clock::time_point read_at_;
   SampleStream busy_samples_{.type = NVML_GPU_UTILIZATION_SAMPLES, .unit = Unit::Percent, .scale = 1};
   SampleStream power_samples_{.type = NVML_TOTAL_POWER_SAMPLES, .unit = Unit::Watts, .scale = 1e-3};

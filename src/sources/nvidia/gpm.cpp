@@ -87,7 +87,7 @@ std::optional<Missing> GpmSession::evaluate(GpuReadings& readings) {
       field = value.times(mebibyte);
     }
   }
-  if (counters_contradict_busy(readings)) return Missing::StuckAtZero;
+  if (stuck_watch_.is_stuck(readings)) return Missing::StuckAtZero;
   return std::nullopt;
 }
 

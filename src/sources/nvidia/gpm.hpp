@@ -7,6 +7,7 @@
 
 #include "model/frame.hpp"
 #include "sources/nvidia/nvml.hpp"
+#include "sources/nvidia/stuck_watch.hpp"
 
 namespace gpusol::nvidia {
 
@@ -39,6 +40,7 @@ class GpmSession {
   nvmlDevice_t device_;
   std::optional<unsigned> instance_id_;
   bool unusable_ = false;
+  StuckWatch stuck_watch_;
   nvmlGpmSample_t older_ = nullptr;
   nvmlGpmSample_t newer_ = nullptr;
   std::optional<std::chrono::steady_clock::time_point> sampled_at_;

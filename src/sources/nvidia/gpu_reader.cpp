@@ -52,7 +52,10 @@ const GpuMessage& GpuReader::read(std::uint32_t tick) {
   const bool mig_enabled =
       nvml_->mig_mode(device_, &mode, &pending_mode) == NVML_SUCCESS && mode == NVML_DEVICE_MIG_ENABLE;
   if (mig_enabled) {
-    drop_counters(readings, Missing::NotSupported);
+    // The card's total is worked out later, if the slices' sizes are known. Whoever may not read the
+    // card's memory may not see every slice either.
+    const bool sees_all = readings.memory_total_bytes != Missing::NoPermission;
+    drop_counters(readings, sees_all ? Missing::NoKnownPeak : Missing::NotVisible);
     read_slices();
   } else {
     read_counters(std::nullopt, readings);
@@ -87,8 +90,11 @@ void GpuReader::read_slices() {
       continue;
     }
     // The card's own list needs privileges, and a slice's does not.
+    const auto earlier = message_.process_count;
     if (const Reading listed = processes_.add_processes(device, message_); !listed)
       message_.processes_listed = listed;
+    for (auto& process : std::span{message_.processes}.first(message_.process_count).subspan(earlier))
+      process.instance_id = static_cast<int>(id);
     // Compute instances of one GPU instance share its memory and counters.
     if (is_listed(id) || message_.slice_count == most_slices) continue;
     SliceMessage& slice = message_.slices.at(message_.slice_count++);

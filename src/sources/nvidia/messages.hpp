@@ -1,30 +1,14 @@
 #pragma once
 
-#include <algorithm>
 #include <array>
 #include <cstddef>
-#include <cstring>
-#include <string_view>
-#include <type_traits>
 
 #include "model/frame.hpp"
+#include "platform/worker_process.hpp"
 
-// What passes between gpusol and its NVML worker. Both are one program, so the structs go as they
-// are. The parent sends a tick number; the worker sends a Hello once, and then a GpuMessage for each
-// GPU and tick.
+// What passes between gpusol and its NVML worker. The parent sends a tick number; the worker sends a
+// Hello once, and then a GpuMessage for each GPU and tick.
 namespace gpusol::nvidia {
-
-template <std::size_t Size>
-struct FixedText {
-  std::array<char, Size> bytes{};
-
-  void assign(std::string_view text) {
-    bytes = {};
-    text.copy(bytes.data(), Size - 1);
-  }
-  /// Safe even when a driver left no terminator.
-  [[nodiscard]] std::string_view view() const { return {bytes.data(), ::strnlen(bytes.data(), Size)}; }
-};
 
 inline constexpr std::size_t most_gpus = 256;
 inline constexpr std::size_t most_slices = 8;
@@ -32,6 +16,7 @@ inline constexpr std::size_t most_processes = 1024;  ///< On one GPU.
 
 struct Hello {
   std::uint32_t gpu_count = 0;
+
   FixedText<1024> problem;  ///< The cause and the fix. With one, the worker exits.
 };
 
@@ -44,6 +29,7 @@ struct SliceMessage {
 struct ProcessMessage {
   int pid = 0;
   Reading memory_bytes, busy_pct;
+  std::optional<int> instance_id;
 };
 
 struct GpuMessage {
@@ -65,6 +51,5 @@ struct GpuMessage {
     return offsetof(GpuMessage, processes) + (process_count * sizeof(ProcessMessage));
   }
 };
-static_assert(std::is_trivially_copyable_v<GpuMessage>);
 
 }  // namespace gpusol::nvidia

@@ -1,50 +1,16 @@
 #include "sources/nvidia/nvidia_source.hpp"
 
-#include <sys/socket.h>
-
 #include <utility>
 
 #include "model/catalogue.hpp"
+#include "sources/nvidia/worker.hpp"
 
 namespace gpusol::nvidia {
-namespace {
-
-using namespace std::chrono_literals;
-
-Deadline now() { return std::chrono::steady_clock::now(); }
-
-bool has_counters(const GpuReadings& readings) {
-  return readings.tensor_pct || readings.sm_active_pct || readings.dram_pct;
-}
-
-SolSource sol_source_of(const GpuReadings& readings) {
-  return has_counters(readings) ? SolSource::Gpm : SolSource::None;
-}
-
-// Empty for a reason that is no fault, or that the GPU's state already tells.
-std::string_view explain_no_counters(Missing reason) {
-  switch (reason) {
-    case Missing::NotSupported:
-      return "SOL needs GPM, which this GPU lacks: it came with Hopper (H100). On an older data-centre GPU, "
-             "log `dcgmi "
-             "dmon -e 1001,1002,1003,1004,1005,1006,1007,1008` and give that to `gpusol report`";
-    case Missing::NoPermission:
-      return "The driver refused the counters. Run as root, or give the container CAP_SYS_ADMIN";
-    case Missing::InUse: return "Another program holds the counters. SOL returns when it lets go";
-    case Missing::StuckAtZero:
-      return "The counters read 0 on a busy GPU, as after a fault or beside a profiler. gpusol keeps "
-             "reopening them";
-    case Missing::ReadFailed:
-      return "The driver failed to read the counters. gpusol keeps trying; look at `dmesg`";
-    default: return {};
-  }
-}
-
-}  // namespace
 
 void NvidiaSource::start_worker() {
-  started_at_ = now();
-  auto worker = WorkerProcess::start(worker_arguments(options_));
+  back_off_.started();
+  auto worker = WorkerProcess::start(nvml_worker,
+                                     {options_.nvml, options_.procfs, router_.uses_gpm() ? "gpm" : "none"});
   if (!worker) {
     worker_ended(fmt::format("NVML cannot be read: {}", worker.error()));
     return;
@@ -62,9 +28,7 @@ void NvidiaSource::worker_ended(std::string problem) {
   worker_.reset();
   gpu_count_ = 0;
   problem_ = std::move(problem);
-  back_off_ =
-      now() - started_at_ > 60s ? 500ms : std::clamp<std::chrono::milliseconds>(back_off_ * 2, 500ms, 60s);
-  restart_at_ = now() + back_off_;
+  back_off_.failed();
 }
 
 void NvidiaSource::connect(Deadline deadline) {
@@ -74,30 +38,28 @@ void NvidiaSource::connect(Deadline deadline) {
 }
 
 void NvidiaSource::request() {
-  while (receive(now())) {
+  while (receive(steady_now())) {
   }
-  if (!worker_ && now() >= restart_at_) start_worker();
+  if (!worker_ && back_off_.is_due()) start_worker();
   if (!worker_) return;
   for (auto& slot : slots_) slot.behind = slot.answered_tick != tick_;
   ++tick_;
-  ::send(worker_->socket(), &tick_, sizeof tick_, MSG_NOSIGNAL | MSG_DONTWAIT);
+  worker_->channel().send(tick_);
+  router_.request();
 }
 
 // Handles one message. False when none came.
 bool NvidiaSource::receive(Deadline deadline) {
-  if (!worker_ || !wait_for_input(worker_->socket(), deadline)) return false;
-  // A worker that ended with a request unread resets the socket. Its last words come after that error.
-  const auto read = [this](void* bytes, std::size_t room) {
-    const auto size = ::recv(worker_->socket(), bytes, room, MSG_DONTWAIT);
-    return size < 0 && errno == ECONNRESET ? ::recv(worker_->socket(), bytes, room, MSG_DONTWAIT) : size;
-  };
-  if (gpu_count_ == 0) {
-    if (Hello hello; read(&hello, sizeof hello) == sizeof hello) {
-      accept(hello);
-      return true;
-    }
-  } else if (const auto size = read(buffer_.get(), sizeof(GpuMessage));
-             std::cmp_equal(size, buffer_->size()) && buffer_->slice_count <= most_slices) {
+  if (!worker_) return false;
+  Hello hello;
+  const auto size = gpu_count_ == 0 ? worker_->channel().receive(hello, deadline)
+                                    : worker_->channel().receive(*buffer_, deadline);
+  if (!size) return false;
+  if (gpu_count_ == 0 && size == sizeof hello) {
+    accept(hello);
+    return true;
+  }
+  if (gpu_count_ > 0 && size == buffer_->size() && buffer_->slice_count <= most_slices) {
     accept(*buffer_);
     return true;
   }
@@ -142,19 +104,16 @@ void NvidiaSource::accept(const GpuMessage& message) {
 
   slot.fresh = true;
   slot.answered_tick = message.tick;
-  slot.answered_at = now();
+  slot.answered_at = steady_now();
   slot.processes.assign(message.processes.begin(), message.processes.begin() + message.process_count);
   slot.processes_listed = message.processes_listed;
   gpu.state = message.lost ? GpuState::Lost : GpuState::Ok;
   gpu.memory_shared = message.memory_shared;
   gpu.readings = message.lost ? missing_gpu_readings(Missing::GpuLost) : message.readings;
   gpu.readings.energy_total_j = slot.energy.update(gpu.readings.energy_total_j);
-  gpu.sol_source = sol_source_of(gpu.readings);
   gpu.slices.clear();
   for (const auto& slice : std::span{message.slices}.first(message.slice_count)) {
-    gpu.slices.emplace_back(Device{.name = std::string{slice.name.view()},
-                                   .sol_source = sol_source_of(slice.readings),
-                                   .readings = slice.readings},
+    gpu.slices.emplace_back(Device{.name = std::string{slice.name.view()}, .readings = slice.readings},
                             slice.instance_id);
   }
 }
@@ -167,6 +126,7 @@ void NvidiaSource::collect(Deadline deadline, Frame& frame) {
     if (!slot.refused) add_gpu(slot, frame);
   }
   add_statuses(frame);
+  router_.collect(deadline, frame);
 }
 
 void NvidiaSource::add_gpu(Slot& slot, Frame& frame) const {
@@ -174,19 +134,18 @@ void NvidiaSource::add_gpu(Slot& slot, Frame& frame) const {
     const bool vanished = (gpu_count_ > 0 && gpu_count_ < slots_.size()) || slot.gpu.state == GpuState::Lost;
     slot.gpu.state = vanished ? GpuState::Lost : GpuState::Stalled;
     slot.gpu.readings = missing_gpu_readings(vanished ? Missing::GpuLost : Missing::Stalled);
-    slot.gpu.sol_source = SolSource::None;
     slot.gpu.slices.clear();
     slot.processes.clear();
   }
   Gpu& gpu = frame.gpus.emplace_back(slot.gpu);
   gpu.vendor = "nvidia";
-  if (gpu.state == GpuState::Stalled) gpu.reading_age = now() - slot.answered_at;
+  if (gpu.state == GpuState::Stalled) gpu.reading_age = steady_now() - slot.answered_at;
   if (gpu.id.empty()) gpu.id = gpu_id(frame.node, std::to_string(gpu.index.value_or(0)));
   for (auto& slice : gpu.slices) slice.id = slice_id(gpu.id, slice.instance_id);
   for (const auto& use : slot.processes) {
     auto process = std::ranges::find(frame.processes, use.pid, &Process::pid);
     if (process == frame.processes.end()) process = frame.processes.insert(process, {.pid = use.pid});
-    process->gpus.emplace_back(gpu.id, use.memory_bytes, use.busy_pct);
+    process->gpus.emplace_back(gpu.id, use.memory_bytes, use.busy_pct, use.instance_id);
   }
 }
 
@@ -199,16 +158,9 @@ void NvidiaSource::add_statuses(Frame& frame) const {
   frame.sources.emplace_back("nvml", problem.empty(), problem);
   if (!problem.empty()) return;
 
-  std::string_view no_counters;
-  bool unlisted = false;
-  for (const auto& slot : slots_) {
-    if (slot.refused || slot.gpu.state != GpuState::Ok) continue;
-    const auto& readings = slot.gpu.slices.empty() ? slot.gpu.readings : slot.gpu.slices.front().readings;
-    if (no_counters.empty() && !has_counters(readings))
-      no_counters = explain_no_counters(readings.tensor_pct.reason());
-    unlisted = unlisted || !slot.processes_listed;
-  }
-  if (options_.use_gpm) frame.sources.emplace_back("gpm", no_counters.empty(), std::string{no_counters});
+  const bool unlisted = std::ranges::any_of(slots_, [](const Slot& slot) {
+    return !slot.refused && slot.gpu.state == GpuState::Ok && !slot.processes_listed;
+  });
   frame.sources.emplace_back(
       "nvml-processes", !unlisted,
       unlisted ? "The driver does not list every GPU process here, so some may be absent" : "");

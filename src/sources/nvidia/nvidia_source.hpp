@@ -4,10 +4,10 @@
 #include <vector>
 
 #include "model/rate.hpp"
-#include "platform/stop.hpp"
+#include "platform/back_off.hpp"
 #include "platform/worker_process.hpp"
 #include "sources/nvidia/messages.hpp"
-#include "sources/nvidia/worker.hpp"
+#include "sources/nvidia/routes/router.hpp"
 
 namespace gpusol::nvidia {
 
@@ -15,7 +15,7 @@ namespace gpusol::nvidia {
 /// dies is started again with back-off.
 class NvidiaSource {
  public:
-  explicit NvidiaSource(WorkerOptions options) : options_{std::move(options)} {}
+  explicit NvidiaSource(const Options& options) : options_{options}, router_{options} {}
 
   /// Starts the worker and waits until the driver has answered.
   void connect(Deadline deadline);
@@ -26,6 +26,9 @@ class NvidiaSource {
   /// Adds the GPUs, their processes (PIDs and GPU use only) and this source's status to the frame.
   /// It does not wait for a GPU that still owes an earlier reading.
   void collect(Deadline deadline, Frame& frame);
+
+  /// Whether a route to the counters has yet to give its first answer.
+  [[nodiscard]] bool is_opening_counters() const { return router_.is_opening(); }
 
  private:
   struct Slot {
@@ -49,12 +52,13 @@ class NvidiaSource {
   void add_gpu(Slot& slot, Frame& frame) const;
   void add_statuses(Frame& frame) const;
 
-  WorkerOptions options_;
+  Options options_;
+  Router router_;
+
   std::unique_ptr<WorkerProcess> worker_;
   std::size_t gpu_count_ = 0;  ///< As the running worker gave it. 0 until it has said hello.
   std::string problem_;
-  Deadline started_at_, restart_at_;
-  std::chrono::milliseconds back_off_{};
+  BackOff back_off_;
   std::uint32_t tick_ = 0;
   std::vector<Slot> slots_;
   std::unique_ptr<GpuMessage> buffer_ = std::make_unique<GpuMessage>();

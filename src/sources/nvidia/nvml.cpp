@@ -4,19 +4,11 @@
 
 #include "platform/file.hpp"
 #include "platform/strings.hpp"
+#include "sources/nvidia/driver_folders.hpp"
 #include "sources/nvidia/kernel_module.hpp"
 
 namespace gpusol::nvidia {
 namespace {
-
-// Where WSL2, GKE and the GPU Operator put the library, out of the loader's sight.
-constexpr std::array other_homes{"/usr/lib/wsl/lib",
-                                 "/usr/lib64/nvidia",
-                                 "/usr/lib/nvidia",
-                                 "/usr/local/nvidia/lib64",
-                                 "/run/nvidia/driver/usr/lib64",
-                                 "/run/nvidia/driver/usr/lib/x86_64-linux-gnu",
-                                 "/run/nvidia/driver/usr/lib/aarch64-linux-gnu"};
 
 Result<Library> load(const std::string& path) {
   if (!path.empty()) {
@@ -25,7 +17,7 @@ Result<Library> load(const std::string& path) {
       return failure("NVML cannot be loaded: {}. Check the path given with --nvml", library.error());
     return library;
   }
-  const auto found = Library::find("libnvidia-ml.so.1", other_homes);
+  const auto found = Library::find("libnvidia-ml.so.1", driver_folders);
   if (!found)
     return failure("NVML cannot be loaded: {}. To use that file all the same, name it with --nvml",
                    found.error());

@@ -11,21 +11,6 @@
 // Every one of them reads: none changes a GPU's state.
 namespace gpusol::nvidia {
 
-template <class Function>
-class NvmlFunction {
- public:
-  NvmlFunction(const Library& library, const char* name) : function_{library.function<Function>(name)} {}
-
-  template <class... Arguments>
-  nvmlReturn_t operator()(Arguments... arguments) const {
-    return function_ != nullptr ? function_(arguments...) : NVML_ERROR_FUNCTION_NOT_FOUND;
-  }
-  explicit operator bool() const { return function_ != nullptr; }
-
- private:
-  Function* function_;
-};
-
 /// The three generations of a function that lists processes.
 struct ProcessListFunction {
   ProcessListFunction(const Library& library, const std::string& name);
@@ -34,65 +19,60 @@ struct ProcessListFunction {
   std::size_t record_size = 0;
 };
 
-// Ties each member's type to the header's declaration of the symbol that it loads.
-// NOLINTBEGIN(bugprone-macro-parentheses): a declaration cannot have them.
-#define GPUSOL_NVML_FUNCTION(member, symbol) \
-  NvmlFunction<decltype(::symbol)> member { library, #symbol }
-// NOLINTEND(bugprone-macro-parentheses)
-
 // Older drivers have only the deprecated forms.
 #pragma GCC diagnostic push
 #pragma GCC diagnostic ignored "-Wdeprecated-declarations"
 struct Nvml {
   explicit Nvml(Library loaded) : library{loaded} {}
 
+  static constexpr auto absent = NVML_ERROR_FUNCTION_NOT_FOUND;
   Library library;
-  GPUSOL_NVML_FUNCTION(init, nvmlInit_v2);
-  GPUSOL_NVML_FUNCTION(library_version, nvmlSystemGetNVMLVersion);
-  GPUSOL_NVML_FUNCTION(count, nvmlDeviceGetCount_v2);
-  GPUSOL_NVML_FUNCTION(handle, nvmlDeviceGetHandleByIndex_v2);
-  GPUSOL_NVML_FUNCTION(uuid, nvmlDeviceGetUUID);
-  GPUSOL_NVML_FUNCTION(name, nvmlDeviceGetName);
-  GPUSOL_NVML_FUNCTION(pci_info, nvmlDeviceGetPciInfo_v3);
-  GPUSOL_NVML_FUNCTION(utilization, nvmlDeviceGetUtilizationRates);
-  GPUSOL_NVML_FUNCTION(samples, nvmlDeviceGetSamples);
-  GPUSOL_NVML_FUNCTION(memory, nvmlDeviceGetMemoryInfo_v2);
-  GPUSOL_NVML_FUNCTION(memory_v1, nvmlDeviceGetMemoryInfo);
-  GPUSOL_NVML_FUNCTION(power, nvmlDeviceGetPowerUsage);
-  GPUSOL_NVML_FUNCTION(power_limit, nvmlDeviceGetEnforcedPowerLimit);
-  GPUSOL_NVML_FUNCTION(power_default_limit, nvmlDeviceGetPowerManagementDefaultLimit);
-  GPUSOL_NVML_FUNCTION(energy, nvmlDeviceGetTotalEnergyConsumption);
-  GPUSOL_NVML_FUNCTION(temperature, nvmlDeviceGetTemperatureV);
-  GPUSOL_NVML_FUNCTION(temperature_v1, nvmlDeviceGetTemperature);
-  GPUSOL_NVML_FUNCTION(fan, nvmlDeviceGetFanSpeed);
-  GPUSOL_NVML_FUNCTION(clock, nvmlDeviceGetClockInfo);
-  GPUSOL_NVML_FUNCTION(max_clock, nvmlDeviceGetMaxClockInfo);
-  GPUSOL_NVML_FUNCTION(clock_events, nvmlDeviceGetCurrentClocksEventReasons);
-  GPUSOL_NVML_FUNCTION(clock_events_v1, nvmlDeviceGetCurrentClocksThrottleReasons);
-  GPUSOL_NVML_FUNCTION(encoder, nvmlDeviceGetEncoderUtilization);
-  GPUSOL_NVML_FUNCTION(decoder, nvmlDeviceGetDecoderUtilization);
-  GPUSOL_NVML_FUNCTION(pcie_generation, nvmlDeviceGetCurrPcieLinkGeneration);
-  GPUSOL_NVML_FUNCTION(pcie_max_generation, nvmlDeviceGetMaxPcieLinkGeneration);
-  GPUSOL_NVML_FUNCTION(pcie_width, nvmlDeviceGetCurrPcieLinkWidth);
-  GPUSOL_NVML_FUNCTION(pcie_max_width, nvmlDeviceGetMaxPcieLinkWidth);
-  GPUSOL_NVML_FUNCTION(field_values, nvmlDeviceGetFieldValues);
-  GPUSOL_NVML_FUNCTION(process_utilization, nvmlDeviceGetProcessUtilization);
-  GPUSOL_NVML_FUNCTION(mig_mode, nvmlDeviceGetMigMode);
-  GPUSOL_NVML_FUNCTION(mig_slots, nvmlDeviceGetMaxMigDeviceCount);
-  GPUSOL_NVML_FUNCTION(mig_handle, nvmlDeviceGetMigDeviceHandleByIndex);
-  GPUSOL_NVML_FUNCTION(gpu_instance_id, nvmlDeviceGetGpuInstanceId);
-  GPUSOL_NVML_FUNCTION(gpm_support, nvmlGpmQueryDeviceSupport);
-  GPUSOL_NVML_FUNCTION(gpm_allocate, nvmlGpmSampleAlloc);
-  GPUSOL_NVML_FUNCTION(gpm_free, nvmlGpmSampleFree);
-  GPUSOL_NVML_FUNCTION(gpm_sample, nvmlGpmSampleGet);
-  GPUSOL_NVML_FUNCTION(gpm_slice_sample, nvmlGpmMigSampleGet);
-  GPUSOL_NVML_FUNCTION(gpm_metrics, nvmlGpmMetricsGet);
+  GPUSOL_LIBRARY_FUNCTION(init, nvmlInit_v2);
+  GPUSOL_LIBRARY_FUNCTION(library_version, nvmlSystemGetNVMLVersion);
+  GPUSOL_LIBRARY_FUNCTION(count, nvmlDeviceGetCount_v2);
+  GPUSOL_LIBRARY_FUNCTION(handle, nvmlDeviceGetHandleByIndex_v2);
+  GPUSOL_LIBRARY_FUNCTION(uuid, nvmlDeviceGetUUID);
+  GPUSOL_LIBRARY_FUNCTION(name, nvmlDeviceGetName);
+  GPUSOL_LIBRARY_FUNCTION(pci_info, nvmlDeviceGetPciInfo_v3);
+  GPUSOL_LIBRARY_FUNCTION(utilization, nvmlDeviceGetUtilizationRates);
+  GPUSOL_LIBRARY_FUNCTION(samples, nvmlDeviceGetSamples);
+  GPUSOL_LIBRARY_FUNCTION(memory, nvmlDeviceGetMemoryInfo_v2);
+  GPUSOL_LIBRARY_FUNCTION(memory_v1, nvmlDeviceGetMemoryInfo);
+  GPUSOL_LIBRARY_FUNCTION(memory_bus_width, nvmlDeviceGetMemoryBusWidth);
+  GPUSOL_LIBRARY_FUNCTION(power, nvmlDeviceGetPowerUsage);
+  GPUSOL_LIBRARY_FUNCTION(power_limit, nvmlDeviceGetEnforcedPowerLimit);
+  GPUSOL_LIBRARY_FUNCTION(power_default_limit, nvmlDeviceGetPowerManagementDefaultLimit);
+  GPUSOL_LIBRARY_FUNCTION(energy, nvmlDeviceGetTotalEnergyConsumption);
+  GPUSOL_LIBRARY_FUNCTION(temperature, nvmlDeviceGetTemperatureV);
+  GPUSOL_LIBRARY_FUNCTION(temperature_v1, nvmlDeviceGetTemperature);
+  GPUSOL_LIBRARY_FUNCTION(fan, nvmlDeviceGetFanSpeed);
+  GPUSOL_LIBRARY_FUNCTION(clock, nvmlDeviceGetClockInfo);
+  GPUSOL_LIBRARY_FUNCTION(max_clock, nvmlDeviceGetMaxClockInfo);
+  GPUSOL_LIBRARY_FUNCTION(clock_events, nvmlDeviceGetCurrentClocksEventReasons);
+  GPUSOL_LIBRARY_FUNCTION(clock_events_v1, nvmlDeviceGetCurrentClocksThrottleReasons);
+  GPUSOL_LIBRARY_FUNCTION(encoder, nvmlDeviceGetEncoderUtilization);
+  GPUSOL_LIBRARY_FUNCTION(decoder, nvmlDeviceGetDecoderUtilization);
+  GPUSOL_LIBRARY_FUNCTION(pcie_generation, nvmlDeviceGetCurrPcieLinkGeneration);
+  GPUSOL_LIBRARY_FUNCTION(pcie_max_generation, nvmlDeviceGetMaxPcieLinkGeneration);
+  GPUSOL_LIBRARY_FUNCTION(pcie_width, nvmlDeviceGetCurrPcieLinkWidth);
+  GPUSOL_LIBRARY_FUNCTION(pcie_max_width, nvmlDeviceGetMaxPcieLinkWidth);
+  GPUSOL_LIBRARY_FUNCTION(field_values, nvmlDeviceGetFieldValues);
+  GPUSOL_LIBRARY_FUNCTION(process_utilization, nvmlDeviceGetProcessUtilization);
+  GPUSOL_LIBRARY_FUNCTION(mig_mode, nvmlDeviceGetMigMode);
+  GPUSOL_LIBRARY_FUNCTION(mig_slots, nvmlDeviceGetMaxMigDeviceCount);
+  GPUSOL_LIBRARY_FUNCTION(mig_handle, nvmlDeviceGetMigDeviceHandleByIndex);
+  GPUSOL_LIBRARY_FUNCTION(gpu_instance_id, nvmlDeviceGetGpuInstanceId);
+  GPUSOL_LIBRARY_FUNCTION(gpm_support, nvmlGpmQueryDeviceSupport);
+  GPUSOL_LIBRARY_FUNCTION(gpm_allocate, nvmlGpmSampleAlloc);
+  GPUSOL_LIBRARY_FUNCTION(gpm_free, nvmlGpmSampleFree);
+  GPUSOL_LIBRARY_FUNCTION(gpm_sample, nvmlGpmSampleGet);
+  GPUSOL_LIBRARY_FUNCTION(gpm_slice_sample, nvmlGpmMigSampleGet);
+  GPUSOL_LIBRARY_FUNCTION(gpm_metrics, nvmlGpmMetricsGet);
   ProcessListFunction compute_processes{library, "nvmlDeviceGetComputeRunningProcesses"};
   ProcessListFunction graphics_processes{library, "nvmlDeviceGetGraphicsRunningProcesses"};
   ProcessListFunction mps_processes{library, "nvmlDeviceGetMPSComputeRunningProcesses"};
 };
 #pragma GCC diagnostic pop
-#undef GPUSOL_NVML_FUNCTION
 
 /// Loads and starts NVML: the file at `path`, or the driver's if that is empty. An error has the
 /// cause and the fix.

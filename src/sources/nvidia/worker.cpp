@@ -1,6 +1,5 @@
 #include "sources/nvidia/worker.hpp"
 
-#include <sys/socket.h>
 #include <unistd.h>
 
 #include <condition_variable>
@@ -8,18 +7,10 @@
 #include <thread>
 #include <utility>
 
-#include "platform/worker_process.hpp"
 #include "sources/nvidia/gpu_reader.hpp"
 
 namespace gpusol::nvidia {
 namespace {
-
-constexpr int socket_fd = WorkerProcess::worker_fd;
-
-void send_bytes(const void* bytes, std::size_t size) {
-  while (::send(socket_fd, bytes, size, MSG_NOSIGNAL) < 0 && errno == EINTR) {
-  }
-}
 
 /// The newest tick that the parent asked for. A thread that was held up skips to it.
 class Ticks {
@@ -44,9 +35,9 @@ class Ticks {
   std::uint32_t newest_ = 0;
 };
 
-[[noreturn]] void serve_gpu(const Nvml& nvml, int index, bool use_gpm, Ticks& ticks) {
+[[noreturn]] void serve_gpu(const Nvml& nvml, int index, bool use_gpm, Ticks& ticks, Channel parent) {
   const auto reader = std::make_unique<GpuReader>(nvml, index, use_gpm);
-  const auto send = [](const GpuMessage& message) { send_bytes(&message, message.size()); };
+  const auto send = [parent](const GpuMessage& message) { parent.send(message, message.size()); };
   send(reader->identify());
   for (std::uint32_t served = 0;;) {
     served = ticks.wait_for_other_than(served);
@@ -64,33 +55,25 @@ Result<unsigned> count_gpus(const Nvml& nvml) {
   return count;
 }
 
-}  // namespace
-
-std::vector<std::string> worker_arguments(const WorkerOptions& options) {
-  return {std::string{worker_command}, options.library, options.procfs, options.use_gpm ? "gpm" : "none"};
-}
-
-int run_worker(std::span<const std::string_view> arguments) {
-  if (arguments.size() != 4) return 2;
-  WorkerProcess::become_worker();
-  const auto nvml = start_nvml(std::string{arguments[1]}, std::string{arguments[2]});
+void serve(std::span<const std::string> arguments, Channel parent) {
+  const auto nvml = start_nvml(arguments[0], arguments[1]);
   const auto count = nvml.and_then(count_gpus);
   Hello hello{.gpu_count = count.value_or(0)};
+
   if (!count) hello.problem.assign(count.error());
-  send_bytes(&hello, sizeof hello);
+  parent.send(hello);
+  if (!count) return;
 
   Ticks ticks;
   for (int index = 0; std::cmp_less(index, hello.gpu_count); ++index) {
-    std::thread{serve_gpu, std::cref(*nvml), index, arguments[3] == "gpm", std::ref(ticks)}.detach();
+    std::thread{serve_gpu, std::cref(*nvml), index, arguments[2] == "gpm", std::ref(ticks), parent}.detach();
   }
-  while (count) {
-    std::uint32_t wanted = 0;
-    const auto size = ::recv(socket_fd, &wanted, sizeof wanted, 0);
-    if (size < 0 && errno == EINTR) continue;
-    if (size <= 0) break;
-    ticks.announce(wanted);
-  }
-  ::_exit(0);  // Threads may be inside the driver, and its exit handlers could wait for them.
+  for (std::uint32_t wanted = 0; parent.receive(wanted, Deadline::max()) > 0U;) ticks.announce(wanted);
+  ::_exit(0);  // The threads still use what is on this stack.
 }
+
+}  // namespace
+
+const WorkerEntry nvml_worker{"--nvml-worker", 3, serve};
 
 }  // namespace gpusol::nvidia

@@ -2,12 +2,24 @@
 
 #include <string_view>
 
+#include "analysis/checkup.hpp"
 #include "analysis/summary.hpp"
+#include "analysis/verification.hpp"
 #include "model/json_writer.hpp"
 #include "model/remarks.hpp"
 
 // Each document is one line, valid until the writer is used again.
 namespace gpusol {
+
+/// A document of that type, in the first version of its schema.
+std::string_view document(JsonWriter& json, std::string_view type, std::invocable auto&& write_members) {
+  json.object([&] {
+    json.key("type").text(type);
+    json.key("schema").integer(1);
+    write_members();
+  });
+  return json.finish_line();
+}
 
 /// A frame with its assessment, as `status` and `stream` print it.
 std::string_view frame_json(JsonWriter& json, const Frame& frame);
@@ -16,5 +28,9 @@ std::string_view frame_json(JsonWriter& json, const Frame& frame);
 std::string_view recorded_frame_json(JsonWriter& json, const Frame& frame);
 
 std::string_view report_json(JsonWriter& json, const Summary& summary, const Remarks& remarks);
+
+std::string_view checkup_json(JsonWriter& json, const Checkup& checkup);
+std::string_view chip_plan_json(JsonWriter& json, const ChipPlan& plan);
+std::string_view verification_json(JsonWriter& json, const Verification& verification);
 
 }  // namespace gpusol

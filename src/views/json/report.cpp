@@ -7,8 +7,6 @@
 namespace gpusol {
 namespace {
 
-constexpr int report_schema = 1;
-
 void write_statistics(JsonWriter& json, const Distribution& distribution) {
   const Rollup& rollup = distribution.rollup();
   if (rollup.empty()) {
@@ -60,6 +58,7 @@ void write_gpu(JsonWriter& json, const GpuSummary* gpu) {
   write_device(json, *gpu);
   json.key("lost_s").number(gpu->lost.count());
   json.key("stalled_s").number(gpu->stalled.count());
+  json.key("assumed_precisions").texts(gpu->assumed_precisions);
   json.key("energy_j").number(gpu->energy_j);
   if (gpu->throttle_known > Seconds::zero()) {
     json.key("throttle_pct").object([&] {
@@ -105,9 +104,7 @@ void write_note(JsonWriter& json, const Note& note) {
 
 std::string_view report_json(JsonWriter& json, const Summary& summary, const Remarks& remarks) {
   const bool dated = summary.clock() == Clock::Utc;
-  json.object([&] {
-    json.key("type").text("report");
-    json.key("schema").integer(report_schema);
+  return document(json, "report", [&] {
     json.key("from").text(dated ? to_rfc3339(summary.from()) : "");
     json.key("to").text(dated ? to_rfc3339(summary.to()) : "");
     json.key("clock").text(name_of(summary.clock()));
@@ -120,7 +117,6 @@ std::string_view report_json(JsonWriter& json, const Summary& summary, const Rem
     json.key("warnings").objects(remarks.warnings, write_warning);
     json.key("notes").objects(remarks.notes, write_note);
   });
-  return json.finish_line();
 }
 
 }  // namespace gpusol

@@ -47,6 +47,10 @@ std::string byte_rate(Reading bytes_per_s) {
   return fmt::format("{:.1f} TB/s", value);
 }
 
+std::string teraflops(Reading tflops) {
+  return tflops ? fixed(tflops, *tflops < 9.95 ? 1 : 0) + " TFLOP/s" : dash;
+}
+
 std::string out_of(std::string_view used, std::string_view total) {
   return total == dash ? std::string{used} : fmt::format("{}/{}", used, total);
 }
@@ -109,6 +113,7 @@ std::string wrapped(std::string_view lead, std::string_view text) {
     result += word;
     used += display_width(word);
   }
+  result.erase(result.find_last_not_of(' ') + 1);
   return result + '\n';
 }
 

@@ -34,6 +34,9 @@ std::string gibibytes(Reading bytes);
 /// "210 MB/s"
 std::string byte_rate(Reading bytes_per_s);
 
+/// "104 TFLOP/s"
+std::string teraflops(Reading tflops);
+
 /// "70.0/79.6", or only the first when the second is a dash.
 std::string out_of(std::string_view used, std::string_view total);
 

@@ -2,7 +2,9 @@
 
 #include <string>
 
+#include "analysis/checkup.hpp"
 #include "analysis/summary.hpp"
+#include "analysis/verification.hpp"
 #include "model/remarks.hpp"
 #include "views/text/format.hpp"
 
@@ -19,5 +21,9 @@ std::string stream_lines(const Frame& frame, const TimeFormat& format);
 std::string report_text(const Summary& summary, const Remarks& remarks, const TimeFormat& format);
 
 std::string remarks_text(const Remarks& remarks);
+
+std::string checkup_text(const Checkup& checkup);
+std::string chip_plan_text(const ChipPlan& plan);
+std::string verification_text(const Verification& verification);
 
 }  // namespace gpusol

@@ -39,6 +39,10 @@ constexpr auto shown_gpu_metrics = std::to_array<Shown<R>>({
     {"FP32 pipe", &R::fp32_pct},
     {"FP64 pipe", &R::fp64_pct},
     {"Integer pipe", &R::int_pct},
+    {"L2 cache", &R::l2_pct},
+    {"L1 cache", &R::l1_pct},
+    {"DRAM traffic", &R::dram_bytes_per_s},
+    {"TFLOP/s, est.", &R::estimated_tflops},
     {"Temperature", &R::temperature_c},
     {"SM clock", &R::sm_clock_mhz},
     {"PCIe in", &R::pcie_rx_bytes_per_s},
@@ -81,6 +85,7 @@ std::string figure(Reading value, Unit unit) {
     case Unit::Watts: return fixed(value, 0) + " W";
     case Unit::Celsius: return fixed(value, 0) + " °C";
     case Unit::Megahertz: return fixed(value, 0) + " MHz";
+    case Unit::Teraflops: return fixed(value, 1);
     case Unit::Cores: return fixed(value, 2);
     default: return fixed(value, 1) + '%';
   }
@@ -150,6 +155,9 @@ std::string gpu_events(const GpuSummary& gpu) {
     text += fmt::format("  Clock held back by {} for {} of the time.\n", throttle_name(bit),
                         percent(100 * time / gpu.throttle_known));
   }
+  if (!gpu.assumed_precisions.empty())
+    text +=
+        fmt::format("  TFLOP/s is an estimate that assumes {}.\n", fmt::join(gpu.assumed_precisions, " or "));
   if (gpu.energy_j) text += fmt::format("  Energy used: {:.4g} Wh.\n", *gpu.energy_j / 3600);
   return text;
 }

@@ -2,6 +2,7 @@
 
 #include <ranges>
 
+#include "model/absolute.hpp"
 #include "model/sol.hpp"
 #include "model/text.hpp"
 #include "model/throttle.hpp"
@@ -28,6 +29,15 @@ std::vector<std::string> device_cells(std::string label, std::string_view name, 
           out_of(gibibytes(r.memory_used_bytes), gibibytes(r.memory_total_bytes))};
 }
 
+std::string absolute_figures(const Gpu& gpu) {
+  std::vector<std::string> parts;
+  if (const auto [tflops, precision] = estimate_flops(gpu); tflops.value_or(0) >= 0.05)
+    parts.push_back(fmt::format("about {} (estimate, if {})", teraflops(tflops), precision));
+  if (gpu.readings.dram_pct.value_or(0) >= 0.05 && gpu.readings.dram_bytes_per_s)
+    parts.push_back("DRAM " + byte_rate(gpu.readings.dram_bytes_per_s));
+  return fmt::to_string(fmt::join(parts, ", "));
+}
+
 void add_remarks(TextTable& table, const Gpu& gpu) {
   if (gpu.state == GpuState::Lost)
     table.add_remark("lost: it fell off the bus or needs a reset. Look for Xid in dmesg.");
@@ -39,6 +49,7 @@ void add_remarks(TextTable& table, const Gpu& gpu) {
     table.add_remark(
         fmt::format("clock held back by {}", fmt::join(throttle_names(gpu.readings.throttle), ", ")));
   }
+  if (const auto line = absolute_figures(gpu); !line.empty()) table.add_remark(line);
   if (gpu.memory_shared) table.add_remark("memory is shared with the host");
 }
 
@@ -130,9 +141,10 @@ std::string process_table(const Frame& frame) {
     for (const auto& process : frame.processes) {
       const auto use = std::ranges::find(process.gpus, gpu.id, &GpuUse::id);
       if (use == process.gpus.end()) continue;
-      table.add_row({gpu_label(gpu.index, gpu.id), fmt::to_string(process.pid), or_dash(process.user),
-                     percent(use->busy_pct), gibibytes(use->memory_bytes), fixed(process.cpu_cores, 1),
-                     gibibytes(process.rss_bytes),
+      const auto label = gpu_label(gpu.index, gpu.id);
+      table.add_row({use->instance_id ? slice_id(label, *use->instance_id) : label,
+                     fmt::to_string(process.pid), or_dash(process.user), percent(use->busy_pct),
+                     gibibytes(use->memory_bytes), fixed(process.cpu_cores, 1), gibibytes(process.rss_bytes),
                      process.resolved ? process.command : "(not visible from here)"});
     }
   }
@@ -142,7 +154,7 @@ std::string process_table(const Frame& frame) {
 std::string source_problems(const Frame& frame) {
   std::string text;
   for (const auto& source : frame.sources) {
-    if (!source.ok) text += wrapped("! ", source.detail + '.');
+    if (source.is_fault()) text += wrapped("! ", source.detail + '.');
   }
   return text;
 }

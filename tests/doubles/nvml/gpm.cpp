@@ -3,6 +3,7 @@
 #include <cmath>
 #include <span>
 
+#include "activity.hpp"
 #include "scenario.hpp"
 
 #if DRIVER > 470
@@ -12,7 +13,11 @@ using nvml_double::Call;
 struct nvmlGpmSample_st {
   nvmlDevice_t device = nullptr;
   double taken_at = 0;
+  nvml_double::Activity activity;
 };
+
+constexpr std::array<unsigned, 3> pipe_ids{NVML_GPM_METRIC_ANY_TENSOR_UTIL, NVML_GPM_METRIC_FP32_UTIL,
+                                           NVML_GPM_METRIC_DRAM_BW_UTIL};
 
 extern "C" {
 
@@ -38,6 +43,7 @@ nvmlReturn_t nvmlGpmSampleFree(nvmlGpmSample_t sample) {
 nvmlReturn_t nvmlGpmSampleGet(nvmlDevice_t device, nvmlGpmSample_t sample) {
   return Call{device}([&](const Call& call) {
     *sample = {.device = device, .taken_at = nvml_double::seconds_now()};
+    if (call["simulated"].is_object()) sample->activity = nvml_double::shared_activity();
     return call["gpm"].is_object() ? NVML_SUCCESS : NVML_ERROR_NOT_SUPPORTED;
   });
 }
@@ -66,6 +72,12 @@ nvmlReturn_t nvmlGpmMetricsGet(nvmlGpmMetricsGet_t* request) {
       const auto value = call["gpm"][std::to_string(metric.metricId)];
       metric.value = std::nan("");
       metric.nvmlReturn = value.is_null() ? NVML_SUCCESS : nvml_double::give(value, &metric.value);
+      const auto pipe = std::ranges::find(pipe_ids, metric.metricId) - pipe_ids.begin();
+      if (call["simulated"].is_object() && pipe < std::ssize(pipe_ids)) {
+        metric.value =
+            nvml_double::share_pct(older.activity, newer.activity, pipe, newer.taken_at - older.taken_at) +
+            nvml_double::number<double>(call["simulated"]["gpm_error"]);
+      }
     }
     return NVML_SUCCESS;
   });

@@ -76,6 +76,15 @@ double seconds_now() {
   return std::chrono::duration<double>{std::chrono::steady_clock::now().time_since_epoch()}.count();
 }
 
+std::string side_file(std::string_view suffix) {
+  const char* path = std::getenv("NVML_DOUBLE");
+  return std::string{path != nullptr ? path : "/dev/null"}.append(suffix);
+}
+
+void complain(std::string_view what, std::source_location caller) {
+  std::ofstream{side_file(".complaints"), std::ios::app} << name_of(caller) << ": " << what << '\n';
+}
+
 std::vector<Json> items(const Json& json) {
   std::vector<Json> all;
   if (simdjson::dom::array array; json.get(array) == simdjson::SUCCESS) {

@@ -8,8 +8,9 @@
 #include <string_view>
 #include <vector>
 
-// A double of NVML, driven by the JSON file that NVML_DOUBLE names (see ../nvml_double.py). The
-// file is read again whenever it is replaced, so a test can change the machine in mid-run.
+// The doubles of NVML, CUDA, cuBLAS and CUPTI are driven by the JSON file that NVML_DOUBLE names (see
+// ../nvml_double.py). The file is read again whenever it is replaced, so a test can change the machine in
+// mid-run.
 namespace nvml_double {
 
 using Json = simdjson::simdjson_result<simdjson::dom::element>;
@@ -18,6 +19,9 @@ nvmlDevice_t handle_of(std::size_t gpu, std::size_t slice_plus_one = 0);
 std::size_t gpu_index(nvmlDevice_t device);
 
 double seconds_now();
+
+/// A file beside the scenario, which all processes of a test share.
+std::string side_file(std::string_view suffix);
 
 /// Copies a number. A key that the scenario lacks is a feature that the GPU lacks.
 template <class Number>
@@ -43,6 +47,9 @@ struct Scenario;
 
 std::vector<Json> items(const Json& json);
 
+/// Records a call that the vendor's manual forbids, which fails the test.
+void complain(std::string_view what, std::source_location caller = std::source_location::current());
+
 /// One call into the double. Making it plays the fault that the scenario has for the calling function.
 class Call {
  public:
@@ -52,6 +59,9 @@ class Call {
   nvmlReturn_t operator()(const auto& answer) const {
     return fault_ != NVML_SUCCESS ? fault_ : answer(*this);
   }
+
+  /// The scripted return code, for a library with codes of its own. 0 when there is none.
+  [[nodiscard]] int fault() const { return fault_; }
 
   /// A key of the device, or of the whole scenario for a call without one.
   Json operator[](std::string_view key) const { return subject_[key]; }

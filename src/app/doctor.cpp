@@ -1,0 +1,153 @@
+#include <fmt/ranges.h>
+
+#include <ranges>
+
+#include "analysis/checkup.hpp"
+#include "app/commands.hpp"
+#include "platform/output.hpp"
+#include "sources/nvidia/cupti/survey.hpp"
+#include "sources/nvidia/holders.hpp"
+#include "sources/nvidia/kernel_module.hpp"
+#include "sources/nvidia/rights.hpp"
+#include "views/json/documents.hpp"
+#include "views/text/pages.hpp"
+
+namespace gpusol {
+namespace {
+
+Check driver_check(const Frame& frame, const std::string& procfs) {
+  const auto status = std::ranges::find(frame.sources, "nvml", &SourceStatus::name);
+  if (!status->ok) return {"driver", CheckStatus::Problem, status->detail};
+  const std::string version = nvidia::kernel_module(procfs).version;
+  return {"driver", CheckStatus::Ok,
+          fmt::format("NVML answers{}{}, and shows {}", version.empty() ? "" : " for kernel module ", version,
+                      counted(frame.gpus.size(), "GPU"))};
+}
+
+Check rights_check(const nvidia::Rights& rights, CheckStatus when_lacking) {
+  if (rights.wsl2) return {"rights", CheckStatus::Ok, "Linux's rights do not matter under WSL2"};
+  if (rights.admin_only == false)
+    return {"rights", CheckStatus::Ok, "The driver lets every user read the counters"};
+  if (rights.suffice())
+    return {"rights", CheckStatus::Ok,
+            fmt::format("This process has CAP_{}", rights.sys_admin ? "SYS_ADMIN" : "PERFMON")};
+  return {"rights", when_lacking,
+          fmt::format("The driver {} PM sampling for administrators. {}",
+                      rights.admin_only ? "keeps" : "by default keeps", nvidia::how_to_get_rights(rights))};
+}
+
+Check container_check(const nvidia::Rights& rights) {
+  if (!rights.container) return {"container", CheckStatus::Ok, "No sign of one"};
+  return {"container", CheckStatus::Note,
+          "This is a container. Processes and profilers outside it do not show, unless it shares the host's "
+          "PIDs (--pid=host, or hostPID in Kubernetes)"};
+}
+
+Check wsl2_check(const nvidia::Rights& rights) {
+  if (!rights.wsl2) return {"wsl2", CheckStatus::Ok, "This is not WSL2"};
+  return {"wsl2", CheckStatus::Note,
+          "The driver gives no memory for each process here, and may refuse the counters. " +
+              nvidia::how_to_get_rights(rights)};
+}
+
+Check holder_check(const std::string& procfs, bool in_use, CheckStatus when_lacking) {
+  const auto holders = nvidia::find_holders(procfs);
+  if (in_use)
+    return {"holder", when_lacking,
+            "Another program seems to hold the counters. " + nvidia::name_likely_holder(holders)};
+  if (holders.empty()) return {"holder", CheckStatus::Ok, "No profiler or other monitor shows"};
+  const auto names = holders | std::views::transform([](const auto& holder) {
+                       return fmt::format("{} (PID {})", holder.program, holder.pid);
+                     });
+  return {"holder", CheckStatus::Note,
+          fmt::format("These can take the counters: {}", fmt::join(names, ", "))};
+}
+
+Outcome<std::vector<std::pair<SolSource, Frame>>> try_routes(const Request& request, const Log& log) {
+  std::vector<std::pair<SolSource, Frame>> frames;
+  for (const SolSource route : request.live.nvidia.routes()) {
+    auto frame = look_once(request, route, log);
+    if (!frame) return std::unexpected{frame.error()};
+    frames.emplace_back(route, std::move(*frame));
+  }
+  return frames;
+}
+
+RouteTrial trial_of(SolSource route, const Gpu& gpu) {
+  const bool works = gpu.sol_source == route || std::ranges::contains(gpu.slices, route, &Slice::sol_source);
+  std::string detail = works ? "" : gpu.counter_problem;
+  if (!works && detail.empty())
+    detail = "It gave no reading in time. Try again with a longer --driver-timeout";
+  return {{.name = std::string{name_of(route)}, .ok = works, .detail = std::move(detail)}, gpu};
+}
+
+Outcome<Checkup> check_up(const Request& request, const Log& log) {
+  const auto plain = look_once(request, SolSource::None, log);
+  if (!plain) return std::unexpected{plain.error()};
+  const std::string& procfs = request.live.roots.procfs;
+  const auto rights = nvidia::read_rights(procfs);
+  Checkup checkup{.host_gaps = examine(plain->host)};
+
+  const auto frames =
+      plain->gpus.empty() ? std::vector<std::pair<SolSource, Frame>>{} : try_routes(request, log);
+  if (!frames) return std::unexpected{frames.error()};
+  bool lacks_sol = false;
+  bool in_use = false;
+  for (const auto& gpu : plain->gpus) {
+    std::vector<RouteTrial> trials;
+    for (const auto& [route, frame] : *frames) {
+      const auto same = std::ranges::find(frame.gpus, gpu.id, &Gpu::id);
+      if (same == frame.gpus.end()) continue;
+      trials.push_back(trial_of(route, *same));
+      in_use = in_use || same->readings.tensor_pct == Missing::InUse;
+    }
+    checkup.gpus.push_back(examine(gpu, trials, rights.wsl2));
+    lacks_sol =
+        lacks_sol || std::ranges::none_of(trials, [](const RouteTrial& trial) { return trial.status.ok; });
+  }
+
+  // What only PM sampling needs is no problem where another route works.
+  const CheckStatus when_lacking = lacks_sol ? CheckStatus::Problem : CheckStatus::Note;
+  const auto survey = nvidia::survey_libraries(request.live.nvidia.cupti, "");
+  const auto library_check = [&](const char* id, const Result<std::string>& found) {
+    return Check{id, found ? CheckStatus::Ok : when_lacking, found ? *found : found.error()};
+  };
+  checkup.checks = {driver_check(*plain, procfs),
+                    library_check("cuda", survey.cuda),
+                    library_check("cupti", survey.cupti),
+                    rights_check(rights, when_lacking),
+                    container_check(rights),
+                    wsl2_check(rights),
+                    holder_check(procfs, in_use, when_lacking)};
+  return checkup;
+}
+
+Outcome<ChipPlan> plan_chip(const Request& request) {
+  auto survey = nvidia::survey_libraries(request.live.nvidia.cupti, request.chip);
+  if (!survey.cupti) return fail(ExitCode::Failed, "{}", survey.cupti.error());
+  if (!survey.chip_problem.empty()) return fail(ExitCode::BadInput, "--chip: {}", survey.chip_problem);
+  return ChipPlan{request.chip,
+                  *survey.cupti,
+                  std::move(survey.roles),
+                  std::move(survey.metrics),
+                  std::move(survey.roles_left_out),
+                  survey.passes};
+}
+
+}  // namespace
+
+Outcome<> run_doctor(const Request& request, const Log& log) {
+  JsonWriter json;
+  const bool as_json = request.format == Format::Json;
+  const auto text = request.chip.empty()
+                        ? check_up(request, log).transform([&](const Checkup& checkup) {
+                            return as_json ? std::string{checkup_json(json, checkup)} : checkup_text(checkup);
+                          })
+                        : plan_chip(request).transform([&](const ChipPlan& plan) {
+                            return as_json ? std::string{chip_plan_json(json, plan)} : chip_plan_text(plan);
+                          });
+  return text.and_then(
+      [](const std::string& page) { return blame(ExitCode::Failed, Output::standard().write(page)); });
+}
+
+}  // namespace gpusol

@@ -12,6 +12,7 @@ set(GPUSOL_SANITIZE "" CACHE STRING "Sanitizers to build with, as for -fsanitize
 find_package(CLI11 REQUIRED)
 find_package(FastFloat REQUIRED)
 find_package(fmt REQUIRED)
+find_package(PCRE2 CONFIG REQUIRED COMPONENTS 8BIT)
 find_package(simdjson REQUIRED)
 find_package(Threads REQUIRED)
 find_package(tomlplusplus REQUIRED)
@@ -46,6 +47,7 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_SYSTEM_PROCESSOR STREQUAL "x86
 endif()
 
 include(cmake/layer.cmake)
+include(cmake/embed.cmake)
 add_subdirectory(src)
 include(cmake/install.cmake)
 

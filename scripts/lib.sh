@@ -43,9 +43,20 @@ use_env() {
   PATH=$prefix/bin:$PATH
 }
 
+# use_web_packages [NPM OPTION]: installs web/package-lock.json unless it is current.
+use_web_packages() {
+  local stamp=$root/web/node_modules/.installed${1:-}
+  cmp -s "$root/web/package-lock.json" "$stamp" && return
+  (cd "$root/web" && npm ci --ignore-scripts --no-audit --no-fund --silent "$@") >&2 ||
+    die "cannot install the packages of web/package.json. The cause is above."
+  cp "$root/web/package-lock.json" "$stamp"
+  cp "$root/web/package-lock.json" "$root/web/node_modules/.installed--omit=dev"
+}
+
 # configure PRESET: prepares build/PRESET with the pinned compiler.
 configure() {
   use_env build
+  use_web_packages --omit=dev
   # A build folder belongs to the packages that it was configured with.
   local folder=$root/build/$1
   cmp -s "$root/deps/build.txt" "$folder/packages.txt" && return

@@ -1,5 +1,5 @@
 gpusol_layer(model LINKS simdjson::simdjson utf8proc::utf8proc)
-gpusol_layer(platform LINKS FastFloat::fast_float httplib_header ZLIB::ZLIB zstd::libzstd_shared ${CMAKE_DL_LIBS})
+gpusol_layer(platform LINKS FastFloat::fast_float httplib_header PCRE2::8BIT ZLIB::ZLIB zstd::libzstd_shared ${CMAKE_DL_LIBS})
 # httplib takes a minute to optimize, and would take that again at every link.
 set_source_files_properties(platform/http.cpp PROPERTIES
   COMPILE_OPTIONS "$<$<CONFIG:Release>:-O1;-fno-lto>" SKIP_PRECOMPILE_HEADERS ON)
@@ -7,6 +7,12 @@ gpusol_layer(analysis USES model)
 gpusol_layer(store USES model platform)
 gpusol_layer(sources USES model platform store LINKS nvidia_headers simdjson::simdjson Threads::Threads)
 gpusol_layer(views USES model analysis)
+gpusol_embed(gpusol_views web_files
+  report_css web/report.css
+  charts_js web/charts.js
+  uplot_css web/node_modules/uplot/dist/uPlot.min.css
+  uplot_js web/node_modules/uplot/dist/uPlot.iife.min.js
+  uplot_licence web/node_modules/uplot/LICENSE)
 gpusol_layer(app USES sources views)
 gpusol_layer(cli USES app LINKS CLI11::CLI11 tomlplusplus::tomlplusplus)
 target_compile_definitions(gpusol_cli PRIVATE GPUSOL_VERSION="${PROJECT_VERSION}")

@@ -1,6 +1,7 @@
 #include "analysis/caveats.hpp"
 
 #include <fmt/format.h>
+#include "analysis/appraisal.hpp"
 
 namespace gpusol {
 
@@ -36,6 +37,23 @@ void add_caveats(const Summary& summary, Remarks& remarks) {
                              .message =
                                  "Compute SOL is a lower bound (≥): the tensor or the FP32 pipe was not "
                                  "recorded. They are DCGM's fields 1004 and 1007."});
+  }
+  const Trace& trace = summary.trace();
+  if (trace.job_gpus_are_assumed() && !gpus.empty()) {
+    remarks.notes.push_back(
+        {.id = "job-gpus-assumed",
+         .message = "No process of the job was seen on a GPU, as in a container with PIDs of its own. So "
+                    "this is about the GPUs that no other program is known to use. --devices chooses them."});
+  }
+  std::vector<std::string> shared;
+  for (const GpuTrace* gpu : trace.subjects()) {
+    if (gpu->with_others > Seconds::zero()) shared.push_back(gpu->id);
+  }
+  if (!shared.empty()) {
+    remarks.notes.push_back(
+        {.id = "gpu-shared",
+         .message = fmt::format("Another job shared {}. Its figures are those of both jobs together.",
+                                name_gpus(trace, shared))});
   }
   for (const auto& [name, detail] : summary.source_problems()) {
     remarks.notes.push_back({.id = "source-failed", .message = fmt::format("{}: {}", name, detail)});

@@ -1,7 +1,5 @@
 #include "analysis/summary.hpp"
 
-#include <ranges>
-
 #include "model/absolute.hpp"
 #include "model/rate.hpp"
 #include "model/sol.hpp"
@@ -19,7 +17,7 @@ void add_readings(auto& distributions, const auto& readings, Seconds weight) {
   }
 }
 
-void add_device(DeviceSummary& summary, const Device& device, Time end, Seconds interval) {
+void add_device(DeviceSummary& summary, const Device& device, Seconds interval) {
   const auto& readings = device.readings;
   if (summary.samples++ == 0) summary.id = device.id;
   if (summary.name.empty()) summary.name = device.name;
@@ -27,9 +25,6 @@ void add_device(DeviceSummary& summary, const Device& device, Time end, Seconds 
   if (readings.compute_sol_pct && compute_is_lower_bound(readings)) summary.compute_lower_bound = true;
   summary.covered += interval;
   add_readings<gpu_metrics>(summary.metrics, readings, interval);
-  for (auto [timeline, field] : std::views::zip(summary.timelines, charted_fields)) {
-    if (const Reading reading = readings.*field) timeline.add(end, interval, *reading);
-  }
   if (const auto waterfall = waterfall_of(readings)) summary.waterfall.add(*waterfall, interval);
 }
 
@@ -53,10 +48,8 @@ void add_energy(GpuSummary& summary, Reading total) {
 
 void Summary::add(const Frame& frame) {
   clock_ = frame.clock;
-  if (frame.time < from_) {
-    from_ = frame.time;
-    start_ = frame.time - to_duration(frame.interval);
-  }
+  trace_.add(frame);
+  from_ = std::min(from_, frame.time);
   to_ = std::max(to_, frame.time);
   for (const auto& gpu : frame.gpus) add_gpu(frame, gpu);
   for (const auto& workload : frame.workloads) add_workload(frame, workload);
@@ -76,15 +69,14 @@ void Summary::add_gpu(const Frame& frame, const Gpu& gpu) {
   if (!summary.index) summary.index = gpu.index;
   if (gpu.state == GpuState::Lost) summary.lost += gpu.interval;
   if (gpu.state == GpuState::Stalled) summary.stalled += gpu.interval;
-  add_device(summary, gpu, frame.time, gpu.interval);
+  add_device(summary, gpu, gpu.interval);
   add_throttle(summary, gpu);
   if (gpu.readings.estimated_tflops.value_or(0) > 0) {
     if (const auto precision = estimate_flops(gpu).precision; !precision.empty())
       summary.assumed_precisions.insert(precision);
   }
   add_energy(summary, gpu.readings.energy_total_j);
-  for (const auto& slice : gpu.slices)
-    add_device(summary.slices[slice.instance_id], slice, frame.time, gpu.interval);
+  for (const auto& slice : gpu.slices) add_device(summary.slices[slice.instance_id], slice, gpu.interval);
 }
 
 void Summary::add_workload(const Frame& frame, const Workload& workload) {
@@ -104,7 +96,10 @@ void Summary::add_workload(const Frame& frame, const Workload& workload) {
 std::vector<const GpuSummary*> Summary::gpus() const {
   std::vector<const GpuSummary*> sorted;
   sorted.reserve(gpus_.size());
-  for (const auto& entry : gpus_) sorted.push_back(&entry.second);
+  const auto own = trace_.jobs().empty() ? std::vector<const GpuTrace*>{} : trace_.subjects();
+  for (const auto& [id, gpu] : gpus_) {
+    if (trace_.jobs().empty() || std::ranges::contains(own, id, &GpuTrace::card)) sorted.push_back(&gpu);
+  }
   std::ranges::sort(sorted, {},
                     [](const GpuSummary* gpu) { return std::tie(gpu->node, gpu->index, gpu->id); });
   return sorted;

@@ -5,17 +5,12 @@
 
 #include <set>
 #include "analysis/distribution.hpp"
-#include "analysis/timeline.hpp"
+#include "analysis/trace/trace.hpp"
 #include "analysis/waterfall.hpp"
 #include "model/catalogue.hpp"
 
 // What is kept of any number of frames. Its size depends on the GPUs and workloads, not on the time.
 namespace gpusol {
-
-/// The metrics that keep a timeline.
-inline constexpr auto charted_fields = std::to_array<GpuField>(
-    {&GpuReadings::busy_pct, &GpuReadings::compute_sol_pct, &GpuReadings::memory_sol_pct,
-     &GpuReadings::memory_used_bytes, &GpuReadings::power_w});
 
 struct DeviceSummary {
   std::string id;
@@ -25,7 +20,7 @@ struct DeviceSummary {
   Seconds covered{};
   bool compute_lower_bound = false;  ///< In any sample.
   std::array<Distribution, gpu_metrics.size()> metrics;
-  std::array<Timeline, charted_fields.size()> timelines;
+
   WaterfallMean waterfall;
 
   [[nodiscard]] const Distribution& metric(GpuField field) const {
@@ -62,7 +57,12 @@ class Summary {
   /// Further workloads are counted and left out, so that short jobs cannot fill the memory.
   static constexpr std::size_t most_workloads = 1000;
 
+  explicit Summary(Thresholds limits = {}) : trace_{std::move(limits)} {}
+
   void add(const Frame& frame);
+
+  [[nodiscard]] const Trace& trace() const { return trace_; }
+  Trace& trace() { return trace_; }
 
   [[nodiscard]] bool empty() const { return from_ > to_; }
   [[nodiscard]] Clock clock() const { return clock_; }
@@ -71,10 +71,7 @@ class Summary {
   [[nodiscard]] Time from() const { return from_; }
   [[nodiscard]] Time to() const { return to_; }
 
-  /// Where the first frame's interval began.
-  [[nodiscard]] Time start() const { return start_; }
-
-  /// By node, then index.
+  /// By node, then index. Of a job's frames, only its own GPUs.
   [[nodiscard]] std::vector<const GpuSummary*> gpus() const;
 
   /// By name. Only nodes whose frames had host figures.
@@ -93,7 +90,7 @@ class Summary {
   void add_workload(const Frame& frame, const Workload& workload);
 
   Clock clock_ = Clock::Utc;
-  Time start_ = Time::max();
+  Trace trace_;
   Time from_ = Time::max();
   Time to_ = Time::min();
   std::unordered_map<std::string, GpuSummary> gpus_;

@@ -10,8 +10,17 @@ Outcome<> run_status(const Request& request, const Log& log);
 /// Prints or records every frame.
 Outcome<> run_stream(const Request& request, const Log& log);
 
-/// Prints statistics, sparklines and the waterfall of all frames.
+/// Prints the findings, statistics, sparklines and the waterfall of all frames.
 Outcome<> run_report(const Request& request, const Log& log);
+
+/// Runs a command and watches it. Unless that succeeds, this ends the program as the command ended.
+Outcome<> run_job(const Request& request, const Log& log);
+
+/// Tells the `run` above this process that a phase begins.
+Outcome<> run_mark(const Request& request, const Log& log);
+
+/// Prints what changed between two files.
+Outcome<> run_compare(const Request& request, const Log& log);
 
 /// Prints why figures are missing here and what to do, or else the counter plan for `request.chip`.
 Outcome<> run_doctor(const Request& request, const Log& log);

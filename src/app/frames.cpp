@@ -8,7 +8,7 @@
 namespace gpusol {
 namespace {
 
-using Use = std::function<Outcome<>(const Frame&)>;
+using Use = std::function<Outcome<>(Frame&)>;
 
 // `after_read` runs for every frame, kept or not. Returns whether any was kept.
 Outcome<bool> pump(FrameSource& source, Selector& selector, const Use& use, const auto& after_read) {

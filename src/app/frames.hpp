@@ -11,7 +11,16 @@
 
 namespace gpusol {
 
-enum class ExitCode : std::uint8_t { Done = 0, Failed = 1, BadInput = 2, CheckFailed = 3 };
+enum class ExitCode : std::uint8_t {
+  Done = 0,
+  Failed = 1,
+  BadInput = 2,
+  CheckFailed = 3,
+  // `run` leaves the low codes to its job, as `env` and `timeout` do.
+  RunFailed = 125,
+  CannotExecute = 126,
+  NoSuchCommand = 127
+};
 
 struct Failure {
   ExitCode code;
@@ -38,6 +47,6 @@ Outcome<Frame> look_once(Request request, SolSource route, const Log& log);
 /// Opens the request's source and hands each selected frame to `use`, whose failure ends the run.
 /// Returns what was left out of the source and assumed about it.
 Outcome<Remarks> for_each_frame(const Request& request, const Log& log, bool show_progress,
-                                const std::function<Outcome<>(const Frame&)>& use);
+                                const std::function<Outcome<>(Frame&)>& use);
 
 }  // namespace gpusol

@@ -14,6 +14,9 @@ namespace {
 // The first calls on a GPU are the slowest, and `status` has no later frame to catch up in.
 constexpr Seconds patience_at_start{1.5};
 
+// GPM needs over 100 ms, and CPU time comes in steps of 10.
+constexpr std::chrono::milliseconds shortest_frame{105};
+
 }  // namespace
 
 LiveSource::LiveSource(const LiveOptions& options)
@@ -28,6 +31,11 @@ Result<std::unique_ptr<LiveSource>> LiveSource::open(const LiveOptions& options)
   auto source = std::make_unique<LiveSource>(options);
   for (const auto& target : options.watch) {
     if (const auto watched = source->workloads_.watch(target); !watched) return error_of(watched);
+  }
+  if (options.job_pid) {
+    auto job = source->workloads_.follow_job(*options.job_pid);
+    if (!job) return error_of(job);
+    source->job_ = std::move(*job);
   }
   source->nvidia_.connect(steady_now() + to_duration(options.driver_timeout));
   source->pids_are_local_ =
@@ -55,8 +63,17 @@ void LiveSource::sample(Frame& frame, Seconds patience) {
   workloads_.update(frame, collected - std::exchange(tracked_at_, collected), host_.disks(), pids_are_local_);
 }
 
+void LiveSource::wait_until_due(int wake) const {
+  if (wait_for_input(wake, due_at_)) sleep_until(std::min(due_at_, sampled_at_ + shortest_frame));
+}
+
 Result<bool> LiveSource::next(Frame& frame) {
+  if (job_ && !first_frame_ && workloads_.job_has_ended()) return false;
   sleep_until(due_at_);
+  return take(frame);
+}
+
+bool LiveSource::take(Frame& frame) {
   if (stop_requested()) return false;
   sample(frame, std::exchange(first_frame_, false) ? patience_at_start
                                                    : std::clamp(interval_ / 2, Seconds{0.25}, Seconds{2}));
@@ -74,6 +91,7 @@ Result<bool> LiveSource::next(Frame& frame) {
   frame.sources.emplace_back(
       "host", host_read,
       host_read ? "" : fmt::format("The host's figures cannot be read from {}. Mount procfs there", procfs_));
+  frame.job = job_;
   derive(frame);
   return true;
 }

@@ -21,6 +21,11 @@ class LiveSource final : public FrameSource {
 
   Result<bool> next(Frame& frame) override;
 
+  /// The two halves of `next`. The wait ends early once `wake` can be read, but leaves the frame
+  /// long enough to mean something. `take` is false after a stop was asked for.
+  void wait_until_due(int wake) const;
+  bool take(Frame& frame);
+
  private:
   void sample(Frame& frame, Seconds patience);
 
@@ -33,6 +38,7 @@ class LiveSource final : public FrameSource {
   bool pids_are_local_ = false;
   Deadline sampled_at_, tracked_at_, due_at_;
   bool first_frame_ = true;
+  std::optional<Job> job_;
 };
 
 }  // namespace gpusol

@@ -1,5 +1,5 @@
-#include "analysis/caveats.hpp"
 #include "app/commands.hpp"
+#include "app/conclusion.hpp"
 #include "platform/output.hpp"
 #include "platform/stop.hpp"
 #include "views/json/documents.hpp"
@@ -8,27 +8,29 @@
 namespace gpusol {
 
 Outcome<> run_report(const Request& request, const Log& log) {
+  if (const auto checked = check_report_files(request); !checked) return blame(ExitCode::BadInput, checked);
   if (request.is_open_ended()) catch_stop_signals();
   if (request.files.empty() && request.selection.duration) {
-    log.write(LogLevel::Info, fmt::format("watching this machine for {}; Ctrl-C reports sooner",
-                                          duration(*request.selection.duration)));
+    log.write(
+        LogLevel::Info,
+        fmt::format("watching {} for {}; Ctrl-C reports sooner",
+                    request.live.job_pid ? fmt::format("process {}", *request.live.job_pid) : "this machine",
+                    duration(*request.selection.duration)));
   }
-  Summary summary;
-  auto remarks = for_each_frame(request, log, true, [&](const Frame& frame) {
-    summary.add(frame);
-    return Outcome<>{};
-  });
-  if (!remarks) return std::unexpected{remarks.error()};
-  if (summary.empty()) return std::unexpected{Failure{ExitCode::Failed, "stopped before the first sample"}};
-  add_caveats(summary, *remarks);
+  const auto conclusion = read_and_conclude(request, log);
+  if (!conclusion) return std::unexpected{conclusion.error()};
+  const auto& [summary, remarks, appraisal] = **conclusion;
 
   JsonWriter json;
-  Output output = Output::standard();
-  if (request.format == Format::Json)
-    return blame(ExitCode::Failed, output.write(report_json(json, summary, *remarks)));
-  return blame(ExitCode::Failed, output.write(report_text(summary, *remarks, [&](Time time) {
-    return request.logs.zone.format(time);
-  })));
+  const auto filed = write_report_files(request, **conclusion);
+  const auto printed =
+      Output::standard().write(request.format == Format::Json
+                                   ? std::string{report_json(json, summary, appraisal, remarks)}
+                                   : report_text(summary, appraisal, remarks,
+                                                 [&](Time time) { return request.logs.zone.format(time); }));
+  return blame(ExitCode::Failed, filed ? printed : filed).and_then([&] {
+    return check_floors(request, appraisal);
+  });
 }
 
 }  // namespace gpusol

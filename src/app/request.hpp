@@ -6,6 +6,7 @@
 #include <variant>
 #include <vector>
 
+#include "analysis/thresholds.hpp"
 #include "sources/host/kernel_files.hpp"
 #include "sources/logs/options.hpp"
 #include "sources/nvidia/options.hpp"
@@ -19,6 +20,7 @@ struct LiveOptions {
   nvidia::Options nvidia;
   Seconds driver_timeout{8};
   std::vector<std::string> watch;
+  std::optional<int> job_pid;  ///< The root of the job. The frames end with it.
 };
 
 /// A time, or a span since the first frame.
@@ -40,6 +42,15 @@ struct VerifyOptions {
   std::string cublas;  ///< A file or folder. Empty to search.
 };
 
+/// What `run` and `report` read beside the frames, and write beside their text.
+struct JobOptions {
+  bool relays_output = false;
+  std::string log, pattern;
+  std::string report_file, html_file;
+  std::vector<std::pair<std::string, double>> floors;
+  Reading price;  ///< For a GPU-hour.
+};
+
 enum class Format : std::uint8_t { Text, Json, Csv };
 
 /// What a command was asked to do.
@@ -52,6 +63,9 @@ struct Request {
   std::string output;  ///< Empty for standard output.
   std::string chip;    ///< That `doctor` is to plan for.
   VerifyOptions verify;
+  std::vector<std::string> words;  ///< `run`'s command, or `mark`'s name.
+  JobOptions job;
+  Thresholds thresholds;
 
   /// Whether the source goes on until it is interrupted, so that Ctrl-C is its normal end.
   [[nodiscard]] bool is_open_ended() const { return files.empty() || std::ranges::contains(files, "-"); }

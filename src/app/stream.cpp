@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "analysis/lookout.hpp"
 #include "app/commands.hpp"
 #include "platform/file.hpp"
 #include "platform/stop.hpp"
@@ -14,7 +15,8 @@ namespace {
 
 class Streamer {
  public:
-  Streamer(const Request& request, const Log& log) : request_{&request}, log_{&log} {}
+  Streamer(const Request& request, const Log& log)
+      : request_{&request}, log_{&log}, lookout_{request.thresholds} {}
 
   Outcome<> write(const Frame& frame) {
     // The file is opened only now, so that a mistake in the other options leaves none behind.
@@ -47,7 +49,10 @@ class Streamer {
   std::string_view text_of(const Frame& frame) {
     if (request_->format == Format::Csv) return text_ = csv_rows(frame);
     if (!request_->output.empty()) return recorded_frame_json(json_, frame);
-    if (request_->format == Format::Json) return frame_json(json_, frame);
+    if (request_->format == Format::Json) {
+      lookout_.add(frame);
+      return frame_json(json_, frame, lookout_.findings(frame.node));
+    }
     return text_ = stream_lines(frame, [this](Time time) { return request_->logs.zone.format(time); });
   }
 
@@ -64,6 +69,7 @@ class Streamer {
 
   const Request* request_;
   const Log* log_;
+  Lookout lookout_;
   Output output_ = Output::standard();
   bool started_ = false;
   JsonWriter json_;

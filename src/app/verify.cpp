@@ -208,10 +208,11 @@ Outcome<> run_verify(const Request& request, const Log& log) {
                                                     ? std::string{verification_json(json, verification)}
                                                     : verification_text(verification));
   if (!written) return blame(ExitCode::Failed, written);
-  if (verification.failures() > 0)
+  if (verification.failures() > 0) {
     return fail(ExitCode::CheckFailed,
                 "{} of {} readings are missing or more than {} points from the arithmetic",
                 verification.failures(), verification.trials(), verification.tolerance);
+  }
   if (std::ranges::any_of(verification.gpus, [](const auto& gpu) { return gpu.trials.empty(); }))
     return fail(ExitCode::Failed,
                 "nothing could be checked: no route gives counters. `gpusol doctor` says what to do");

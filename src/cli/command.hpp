@@ -27,6 +27,7 @@ struct OptionGroup {
 
 struct Arguments {
   std::vector<std::string> sources;
+  std::vector<std::string> words;                                        ///< Operands of any other kind.
   std::map<std::string, std::vector<std::string>, std::less<>> options;  ///< Only those that were given.
 
   [[nodiscard]] bool has(std::string_view name) const { return options.contains(name); }
@@ -42,7 +43,7 @@ struct Arguments {
 };
 
 /// What a command takes beside its options.
-enum class Operands : std::uint8_t { Sources, None };
+enum class Operands : std::uint8_t { Sources, None, Command, Name };
 
 struct Command {
   std::string_view name;
@@ -50,6 +51,7 @@ struct Command {
   std::string_view examples;
   Operands operands = Operands::Sources;
   std::span<const Option> options;  ///< Beside the shared ones.
+  std::span<const Option> more_options;
   /// Adds the command's own options and defaults to what the shared options gave.
   Result<> (*complete)(const Arguments&, Request&);
   Outcome<> (*run)(const Request&, const Log&);
@@ -58,6 +60,9 @@ struct Command {
 Command status_command();
 Command stream_command();
 Command report_command();
+Command run_command();
+Command mark_command();
+Command compare_command();
 Command doctor_command();
 Command verify_command();
 

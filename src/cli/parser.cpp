@@ -38,9 +38,16 @@ void declare(CLI::App& app, const Command& command, Invocation& invocation) {
                     "Logs or recordings, or - for standard input (default: this machine)")
         ->type_name("");
   }
-  declare(*sub, {.title = "OPTIONS", .options = command.options}, invocation.arguments);
+  if (command.operands == Operands::Command) {
+    sub->add_option("COMMAND", invocation.arguments.words, "The job, with its arguments")->type_name("");
+  }
+  if (command.operands == Operands::Name)
+    sub->add_option("NAME", invocation.arguments.words, "The phase")->type_name("");
+  for (const auto options : {command.options, command.more_options})
+    declare(*sub, {.title = "OPTIONS", .options = options}, invocation.arguments);
   for (const auto& group : shared_options()) {
-    if (reads_files || !group.is_for_files) declare(*sub, group, invocation.arguments);
+    if (reads_files || (!group.is_for_files && command.operands != Operands::Name))
+      declare(*sub, group, invocation.arguments);
   }
   sub->footer(fmt::format("Examples:\n{}\n", command.examples));
   sub->callback([&] { invocation.command = &command; });
@@ -62,7 +69,32 @@ std::vector<std::string> with_command_first(std::span<const std::string_view> wo
   return ordered;
 }
 
+// Removes the job from `run`'s words: all after "--", or from the first word that is no option. The
+// argument parser never sees it, and so cannot split or expand any of it.
+std::vector<std::string> take_job(std::vector<std::string>& words, std::span<const Command> commands) {
+  const auto command = std::ranges::find(commands, words.front(), &Command::name);
+  if (command == commands.end() || command->operands != Operands::Command) return {};
+  const auto is_flag = [&](std::string_view word) {
+    return word.contains('=') || word == "-h" || word == "--help" ||
+           std::ranges::any_of(command->options, [&](const Option& option) {
+             return option.value.empty() && word.substr(2) == option.name;
+           });
+  };
+  auto first = words.begin() + 1;
+  while (first != words.end() && *first != "--" && first->size() > 1 && first->starts_with('-'))
+    first += is_flag(*first) || first + 1 == words.end() || first[1] == "--" ? 1 : 2;
+  std::vector<std::string> job(first != words.end() && *first == "--" ? first + 1 : first, words.end());
+  words.erase(first, words.end());
+  return job;
+}
+
 }  // namespace
+
+bool asks_to_run_a_job(std::span<const std::string_view> words, std::span<const Command> commands) {
+  const auto command =
+      std::ranges::find(commands, with_command_first(words, commands).front(), &Command::name);
+  return command != commands.end() && command->operands == Operands::Command;
+}
 
 Result<Invocation> parse_command_line(std::span<const std::string_view> words,
                                       std::span<const Command> commands) {
@@ -82,6 +114,7 @@ Result<Invocation> parse_command_line(std::span<const std::string_view> words,
 
   auto ordered = with_command_first(words, commands);
   const std::string command = ordered.front();
+  const auto job = take_job(ordered, commands);
   std::ranges::reverse(ordered);  // As CLI11 wants them.
   try {
     app.parse(ordered);
@@ -92,6 +125,7 @@ Result<Invocation> parse_command_line(std::span<const std::string_view> words,
   } catch (const CLI::ParseError& error) {
     return failure("{}. See `gpusol {} --help`", error.what(), command);
   }
+  invocation.arguments.words.append_range(job);
   return invocation;
 }
 

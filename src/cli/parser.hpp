@@ -14,4 +14,7 @@ struct Invocation {
 Result<Invocation> parse_command_line(std::span<const std::string_view> words,
                                       std::span<const Command> commands);
 
+/// Whether the command is one whose exit codes belong to a job.
+bool asks_to_run_a_job(std::span<const std::string_view> words, std::span<const Command> commands);
+
 }  // namespace gpusol::cli

@@ -1,12 +1,12 @@
 #include "cli/run.hpp"
 
 #include <array>
-#include <csignal>
 #include <utility>
 
 #include "cli/parser.hpp"
 #include "cli/settings.hpp"
 #include "cli/shared_options.hpp"
+#include "platform/child_job.hpp"
 #include "platform/output.hpp"
 #include "sources/nvidia/cuda/load_runner.hpp"
 #include "sources/nvidia/cupti/survey.hpp"
@@ -28,14 +28,16 @@ Result<Request> prepare(const Command& command, Arguments& arguments, Log& log) 
 }
 
 Outcome<> dispatch(std::span<const std::string_view> words, Log& log) {
-  const std::array commands{status_command(), stream_command(), report_command(), doctor_command(),
-                            verify_command()};
-  auto invocation = blame(ExitCode::BadInput, parse_command_line(words, commands));
+  const std::array commands{status_command(),  stream_command(), run_command(),    report_command(),
+                            compare_command(), mark_command(),   doctor_command(), verify_command()};
+  const ExitCode misuse = asks_to_run_a_job(words, commands) ? ExitCode::RunFailed : ExitCode::BadInput;
+  auto invocation = blame(misuse, parse_command_line(words, commands));
   if (!invocation) return std::unexpected{invocation.error()};
   const Command* command = invocation->command;
   if (command == nullptr) return blame(ExitCode::Failed, Output::standard().write(invocation->text));
-  return blame(ExitCode::BadInput, prepare(*command, invocation->arguments, log))
-      .and_then([&](const Request& request) { return command->run(request, log); });
+  return blame(misuse, prepare(*command, invocation->arguments, log)).and_then([&](const Request& request) {
+    return command->run(request, log);
+  });
 }
 
 }  // namespace
@@ -45,7 +47,7 @@ int run(std::span<const std::string_view> words) {
                                     &nvidia::survey_worker, &nvidia::load_worker}) {
     if (!words.empty() && words.front() == worker->command) WorkerProcess::run(*worker, words.subspan(1));
   }
-  std::ignore = std::signal(SIGXFSZ, SIG_IGN);  // A file size limit becomes an error that can be told.
+  survive_file_size_limit();
   Log log;
   const auto outcome = dispatch(words, log);
   if (!outcome) log.write(LogLevel::Error, outcome.error().message);

@@ -68,6 +68,10 @@ Result<> add_file_settings(const std::string& path, Arguments& arguments) {
     if (const auto* list = node.as_array()) {
       for (const auto& item : *list) value += (value.empty() ? "" : ",") + text_of(item);
     }
+    if (const auto* entries = node.as_table()) {
+      for (const auto& [entry, item] : *entries)
+        value += fmt::format("{}{}={}", value.empty() ? "" : ",", entry.str(), text_of(item));
+    }
     if (value.empty()) return failure("{}: give '{}' text or a number, as after --{}", path, key.str(), name);
     arguments.options.try_emplace(name, std::vector{value});
   }

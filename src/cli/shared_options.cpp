@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "cli/judging_options.hpp"
 #include "cli/values.hpp"
 #include "platform/file.hpp"
 #include "platform/strings.hpp"
@@ -16,9 +17,9 @@ constexpr Option setting(std::string_view name, std::string_view value, std::str
 
 constexpr auto any_source_options = std::to_array<Option>({
     setting("devices", "LIST", "Only these GPUs: indices, UUIDs or PCI addresses, with commas"),
-    setting(
-        "interval", "SPAN",
-        "Time between frames, or between the samples of a log without times (default 1s; 150ms for status)"),
+    setting("interval", "SPAN",
+            "Time between frames, or between the samples of a log without times (default 1s; 200ms for a "
+            "live run or report)"),
     setting("timezone", "ZONE",
             "For showing times, and for logs that name no zone (default: this machine's)"),
     setting("log", "FILE", "Write gpusol's own messages here, not to standard error"),
@@ -40,6 +41,20 @@ constexpr auto live_options = std::to_array<Option>({
     setting("sysfs", "FOLDER", "Where /sys is mounted"),
 });
 
+constexpr auto finding_options = std::to_array<Option>({
+    {.name = "threshold",
+     .value = "NAME=N",
+     .help = "Change what a rule goes by, as in hung_s=30. Can be repeated",
+     .repeats = true,
+     .is_setting = true},
+    {.name = "silence",
+     .value = "LIST",
+     .help = "Leave out these findings",
+     .repeats = true,
+     .is_setting = true},
+    setting("price", "AMOUNT", "What a GPU-hour costs, in any currency"),
+});
+
 constexpr auto file_options = std::to_array<Option>({
     {"from", "TIME", "Start at a time, at -2h before now, or at 90s into the log"},
     {"to", "TIME", "End there"},
@@ -54,15 +69,12 @@ constexpr auto file_options = std::to_array<Option>({
 });
 
 constexpr auto groups = std::to_array<OptionGroup>({{"For any source", any_source_options},
+                                                    {"For findings", finding_options},
                                                     {"For this machine", live_options},
                                                     {"For files", file_options, true}});
 
 // The kernel counts CPU time in steps of 10 ms.
 constexpr Seconds shortest_live_interval{0.01};
-
-std::vector<std::string> list_in(std::string_view text) {
-  return split(text, ',') | std::views::transform(trim) | std::ranges::to<std::vector<std::string>>();
-}
 
 Result<std::string> parse_folder(std::string_view text) {
   std::string path{text};
@@ -142,10 +154,13 @@ Result<> read_file_options(const Arguments& arguments, Request& request) {
 std::span<const OptionGroup> shared_options() { return groups; }
 
 Result<Request> read_request(const Arguments& arguments) {
-  Request request{.files = arguments.sources, .format = arguments.has("json") ? Format::Json : Format::Text};
+  Request request{.files = arguments.sources,
+                  .format = arguments.has("json") ? Format::Json : Format::Text,
+                  .words = arguments.words};
   request.selection.devices = list_in(arguments.value_or("devices", ""));
   const auto read = first_error({read_option(arguments, "interval", parse_span, request.logs.interval),
                                  read_option(arguments, "duration", parse_span, request.selection.duration),
+                                 read_judging_options(arguments, request),
                                  read_option(arguments, "timezone", Zone::named, request.logs.zone),
                                  request.files.empty() ? read_live_options(arguments, request)
                                                        : read_file_options(arguments, request)});

@@ -38,6 +38,10 @@ Result<std::uint64_t> parse_count(std::string_view text) {
   return *count;
 }
 
+std::vector<std::string> list_in(std::string_view text) {
+  return split(text, ',') | std::views::transform(trim) | std::ranges::to<std::vector<std::string>>();
+}
+
 Result<double> parse_positive(std::string_view text) {
   const double number = to_number(text).value_or(0);
   if (!std::isfinite(number) || number <= 0) return failure("give a number above zero");

@@ -148,6 +148,8 @@ inline constexpr auto workload_metrics = std::to_array<Metric<WorkloadReadings>>
      "Share of scheduling periods in which it ran into its quota."},
     {"cpu.pressure_pct", Unit::Percent, &WorkloadReadings::cpu_pressure_pct,
      "Share of time in which one of its tasks waited for a CPU."},
+    {"cpu.saturated_helpers", Unit::Count, &WorkloadReadings::cpu_saturated_helpers,
+     "A process tree's members that hold no GPU and use 85% of a core or more, such as data loaders."},
     {"memory.used_bytes", Unit::Bytes, &WorkloadReadings::memory_used_bytes,
      "A cgroup's memory less its inactive file cache, or a process tree's summed RSS."},
     {"memory.allocated_bytes", Unit::Bytes, &WorkloadReadings::memory_allocated_bytes,
@@ -173,6 +175,23 @@ inline constexpr auto gpu_use_metrics = std::to_array<Metric<GpuUse>>({
     {"memory_bytes", Unit::Bytes, &GpuUse::memory_bytes, "Memory that it holds on this GPU."},
     {"busy_pct", Unit::Percent, &GpuUse::busy_pct,
      "Share of time with one of its kernels running on this GPU."},
+});
+
+inline constexpr auto progress_metrics = std::to_array<Metric<ProgressReadings>>({
+    {"step", Unit::Count, &ProgressReadings::step, "The number of the latest step."},
+    {"steps", Unit::Count, &ProgressReadings::steps, "How many steps the next three figures stand for."},
+    {"step_time_s", Unit::Duration, &ProgressReadings::step_time_s, "Mean time of a step."},
+    {"tokens_per_s", Unit::PerSecond, &ProgressReadings::tokens_per_s, "Tokens a second, over those steps."},
+    {"samples_per_s", Unit::PerSecond, &ProgressReadings::samples_per_s,
+     "Samples a second, over those steps."},
+    {"latency_s", Unit::Duration, &ProgressReadings::latency_s,
+     "Mean of the latencies that the job reported."},
+    {"pause_s", Unit::Duration, &ProgressReadings::pause_s,
+     "Time of rare, long steps that were left out, such as evaluation."},
+    {"torch.allocated_bytes", Unit::Bytes, &ProgressReadings::allocated_bytes,
+     "GPU memory in PyTorch's tensors, over the job's processes."},
+    {"torch.reserved_bytes", Unit::Bytes, &ProgressReadings::reserved_bytes,
+     "The same with the allocator's cache."},
 });
 
 using GpuMetric = Metric<GpuReadings>;

@@ -22,6 +22,14 @@ std::string_view name_of(GpuState state) {
   }
 }
 
+std::string_view name_of(ProgressScope scope) {
+  switch (scope) {
+    case ProgressScope::Node: return "node";
+    case ProgressScope::Gpu: return "gpu";
+    default: return "job";
+  }
+}
+
 std::string gpu_id(std::string_view node, std::string_view label) {
   return node.empty() ? std::string{label} : fmt::format("{}/{}", node, label);
 }

@@ -82,7 +82,7 @@ struct Process {
 };
 
 struct WorkloadReadings {
-  Reading cpu_used_cores, cpu_allocated_cores, cpu_throttled_pct, cpu_pressure_pct;
+  Reading cpu_used_cores, cpu_allocated_cores, cpu_throttled_pct, cpu_pressure_pct, cpu_saturated_helpers;
   Reading memory_used_bytes, memory_allocated_bytes;
   Reading rx_bytes_per_s, tx_bytes_per_s;
   Reading read_bytes_per_s, write_bytes_per_s, storage_pressure_pct;
@@ -107,6 +107,35 @@ struct HostReadings {
   Reading nfs_read_bytes_per_s, nfs_write_bytes_per_s, storage_pressure_pct;
 };
 
+/// What the job itself said in one interval.
+struct ProgressReadings {
+  Reading step, steps, step_time_s, tokens_per_s, samples_per_s, latency_s, pause_s;
+  Reading allocated_bytes, reserved_bytes;
+};
+
+/// Whose work a rate counts.
+enum class ProgressScope : std::uint8_t { Job, Node, Gpu };
+
+struct JobProgress {
+  ProgressScope scope = ProgressScope::Job;
+  ProgressReadings readings;
+};
+
+/// The job that `run` started, or that --pid names.
+struct Job {
+  std::string workload;  ///< Its id among the frame's workloads.
+  std::string command;
+  std::string phase;             ///< The mark in force at the end of the interval.
+  std::optional<int> exit_code;  ///< In the last frame. 128 plus the signal, if one ended it.
+  std::optional<int> signal;
+};
+
+struct Event {
+  Time time;
+  std::string type;  ///< "mark": a phase begins. One without a name ends the last.
+  std::string name;
+};
+
 /// Whether a source works. `detail` gives the cause and the fix when it does not.
 struct SourceStatus {
   std::string name;
@@ -128,11 +157,15 @@ struct Frame {
   std::vector<Process> processes;
   std::vector<Workload> workloads;
   HostReadings host;
+  std::optional<Job> job;
+  std::optional<JobProgress> progress;
+  std::vector<Event> events;
   std::vector<SourceStatus> sources;
 };
 
 std::string_view name_of(SolSource source);
 std::string_view name_of(GpuState state);
+std::string_view name_of(ProgressScope scope);
 
 /// The id of a GPU without a UUID: "node/label", or the label alone when the node has no name.
 std::string gpu_id(std::string_view node, std::string_view label);

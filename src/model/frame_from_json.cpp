@@ -55,6 +55,7 @@ class Decoder {
     for_each(json["workloads"],
              [&](const Json& item) { read_workload(item, frame.workloads.emplace_back()); });
     read_metrics(json["host"], host_metrics, frame.host);
+    read_job(json, frame);
     for_each(json["sources"], [&](const Json& item) {
       frame.sources.push_back({.name = std::string{text(item["name"])},
                                .ok = value_or(item["ok"], true),
@@ -79,6 +80,25 @@ class Decoder {
         reading = missing_named(text(reasons[metric.key]));
       }
     }
+  }
+
+  void read_job(const Json& json, Frame& frame) {
+    if (const Json job = json["job"]; job.is_object()) {
+      frame.job = {.workload = std::string{text(job["workload"])},
+                   .command = std::string{text(job["command"])},
+                   .phase = std::string{text(job["phase"])},
+                   .exit_code = small_integer(job["exit_code"]),
+                   .signal = small_integer(job["signal"])};
+    }
+    if (const Json progress = json["progress"]; progress.is_object()) {
+      const auto scope =
+          named(progress["scope"], {ProgressScope::Job, ProgressScope::Node, ProgressScope::Gpu});
+      read_metrics(progress, progress_metrics, frame.progress.emplace(scope).readings);
+    }
+    for_each(json["events"], [&](const Json& item) {
+      frame.events.emplace_back(from_rfc3339(text(item["time"])).value_or(frame.time),
+                                std::string{text(item["type"])}, std::string{text(item["name"])});
+    });
   }
 
   void read_device(const Json& json, Device& device) {

@@ -127,6 +127,31 @@ void write_workload(JsonWriter& json, const Workload& workload) {
   write_metrics(json, workload_metrics, workload.readings);
 }
 
+void write_job(JsonWriter& json, const Job& job) {
+  json.key("workload").text(job.workload);
+  json.key("command").text(job.command);
+  json.key("phase").text(job.phase);
+  json.key("exit_code").integer(job.exit_code);
+  json.key("signal").integer(job.signal);
+}
+
+void write_progress(JsonWriter& json, const std::optional<JobProgress>& progress) {
+  if (!progress) {
+    json.null();
+    return;
+  }
+  json.object([&] {
+    json.key("scope").text(name_of(progress->scope));
+    write_metrics(json, progress_metrics, progress->readings);
+  });
+}
+
+void write_event(JsonWriter& json, const Event& event) {
+  json.key("time").text(to_rfc3339(event.time));
+  json.key("type").text(event.type);
+  json.key("name").text(event.name);
+}
+
 }  // namespace
 
 void write_source_status(JsonWriter& json, const SourceStatus& source) {
@@ -162,8 +187,9 @@ void write_frame_members(JsonWriter& json, const Frame& frame) {
   json.key("workloads").objects(frame.workloads, write_workload);
   json.key("host").object([&] { write_metrics(json, host_metrics, frame.host); });
   json.key("servers").empty_array();
-  json.key("progress").null();
-  json.key("events").empty_array();
+  if (frame.job) json.key("job").object([&] { write_job(json, *frame.job); });
+  write_progress(json.key("progress"), frame.progress);
+  json.key("events").objects(frame.events, write_event);
   json.key("sources").objects(frame.sources, write_source_status);
 }
 

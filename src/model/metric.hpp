@@ -19,6 +19,8 @@ enum class Unit : std::uint8_t {
   Megahertz,
   Cores,
   Teraflops,
+  Duration,  ///< In seconds.
+  PerSecond,
   Count,
 };
 

@@ -18,6 +18,14 @@ struct Peaks {
   [[nodiscard]] constexpr bool has_bf16() const { return !name.starts_with("Tesla "); }
 };
 
+/// NVLink's peak in each direction. For a GPU that it does not know, that of an H100.
+constexpr double nvlink_peak_bytes_per_s(std::string_view name) {
+  if (name.contains("B200") || name.contains("B300")) return 900e9;
+  if (name.contains("A100")) return 300e9;
+  if (name.contains("H800") || name.contains("A800")) return 200e9;
+  return name.contains("V100") ? 150e9 : 450e9;
+}
+
 /// Null for a GPU that is not in the table. Names match whole: an H20 is no H200.
 const Peaks* find_peaks(std::string_view name);
 

@@ -18,9 +18,10 @@ class Rollup {
     max_ = std::max(max_, value);
   }
 
-  void add(const Rollup& other) {
-    sum_ += other.sum_;
-    covered_ += other.covered_;
+  /// With a `share`, only that part of the other's time counts. Its extremes count all the same.
+  void add(const Rollup& other, double share = 1) {
+    sum_ += other.sum_ * share;
+    covered_ += other.covered_ * share;
     min_ = std::min(min_, other.min_);
     max_ = std::max(max_, other.max_);
   }

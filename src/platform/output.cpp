@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <sys/file.h>
+#include <sys/stat.h>
 #include <unistd.h>
 #include <zstd.h>
 
@@ -56,6 +57,26 @@ Result<> Output::store(std::string_view bytes) {
     return failure("cannot write to {}: {}. What was written before is kept", name_,
                    describe_errno(written.error()));
   }
+  return {};
+}
+
+Result<> check_replaceable(const std::string& path, std::string_view start) {
+  struct stat status{};
+  const bool is_there = ::stat(path.c_str(), &status) == 0;
+  const std::string folder = path.contains('/') ? path.substr(0, path.rfind('/') + 1) : ".";
+  if (S_ISDIR(status.st_mode) || ::access((is_there ? path : folder).c_str(), W_OK) != 0)
+    return failure("cannot write to {}: {}. Choose another name", path,
+                   describe_errno(S_ISDIR(status.st_mode) ? EISDIR : errno));
+  if (S_ISREG(status.st_mode) && status.st_size > 0 && read_file(path, start.size()) != start)
+    return failure("cannot write to {}: it holds something else, and is left as it is. Choose another name",
+                   path);
+  return {};
+}
+
+Result<> replace_file(const std::string& path, std::string_view text) {
+  const Fd file{::open(path.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666)};
+  const auto written = file ? write_all(file.get(), text) : std::unexpected{errno};
+  if (!written) return failure("cannot write to {}: {}", path, describe_errno(written.error()));
   return {};
 }
 

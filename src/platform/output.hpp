@@ -38,4 +38,10 @@ class Output {
   std::unique_ptr<ZSTD_CCtx_s, FreeCompressor> compressor_;
 };
 
+/// Whether `replace_file` could write there. A file that has content must begin with `start`, and so
+/// be of the kind that is about to be written.
+Result<> check_replaceable(const std::string& path, std::string_view start);
+
+Result<> replace_file(const std::string& path, std::string_view text);
+
 }  // namespace gpusol

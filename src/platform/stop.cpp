@@ -17,16 +17,22 @@ std::atomic<bool> stopping;
 std::atomic<int> stop_event{-1};
 
 void on_stop_signal(int /*signal*/) {
-  stopping = true;
   ::alarm(3);
-  const std::uint64_t one = 1;
-  [[maybe_unused]] const auto written = ::write(stop_event, &one, sizeof one);
+  request_stop();
 }
 
 }  // namespace
 
+void allow_stop_requests() { stop_event = ::eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK); }
+
+void request_stop() {
+  stopping = true;
+  const std::uint64_t one = 1;
+  [[maybe_unused]] const auto written = ::write(stop_event, &one, sizeof one);
+}
+
 void catch_stop_signals() {
-  stop_event = ::eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+  allow_stop_requests();
   for (const int signal : {SIGINT, SIGTERM, SIGHUP}) {
     struct sigaction action{};
     ::sigaction(signal, nullptr, &action);

@@ -13,6 +13,10 @@ inline Deadline steady_now() { return std::chrono::steady_clock::now(); }
 /// three seconds without an exit, ends the program: a write or a /proc read can block for good.
 void catch_stop_signals();
 
+/// Lets one thread end the waits of others, with no signal. Call the first before they start.
+void allow_stop_requests();
+void request_stop();
+
 bool stop_requested();
 
 /// Waits until `fd` can be read. False at the deadline, or when a stop is asked for.

@@ -98,6 +98,9 @@ void WorkerProcess::run(const WorkerEntry& entry, std::span<const std::string_vi
   if (arguments.size() != entry.argument_count) ::_exit(2);
   ::prctl(PR_SET_PDEATHSIG, SIGKILL);
   ::prctl(PR_SET_NAME, "gpusol-worker");
+  sigset_t no_signals;
+  ::sigemptyset(&no_signals);
+  ::sigprocmask(SIG_SETMASK, &no_signals, nullptr);
   const rlimit none{};
   ::setrlimit(RLIMIT_CORE, &none);
   entry.main(std::vector<std::string>(arguments.begin(), arguments.end()), {worker_fd, true});

@@ -93,6 +93,7 @@ void RecordingReader::keep_time_rising(Frame& frame, std::uint64_t line) {
     clock.shift = clock.last + to_duration(frame.interval) - frame.time;
   }
   frame.time += clock.shift;
+  for (auto& event : frame.events) event.time += clock.shift;
   clock.last = frame.time;
 }
 

@@ -86,14 +86,6 @@ TEST(Rollup, KeepsARarePeakThroughEveryMerge) {
   EXPECT_NEAR(*week.mean(), 400e6, 1e4);
 }
 
-TEST(Timeline, LeavesAGapEmptyHoweverLongTheRun) {
-  Timeline timeline;
-  for (int second = 1; second <= 100'000; ++second) {
-    if (second <= 20'000 || second > 80'000) timeline.add(Time{second * 1s}, 1s, second <= 20'000 ? 10 : 90);
-  }
-  EXPECT_EQ(timeline.means(Time{}, Time{100'000s}, 5), (std::vector<Reading>{10.0, {}, {}, {}, 90.0}));
-}
-
 TEST(Summary, StopsGrowingWhenJobsComeAndGo) {
   Summary summary;
   for (int job = 0; job < 1500; ++job) {

@@ -57,6 +57,7 @@ void ProcessTree::Round::admit(ProcessTable& table, ProcessTable::Entry& entry, 
                        Totals{entry.stat.cpu_s + entry.stat.reaped_cpu_s, io_hidden ? before[1] : io.in,
                               io_hidden ? before[2] : io.out});
   pids.insert(entry.pid);
+  if (entry.cpu_cores.value_or(0) >= 0.85) saturated.push_back(entry.pid);
   rss_bytes += entry.stat.rss_bytes;
   add(members.back().totals, 1);
 }
@@ -92,6 +93,7 @@ void ProcessTree::read(ProcessTable& table, Lineage& lineage, Seconds elapsed, W
   discover(table, lineage, round);
   const bool first_round = members_.empty();
   members_ = std::move(round.members);
+  saturated_ = std::move(round.saturated);
 
   // A child reaped between the reads of its parent and itself shows up in the parent a round late.
   for (auto [sum, owed] : std::views::zip(round.grown, owed_)) {

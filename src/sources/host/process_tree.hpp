@@ -4,6 +4,7 @@
 #include <unordered_set>
 #include <vector>
 
+#include <algorithm>
 #include "model/frame.hpp"
 #include "sources/host/lineage.hpp"
 #include "sources/host/process_table.hpp"
@@ -17,6 +18,11 @@ class ProcessTree {
 
   /// Sets CPU, memory and storage use.
   void read(ProcessTable& table, Lineage& lineage, Seconds elapsed, WorkloadReadings& readings);
+
+  [[nodiscard]] bool has_member(int pid) const { return std::ranges::contains(members_, pid, &Member::pid); }
+
+  /// The members that used nearly a whole core, or more, in the last round.
+  [[nodiscard]] const std::vector<int>& saturated() const { return saturated_; }
 
  private:
   /// CPU seconds, bytes read and bytes written. A parent takes over the totals of a child that it reaps.
@@ -33,6 +39,7 @@ class ProcessTree {
   struct Round {
     std::vector<Member> members;
     std::unordered_set<int> pids;
+    std::vector<int> saturated;
     double rss_bytes = 0;
     Totals grown{0.0, 0.0, 0.0};
 
@@ -45,6 +52,7 @@ class ProcessTree {
 
   int root_;
   std::vector<Member> members_;  ///< Parents before their children.
+  std::vector<int> saturated_;
   std::array<double, 3> owed_{};
 };
 

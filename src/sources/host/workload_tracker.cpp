@@ -15,13 +15,13 @@ namespace {
 // Limits change seldom, and reading them takes a dozen files.
 constexpr Seconds limits_lifetime{10};
 
-std::string tree_id(int root) { return fmt::format("process/{}", root); }
-
 bool is_within(const Cgroup& member, const Cgroup& outer) {
   return (member.path() + '/').starts_with(outer.path() + '/');
 }
 
 }  // namespace
+
+std::string tree_id(int root) { return fmt::format("process/{}", root); }
 
 WorkloadTracker::WorkloadTracker(const Roots& roots)
     : roots_{roots}, table_{roots.procfs}, lineage_{roots.procfs} {
@@ -53,6 +53,16 @@ Result<> WorkloadTracker::watch(const std::string& target) {
   return {};
 }
 
+Result<Job> WorkloadTracker::follow_job(int pid) {
+  auto* root = table_.find(pid);
+  if (root == nullptr)
+    return failure("there is no process {} in {}. Give a PID that `ps` shows here", pid, roots_.procfs);
+  Tracked& tracked = track_tree(*root);
+  tracked.watched = true;
+  job_ = tracked.workload.id;
+  return Job{.workload = job_, .command = table_.details(*root).command};
+}
+
 WorkloadTracker::Tracked& WorkloadTracker::track_tree(ProcessTable::Entry& root) {
   const auto& details = table_.details(root);
   const std::string id = tree_id(root.pid);
@@ -67,6 +77,12 @@ WorkloadTracker::Tracked& WorkloadTracker::track_tree(ProcessTable::Entry& root)
 }
 
 WorkloadTracker::Tracked& WorkloadTracker::track(ProcessTable::Entry& entry, bool as_root) {
+  if (const auto job = tracked_.find(job_); job != tracked_.end() && !as_root) {
+    // A rank whose parent has gone is no descendant any more, but was seen as one.
+    const bool belongs = std::get<ProcessTree>(job->second.meter).has_member(entry.pid) ||
+                         std::ranges::contains(ancestry(table_, entry.pid), job->second.pid);
+    if (belongs) return job->second;
+  }
   const auto& details = table_.details(entry);
   if (auto owner = owner_of_process(details.cgroups)) {
     Workload workload{.id = owner->id, .scheduler = owner->scheduler, .user = details.user};
@@ -164,7 +180,10 @@ void WorkloadTracker::update(Frame& frame, Seconds elapsed, const ByteCounts& di
   for (auto& process : frame.processes) name_process(process, pids_are_local, placements);
   placements_ = std::move(placements);
 
-  std::erase_if(tracked_, [this](const auto& entry) { return has_ended(entry.second); });
+  // The job's last frame still has what it did up to its end.
+  if (const auto job = tracked_.find(job_); job != tracked_.end()) job_has_ended_ = has_ended(job->second);
+  std::erase_if(tracked_,
+                [this](const auto& entry) { return entry.first != job_ && has_ended(entry.second); });
   for (auto& [id, tracked] : tracked_) {
     measure(tracked, elapsed, disks);
     read_allocation(tracked, frame.host.cpu_total_cores);
@@ -181,7 +200,12 @@ void WorkloadTracker::measure(Tracked& tracked, Seconds elapsed, const ByteCount
     readings.rx_bytes_per_s = network.in;
     readings.tx_bytes_per_s = network.out;
   } else {
-    std::get<ProcessTree>(tracked.meter).read(table_, lineage_, elapsed, readings);
+    auto& tree = std::get<ProcessTree>(tracked.meter);
+    tree.read(table_, lineage_, elapsed, readings);
+    readings.cpu_saturated_helpers = readings.cpu_used_cores.times(0);
+    for (const int pid : tree.saturated()) {
+      if (!placements_.contains(pid)) readings.cpu_saturated_helpers = readings.cpu_saturated_helpers + 1.0;
+    }
   }
 }
 

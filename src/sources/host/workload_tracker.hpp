@@ -9,6 +9,9 @@
 
 namespace gpusol {
 
+/// The id of the workload that is the process tree under that PID.
+std::string tree_id(int root);
+
 /// Names the GPU processes of a frame, and adds the workloads that they and the watched ones belong to.
 class WorkloadTracker {
  public:
@@ -16,6 +19,12 @@ class WorkloadTracker {
 
   /// Follows a PID or a cgroup, with or without a GPU, until it ends.
   Result<> watch(const std::string& target);
+
+  /// Follows exactly that process's tree, also inside a pod, container or Slurm job.
+  Result<Job> follow_job(int pid);
+
+  /// As of the last update.
+  [[nodiscard]] bool job_has_ended() const { return job_has_ended_; }
 
   /// `frame` must have its host figures. Unless `pids_are_local`, a process is named only if it has a GPU
   /// open.
@@ -58,6 +67,8 @@ class WorkloadTracker {
   std::map<int, Placement> placements_;
   std::map<std::string, CgroupLimits> limits_;
   Seconds limits_age_{};
+  std::string job_;  ///< Its workload, if there is a job.
+  bool job_has_ended_ = false;
 };
 
 }  // namespace gpusol

@@ -56,6 +56,9 @@ void merge_frames(Frame& frame, const Frame& other) {
     merge_by_id(gpu.slices, same.slices, merge_device);
   });
   merge_by_id(frame.workloads, other.workloads, [](Workload&, const Workload&) {});
+  if (!frame.job) frame.job = other.job;
+  if (!frame.progress) frame.progress = other.progress;
+  if (frame.events.empty()) frame.events = other.events;
   if (frame.processes.empty()) frame.processes = other.processes;
   if (frame.sources.empty()) {
     frame.sources = other.sources;

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <array>
+#include <cstdint>
 #include "platform/file.hpp"
 #include "platform/strings.hpp"
 #include "sources/nvidia/kernel_module.hpp"

@@ -3,7 +3,7 @@
 #include <string_view>
 
 #include "analysis/checkup.hpp"
-#include "analysis/summary.hpp"
+#include "analysis/comparison.hpp"
 #include "analysis/verification.hpp"
 #include "model/json_writer.hpp"
 #include "model/remarks.hpp"
@@ -22,12 +22,17 @@ std::string_view document(JsonWriter& json, std::string_view type, std::invocabl
 }
 
 /// A frame with its assessment, as `status` and `stream` print it.
-std::string_view frame_json(JsonWriter& json, const Frame& frame);
+std::string_view frame_json(JsonWriter& json, const Frame& frame, std::span<const Finding> findings);
 
 /// A frame as a recording keeps it. What is derived is left out, so that replay gains from better rules.
 std::string_view recorded_frame_json(JsonWriter& json, const Frame& frame);
 
-std::string_view report_json(JsonWriter& json, const Summary& summary, const Remarks& remarks);
+std::string_view report_json(JsonWriter& json, const Summary& summary, const Appraisal& appraisal,
+                             const Remarks& remarks);
+
+/// `names` are those of A and B.
+std::string_view comparison_json(JsonWriter& json, const Comparison& comparison,
+                                 std::span<const std::string> names);
 
 std::string_view checkup_json(JsonWriter& json, const Checkup& checkup);
 std::string_view chip_plan_json(JsonWriter& json, const ChipPlan& plan);

@@ -1,13 +1,17 @@
 #include "model/frame_json.hpp"
+#include "views/json/appraisal.hpp"
 #include "views/json/documents.hpp"
 
 namespace gpusol {
 
-std::string_view frame_json(JsonWriter& json, const Frame& frame) {
+std::string_view frame_json(JsonWriter& json, const Frame& frame, std::span<const Finding> findings) {
   json.object([&] {
     write_frame_members(json, frame);
     json.key("assessment").object([&] {
-      for (const auto* list : {"findings", "health", "ceilings"}) json.key(list).empty_array();
+      json.key("findings").objects(findings, [&](JsonWriter&, const Finding& finding) {
+        write_finding(json, finding, frame.clock, nullptr);
+      });
+      for (const auto* list : {"health", "ceilings"}) json.key(list).empty_array();
     });
   });
   return json.finish_line();

@@ -2,6 +2,7 @@
 
 #include "model/frame_json.hpp"
 #include "model/throttle.hpp"
+#include "views/json/appraisal.hpp"
 #include "views/json/documents.hpp"
 
 namespace gpusol {
@@ -102,7 +103,8 @@ void write_note(JsonWriter& json, const Note& note) {
 
 }  // namespace
 
-std::string_view report_json(JsonWriter& json, const Summary& summary, const Remarks& remarks) {
+std::string_view report_json(JsonWriter& json, const Summary& summary, const Appraisal& appraisal,
+                             const Remarks& remarks) {
   const bool dated = summary.clock() == Clock::Utc;
   return document(json, "report", [&] {
     json.key("from").text(dated ? to_rfc3339(summary.from()) : "");
@@ -112,8 +114,7 @@ std::string_view report_json(JsonWriter& json, const Summary& summary, const Rem
     json.key("gpus").objects(summary.gpus(), write_gpu);
     json.key("nodes").objects(summary.nodes(), write_node);
     json.key("workloads").objects(summary.workloads(), write_workload);
-    json.key("job").null();
-    for (const auto* list : {"phases", "findings", "not_checked"}) json.key(list).empty_array();
+    write_appraisal(json, appraisal, summary.clock());
     json.key("warnings").objects(remarks.warnings, write_warning);
     json.key("notes").objects(remarks.notes, write_note);
   });

@@ -19,7 +19,10 @@ class Causes {
   }
 
   void remember(const std::string& detail, std::string where) {
-    if (detail.size() > page_width) given_.emplace_back(detail, std::move(where));
+    const auto last = detail.rfind(". ");
+    if (detail.size() > page_width) given_.emplace_back(detail, where);
+    if (last != std::string::npos && detail.size() - last > page_width)
+      given_.emplace_back(detail.substr(last + 2), std::move(where));
   }
 
  private:

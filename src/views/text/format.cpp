@@ -6,81 +6,20 @@
 #include <array>
 #include <ranges>
 
-#include "model/metric.hpp"
 #include "model/text.hpp"
 
 namespace gpusol {
-namespace {
-
-constexpr auto dash = "-";
-
-}  // namespace
 
 std::string frame_time(Time time, Clock clock, const TimeFormat& format) {
   return clock == Clock::Utc ? format(time)
                              : fmt::format("+{:.1f} s", Seconds{time.time_since_epoch()}.count());
 }
 
-std::string fixed(Reading reading, int decimals) {
-  return reading ? fmt::format("{:.{}f}", *reading, decimals) : dash;
-}
-
-std::string percent(Reading reading) {
-  return reading ? fixed(reading, *reading > 0 && *reading < 9.95 ? 1 : 0) + '%' : dash;
-}
-
-std::string compute_sol(Reading reading, bool lower_bound) {
-  return (reading && lower_bound ? "≥" : "") + percent(reading);
-}
-
-std::string gibibytes(Reading bytes) {
-  return fixed(bytes.times(1 / gibibyte), bytes.value_or(0) < 99.95 * gibibyte ? 1 : 0);
-}
-
-std::string byte_rate(Reading bytes_per_s) {
-  if (!bytes_per_s) return dash;
-  double value = *bytes_per_s;
-  for (const std::string_view unit : {"B/s", "kB/s", "MB/s", "GB/s"}) {
-    if (value < 999.5) return fmt::format("{:.{}f} {}", value, value < 9.95 && unit != "B/s" ? 1 : 0, unit);
-    value /= 1000;
-  }
-  return fmt::format("{:.1f} TB/s", value);
-}
-
-std::string teraflops(Reading tflops) {
-  return tflops ? fixed(tflops, *tflops < 9.95 ? 1 : 0) + " TFLOP/s" : dash;
-}
-
-std::string out_of(std::string_view used, std::string_view total) {
-  return total == dash ? std::string{used} : fmt::format("{}/{}", used, total);
-}
-
-std::string duration(Seconds span) {
-  if (span < Seconds{59.5}) return fmt::format("{:.{}g} s", span.count(), span < Seconds{9.95} ? 2 : 3);
-  const auto seconds = std::llround(span.count());
-  if (seconds < 3600) return fmt::format("{} min {} s", seconds / 60, seconds % 60);
-  if (seconds < 86'400) return fmt::format("{} h {} min", seconds / 3600, seconds / 60 % 60);
-  return fmt::format("{} d {} h", seconds / 86'400, seconds / 3600 % 24);
-}
-
-std::string counted(std::uint64_t count, std::string_view noun) {
-  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
-}
-
-std::string gpu_label(std::optional<int> index, std::string_view id) {
-  return index ? fmt::to_string(*index) : shortened(id.substr(id.rfind('/') + 1), 13);
-}
-
-std::string_view short_gpu_name(std::string_view name) {
-  constexpr std::string_view vendor = "NVIDIA ";
-  if (name.empty()) return dash;
-  return name.starts_with(vendor) ? name.substr(vendor.size()) : name;
-}
-
-std::string sparkline(std::span<const Reading> values, double top) {
+std::string sparkline(std::span<const Rollup> parts, double top) {
   constexpr std::array levels{"▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"};
   std::string line;
-  for (const Reading value : values) {
+  for (const Rollup& part : parts) {
+    const Reading value = part.mean();
     const double share = top > 0 ? std::clamp(value.value_or(0) / top, 0.0, 1.0) : 0;
     line += value ? levels.at(std::lround(share * (levels.size() - 1))) : " ";
   }

@@ -3,7 +3,7 @@
 #include <string>
 
 #include "analysis/checkup.hpp"
-#include "analysis/summary.hpp"
+#include "analysis/comparison.hpp"
 #include "analysis/verification.hpp"
 #include "model/remarks.hpp"
 #include "views/text/format.hpp"
@@ -18,9 +18,23 @@ std::string stream_header();
 /// A line for each GPU and slice, and one for the host.
 std::string stream_lines(const Frame& frame, const TimeFormat& format);
 
-std::string report_text(const Summary& summary, const Remarks& remarks, const TimeFormat& format);
+std::string report_text(const Summary& summary, const Appraisal& appraisal, const Remarks& remarks,
+                        const TimeFormat& format);
 
 std::string remarks_text(const Remarks& remarks);
+
+/// `appraisal` prices them, and is null for the findings of the moment.
+std::string findings_text(std::span<const Finding> findings, const Trace& trace, const Appraisal* appraisal);
+
+/// The verdict, the findings, the phases and the job's figures, and then an empty line.
+std::string appraisal_text(const Trace& trace, const Appraisal& appraisal);
+std::string not_checked_text(const Diagnosis& diagnosis);
+
+/// The few lines that `run` ends with.
+std::string job_text(const Summary& summary, const Appraisal& appraisal, const Remarks& remarks);
+
+/// `names` are those of A and B.
+std::string comparison_text(const Comparison& comparison, std::span<const std::string> names);
 
 std::string checkup_text(const Checkup& checkup);
 std::string chip_plan_text(const ChipPlan& plan);

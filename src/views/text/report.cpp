@@ -5,6 +5,7 @@
 #include "model/text.hpp"
 #include "model/throttle.hpp"
 #include "views/text/pages.hpp"
+#include "views/text/sentences.hpp"
 #include "views/text/table.hpp"
 
 namespace gpusol {
@@ -23,7 +24,7 @@ struct Shown {
   Reading Owner::* field;
 };
 
-// The first five are the charted fields, in their order.
+// The first five are the signals that keep a track, in their order.
 constexpr auto shown_gpu_metrics = std::to_array<Shown<R>>({
     {"Busy", &R::busy_pct},
     {"Compute SOL", &R::compute_sol_pct},
@@ -50,8 +51,6 @@ constexpr auto shown_gpu_metrics = std::to_array<Shown<R>>({
     {"NVLink in", &R::nvlink_rx_bytes_per_s},
     {"NVLink out", &R::nvlink_tx_bytes_per_s},
 });
-static_assert(std::ranges::equal(charted_fields, shown_gpu_metrics | std::views::take(5), {}, {},
-                                 &Shown<R>::field));
 
 constexpr auto shown_host_metrics = std::to_array<Shown<HostReadings>>({
     {"CPU cores", &HostReadings::cpu_used_cores},
@@ -76,21 +75,6 @@ constexpr auto shown_workload_metrics = std::to_array<Shown<WorkloadReadings>>({
     {"Storage written", &WorkloadReadings::write_bytes_per_s},
 });
 
-std::string figure(Reading value, Unit unit) {
-  if (!value) return "-";
-  switch (unit) {
-    case Unit::Bytes:
-      return *value < gibibyte ? fixed(value.times(1 / mebibyte), 0) + " MiB" : gibibytes(value) + " GiB";
-    case Unit::BytesPerSecond: return byte_rate(value);
-    case Unit::Watts: return fixed(value, 0) + " W";
-    case Unit::Celsius: return fixed(value, 0) + " °C";
-    case Unit::Megahertz: return fixed(value, 0) + " MHz";
-    case Unit::Teraflops: return fixed(value, 1);
-    case Unit::Cores: return fixed(value, 2);
-    default: return fixed(value, 1) + '%';
-  }
-}
-
 template <class Owner>
 std::string statistics_table(const auto& shown, std::span<const Metric<Owner>> metrics,
                              std::span<const Distribution> distributions) {
@@ -102,7 +86,7 @@ std::string statistics_table(const auto& shown, std::span<const Metric<Owner>> m
     std::vector<std::string> cells{fmt::format("{:<13}", label)};
     for (const Reading value : {values.rollup().mean(), values.rollup().min(), values.quantile(0.5),
                                 values.quantile(0.95), values.rollup().max()}) {
-      cells.push_back(fmt::format("{:>9}", figure(value, metrics[position].unit)));
+      cells.push_back(fmt::format("{:>9}", with_unit(value, metrics[position].unit)));
     }
     table.add_row(std::move(cells));
   }
@@ -111,8 +95,10 @@ std::string statistics_table(const auto& shown, std::span<const Metric<Owner>> m
 
 std::string sparklines(const DeviceSummary& device, const Summary& summary) {
   std::string text;
-  if (device.samples < 3) return text;
-  for (const auto [shown, timeline] : std::views::zip(shown_gpu_metrics, device.timelines)) {
+  const GpuTrace* trace = summary.trace().find(device.id);
+  if (device.samples < 3 || trace == nullptr) return text;
+  for (std::size_t signal = 0; signal < signal::ChartedCount; ++signal) {
+    const auto& shown = shown_gpu_metrics.at(signal);
     if (!device.has(shown.field)) continue;
     const Unit unit = gpu_metrics.at(gpu_metric_index(shown.field)).unit;
     const GpuField capacity = unit == Unit::Bytes ? &R::memory_total_bytes : &R::power_limit_w;
@@ -120,31 +106,18 @@ std::string sparklines(const DeviceSummary& device, const Summary& summary) {
                                              : std::max(device.metric(capacity).rollup().max().value_or(0),
                                                         *device.metric(shown.field).rollup().max());
     text += fmt::format("  {:<12} {} {}\n", shown.label,
-                        sparkline(timeline.means(summary.start(), summary.to(), sparkline_width), top),
-                        unit == Unit::Percent ? "100%" : figure(top, unit));
+                        sparkline(trace->track.parts(signal, summary.trace().span(), sparkline_width), top),
+                        unit == Unit::Percent ? "100%" : with_unit(top, unit));
   }
   return text;
 }
 
 std::string waterfall_lines(const Waterfall& waterfall) {
-  if (waterfall.unknown_pct == 100.0 && !waterfall.idle_pct) return {};
-  const bool lacks_only_split = waterfall.idle_pct && waterfall.delivered_pct;
-  const auto meanings = std::to_array<std::pair<std::string_view, std::string_view>>({
-      {"idle", "no kernel was running"},
-      {"unfilled", "kernels ran on only some SMs"},
-      {"waiting", "SMs held work but waited"},
-      {"clock", "lost to a lowered clock"},
-      {"delivered", waterfall.clock_pct ? "arithmetic done" : "arithmetic done, at most (no clocks)"},
-      {"unknown", lacks_only_split ? "busy, but no counter says why" : "not recorded"},
-  });
-  std::string text = "  Where the peak went\n";
-  for (const auto [step, meaning] : std::views::zip(waterfall_steps, meanings)) {
-    const Reading share = waterfall.*step.field;
-    if (!share || (step.field == &Waterfall::unknown_pct && *share < 0.05)) continue;
-    text += fmt::format("    {:<10} {:>6} {} {}\n", meaning.first, figure(share, Unit::Percent),
-                        bar(*share, 20), meaning.second);
-  }
-  return text;
+  std::string text;
+  for (const auto& [name, meaning, share] : waterfall_rows(waterfall))
+    text += fmt::format("    {:<10} {:>6} {} {}\n", name, with_unit(share, Unit::Percent), bar(share, 20),
+                        meaning);
+  return text.empty() ? text : "  Where the peak went\n" + text;
 }
 
 std::string gpu_events(const GpuSummary& gpu) {
@@ -200,18 +173,6 @@ std::string overview(const std::vector<const GpuSummary*>& gpus, bool with_node)
   return gpus.empty() ? "" : table.render() + '\n';
 }
 
-std::string headline(const Summary& summary, std::size_t gpus, const TimeFormat& format) {
-  const auto span = duration(summary.to() - summary.from());
-  if (summary.from() == summary.to()) {
-    return fmt::format("{} at one moment{}", counted(gpus, "GPU"),
-                       summary.clock() == Clock::Utc ? ", " + format(summary.from()) : "");
-  }
-  if (summary.clock() == Clock::Utc)
-    return fmt::format("{} over {}, from {}", counted(gpus, "GPU"), span, format(summary.from()));
-  return fmt::format("{} over {}{}", counted(gpus, "GPU"), span,
-                     summary.clock() == Clock::Assumed ? " (assumed)" : "");
-}
-
 std::string gpu_sections(const std::vector<const GpuSummary*>& gpus, const Summary& summary, bool with_node) {
   if (gpus.size() > most_gpus_in_detail)
     return "Choose GPUs with --devices to see their details, or use --json.\n\n";
@@ -249,12 +210,15 @@ std::string host_sections(const Summary& summary) {
 
 }  // namespace
 
-std::string report_text(const Summary& summary, const Remarks& remarks, const TimeFormat& format) {
+std::string report_text(const Summary& summary, const Appraisal& appraisal, const Remarks& remarks,
+                        const TimeFormat& format) {
   const auto gpus = summary.gpus();
   const bool with_node = !gpus.empty() && gpus.front()->node != gpus.back()->node;
-  std::string text = headline(summary, gpus.size(), format) + "\n\n" + overview(gpus, with_node);
+  std::string text = headline(summary, format) + "\n\n" + appraisal_text(summary.trace(), appraisal) +
+                     overview(gpus, with_node);
   if (!remarks.notes.empty()) text += remarks_text({.notes = remarks.notes}) + '\n';
   text += gpu_sections(gpus, summary, with_node) + host_sections(summary) +
+          (gpus.empty() ? "" : not_checked_text(appraisal.diagnosis)) +
           remarks_text({.warnings = remarks.warnings});
   while (text.ends_with("\n\n")) text.pop_back();
   return text;

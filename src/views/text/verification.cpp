@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 
+#include <utility>
 #include "views/text/pages.hpp"
 #include "views/text/table.hpp"
 

@@ -4,6 +4,8 @@
 #include <string>
 #include <vector>
 
+#include <cstdint>
+#include <memory>
 #include "sources/nvidia/cupti/cupti.hpp"
 
 namespace gpusol::nvidia {

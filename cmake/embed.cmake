@@ -1,0 +1,18 @@
+# gpusol_embed(TARGET HEADER [NAME FILE]...) gives the target HEADER.hpp, with each text file as a
+# string_view in the namespace HEADER. Paths are from the project's root.
+function(gpusol_embed target header)
+  set(text "#pragma once\n#include <string_view>\nnamespace ${header} {\n")
+  while(ARGN)
+    list(POP_FRONT ARGN name file)
+    if(NOT EXISTS ${PROJECT_SOURCE_DIR}/${file})
+      message(FATAL_ERROR "${file} is not there. Run `npm ci --omit=dev` in web/.")
+    endif()
+    file(READ ${PROJECT_SOURCE_DIR}/${file} content)
+    string(APPEND text "inline constexpr std::string_view ${name} = R\"embedded(${content})embedded\";\n")
+    set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/${file})
+  endwhile()
+  set(folder ${CMAKE_CURRENT_BINARY_DIR}/embedded)
+  file(WRITE ${folder}/${header}.draft "${text}}\n")
+  file(COPY_FILE ${folder}/${header}.draft ${folder}/${header}.hpp ONLY_IF_DIFFERENT)
+  target_include_directories(${target} SYSTEM PRIVATE ${folder})
+endfunction()

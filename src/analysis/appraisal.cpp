@@ -1,0 +1,152 @@
+#include "analysis/appraisal.hpp"
+
+#include <fmt/ranges.h>
+
+#include <ranges>
+
+#include "analysis/findings/diagnose.hpp"
+#include "model/figures.hpp"
+
+namespace gpusol {
+namespace {
+
+// The energy counter where there is one, and else power over time.
+Reading energy_of(const Summary& summary, std::span<const GpuTrace* const> gpus) {
+  Reading total = gpus.empty() ? Reading{} : 0.0;
+  for (const GpuSummary* card : summary.gpus()) {
+    if (!std::ranges::contains(gpus, card->id, &GpuTrace::card)) continue;
+    const Rollup& power = card->metric(&GpuReadings::power_w).rollup();
+    // The counter's growth begins with the first frame's end, and so lacks that frame.
+    const double first_frame_share = 1.0 / static_cast<double>(std::max<std::uint64_t>(card->samples, 2) - 1);
+    const Reading counted =
+        card->energy_j.value_or(0) > 0 ? card->energy_j.times(1 + first_frame_share) : Reading{};
+    total = total + counted.or_else(power.mean().times(power.covered().count()));
+  }
+  return total;
+}
+
+// Each node's Python module counts its own processes' work. A log's figure is the whole job's.
+void add_pace(const Trace& trace, JobFigures& job) {
+  const PaceTrace* lead = nullptr;
+  for (const PaceTrace& pace : trace.paces() | std::views::values) {
+    if (lead == nullptr || pace.tally.covered > lead->tally.covered) lead = &pace;
+  }
+  if (lead == nullptr) return;
+  if (lead->steps > 0) job.step_time_s = lead->step_time.count() / lead->steps;
+  job.latency_s = lead->tally.mean(signal::Latency);
+  job.last_step = lead->last_step;
+  job.pause_s = lead->paused.count();
+  const auto rate = [&](signal::Pace signal) {
+    if (lead->scope != ProgressScope::Node) return lead->tally.mean(signal);
+    Reading sum = lead->tally.mean(signal);
+    for (const PaceTrace& pace : trace.paces() | std::views::values) {
+      if (&pace != lead && !pace.tally.span.within(lead->tally.span).empty())
+        sum = sum + pace.tally.mean(signal).value_or(0);
+    }
+    return sum;
+  };
+  const bool per_gpu = lead->scope == ProgressScope::Gpu;
+  if (const Reading tokens = rate(signal::TokenRate)) {
+    job.throughput = {tokens, "tokens/s", per_gpu};
+  } else if (const Reading samples = rate(signal::SampleRate)) {
+    job.throughput = {samples, "samples/s", per_gpu};
+  } else if (job.step_time_s.value_or(0) > 0) {
+    job.throughput = {1 / *job.step_time_s, "steps/s"};
+  }
+}
+
+JobFigures job_figures(const Trace& trace, std::span<const GpuTrace* const> gpus, const GpuTally& steady) {
+  JobFigures job;
+  for (const Job& part : trace.jobs() | std::views::values) {
+    if (job.command.empty()) job.command = part.command;
+    if (job.exit_code.value_or(0) == 0 && part.exit_code)
+      std::tie(job.exit_code, job.signal) = std::tie(part.exit_code, part.signal);
+  }
+  for (const GpuTrace* gpu : gpus) {
+    job.gpus.push_back(gpu->id);
+    if (gpu->with_others > Seconds::zero()) job.shared_gpus.push_back(gpu->id);
+  }
+  if (const auto uses = trace.uses(); !trace.jobs().empty() && !uses.empty()) {
+    job.cpu_cores = job.cpu_limit_cores = job.peak_memory_bytes = 0.0;
+    for (const UseTrace* use : uses) {
+      job.cpu_cores = job.cpu_cores + use->tally.mean(signal::Cores);
+      job.cpu_limit_cores = job.cpu_limit_cores + use->cores_limit;
+      job.peak_memory_bytes = job.peak_memory_bytes + use->tally.signals[signal::HostMemory].max();
+    }
+  }
+  add_pace(trace, job);
+
+  // The power of the steady state goes with the rate, which leaves out start-up too.
+  const double working_gpus = std::round(steady.covered / std::max(steady.span.length(), Seconds{1e-3}));
+  const double gpu_count = job.throughput.per_gpu
+                               ? 1
+                               : std::clamp(trace.jobs().empty() ? working_gpus : 1e9, 1.0,
+                                            std::max(1.0, static_cast<double>(gpus.size())));
+  const Reading joules =
+      job.throughput.mean ? steady.mean(signal::Power).times(gpu_count / *job.throughput.mean) : Reading{};
+  if (job.throughput.unit == "tokens/s") job.joules_per_token = joules;
+  if (job.throughput.unit == "samples/s") job.joules_per_sample = joules;
+  return job;
+}
+
+}  // namespace
+
+double Appraisal::lost_s() const {
+  double sum = 0;
+  for (const Finding& finding : diagnosis.findings) sum += finding.lost_s.value_or(0);
+  return std::min(sum, gpu_s);
+}
+
+Appraisal appraise(const Summary& summary, Reading price) {
+  const Trace& trace = summary.trace();
+  const auto gpus = trace.subjects();
+  Appraisal result{.steady = steady_state(trace),
+                   .phases = phases_of(trace),
+                   .diagnosis = diagnose(trace),
+                   .energy_j = energy_of(summary, gpus),
+                   .price = price};
+  for (const GpuTrace* gpu : gpus) {
+    for (const auto& cell : gpu->track.cells()) result.gpu_s += cell.covered.count();
+    const Reading peak = gpu->track.over(signal::MemoryUsed, trace.span()).max();
+    if (peak.value_or(-1) > result.peak_memory_bytes.value_or(-1)) result.peak_memory_bytes = peak;
+    result.compute_lower_bound = result.compute_lower_bound || !gpu->read_fp32;
+  }
+  result.compute_lower_bound = result.compute_lower_bound || !result.steady.mean(signal::Tensor);
+  if (!trace.jobs().empty() || !trace.paces().empty()) result.job = job_figures(trace, gpus, result.steady);
+  return result;
+}
+
+std::string verdict_of(const Appraisal& appraisal) {
+  const GpuTally& steady = appraisal.steady;
+  std::vector<std::string> parts;
+  if (const Reading busy = steady.mean(signal::Busy)) parts.push_back(percent(busy) + " busy");
+  if (const Reading compute = steady.mean(signal::Compute))
+    parts.push_back(compute_sol(compute, appraisal.compute_lower_bound) + " of peak arithmetic");
+  if (const Reading memory = steady.mean(signal::Memory))
+    parts.push_back(percent(memory) + " of peak memory bandwidth");
+  if (parts.empty()) return {};
+  const auto main = std::ranges::find_if(appraisal.phases, &Phase::is_main);
+  std::string scope;
+  if (main != appraisal.phases.end() && main->share_pct < 99)
+    scope = main->is_marked ? fmt::format(" in '{}'", main->name) : " in the steady state";
+  const bool has_sol = steady.mean(signal::Compute) || steady.mean(signal::Memory);
+  return fmt::format("{}{}.{}", fmt::join(parts, ", "), scope,
+                     has_sol ? "" : " Without counters, throughput cannot be judged.");
+}
+
+std::string name_gpus(const Trace& trace, std::span<const std::string> ids) {
+  constexpr std::size_t most_named = 8;
+  if (ids.empty()) return {};
+  if (ids.size() > most_named) return counted(ids.size(), "GPU");
+  std::vector<std::string> labels;
+  for (const auto& id : ids) {
+    const GpuTrace* gpu = trace.find(id);
+    if (gpu == nullptr) continue;
+    labels.push_back(trace.has_several_nodes()
+                         ? gpu_id(gpu->node.substr(gpu->node.rfind('/') + 1), gpu->label)
+                         : gpu->label);
+  }
+  return fmt::format("GPU {}", fmt::join(labels, ", "));
+}
+
+}  // namespace gpusol

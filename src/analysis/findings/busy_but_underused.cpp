@@ -1,0 +1,25 @@
+#include "analysis/findings/rules.hpp"
+
+namespace gpusol::rules {
+
+Verdict busy_but_underused(const Load& load) {
+  if (!load.works() || load.mean(signal::SmActive)) return clear;
+  const Reading compute = load.mean(signal::Compute);
+  const Reading memory = load.mean(signal::Memory);
+  if (!compute || !memory) return cannot_tell("it needs both SOLs");
+  return Finding{
+      .id = "busy-but-underused",
+      .severity = load.severity_of_shortfall(),
+      .sure = load.gpu.read_fp32 && load.mean(signal::Tensor),
+      .summary = fmt::format(
+          "The GPU is {} busy, yet arithmetic is at {} of its peak and memory at {}. No counter says why.",
+          percent(load.busy()), percent(compute), percent(memory)),
+      .advice = fmt::format(
+          "Turn on DCGM_FI_PROF_SM_ACTIVE (field 1002){}, which tells small kernels from waiting ones.",
+          load.gpu.read_fp32 ? "" : " beside DCGM_FI_PROF_PIPE_FP32_ACTIVE (1007)"),
+      .confirm = by_kernel,
+      .evidence = load.evidence(),
+      .lost_s = load.shortfall_s()};
+}
+
+}  // namespace gpusol::rules

@@ -1,0 +1,15 @@
+#pragma once
+
+#include "analysis/findings/finding.hpp"
+#include "analysis/trace/trace.hpp"
+
+namespace gpusol {
+
+/// The findings of a whole run. Start-up, pauses and side phases do not colour the steady state.
+Diagnosis diagnose(const Trace& trace);
+
+/// The findings of the moment: from the last minute, and whatever still lasts. The trace must keep
+/// its recent part.
+std::vector<Finding> diagnose_recent(const Trace& trace);
+
+}  // namespace gpusol

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "analysis/trace/tally.hpp"
+
+namespace gpusol {
+
+enum class Severity : std::uint8_t { Info, Warning, Critical };
+inline constexpr auto severity_names = std::to_array<std::string_view>({"info", "warning", "critical"});
+
+inline constexpr auto finding_ids = std::to_array<std::string_view>(
+    {"straggler", "hung", "input-bound", "memory-bound", "compute-bound", "communication-bound",
+     "underfilled", "latency-bound", "busy-but-underused", "no-tensor-cores", "recurring-pauses",
+     "idle-allocated", "throttled", "memory-leak", "memory-near-full"});
+
+struct Evidence {
+  std::string_view key;
+  Reading value;
+};
+
+struct Finding {
+  std::string_view id;
+  Severity severity = Severity::Warning;
+  bool sure = true;
+  std::string_view cause;
+  std::string summary;  ///< What was seen, in sentences with figures.
+  std::string advice;
+  std::string_view confirm;  ///< The command that would prove it.
+  std::vector<Evidence> evidence;
+  /// GPU-seconds lost against what is attainable. An estimate, and missing where it has no price.
+  Reading lost_s;
+  Span span;
+  std::string phase;  ///< The mark, if it holds for one phase only.
+  std::vector<std::string> gpus;
+};
+
+/// A rule that lacked its inputs.
+struct NotChecked {
+  std::string_view id;
+  std::string reason;
+  std::vector<std::string> gpus;
+};
+
+struct Diagnosis {
+  std::vector<Finding> findings;  ///< The costliest first.
+  std::vector<NotChecked> not_checked;
+};
+
+}  // namespace gpusol

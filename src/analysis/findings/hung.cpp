@@ -1,0 +1,50 @@
+#include "analysis/findings/rules.hpp"
+
+namespace gpusol::rules {
+namespace {
+
+bool made_progress_in(const Trace& trace, const Span& span) {
+  return std::ranges::any_of(trace.paces(), [&](const auto& entry) {
+    return std::ranges::any_of(entry.second.track.cells(), [&](const auto& cell) {
+      // The last step before a hang can be reported a little into it.
+      const bool inside = cell.span.to > span.from + to_duration(span.length() / 4) &&
+                          cell.span.to < span.to - to_duration(span.length() / 10);
+      return inside && !(cell.signals[signal::StepTime].empty() && cell.signals[signal::TokenRate].empty() &&
+                         cell.signals[signal::SampleRate].empty());
+    });
+  });
+}
+
+}  // namespace
+
+Verdict hung(const Course& course, const GpuTrace& gpu) {
+  const Span whole = gpu.track.span();
+  if (gpu.track.over(signal::Compute, whole).empty() || gpu.track.over(signal::Memory, whole).empty())
+    return cannot_tell("it needs an arithmetic pipe and the DRAM counter");
+  auto spans = course.of(gpu.hung);
+  std::erase_if(spans, [&](const Span& span) { return made_progress_in(course.trace, span); });
+  if (spans.empty()) {
+    const bool too_short = whole.length().count() < course.trace.limits().hung_s;
+    return too_short ? cannot_tell(fmt::format("it needs {} of frames",
+                                               duration(Seconds{course.trace.limits().hung_s})))
+                     : Verdict{clear};
+  }
+  Seconds total{};
+  for (const Span& span : spans) total += span.length();
+  const bool lasts = spans.back().to == whole.to;
+  return Finding{
+      .id = "hung",
+      .severity = lasts ? Severity::Critical : Severity::Warning,
+      .sure = gpu.read_every_pipe,
+      .summary = fmt::format("For {}{} the GPU was busy with no arithmetic, memory traffic or progress: a "
+                             "kernel spins, as in a collective that waits for a missing rank.{}",
+                             duration(total), lasts ? ", up to the end," : "",
+                             gpu.read_every_pipe ? "" : " Not every pipe was read."),
+      .advice = "Look at where each rank stands, and set NCCL_DEBUG=INFO and a timeout for collectives.",
+      .confirm = "py-spy dump --native --pid PID",
+      .evidence = {{"hung_s", total.count()}, {"episodes", static_cast<double>(spans.size())}},
+      .lost_s = total.count(),
+      .span = {spans.front().from, spans.back().to}};
+}
+
+}  // namespace gpusol::rules

@@ -1,0 +1,28 @@
+#include "analysis/findings/rules.hpp"
+
+namespace gpusol::rules {
+
+Verdict latency_bound(const Load& load) {
+  if (!load.works()) return clear;
+  const Reading compute = load.mean(signal::Compute);
+  const Reading memory = load.mean(signal::Memory);
+  if (!load.mean(signal::SmActive) || !compute || !memory)
+    return cannot_tell("it needs SM activity and both SOLs");
+  if (*compute < 0.5 && *memory < 0.5)
+    return cannot_tell("no work shows at all, but for too short a time to call it a hang");
+  return Finding{
+      .id = "latency-bound",
+      .severity = load.severity_of_shortfall(),
+      .sure = load.gpu.read_fp32 && load.mean(signal::Tensor),
+      .summary = fmt::format("The SMs hold work {} of the time, but mostly wait: arithmetic is at {} of its "
+                             "peak and memory at {}.",
+                             percent(load.mean(signal::SmActive)), percent(compute), percent(memory)),
+      .advice =
+          "Make the kernels fewer and larger: raise the batch size, and use torch.compile, fused attention "
+          "and a fused optimizer.",
+      .confirm = "ncu --section WarpStateStats --section Occupancy --launch-count 50 CMD",
+      .evidence = load.evidence(),
+      .lost_s = load.shortfall_s()};
+}
+
+}  // namespace gpusol::rules

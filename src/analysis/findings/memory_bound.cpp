@@ -1,0 +1,37 @@
+#include "analysis/findings/rules.hpp"
+
+namespace gpusol::rules {
+
+Verdict memory_bound(const Load& load) {
+  if (!load.works()) return clear;
+  const Thresholds& limits = load.limits;
+  const Reading memory = load.of_busy(signal::Memory);
+  const Reading compute = load.of_busy(signal::Compute);
+  const Reading duty = load.mean(signal::MemoryBusy);
+  if (!memory && !duty) return cannot_tell("no DRAM counter was read");
+  if (!memory && (*duty < limits.memory_busy_pct || compute.value_or(0) >= limits.compute_bound_pct))
+    return cannot_tell("no DRAM counter was read");
+  if (memory &&
+      (*memory < limits.memory_bound_pct || *memory < limits.memory_to_compute * compute.value_or(0)))
+    return clear;
+
+  const bool in_cache = memory && load.mean(signal::Dram).value_or(0) < 0.9 * *load.mean(signal::Memory);
+  std::string summary =
+      memory ? fmt::format("{} bandwidth is the limit, at {} of its peak", in_cache ? "Cache" : "Memory",
+                           percent(load.mean(signal::Memory)))
+             : fmt::format("Memory bandwidth is probably the limit: memory was in use {} of the time",
+                           percent(duty));
+  summary += compute ? fmt::format(", with arithmetic at {}.", percent(load.mean(signal::Compute))) : ".";
+  return Finding{.id = "memory-bound",
+                 .severity = Severity::Info,
+                 .sure = memory && compute,
+                 .summary = std::move(summary),
+                 .advice =
+                     "The GPU is not wasted, and only fewer bytes for each result will help: a larger batch, "
+                     "fused kernels, or smaller data types.",
+                 .confirm = by_kernel,
+                 .evidence = load.evidence({{"memory_busy_pct", duty}}),
+                 .lost_s = 0.0};
+}
+
+}  // namespace gpusol::rules

@@ -1,0 +1,146 @@
+#include "analysis/findings/rules.hpp"
+
+#include <ranges>
+
+#include "model/metric.hpp"
+
+namespace gpusol::rules {
+namespace {
+
+constexpr std::size_t parts_per_third = 4;
+constexpr std::size_t part_count = (3 * parts_per_third) + 1;
+
+struct Growth {
+  Span span;
+  double bytes_per_s;
+  double last_bytes;
+};
+
+// Floors are compared, so that what each step takes and frees again does not count.
+template <std::size_t Size>
+std::optional<Growth> growth_in(const Track<Size>& track, std::size_t signal, const Span& span) {
+  std::vector<double> floors;
+  for (const Rollup& part : track.parts(signal, span, part_count)) {
+    if (part.empty()) return std::nullopt;
+    floors.push_back(*part.min());
+  }
+  const double total = floors.back() - floors.front();
+  if (total < std::max(32 * mebibyte, 0.01 * floors.back())) return std::nullopt;
+  const auto steps =
+      floors | std::views::pairwise_transform([](double before, double after) { return after - before; });
+  // A few jumps are a program's phases.
+  if (std::ranges::min(steps) < -0.1 * total ||
+      std::ranges::count_if(steps, [&](double step) { return step > 0.02 * total; }) < 6)
+    return std::nullopt;
+  const auto third = [&](std::size_t number) {
+    return floors[(number + 1) * parts_per_third] - floors[number * parts_per_third];
+  };
+  // A cache levels off.
+  if (std::min(third(0), third(1)) < 0.1 * total || third(2) < 0.6 * std::max(third(0), third(1)))
+    return std::nullopt;
+  const Seconds part_length = span.length() / static_cast<double>(part_count);
+  return Growth{span, total / (part_length * (part_count - 1.0)).count(),
+                track.parts(signal, span, part_count).back().max().value_or(0)};
+}
+
+// The stretches between the times when a job ended and freed its memory.
+template <std::size_t Size>
+std::vector<Span> lifetimes(const Track<Size>& track, std::size_t signal) {
+  std::vector<Span> spans(1);
+  double floor = 0;
+  for (const auto& cell : track.cells()) {
+    const Reading least = cell.signals[signal].min();
+    if (!least) continue;
+    if (*least < floor / 4) {
+      spans.emplace_back();
+      floor = 0;
+    }
+    floor = std::max(floor, *least);
+    spans.back().add(cell.span);
+  }
+  return spans;
+}
+
+// A leak can begin at any time, so the ever shorter ends of each lifetime are tried. That also gets past
+// start-up.
+template <std::size_t Size>
+std::expected<std::optional<Growth>, std::string> find_growth(const Course& course, const Track<Size>& track,
+                                                              std::size_t signal) {
+  const Seconds shortest{course.trace.limits().leak_s};
+  if (track.over(signal, track.span()).empty()) return cannot_tell("memory use was not read");
+  if (track.span().length() < shortest)
+    return cannot_tell(fmt::format("it needs {} of frames", duration(shortest)));
+  for (const Span& whole : lifetimes(track, signal) | std::views::reverse) {
+    for (Seconds length = whole.length(); length >= shortest;
+         length = length > shortest ? std::max(shortest, length * 0.8) : Seconds{}) {
+      const Span end{whole.to - to_duration(length), whole.to};
+      // Growth over a sliver of a long, level life is a cache at work.
+      if (length < whole.length() / 8) break;
+      if (auto growth = growth_in(track, signal, end)) return growth;
+    }
+    if (course.only_ongoing) break;
+  }
+  return std::nullopt;
+}
+
+Finding leak_of(std::string_view what, std::string_view cause, const Growth& growth, Reading room_bytes) {
+  const Reading left_s = room_bytes ? Reading{std::max(0.0, *room_bytes) / growth.bytes_per_s} : Reading{};
+  return {
+      .id = "memory-leak",
+      .severity = left_s.value_or(1e9) < 3600 ? Severity::Critical : Severity::Warning,
+      .cause = cause,
+      .summary = fmt::format(
+          "{} grew by {} an hour for {}, to {}.{}", what, byte_size(growth.bytes_per_s * 3600),
+          duration(growth.span.length()), byte_size(growth.last_bytes),
+          left_s ? fmt::format(" At that rate it runs out in about {}.", duration(Seconds{*left_s})) : ""),
+      .advice =
+          "Look for what is kept from step to step, such as a list of losses or outputs that were not "
+          "detached.",
+      .confirm = "torch.cuda.memory._record_memory_history()",
+      .evidence = {{"growth_bytes_per_s", growth.bytes_per_s},
+                   {"used_bytes", growth.last_bytes},
+                   {"time_to_exhaustion_s", left_s}},
+      .span = growth.span};
+}
+
+Verdict judge(const std::expected<std::optional<Growth>, std::string>& found, const auto& describe) {
+  return found.transform([&](const std::optional<Growth>& growth) { return growth.transform(describe); });
+}
+
+}  // namespace
+
+Verdict gpu_memory_leak(const Course& course, const GpuTrace& gpu) {
+  return judge(find_growth(course, gpu.track, signal::MemoryUsed), [&](const Growth& growth) {
+    return leak_of("GPU memory", "gpu", growth, gpu.memory_total_bytes + -growth.last_bytes);
+  });
+}
+
+Verdict host_memory_leak(const Course& course, const UseTrace& use) {
+  return judge(find_growth(course, use.track, signal::HostMemory), [&](const Growth& growth) {
+    const std::string what = use.workload.empty() ? "The host's memory in use"
+                                                  : fmt::format("The host memory of {}", use.workload);
+    Finding finding = leak_of(what, "host", growth, use.memory_limit + -growth.last_bytes);
+    finding.sure = !use.workload.empty();
+    finding.advice = "Look for lists or caches that grow with each step, in the loader's workers too.";
+    finding.confirm = "memray attach PID";
+    finding.gpus = use.gpus;
+    return finding;
+  });
+}
+
+Verdict tensor_leak(const Course& course, const PaceTrace& pace, std::span<const GpuTrace* const> gpus) {
+  return judge(find_growth(course, pace.track, signal::TorchAllocated), [&](const Growth& growth) {
+    // Tensors can grow into the allocator's cache, and then into what is free.
+    Reading room = gpus.empty()
+                       ? Reading{}
+                       : pace.track.over(signal::TorchReserved, growth.span).max() + -growth.last_bytes;
+    for (const GpuTrace* gpu : gpus)
+      room =
+          room + gpu->memory_total_bytes + gpu->track.over(signal::MemoryUsed, growth.span).max().times(-1);
+    Finding finding = leak_of("The GPU memory in PyTorch's tensors", "gpu", growth, room);
+    for (const GpuTrace* gpu : gpus) finding.gpus.push_back(gpu->id);
+    return finding;
+  });
+}
+
+}  // namespace gpusol::rules

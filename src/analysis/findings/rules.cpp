@@ -1,0 +1,24 @@
+#include "analysis/findings/rules.hpp"
+
+namespace gpusol::rules {
+
+double Load::attained() const {
+  return std::min(1.0, std::max(of_busy(signal::Compute).value_or(0) / limits.compute_bound_pct,
+                                of_busy(signal::Memory).value_or(0) / limits.memory_bound_pct));
+}
+
+std::vector<Evidence> Load::evidence(std::initializer_list<Evidence> more) const {
+  std::vector<Evidence> all{{"busy_pct", mean(signal::Busy)},
+                            {"sm_active_pct", mean(signal::SmActive)},
+                            {"compute_sol_pct", mean(signal::Compute)},
+                            {"memory_sol_pct", mean(signal::Memory)}};
+  all.append_range(more);
+  return all;
+}
+
+std::vector<Span> Course::of(const Episodes& episodes) const {
+  if (!only_ongoing) return episodes.all();
+  return episodes.ongoing().empty() ? std::vector<Span>{} : std::vector{episodes.ongoing()};
+}
+
+}  // namespace gpusol::rules

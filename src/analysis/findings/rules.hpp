@@ -1,0 +1,102 @@
+#pragma once
+
+#include <fmt/format.h>
+
+#include <expected>
+#include <optional>
+
+#include "analysis/findings/finding.hpp"
+#include "analysis/trace/trace.hpp"
+#include "model/figures.hpp"
+
+// Each rule is a pure function, in a file of its own. It keeps "cannot tell" apart from "nothing wrong".
+namespace gpusol::rules {
+
+/// A finding, nothing, or why the rule cannot tell.
+using Verdict = std::expected<std::optional<Finding>, std::string>;
+
+inline constexpr auto clear = std::nullopt;
+inline std::unexpected<std::string> cannot_tell(std::string reason) {
+  return std::unexpected{std::move(reason)};
+}
+
+/// One GPU's steady state in one phase.
+struct Load {
+  const GpuTrace& gpu;
+  const GpuTally& tally;
+  std::size_t gaps;
+  const Thresholds& limits;
+  bool has_peers;  ///< Other GPUs are at work in the same run.
+
+  /// Missing too when the signal was read for under half the time.
+  [[nodiscard]] Reading mean(signal::Gpu signal) const {
+    return tally.signals.at(signal).covered() * 2 >= tally.covered ? tally.mean(signal) : Reading{};
+  }
+
+  [[nodiscard]] double busy() const { return tally.mean(signal::Busy).value_or(0); }
+  [[nodiscard]] bool works() const { return busy() >= limits.working_busy_pct; }
+
+  /// As a share of busy time, so that idleness is blamed once.
+  [[nodiscard]] Reading of_busy(signal::Gpu signal) const {
+    return mean(signal).times(100 / std::max(busy(), 1.0));
+  }
+
+  /// How near the busier of arithmetic and memory comes to what good jobs attain, from 0 to 1.
+  [[nodiscard]] double attained() const;
+
+  /// The busy time that an attainable rate would save.
+  [[nodiscard]] double shortfall_s() const { return tally.total(signal::Busy) / 100 * (1 - attained()); }
+
+  /// A job this near to attainable gets a remark, and no warning.
+  [[nodiscard]] Severity severity_of_shortfall() const {
+    return attained() >= 0.8 ? Severity::Info : Severity::Warning;
+  }
+
+  /// Busy time, SM activity and both SOLs.
+  [[nodiscard]] std::vector<Evidence> evidence(std::initializer_list<Evidence> more = {}) const;
+};
+
+inline constexpr std::string_view by_timeline = "nsys profile --trace=cuda,nvtx,osrt --duration 30 CMD";
+inline constexpr std::string_view by_kernel =
+    "ncu --section SpeedOfLight --section LaunchStats --launch-count 50 CMD";
+
+// What bounds a steady load. The first that holds is the answer.
+Verdict input_bound(const Load& load);
+Verdict memory_bound(const Load& load);
+Verdict compute_bound(const Load& load);
+Verdict communication_bound(const Load& load);
+Verdict underfilled(const Load& load);
+Verdict latency_bound(const Load& load);
+Verdict busy_but_underused(const Load& load);
+
+// What can hold beside that.
+Verdict no_tensor_cores(const Load& load);
+Verdict throttled(const Load& load);
+Verdict memory_near_full(const Load& load);
+
+/// A stretch of the run that the rules over its whole course look at.
+struct Course {
+  const Trace& trace;
+  bool only_ongoing;  ///< For the findings of the moment.
+
+  [[nodiscard]] std::vector<Span> of(const Episodes& episodes) const;
+};
+
+Verdict hung(const Course& course, const GpuTrace& gpu);
+Verdict idle_allocated(const Course& course, const GpuTrace& gpu);
+
+/// `pauses` came `count` times, beside `work` of steady state. `mark` names them, if the job did.
+Verdict recurring_pauses(const GpuTally& pauses, std::size_t count, Seconds work, std::string_view mark,
+                         const Thresholds& limits);
+
+Verdict gpu_memory_leak(const Course& course, const GpuTrace& gpu);
+Verdict host_memory_leak(const Course& course, const UseTrace& use);
+/// In PyTorch's own count, which leaves out the allocator's cache.
+Verdict tensor_leak(const Course& course, const PaceTrace& pace, std::span<const GpuTrace* const> gpus);
+
+/// `steady` is each GPU's steady state, in the order of `gpus`. The findings name their GPUs, and
+/// `waiting` gets the peers that wait for them.
+std::vector<Finding> stragglers(const Trace& trace, std::span<const GpuTrace* const> gpus,
+                                std::span<const Span> steady, std::set<const GpuTrace*>& waiting);
+
+}  // namespace gpusol::rules

@@ -1,0 +1,186 @@
+#include "analysis/findings/rules.hpp"
+
+#include <ranges>
+
+namespace gpusol::rules {
+namespace {
+
+constexpr std::size_t likeness_parts = 32;
+constexpr std::size_t most_parts = 512;
+
+struct Member {
+  const GpuTrace* gpu;
+  Span steady;
+  Time started;
+  bool start_was_seen;
+  std::vector<Rollup> memory;  ///< Over the parts of the whole run.
+};
+
+double upper_median(std::vector<double> values) {
+  const auto middle = values.begin() + (std::ssize(values) / 2);
+  std::ranges::nth_element(values, middle);
+  return *middle;
+}
+
+// A rank that never gets to work still takes its memory with the others.
+std::optional<Member> member_for(const GpuTrace& gpu, const Span& steady, const Span& run) {
+  const auto& cells = gpu.track.cells();
+  const Reading peak = gpu.track.over(signal::MemoryUsed, run).max();
+  const auto first = std::ranges::find_if(cells, [&](const auto& cell) {
+    return peak ? cell.signals[signal::MemoryUsed].max().value_or(0) >= std::max(*peak / 2, 2e8)
+                : cell.span.to > steady.from;
+  });
+  if (first == cells.end() || gpu.id != gpu.card) return std::nullopt;
+  return Member{&gpu, steady, first->span.from, first != cells.begin(),
+                gpu.track.parts(signal::MemoryUsed, run, likeness_parts)};
+}
+
+bool share_a_workload(const GpuTrace& left, const GpuTrace& right) {
+  // A process's number means nothing on another node.
+  return std::ranges::any_of(left.workloads, [&](const std::string& id) {
+    return right.workloads.contains(id) && (left.node == right.node || id.starts_with("slurm/"));
+  });
+}
+
+bool hold_like_memory(const Member& left, const Member& right) {
+  std::size_t unlike = 0;
+  for (const auto [one, other] : std::views::zip(left.memory, right.memory)) {
+    const auto [less, more] = std::minmax({one.mean().value_or(0), other.mean().value_or(0)});
+    if (!one.empty() && !other.empty() && less < 0.75 * more && more > 1e9) ++unlike;
+  }
+  return unlike * 10 <= likeness_parts;
+}
+
+bool are_peers(const Member& left, const Member& right, bool one_job) {
+  const GpuTrace& one = *left.gpu;
+  const GpuTrace& other = *right.gpu;
+  const bool known = one_job || share_a_workload(one, other);
+  const bool both_have_owners = !one.workloads.empty() && !other.workloads.empty();
+  const bool could_span_nodes =
+      one.node != other.node && both_have_owners && !one.workloads.begin()->starts_with("slurm/");
+  if (!known && both_have_owners && !could_span_nodes) return false;
+  const Seconds slack = std::max(Seconds{30}, 3 * one.track.cells().front().span.length());
+  return !one.runs_server && (known || std::chrono::abs(left.started - right.started) <= slack) &&
+         hold_like_memory(left, right);
+}
+
+Span common_span(const std::vector<const Member*>& group) {
+  std::vector<Time> starts;
+  std::vector<Time> ends;
+  for (const Member* member : group) {
+    if (member->steady.empty()) continue;
+    starts.push_back(member->steady.from);
+    ends.push_back(member->steady.to);
+  }
+  if (starts.empty()) return {};
+  std::ranges::sort(starts);
+  std::ranges::sort(ends);
+  return {starts[(starts.size() - 1) / 2], ends[ends.size() / 2]};
+}
+
+// For each GPU, the share of the span in which it was far from its peers.
+std::vector<double> shares_apart(const std::vector<const Member*>& group, const Span& span, double points) {
+  const std::size_t count = std::min(most_parts, group.front()->gpu->track.cells().size());
+  std::vector<std::vector<Rollup>> busy;
+  busy.reserve(group.size());
+  for (const Member* member : group) busy.push_back(member->gpu->track.parts(signal::Busy, span, count));
+  std::vector<double> apart(group.size());
+  double compared = 0;
+  for (std::size_t part = 0; part < count; ++part) {
+    std::vector<double> means;
+    for (const auto& parts : busy) {
+      if (!parts[part].empty()) means.push_back(*parts[part].mean());
+    }
+    if (means.size() < group.size()) continue;
+    const double median = upper_median(means);
+    ++compared;
+    for (auto [mean, parts_apart] : std::views::zip(means, apart))
+      parts_apart += std::abs(mean - median) >= points ? 1 : 0;
+  }
+  for (double& share : apart) share = 100 * share / std::max(compared, 1.0);
+  return apart;
+}
+
+Finding describe(double busy, double median, double apart_pct, std::size_t peers) {
+  const bool idles = busy < median;
+  return {
+      .id = "straggler",
+      .summary = fmt::format(
+          "For {} of the time this GPU differed from its {}: it was {} busy against their {}. {}",
+          percent(apart_pct), counted(peers, "peer"), percent(busy), percent(median),
+          idles ? "They spin in a collective while they wait for it." : "They wait for it to finish."),
+      .advice =
+          idles ? "Find what this rank does on the host while the others wait, such as writing checkpoints, "
+                  "logging or loading data. Do it less often, in the background, or spread it over the ranks."
+                : "Check this GPU's clocks and temperature, and whether its rank gets more work than the "
+                  "others.",
+      .confirm = by_timeline,
+      .evidence = {{"busy_pct", busy},
+                   {"peer_busy_pct", median},
+                   {"share_pct", apart_pct},
+                   {"peers", static_cast<double>(peers)}}};
+}
+
+std::vector<Finding> judge(const std::vector<const Member*>& group, bool known, const Thresholds& limits) {
+  const Span span = common_span(group);
+  const bool started_together = std::ranges::all_of(group, &Member::start_was_seen);
+  if (span.length().count() < 0.9 * limits.steady_s || group.size() < (known || started_together ? 2U : 3U))
+    return {};
+  std::vector<double> means;
+  for (const Member* member : group) {
+    const Rollup busy = member->gpu->track.over(signal::Busy, span);
+    if (busy.empty() || busy.covered() < 4 * member->gpu->track.cells().front().sample_length()) return {};
+    means.push_back(*busy.mean());
+  }
+  const double median = upper_median(means);
+  const auto is_odd = [&](double mean) { return std::abs(mean - median) >= limits.straggler_points; };
+  const auto odd = static_cast<std::size_t>(std::ranges::count_if(means, is_odd));
+  // The ranks of one job move in step. Jobs that only look alike do not.
+  const bool in_step = std::ranges::all_of(means, [&](double mean) {
+    return is_odd(mean) || std::abs(mean - median) < limits.straggler_points / 2;
+  });
+  if (odd == 0 || odd * 2 > group.size() || !(in_step || known)) return {};
+
+  std::vector<Finding> findings;
+  const auto apart = shares_apart(group, span, limits.straggler_points);
+  for (const auto [member, mean, apart_pct] : std::views::zip(group, means, apart)) {
+    if (!is_odd(mean)) continue;
+    Finding& finding = findings.emplace_back(describe(mean, median, apart_pct, group.size() - odd));
+    finding.sure = (known || started_together) && group.size() > 2;
+    // The whole job loses the time in which one waits for the other.
+    finding.lost_s = span.length().count() * std::abs(mean - median) / 100 *
+                     static_cast<double>(group.size()) / static_cast<double>(odd);
+    finding.span = span;
+    finding.gpus = {member->gpu->id};
+  }
+  return findings;
+}
+
+}  // namespace
+
+std::vector<Finding> stragglers(const Trace& trace, std::span<const GpuTrace* const> gpus,
+                                std::span<const Span> steady, std::set<const GpuTrace*>& waiting) {
+  std::vector<Member> members;
+  for (const auto [gpu, span] : std::views::zip(gpus, steady)) {
+    if (auto member = member_for(*gpu, span, trace.span())) members.push_back(std::move(*member));
+  }
+  const bool one_job = !trace.jobs().empty() && !trace.job_gpus_are_assumed();
+  std::vector<std::vector<const Member*>> groups;
+  for (const Member& member : members) {
+    const auto group = std::ranges::find_if(
+        groups, [&](const auto& others) { return are_peers(*others.front(), member, one_job); });
+    (group != groups.end() ? *group : groups.emplace_back()).push_back(&member);
+  }
+  std::vector<Finding> findings;
+  for (const auto& group : groups) {
+    const bool known = one_job || std::ranges::all_of(group, [&](const Member* member) {
+                         return share_a_workload(*member->gpu, *group.front()->gpu);
+                       });
+    auto found = judge(group, known, trace.limits());
+    if (!found.empty()) waiting.insert_range(group | std::views::transform(&Member::gpu));
+    findings.append_range(found);
+  }
+  return findings;
+}
+
+}  // namespace gpusol::rules

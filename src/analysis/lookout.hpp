@@ -1,0 +1,44 @@
+#pragma once
+
+#include <map>
+
+#include "analysis/findings/diagnose.hpp"
+
+namespace gpusol {
+
+/// Keeps the findings of the moment for a run of frames, node by node.
+class Lookout {
+ public:
+  explicit Lookout(Thresholds limits) : limits_{std::move(limits)} {}
+
+  void add(const Frame& frame) { nodes_.try_emplace(frame.node, limits_).first->second.trace.add(frame); }
+
+  /// For a node that was added. They are worked out again once as much time has passed as a load takes to
+  /// judge.
+  std::span<const Finding> findings(const std::string& name) {
+    Node& node = nodes_.at(name);
+    if (node.judged_at + to_duration(Seconds{limits_.steady_s}) <= node.trace.span().to) {
+      node.judged_at = node.judged_at == Time::min() && node.trace.span().length().count() < limits_.steady_s
+                           ? node.trace.span().from
+                           : node.trace.span().to;
+      node.findings = diagnose_recent(node.trace);
+    }
+    return node.findings;
+  }
+
+  [[nodiscard]] const Trace& trace(const std::string& name) const { return nodes_.at(name).trace; }
+
+ private:
+  struct Node {
+    explicit Node(const Thresholds& limits) : trace{limits, true} {}
+
+    Trace trace;
+    std::vector<Finding> findings;
+    Time judged_at = Time::min();
+  };
+
+  Thresholds limits_;
+  std::map<std::string, Node> nodes_;
+};
+
+}  // namespace gpusol

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <array>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace gpusol {
+
+/// What the rules go by. docs/findings.md gives the reason for each value.
+struct Thresholds {
+  double steady_s = 5;
+  double working_busy_pct = 50;
+  double gap_busy_pct = 5, gap_share_pct = 20;
+  double pause_share_pct = 10;
+  double compute_bound_pct = 45;
+  double memory_bound_pct = 60, memory_to_compute = 1.5, memory_busy_pct = 90;
+  double underfilled_pct = 50;
+  double link_pct = 5;
+  double plain_pipe_pct = 20;
+  double straggler_points = 30;
+  double hung_s = 60;
+  double idle_s = 1800;
+  double throttle_loss_pct = 10;
+  double leak_s = 600;
+  double near_full_pct = 95;
+
+  std::vector<std::string> silenced;  ///< Ids of findings.
+};
+
+struct ThresholdName {
+  std::string_view name;
+  double Thresholds::* field;
+};
+
+inline constexpr auto threshold_names = std::to_array<ThresholdName>({
+    {"steady_s", &Thresholds::steady_s},
+    {"working_busy_pct", &Thresholds::working_busy_pct},
+    {"gap_busy_pct", &Thresholds::gap_busy_pct},
+    {"gap_share_pct", &Thresholds::gap_share_pct},
+    {"pause_share_pct", &Thresholds::pause_share_pct},
+    {"compute_bound_pct", &Thresholds::compute_bound_pct},
+    {"memory_bound_pct", &Thresholds::memory_bound_pct},
+    {"memory_to_compute", &Thresholds::memory_to_compute},
+    {"memory_busy_pct", &Thresholds::memory_busy_pct},
+    {"underfilled_pct", &Thresholds::underfilled_pct},
+    {"link_pct", &Thresholds::link_pct},
+    {"plain_pipe_pct", &Thresholds::plain_pipe_pct},
+    {"straggler_points", &Thresholds::straggler_points},
+    {"hung_s", &Thresholds::hung_s},
+    {"idle_s", &Thresholds::idle_s},
+    {"throttle_loss_pct", &Thresholds::throttle_loss_pct},
+    {"leak_s", &Thresholds::leak_s},
+    {"near_full_pct", &Thresholds::near_full_pct},
+});
+
+}  // namespace gpusol

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <deque>
+#include <map>
+#include <set>
+
+#include "analysis/trace/episodes.hpp"
+#include "analysis/trace/stages.hpp"
+#include "analysis/trace/track.hpp"
+
+namespace gpusol {
+
+/// A few seconds of one GPU, for the findings of the moment.
+struct Moments {
+  GpuTally tally;
+  std::size_t gaps = 0;
+};
+
+/// What the rules know about one GPU, or one MIG slice.
+struct GpuTrace {
+  explicit GpuTrace(const Thresholds& limits) : hung{limits.hung_s}, idle_held{limits.idle_s} {}
+
+  std::string id, name, node;
+  std::string card;   ///< The GPU's id, which for a slice is not its own.
+  std::string label;  ///< "3", or "3/gi5".
+  std::optional<int> index;
+  bool has_slices = false;  ///< Then they are judged, and not the card.
+
+  Track<signal::ChartedCount> track;
+  std::map<std::string, StageSplitter, std::less<>> phases;  ///< By mark. The unmarked time has no name.
+  Episodes hung, idle_held;
+  std::deque<Moments> recent;
+
+  Reading memory_total_bytes, power_limit_w, power_default_limit_w;
+  bool read_fp32 = false, read_every_pipe = false;
+  bool runs_server = false;
+  std::set<std::string> workloads;    ///< The first few that held it.
+  Seconds with_job{}, with_others{};  ///< In frames that have a job.
+
+  Reading settled_memory;  ///< Where its use last moved to.
+  bool in_gap = false;
+};
+
+/// How a frame is to be taken in.
+struct Intake {
+  const Thresholds* limits;
+  std::string_view phase;
+  std::size_t most_cells;
+  bool keeps_recent;
+};
+
+void add_sample(GpuTrace& trace, const Frame& frame, const Gpu& gpu, const Device& device,
+                const Intake& intake);
+
+}  // namespace gpusol

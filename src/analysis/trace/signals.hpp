@@ -1,0 +1,61 @@
+#pragma once
+
+#include "analysis/thresholds.hpp"
+#include "analysis/trace/tally.hpp"
+#include "model/frame.hpp"
+
+// What the rules look at in one GPU's sample. A flag is 0 or 100, so its mean is a share of time.
+namespace gpusol {
+
+namespace signal {
+enum Gpu : std::uint8_t {
+  Busy,
+  Compute,
+  Memory,
+  MemoryUsed,
+  Power,
+  ChartedCount,  ///< Those above keep a track.
+
+  SmActive = ChartedCount,
+  Dram,
+  MemoryBusy,
+  Tensor,
+  PlainPipe,  ///< The busier of FP32 and FP16.
+  Nvlink,     ///< As a share of its peak, each way.
+  Pcie,       ///< The same, for the lesser direction.
+  Gap,        ///< A flag.
+  NearFull,   ///< Only while memory is nearly full: how often a second its use moved.
+
+  // Only while the GPU works.
+  ClockLoss,  ///< To heat, the power brake or a lowered limit.
+  Hot,        ///< A flag.
+  Capped,     ///< A flag: at the power limit.
+
+  // Only while the GPU waits: what its job and host were doing.
+  JobCores,
+  JobCpuShare,  ///< Of its allocation, or else the host's use of all cores.
+  JobThrottled,
+  SaturatedHelpers,
+  MainCores,  ///< Of the GPU's own busiest process.
+  StoragePressure,
+  StorageRead,
+  StorageWritten,
+  NetworkIn,
+  GpuCount
+};
+}  // namespace signal
+
+using GpuSample = Sample<signal::GpuCount>;
+using GpuTally = Tally<signal::GpuCount>;
+
+/// Busy time, raised to what the counters show, as in the waterfall.
+Reading effective_busy(const GpuReadings& readings);
+
+/// Sets all signals but NearFull. `gpu` is the card of `device`.
+void read_signals(const Frame& frame, const Gpu& gpu, const Device& device, const Thresholds& limits,
+                  GpuSample& sample);
+
+/// The workload that holds the GPU. Of several, the frame's job or else the first.
+const Workload* workload_on(const Frame& frame, const Gpu& gpu);
+
+}  // namespace gpusol

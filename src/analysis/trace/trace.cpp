@@ -1,0 +1,129 @@
+#include "analysis/trace/trace.hpp"
+
+#include <ranges>
+
+#include "model/figures.hpp"
+
+namespace gpusol {
+namespace {
+
+constexpr std::size_t most_uses = 256;
+constexpr std::size_t most_job_parts = 4096;
+
+bool ever_worked(const GpuTrace& gpu, const Thresholds& limits) {
+  return gpu.track.over(signal::Busy, gpu.track.span()).max().value_or(0) >= limits.gap_busy_pct;
+}
+
+}  // namespace
+
+std::size_t Trace::most_cells() const {
+  return std::clamp<std::size_t>(16'384 / (1 + gpus_.size() + uses_.size()), 128, 2048);
+}
+
+GpuTrace& Trace::trace_of(const Frame& frame, const Gpu& gpu, const Device& device) {
+  const auto [entry, is_new] = gpus_.try_emplace(device.id, limits_);
+  GpuTrace& trace = entry->second;
+  if (is_new) {
+    trace.id = device.id;
+    trace.card = gpu.id;
+    trace.name = gpu.name;
+    trace.node = frame.node;
+    trace.index = gpu.index;
+    has_several_nodes_ = has_several_nodes_ ||
+                         std::ranges::any_of(gpus_ | std::views::values | std::views::take(2),
+                                             [&](const GpuTrace& other) { return other.node != frame.node; });
+    trace.label = gpu_label(gpu.index, gpu.id) +
+                  (&device == &gpu ? "" : device.id.substr(device.id.rfind('/') + 1).insert(0, "/"));
+  }
+  return trace;
+}
+
+void Trace::add(const Frame& frame) {
+  span_.add({frame.time - to_duration(frame.interval), frame.time});
+  if (frame.job || !frame.events.empty()) marks_.add(frame);
+  const Intake intake{&limits_, marks_.current(), most_cells(), keeps_recent_};
+  last_order_.resize(frame.gpus.size());
+  for (auto [gpu, known] : std::views::zip(frame.gpus, last_order_)) {
+    if (known == nullptr || known->id != gpu.id) known = &trace_of(frame, gpu, gpu);
+    add_sample(*known, frame, gpu, gpu, intake);
+    known->has_slices = known->has_slices || !gpu.slices.empty();
+    for (const auto& slice : gpu.slices) add_sample(trace_of(frame, gpu, slice), frame, gpu, slice, intake);
+  }
+  if (frame.interval > Seconds::zero() && (frame.host.memory_used_bytes || !frame.workloads.empty()))
+    add_uses(frame);
+  if ((!frame.job && !frame.progress) || jobs_.size() + paces_.size() >= most_job_parts) return;
+  const Key key{frame.node, frame.job ? frame.job->workload : ""};
+  if (frame.job) jobs_[key] = *frame.job;
+  if (frame.progress) paces_[key].add(frame.time, *frame.progress);
+}
+
+void Trace::add_uses(const Frame& frame) {
+  const auto add = [&](const std::string& workload, const auto& r, Reading cores_limit,
+                       Reading memory_limit) -> UseTrace* {
+    const Key key{frame.node, workload};
+    if (!r.memory_used_bytes || (uses_.size() >= most_uses && !uses_.contains(key))) return nullptr;
+    UseTrace& use = uses_.try_emplace(key, frame.node, workload).first->second;
+    Sample<signal::UseCount> sample{frame.time, frame.interval};
+    sample.set(signal::Cores, r.cpu_used_cores);
+    // A job that has ended holds nothing, which is no part of its course.
+    sample.set(signal::HostMemory, r.memory_used_bytes == 0.0 ? Reading{} : r.memory_used_bytes);
+    sample.set(signal::BytesRead, r.read_bytes_per_s);
+    sample.set(signal::BytesWritten, r.write_bytes_per_s);
+    sample.set(signal::BytesIn, r.rx_bytes_per_s);
+    sample.set(signal::BytesOut, r.tx_bytes_per_s);
+    use.track.add(sample, most_cells());
+    use.tally.add(sample);
+    use.cores_limit = cores_limit.or_else(use.cores_limit);
+    use.memory_limit = memory_limit.or_else(use.memory_limit);
+    return &use;
+  };
+  // A stream can outlive any number of workloads.
+  if (keeps_recent_ && uses_.size() >= most_uses)
+    std::erase_if(uses_, [&](const auto& entry) {
+      return frame.time - entry.second.tally.span.to > std::chrono::minutes{1};
+    });
+  const HostReadings& host = frame.host;
+  add("", host, host.cpu_total_cores, host.memory_total_bytes);
+  for (const auto& workload : frame.workloads) {
+    if (frame.job && workload.id != frame.job->workload) continue;
+    const WorkloadReadings& r = workload.readings;
+    // Without a limit of its own, it can grow into what the host has left.
+    const Reading room = host.memory_total_bytes + host.memory_used_bytes.times(-1) + r.memory_used_bytes;
+    UseTrace* use = add(workload.id, r, r.cpu_allocated_cores, r.memory_allocated_bytes.or_else(room));
+    if (use != nullptr && workload.gpus.size() > use->gpus.size()) use->gpus = workload.gpus;
+  }
+}
+
+const GpuTrace* Trace::find(const std::string& id) const {
+  const auto found = gpus_.find(id);
+  return found == gpus_.end() ? nullptr : &found->second;
+}
+
+bool Trace::job_gpus_are_assumed() const {
+  return !jobs_.empty() && std::ranges::none_of(gpus_ | std::views::values, [](const GpuTrace& gpu) {
+    return gpu.with_job > Seconds::zero();
+  });
+}
+
+std::vector<const GpuTrace*> Trace::subjects() const {
+  const bool assumed = job_gpus_are_assumed();
+  std::vector<const GpuTrace*> chosen;
+  for (const GpuTrace& gpu : gpus_ | std::views::values) {
+    const bool is_jobs = assumed ? gpu.with_others <= Seconds::zero() : gpu.with_job > Seconds::zero();
+    if (!gpu.has_slices && (jobs_.empty() || is_jobs)) chosen.push_back(&gpu);
+  }
+  const auto worked = [this](const GpuTrace* gpu) { return ever_worked(*gpu, limits_); };
+  if (assumed && std::ranges::any_of(chosen, worked)) std::erase_if(chosen, std::not_fn(worked));
+  std::ranges::sort(chosen, {}, [](const GpuTrace* gpu) { return std::tie(gpu->node, gpu->index, gpu->id); });
+  return chosen;
+}
+
+std::vector<const UseTrace*> Trace::uses() const {
+  std::vector<const UseTrace*> workloads;
+  std::vector<const UseTrace*> hosts;
+  for (const UseTrace& use : uses_ | std::views::values)
+    (use.workload.empty() ? hosts : workloads).push_back(&use);
+  return workloads.empty() && jobs_.empty() ? hosts : workloads;
+}
+
+}  // namespace gpusol

@@ -1,0 +1,68 @@
+#pragma once
+
+#include <unordered_map>
+
+#include "analysis/trace/gpu_trace.hpp"
+#include "analysis/trace/job_trace.hpp"
+
+namespace gpusol {
+
+/// The course of a run over time, as the rules and the charts need it. It does not grow with the run.
+class Trace {
+ public:
+  /// `keeps_recent` also keeps the last minute apart, for the findings of the moment.
+  explicit Trace(Thresholds limits = {}, bool keeps_recent = false)
+      : limits_{std::move(limits)}, keeps_recent_{keeps_recent} {}
+  Trace(const Trace&) = delete;
+  Trace(Trace&&) = default;
+  Trace& operator=(const Trace&) = delete;
+  Trace& operator=(Trace&&) = default;
+  ~Trace() = default;
+
+  void add(const Frame& frame);
+
+  /// For progress from a log that was read apart from the frames.
+  void add_progress(std::optional<Time> time, const JobProgress& progress) { paces_[{}].add(time, progress); }
+
+  [[nodiscard]] const Thresholds& limits() const { return limits_; }
+  [[nodiscard]] const Span& span() const { return span_; }
+
+  [[nodiscard]] bool has_several_nodes() const { return has_several_nodes_; }
+
+  /// Null for an id that no frame had.
+  [[nodiscard]] const GpuTrace* find(const std::string& id) const;
+
+  /// The GPUs and slices to judge, by node and index: the job's, or all where there is no job. If no
+  /// process of the job was seen on any, they are those that no other program is known to use.
+  [[nodiscard]] std::vector<const GpuTrace*> subjects() const;
+
+  /// Whether the job's GPUs had to be assumed.
+  [[nodiscard]] bool job_gpus_are_assumed() const;
+
+  /// The job's part on each node, by node and workload.
+  using Key = std::pair<std::string, std::string>;
+  [[nodiscard]] const std::map<Key, Job>& jobs() const { return jobs_; }
+  [[nodiscard]] const std::map<Key, PaceTrace>& paces() const { return paces_; }
+  [[nodiscard]] const MarkLog& marks() const { return marks_; }
+
+  /// The job's on each node; without a job the workloads'; without those the hosts'.
+  [[nodiscard]] std::vector<const UseTrace*> uses() const;
+
+ private:
+  GpuTrace& trace_of(const Frame& frame, const Gpu& gpu, const Device& device);
+  void add_uses(const Frame& frame);
+  [[nodiscard]] std::size_t most_cells() const;
+
+  Thresholds limits_;
+  bool keeps_recent_;
+  bool has_several_nodes_ = false;
+  Span span_;
+  std::unordered_map<std::string, GpuTrace> gpus_;
+  std::vector<GpuTrace*> last_order_;  ///< Frames list their GPUs alike, which saves the look-up.
+  std::map<Key, UseTrace> uses_;
+  std::map<Key, Job> jobs_;
+  std::map<Key, PaceTrace> paces_;
+  MarkLog marks_;
+};
+
+}  // namespace gpusol

@@ -1,0 +1,139 @@
+#include <fcntl.h>
+#include <poll.h>
+#include <unistd.h>
+
+#include "app/commands.hpp"
+#include "app/job_watch.hpp"
+#include "platform/relay.hpp"
+#include "sources/job/inbox.hpp"
+#include "store/recording.hpp"
+#include "views/text/pages.hpp"
+
+namespace gpusol {
+namespace {
+
+/// All that is set up before the job starts, so that a mistake in the options costs no run.
+struct Preparation {
+  std::unique_ptr<JobFeed> feed;
+  Inbox inbox;
+  std::optional<Output> recording;
+  std::vector<Relay> relays;
+  ChildJob::Launch launch;
+};
+
+Result<> add_relays(Preparation& prepared) {
+  const auto relay = [&](int target, int& job_end) -> Result<> {
+    if (::fcntl(target, F_GETFD) != 0) return {};  // It was closed, and stays so for the job.
+    return Relay::start(target).transform(
+        [&](Relay started) { job_end = prepared.relays.emplace_back(std::move(started)).job_end().get(); });
+  };
+  auto& [command, variables, output, error] = prepared.launch;
+  return relay(STDOUT_FILENO, output).and_then([&] {
+    // One relay for both keeps their order.
+    if (!is_same_stream(STDOUT_FILENO, STDERR_FILENO)) return relay(STDERR_FILENO, error);
+    error = output;
+    return Result<>{};
+  });
+}
+
+Result<Preparation> prepare(const Request& request) {
+  // A descriptor that was closed stays closed for the job, and none of gpusol's files takes its number.
+  for (int fd = 0; fd >= 0 && fd <= STDERR_FILENO;) {
+    fd = ::open("/dev/null", O_RDWR | O_CLOEXEC);
+    if (fd > STDERR_FILENO) ::close(fd);
+  }
+  auto parser = check_report_files(request).and_then([&] { return progress_parser_for(request); });
+  if (!parser) return error_of(parser);
+  auto inbox = Inbox::open();
+  if (!inbox) return error_of(inbox);
+  Preparation prepared{.feed = std::make_unique<JobFeed>(std::move(*parser), request.job.log),
+                       .inbox = std::move(*inbox)};
+  prepared.launch = {.command = request.words, .variables = {{inbox_variable, prepared.inbox.address()}}};
+  if (!request.output.empty()) {
+    auto file = open_to_append(request.output, recording_mark);
+    if (!file) return error_of(file);
+    prepared.recording = std::move(file->output);
+  }
+  if (const auto added = request.job.relays_output ? add_relays(prepared) : Result<>{}; !added)
+    return error_of(added);
+  return prepared;
+}
+
+// Waits for a signal, a message or output, and feeds in the last two. False if none came in time.
+bool listen(Preparation& prepared, int signals, int timeout_ms) {
+  std::vector watched{pollfd{.fd = signals, .events = POLLIN},
+                      pollfd{.fd = prepared.inbox.socket(), .events = POLLIN}};
+  for (const auto& relay : prepared.relays) watched.push_back({.fd = relay.copies(), .events = POLLIN});
+  const bool any = ::poll(watched.data(), watched.size(), timeout_ms) != 0;
+  // Only so many at once, so that a flood holds up no signal.
+  for (int count = 0; count < 64 && watched[1].revents != 0; ++count) {
+    const auto message = prepared.inbox.receive();
+    if (!message) break;
+    prepared.feed->add_message(*message);
+  }
+  for (std::size_t stream = 0; stream < prepared.relays.size(); ++stream) {
+    const auto copy = watched[2 + stream].revents != 0 ? prepared.relays[stream].read() : std::nullopt;
+    if (copy) prepared.feed->add_output(stream, copy->bytes, copy->follows_a_loss);
+  }
+  return any;
+}
+
+JobEnd wait_for_end(ChildJob& job, Preparation& prepared) {
+  std::optional<JobEnd> end;
+  while (!end) {
+    listen(prepared, job.signals(), -1);
+    end = job.handle_signals();
+  }
+  // What the job left behind can hold its output open, and go on writing.
+  const auto is_relaying = [&] {
+    return std::ranges::any_of(prepared.relays, [](const Relay& relay) { return relay.copies() >= 0; });
+  };
+  const Deadline given_up_at = steady_now() + std::chrono::seconds{2};
+  while (listen(prepared, -1, is_relaying() ? 200 : 0) && steady_now() < given_up_at) {
+  }
+  return *end;
+}
+
+Outcome<> conclude(const Request& request, Conclusion& conclusion) {
+  conclusion.draw(request);
+  std::ignore =
+      write_all(STDERR_FILENO, job_text(conclusion.summary, conclusion.appraisal, conclusion.remarks));
+  return blame(ExitCode::RunFailed, write_report_files(request, conclusion)).and_then([&] {
+    return check_floors(request, conclusion.appraisal);
+  });
+}
+
+}  // namespace
+
+Outcome<> run_job(const Request& request, const Log& log) {
+  auto prepared = blame(ExitCode::RunFailed, prepare(request));
+  if (!prepared) return std::unexpected{prepared.error()};
+  auto job = ChildJob::start(prepared->launch);
+  if (!job) {
+    const bool is_absent = job.error() == ENOENT || job.error() == ENOTDIR;
+    return fail(is_absent ? ExitCode::NoSuchCommand : ExitCode::CannotExecute, "cannot run {}: {}. Check {}",
+                request.words.front(), describe_errno(job.error()),
+                is_absent ? "its name and PATH" : "that it is a program that you may run");
+  }
+  for (auto& relay : prepared->relays) relay.job_end() = {};
+
+  allow_stop_requests();
+  JobWatch watch{request, log, *prepared->feed, prepared->recording ? &*prepared->recording : nullptr,
+                 job->pid()};
+  const JobEnd end = wait_for_end(*job, *prepared);
+  Conclusion* conclusion = watch.finish(end);
+  job->release();
+  const Outcome<> concluded = conclusion != nullptr
+                                  ? conclude(request, *conclusion)
+                                  : fail(ExitCode::RunFailed,
+                                         "reading this machine hangs, so there is no summary. Look at dmesg "
+                                         "and the network file systems");
+  if (end.exit_code == 0 && conclusion != nullptr) return concluded;
+
+  // The job's own failure comes first.
+  if (!concluded) log.write(LogLevel::Error, concluded.error().message);
+  die_as(end);
+  ::_exit(end.exit_code != 0 ? end.exit_code : std::to_underlying(ExitCode::RunFailed));
+}
+
+}  // namespace gpusol

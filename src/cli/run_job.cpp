@@ -1,0 +1,40 @@
+#include "app/commands.hpp"
+#include "cli/judging_options.hpp"
+
+namespace gpusol::cli {
+namespace {
+
+constexpr auto options = std::to_array<Option>({
+    {"record", "FILE", "Add the frames to a recording. A name that ends in .zst is compressed"},
+    {"report", "FILE", "Also write the report as JSON"},
+    {"progress", "", "Read step times and throughput from the job's output, which is passed on unchanged"},
+});
+
+Result<> complete(const Arguments& arguments, Request& request) {
+  if (request.words.empty())
+    return failure("there is no command to run. Put it after --, as in `gpusol run -- python train.py`");
+  if (!arguments.has("interval")) request.live.interval = Seconds{0.2};
+  request.output = arguments.value_or("record", "");
+  request.job.report_file = arguments.value_or("report", "");
+  request.job.relays_output =
+      arguments.has("progress") || (arguments.has("progress-pattern") && !arguments.has("job-log"));
+  return read_job_options(arguments, request);
+}
+
+}  // namespace
+
+Command run_command() {
+  return {.name = "run",
+          .summary = "Run a job, and say how well it used the machine and what to change",
+          .examples =
+              "  gpusol run -- python train.py\n"
+              "  gpusol run --progress --html run.html -- torchrun --nproc-per-node 8 train.py\n"
+              "  gpusol run --fail-under compute=40 --record run.jsonl.zst -- ./benchmark",
+          .operands = Operands::Command,
+          .options = options,
+          .more_options = job_options,
+          .complete = complete,
+          .run = run_job};
+}
+
+}  // namespace gpusol::cli

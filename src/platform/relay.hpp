@@ -1,0 +1,45 @@
+#pragma once
+
+#include <array>
+#include <optional>
+#include <string_view>
+
+#include "platform/file.hpp"
+#include "platform/result.hpp"
+
+namespace gpusol {
+
+/// Stands between a job and standard output or error. It passes every byte on unchanged, and gives
+/// this process a copy. It is a process of its own, so the job's output goes on if this one dies.
+class Relay {
+ public:
+  /// `target` is the descriptor to pass on to. A terminal is stood in for by a pseudo-terminal.
+  static Result<Relay> start(int target);
+
+  /// What the job is to write to. Close it here once the job has it.
+  Fd& job_end() { return job_end_; }
+
+  /// Readable when `read` has something. Negative once the job's output has ended.
+  [[nodiscard]] int copies() const { return copies_.get(); }
+
+  struct Copy {
+    std::string_view bytes;  ///< Valid until the next read.
+    bool follows_a_loss;     ///< The relay never waits long for this process.
+  };
+
+  /// Never waits.
+  std::optional<Copy> read();
+
+ private:
+  static constexpr std::size_t chunk_size = 16U << 10U;
+
+  static void pass_on(int source, int target, int copies, bool is_terminal);
+
+  Fd job_end_, copies_;
+  std::array<char, 1 + chunk_size> buffer_{};
+};
+
+/// Whether both descriptors lead to one terminal, pipe or file.
+bool is_same_stream(int left, int right);
+
+}  // namespace gpusol

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <deque>
+#include <optional>
+
+#include "model/frame.hpp"
+#include "model/rollup.hpp"
+
+namespace gpusol {
+
+/// What a job says once: about one step, or the mean of several.
+struct StepReport {
+  Reading step;
+  double steps = 1;
+  Reading step_time_s, tokens_per_s, samples_per_s, latency_s;
+  ProgressScope scope = ProgressScope::Job;
+  Seconds pause{};  ///< In place of all else, for steps that are left out.
+};
+
+/// Keeps rare, long steps out of the means. They are evaluation or a checkpoint; long steps that
+/// come often are the job's true pace, and stay.
+class PauseFilter {
+ public:
+  StepReport pass(StepReport report);
+
+ private:
+  std::deque<double> recent_s_;
+  std::size_t since_long_ = 1000;
+};
+
+/// Sums the reports of one frame.
+class ProgressSum {
+ public:
+  void add(const StepReport& report);
+
+  /// What was added since the last call, if anything was.
+  std::optional<JobProgress> take();
+
+ private:
+  std::optional<ProgressScope> scope_;
+  Reading step_;
+  double steps_ = 0;
+  Seconds time_{}, pause_{};
+  Rollup tokens_, samples_, latency_;
+};
+
+}  // namespace gpusol

@@ -1,0 +1,188 @@
+#include <fmt/format.h>
+
+#include <ranges>
+#include <utility>
+
+#include "model/json_writer.hpp"
+#include "views/html/report_page.hpp"
+
+namespace gpusol {
+namespace {
+
+// With these, the fullest page has about 1.3 MB of figures.
+constexpr std::size_t most_points = 1200;
+constexpr std::size_t most_gpus = 16;
+constexpr std::size_t most_uses = 4;
+
+struct Line {
+  std::string label;
+  std::vector<Rollup> parts;
+};
+
+struct Chart {
+  std::string_view title, unit;
+  double scale = 1;  ///< From the frame's unit to `unit`.
+};
+
+constexpr auto gpu_charts = std::to_array<Chart>({{"Busy", "%"},
+                                                  {"Compute SOL", "%"},
+                                                  {"Memory SOL", "%"},
+                                                  {"GPU memory", "GiB", 1 / gibibyte},
+                                                  {"Power", "W"}});
+constexpr auto pace_charts = std::to_array<Chart>({{"Step time", "s"},
+                                                   {"Tokens", "/s"},
+                                                   {"Samples", "/s"},
+                                                   {"Latency", "s"},
+                                                   {"PyTorch tensors", "GiB", 1 / gibibyte},
+                                                   {"PyTorch with cache", "GiB", 1 / gibibyte}});
+constexpr auto use_charts = std::to_array<Chart>({{"CPU", "cores"},
+                                                  {"Host memory", "GiB", 1 / gibibyte},
+                                                  {"Storage read", "MB/s", 1e-6},
+                                                  {"Storage written", "MB/s", 1e-6},
+                                                  {"Network in", "MB/s", 1e-6},
+                                                  {"Network out", "MB/s", 1e-6}});
+static_assert(gpu_charts.size() == signal::ChartedCount && pace_charts.size() == signal::PaceCount &&
+              use_charts.size() == signal::UseCount);
+
+double seconds_of(Time time) { return Seconds{time.time_since_epoch()}.count(); }
+
+// The band is over all lines, also those past `most_lines`, so that no peak is lost.
+void write_chart(JsonWriter& json, const Chart& chart, const std::vector<Line>& lines,
+                 std::size_t most_lines) {
+  std::vector<Rollup> band(lines.empty() ? 0 : lines.front().parts.size());
+  Rollup all;
+  for (const Line& line : lines) {
+    for (auto [sum, part] : std::views::zip(band, line.parts)) {
+      sum.add(part);
+      all.add(part);
+    }
+  }
+  if (all.empty() || (all.max() == 0.0 && chart.unit != "%")) return;
+  // Four digits of the highest value are more than a screen can show.
+  const double grain =
+      chart.unit == "%" ? 0.1 : std::pow(10, std::floor(std::log10(*all.max() * chart.scale)) - 3);
+  const auto write_values = [&](std::string_view key, const std::vector<Rollup>& parts,
+                                Reading (Rollup::*figure)() const) {
+    json.key(key).array(parts, [&](const Rollup& part) {
+      json.number(part.empty() ? Reading{} : std::round(*(part.*figure)() * chart.scale / grain) * grain);
+    });
+  };
+  json.object([&] {
+    json.key("title").text(chart.title);
+    json.key("unit").text(chart.unit);
+    write_values("low", band, &Rollup::min);
+    write_values("high", band, &Rollup::max);
+    json.key("lines").objects(lines | std::views::take(most_lines), [&](JsonWriter&, const Line& line) {
+      json.key("label").text(line.label);
+      write_values("values", line.parts, &Rollup::mean);
+    });
+  });
+}
+
+void write_band(JsonWriter& json, std::string_view label, std::string_view kind,
+                std::span<const Span> spans) {
+  json.object([&] {
+    json.key("label").text(label);
+    json.key("kind").text(kind);
+    json.key("spans").array(spans, [&](const Span& span) {
+      json.array(std::array{span.from, span.to}, [&](Time time) { json.number(seconds_of(time)); });
+    });
+  });
+}
+
+// No more than there are samples, or lines would be stairs.
+std::size_t point_count(const Trace& trace) {
+  Seconds finest = trace.span().length();
+  const auto look_at = [&](const auto& track) {
+    if (!track.cells().empty())
+      finest = std::min(finest, track.cells()[track.cells().size() / 2].span.length());
+  };
+  for (const GpuTrace* gpu : trace.subjects()) look_at(gpu->track);
+  for (const UseTrace* use : trace.uses()) look_at(use->track);
+  return static_cast<std::size_t>(
+      std::clamp(std::round(trace.span().length() / std::max(finest, Seconds{1e-3})), 2.0,
+                 static_cast<double>(most_points)));
+}
+
+}  // namespace
+
+std::vector<const GpuTrace*> shown_gpus(const Trace& trace, const Appraisal& appraisal) {
+  auto gpus = trace.subjects();
+  if (gpus.size() <= most_gpus) return gpus;
+  const auto& findings = appraisal.diagnosis.findings;
+  std::ranges::stable_sort(gpus, {}, [&](const GpuTrace* gpu) {
+    return std::ranges::find_if(
+               findings,
+               [&](const Finding& finding) { return std::ranges::contains(finding.gpus, gpu->id); }) -
+           findings.begin();
+  });
+  gpus.resize(most_gpus);
+  return gpus;
+}
+
+std::string chart_data(const Summary& summary, const Appraisal& appraisal) {
+  const Trace& trace = summary.trace();
+  const std::size_t points = point_count(trace);
+  const auto line_of = [&](std::string label, const auto& track, std::size_t signal) {
+    return Line{std::move(label), track.parts(signal, trace.span(), points)};
+  };
+  const auto shown = shown_gpus(trace, appraisal);
+
+  JsonWriter json;
+  const auto write_gpu_chart = [&](std::size_t signal) {
+    std::vector<Line> lines;
+    lines.reserve(shown.size() + 1);
+    for (const GpuTrace* gpu : shown)
+      lines.push_back(line_of(name_gpus(trace, {&gpu->id, 1}), gpu->track, signal));
+    Line& rest = lines.emplace_back("", std::vector<Rollup>(points));
+    for (const GpuTrace* gpu : trace.subjects()) {
+      if (std::ranges::contains(shown, gpu)) continue;
+      for (auto [sum, part] : std::views::zip(rest.parts, line_of("", gpu->track, signal).parts))
+        sum.add(part);
+    }
+    write_chart(json, gpu_charts.at(signal), lines, shown.size());
+  };
+  const auto write_pace_chart = [&](std::size_t signal) {
+    std::vector<Line> lines;
+    for (const auto& [key, pace] : trace.paces() | std::views::take(most_uses))
+      lines.push_back(line_of(trace.paces().size() > 1 ? key.first : "job", pace.track, signal));
+    write_chart(json, pace_charts.at(signal), lines, most_uses);
+  };
+  const auto write_use_chart = [&](std::size_t signal) {
+    std::vector<Line> lines;
+    for (const UseTrace* use : trace.uses())
+      lines.push_back(line_of(fmt::format("{} {}", use->node, trace.jobs().empty() ? use->workload : "job"),
+                              use->track, signal));
+    write_chart(json, use_charts.at(signal), lines, most_uses);
+  };
+  json.object([&] {
+    json.key("dated").boolean(summary.clock() == Clock::Utc);
+    json.key("from").number(seconds_of(trace.span().from));
+    json.key("to").number(seconds_of(trace.span().to));
+    json.key("phases").array(appraisal.phases, [&](const Phase& phase) {
+      write_band(json, phase.name, phase.is_main ? "main" : "side", phase.spans);
+    });
+    json.key("findings").array(appraisal.diagnosis.findings, [&](const Finding& finding) {
+      write_band(json, finding.id, severity_names.at(std::to_underlying(finding.severity)),
+                 {&finding.span, 1});
+    });
+    json.key("charts").array(
+        std::views::iota(0UZ, gpu_charts.size() + pace_charts.size() + use_charts.size()),
+        [&](std::size_t number) {
+          if (number < gpu_charts.size()) {
+            write_gpu_chart(number);
+          } else if (number - gpu_charts.size() < pace_charts.size()) {
+            write_pace_chart(number - gpu_charts.size());
+          } else {
+            write_use_chart(number - gpu_charts.size() - pace_charts.size());
+          }
+        });
+  });
+  // Inside a script element, only "<" can end the text.
+  std::string safe;
+  for (const char c : json.finish_line())
+    safe += c == '<' ? std::string_view{"\\u003c"} : std::string_view{&c, 1};
+  return safe;
+}
+
+}  // namespace gpusol

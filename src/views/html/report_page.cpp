@@ -1,0 +1,137 @@
+#include "views/html/report_page.hpp"
+
+#include <fmt/ranges.h>
+
+#include <utility>
+#include <web_files.hpp>
+
+#include "model/text.hpp"
+#include "views/text/sentences.hpp"
+
+namespace gpusol {
+namespace {
+
+std::string escaped(std::string_view text) {
+  std::string safe;
+  for (const char c : printable(text)) {
+    if (std::string_view{"&<>\"'"}.contains(c)) {
+      safe += fmt::format("&#{};", static_cast<int>(c));
+    } else {
+      safe += c;
+    }
+  }
+  return safe;
+}
+
+/// Markup with every argument escaped, so that outside text stays text.
+template <class... Arguments>
+std::string html(std::string_view markup, const Arguments&... arguments) {
+  return fmt::format(fmt::runtime(markup), escaped(fmt::to_string(arguments))...);
+}
+
+std::string section(std::string_view title, const std::string& body) {
+  return body.empty() ? "" : html("<section><h2>{}</h2>", title) + body + "</section>\n";
+}
+
+std::string finding_cards(const Trace& trace, const Appraisal& appraisal) {
+  std::string cards = appraisal.diagnosis.findings.empty() ? html("<p>{}</p>", all_clear(appraisal)) : "";
+  for (const Finding& finding : appraisal.diagnosis.findings) {
+    cards += html(
+        R"(<article class="{0}"><h3><span class="badge">{0}</span> {1} <small>{2}</small></h3><p>{3}</p><p class="advice">{4}</p><p class="dim">Confirm: <code>{5}</code></p></article>)",
+        severity_names.at(std::to_underlying(finding.severity)), finding.id,
+        circumstances_of(finding, trace, &appraisal), finding.summary, finding.advice, finding.confirm);
+  }
+  return cards;
+}
+
+const DeviceSummary* summary_of(const Summary& summary, const GpuTrace& gpu) {
+  for (const GpuSummary* card : summary.gpus()) {
+    if (card->id == gpu.id) return card;
+    for (const auto& [instance, slice] : card->slices) {
+      if (slice.id == gpu.id) return &slice;
+    }
+  }
+  return nullptr;
+}
+
+std::string waterfalls(const Summary& summary, const Appraisal& appraisal) {
+  std::string bars;
+  std::map<std::string_view, std::string_view> meanings;
+  std::vector<std::string_view> names;
+  for (const GpuTrace* gpu : shown_gpus(summary.trace(), appraisal)) {
+    const DeviceSummary* device = summary_of(summary, *gpu);
+    const auto rows =
+        device != nullptr ? waterfall_rows(device->waterfall.result()) : std::vector<WaterfallRow>{};
+    if (rows.empty()) continue;
+    bars += html(R"(<div class="fall"><span>{}</span><div>)", name_gpus(summary.trace(), {&gpu->id, 1}));
+    for (const auto& [name, meaning, share] : rows) {
+      bars += html(R"(<i class="{0}" style="width:{1}%" title="{0} {2}">{3}</i>)", name, fixed(share, 2),
+                   percent(share), share >= 9 ? fmt::format("{} {}", name, percent(share)) : "");
+      if (meanings.emplace(name, meaning).second) names.push_back(name);
+    }
+    bars += "</div></div>";
+  }
+  if (bars.empty()) return bars;
+  bars += R"(<p class="key">)";
+  for (const auto name : names)
+    bars += html(R"(<span><i class="{0}"></i><b>{0}</b> {1}</span>)", name, meanings[name]);
+  return bars + "</p>";
+}
+
+std::string phase_table(const std::vector<Phase>& phases) {
+  if (phases.size() < 2) return {};
+  std::string table = "<table><tr><th>Phase<th>Time<th>Share<th>Times<th>Busy<th>Compute SOL<th>Memory SOL";
+  for (const Phase& phase : phases) {
+    const GpuTally& tally = phase.tally;
+    table += html("<tr><td>{}<td>{}<td>{}<td>{}<td>{}<td>{}<td>{}", phase.name, duration(phase.length),
+                  percent(phase.share_pct), phase.count, percent(tally.mean(signal::Busy)),
+                  percent(tally.mean(signal::Compute)), percent(tally.mean(signal::Memory)));
+  }
+  return table + "</table>";
+}
+
+std::string small_print(const Appraisal& appraisal, const Remarks& remarks) {
+  std::string items;
+  for (const auto& note : remarks.notes) items += html("<li>{}", note.message);
+  for (const auto& entry : appraisal.diagnosis.not_checked)
+    items += html("<li>Not checked for {}: {}.", entry.id, entry.reason);
+  for (const auto& warning : remarks.warnings)
+    items += html("<li>Left out of {}: {} × {}.", warning.source, warning.count, warning.message);
+  return items.empty() ? items : R"(<ul class="dim">)" + items + "</ul>";
+}
+
+}  // namespace
+
+std::string report_page(const Summary& summary, const Appraisal& appraisal, const Remarks& remarks,
+                        const TimeFormat& format) {
+  const std::string verdict = verdict_of(appraisal);
+  const std::string subject = headline(summary, format);
+  std::string page{report_page_start};
+  page += R"(
+<html lang="en"><meta charset="utf-8"><meta name="viewport" content="width=device-width,initial-scale=1">
+<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'; script-src 'unsafe-inline'">
+)";
+  page += html("<title>gpusol: {}</title>", subject) +
+          fmt::format("<style>{}\n{}</style>\n", web_files::uplot_css, web_files::report_css);
+  page += html(R"(<main><header><p class="dim">gpusol · {}</p><h1>{}</h1>)", subject,
+               verdict.empty() ? "No GPU was read." : verdict);
+  if (appraisal.job && !appraisal.job->command.empty())
+    page += html(R"(<p><code>{}</code> <span class="dim">{}</span></p>)",
+                 shortened(appraisal.job->command, 300), ending_of(*appraisal.job));
+  page += "<dl>";
+  for (const auto& [title, text] : facts_of(appraisal)) page += html("<dt>{}<dd>{}", title, text);
+  page +=
+      "</dl></header>\n" + section("Findings", finding_cards(summary.trace(), appraisal)) +
+      section("Where the peak went", waterfalls(summary, appraisal)) +
+      section(
+          "Over time",
+          R"(<p class="dim">Drag to zoom, and double-click to zoom out. A line is the mean, and the band spans the lowest and highest reading.</p><div id="charts"></div>)") +
+      section("Phases", phase_table(appraisal.phases)) + section("Notes", small_print(appraisal, remarks));
+  return page + fmt::format(
+                    "</main>\n<script type=\"application/json\" "
+                    "id=\"data\">{}</script>\n<script>/*\n{}*/\n{}</script>\n<script>{}</script>\n</html>\n",
+                    chart_data(summary, appraisal), web_files::uplot_licence, web_files::uplot_js,
+                    web_files::charts_js);
+}
+
+}  // namespace gpusol

@@ -1,0 +1,128 @@
+#include "views/text/sentences.hpp"
+
+#include <fmt/ranges.h>
+
+#include <ranges>
+#include "model/figures.hpp"
+
+namespace gpusol {
+namespace {
+
+/// Clauses with commas between them.
+class Clauses {
+ public:
+  /// Adds the clause only if its figure is there.
+  void add(Reading figure, Unit unit, fmt::format_string<std::string> clause) {
+    if (figure) parts_.push_back(fmt::format(clause, with_unit(figure, unit)));
+  }
+  void add(std::string clause) { parts_.push_back(std::move(clause)); }
+
+  void move_to(std::vector<Fact>& facts, std::string_view title) {
+    if (!parts_.empty()) facts.emplace_back(title, fmt::to_string(fmt::join(parts_, ", ")));
+    parts_.clear();
+  }
+
+ private:
+  std::vector<std::string> parts_;
+};
+
+std::string money(Reading amount) {
+  return amount.value_or(0) >= 1000 ? rounded(amount) : fixed(amount, amount.value_or(0) < 0.1 ? 4 : 2);
+}
+
+}  // namespace
+
+std::vector<Fact> facts_of(const Appraisal& appraisal) {
+  const JobFigures job = appraisal.job.value_or(JobFigures{});
+  std::vector<Fact> facts;
+  Clauses line;
+  if (job.throughput.mean)
+    line.add(fmt::format("{} {}{}", rounded(job.throughput.mean), job.throughput.unit,
+                         job.throughput.per_gpu ? " for each GPU" : ""));
+  line.add(job.step_time_s, Unit::Duration, "{} a step");
+  line.add(job.latency_s, Unit::Duration, "latency {}");
+  if (job.pause_s.value_or(0) > 0)
+    line.add(job.pause_s, Unit::Duration, "leaving out {} of rare, long steps");
+  line.move_to(facts, "Pace");
+
+  const bool at_limit = job.cpu_cores.value_or(0) >= 0.9 * job.cpu_limit_cores.value_or(1e9);
+  if (job.cpu_cores)
+    line.add(fmt::format("{} cores{}{}", fixed(job.cpu_cores, 1),
+                         job.cpu_limit_cores ? " of " + rounded(job.cpu_limit_cores) : "",
+                         at_limit ? " (at its CPU limit)" : ""));
+  line.add(job.peak_memory_bytes, Unit::Bytes, "{} of memory at most");
+  line.move_to(facts, "Host");
+
+  line.add(appraisal.energy_j, Unit::Joules, "{} for the GPUs");
+  line.add(job.joules_per_token, Unit::Joules, "{} a token");
+  line.add(job.joules_per_sample, Unit::Joules, "{} a sample");
+  line.move_to(facts, "Energy");
+
+  if (appraisal.price && appraisal.gpu_s > 0) {
+    line.add(fmt::format("{} for {} GPU-hours", money(appraisal.cost_of(appraisal.gpu_s)),
+                         rounded(appraisal.gpu_s / 3600)));
+    line.add(fmt::format("of which an estimated {} was lost", money(appraisal.cost_of(appraisal.lost_s()))));
+  }
+  line.move_to(facts, "Cost");
+  return facts;
+}
+
+std::string circumstances_of(const Finding& finding, const Trace& trace, const Appraisal* appraisal) {
+  std::vector<std::string> parts;
+  if (!finding.gpus.empty()) parts.push_back(name_gpus(trace, finding.gpus));
+  if (!finding.phase.empty()) parts.push_back(fmt::format("in '{}'", finding.phase));
+  if (!finding.sure) parts.emplace_back("not sure");
+  if (appraisal != nullptr && finding.lost_s.value_or(0) > 0) {
+    const Reading cost = appraisal->cost_of(finding.lost_s);
+    parts.push_back(fmt::format("costs about {} of the GPU time{}",
+                                percent(appraisal->share_pct(finding.lost_s)),
+                                cost ? ", or " + money(cost) : ""));
+  }
+  return fmt::to_string(fmt::join(parts, "; "));
+}
+
+std::vector<WaterfallRow> waterfall_rows(const Waterfall& waterfall) {
+  if (waterfall.unknown_pct == 100.0 && !waterfall.idle_pct) return {};
+  const bool lacks_only_split = waterfall.idle_pct && waterfall.delivered_pct;
+  const auto meanings = std::to_array<std::pair<std::string_view, std::string_view>>({
+      {"idle", "no kernel was running"},
+      {"unfilled", "kernels ran on only some SMs"},
+      {"waiting", "SMs held work but waited"},
+      {"clock", "lost to a lowered clock"},
+      {"delivered", waterfall.clock_pct ? "arithmetic done" : "arithmetic done, at most (no clocks)"},
+      {"unknown", lacks_only_split ? "busy, but no counter says why" : "not recorded"},
+  });
+  std::vector<WaterfallRow> rows;
+  for (const auto [step, meaning] : std::views::zip(waterfall_steps, meanings)) {
+    const Reading share = waterfall.*step.field;
+    if (share && (step.field != &Waterfall::unknown_pct || *share >= 0.05))
+      rows.emplace_back(meaning.first, meaning.second, *share);
+  }
+  return rows;
+}
+
+std::string headline(const Summary& summary, const TimeFormat& format) {
+  const std::size_t gpus = summary.gpus().size();
+  const auto span = duration(summary.to() - summary.from());
+  if (summary.from() == summary.to()) {
+    return fmt::format("{} at one moment{}", counted(gpus, "GPU"),
+                       summary.clock() == Clock::Utc ? ", " + format(summary.from()) : "");
+  }
+  if (summary.clock() == Clock::Utc)
+    return fmt::format("{} over {}, from {}", counted(gpus, "GPU"), span, format(summary.from()));
+  return fmt::format("{} over {}{}", counted(gpus, "GPU"), span,
+                     summary.clock() == Clock::Assumed ? " (assumed)" : "");
+}
+
+std::string ending_of(const JobFigures& job) {
+  if (job.signal) return fmt::format("killed by signal {}", *job.signal);
+  return job.exit_code ? fmt::format("exit code {}", *job.exit_code) : "";
+}
+
+std::string_view all_clear(const Appraisal& appraisal) {
+  if (!appraisal.diagnosis.findings.empty()) return {};
+  return appraisal.diagnosis.not_checked.empty() ? "No findings."
+                                                 : "No findings, but not every rule could be checked.";
+}
+
+}  // namespace gpusol

@@ -1,0 +1,37 @@
+#pragma once
+
+#include "analysis/appraisal.hpp"
+#include "views/text/format.hpp"
+
+// What a report says in words, for the terminal and the page alike.
+namespace gpusol {
+
+struct Fact {
+  std::string_view title;
+  std::string text;
+};
+
+/// The job's pace and host use, the energy and the cost.
+std::vector<Fact> facts_of(const Appraisal& appraisal);
+
+/// "GPU 0, 1; not sure; costs about 41% of the GPU time, or 12.40". `appraisal` may be null.
+std::string circumstances_of(const Finding& finding, const Trace& trace, const Appraisal* appraisal);
+
+struct WaterfallRow {
+  std::string_view name, meaning;
+  double share_pct;
+};
+
+/// The steps that have a value. Empty when nothing is known.
+std::vector<WaterfallRow> waterfall_rows(const Waterfall& waterfall);
+
+/// "8 GPUs over 1 min 53 s, from …"
+std::string headline(const Summary& summary, const TimeFormat& format);
+
+/// "exit code 0" or "killed by signal 9". Empty for a job that still runs.
+std::string ending_of(const JobFigures& job);
+
+/// Whether no warning was found, and whether that says anything. Empty if one was.
+std::string_view all_clear(const Appraisal& appraisal);
+
+}  // namespace gpusol

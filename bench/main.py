@@ -5,11 +5,12 @@ import sys
 import tempfile
 from pathlib import Path
 
+import job
 import live
 import logs
 from measure import BUILD
 
-BENCHMARKS = {"stream": live.stream, "sampling": live.sampling, "status": live.status, "report": logs.report}
+BENCHMARKS = {"stream": live.stream, "sampling": live.sampling, "status": live.status, "run": job.run, "report": logs.report}
 
 
 def main() -> int:

@@ -6,10 +6,18 @@
 /** @typedef {{title: string, unit: string, low: Values, high: Values, lines: {label: string, values: Values}[]}} Chart */
 /** @typedef {{dated: boolean, from: number, to: number, phases: Band[], findings: Band[], charts: Chart[]}} Data */
 
-// Okabe and Ito's colours, which colour-blind readers can tell apart. Past seven, dashes differ too.
-const LINE_COLOURS = ["#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#999999"];
+// Okabe and Ito's colours, which colour-blind readers can tell apart. Past eight, dashes differ too.
+const LINE_COLOURS = ["#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#999999", "#b5a800"];
 const AXIS_WIDTH = 64;
 const ROW_HEIGHT = 22;
+// For ticks at least so many seconds apart: their format, and what a new year, month or day adds.
+const DATE = "\n{YYYY}-{MM}-{DD}";
+const TIME_TICKS = [
+  [86400, "{MM}-{DD}", "\n{YYYY}", null, null, null, null, null, 1],
+  [60, "{HH}:{mm}", DATE, DATE, DATE, null, null, null, 1],
+  [1, "{HH}:{mm}:{ss}", DATE, DATE, DATE, null, null, null, 1],
+  [0.001, "{mm}:{ss}.{fff}", DATE, DATE, DATE, null, null, null, 1],
+];
 
 /** @type {Data} */
 const data = JSON.parse(document.getElementById("data")?.textContent ?? "");
@@ -100,10 +108,10 @@ function sharedOptions(height) {
     cursor: { sync: { key: "report" }, y: false, points: { show: false } },
     scales: { x: { time: data.dated } },
     axes: [
-      { ...axis, size: data.dated ? 40 : 26 },
+      { ...axis, size: data.dated ? 40 : 26, ...(data.dated && { space: 80, values: TIME_TICKS }) },
       { ...axis, size: AXIS_WIDTH },
     ],
-    series: [{ label: data.dated ? "Time" : "Seconds" }],
+    series: [data.dated ? { label: "Time", value: "{YYYY}-{MM}-{DD} {HH}:{mm}:{ss}" } : { label: "Seconds" }],
     hooks: { setScale: [shareZoom] },
   };
 }

@@ -9,7 +9,7 @@ import traceback
 from collections.abc import Callable
 from pathlib import Path
 
-from hardware import fields, overhead, routes
+from hardware import fields, findings, overhead, routes
 from hardware.rig import PATIENCE_S, Rig, running
 
 HERE = Path(__file__).resolve().parent
@@ -82,7 +82,8 @@ def main() -> int:
         rig.options = ["--cupti", arguments.cupti] if arguments.cupti else []
         rig.recordings.mkdir()
         choose_gpu(rig, arguments.device)
-        for title, check in {"routes": routes.check, "training loop": under_training}.items():
+        checks = {"routes": routes.check, "training loop": under_training, "findings": findings.check}
+        for title, check in checks.items():
             attempt(rig, title, check)
             save(rig, arguments.folder)
     return int(any(result["verdict"] == "FAILED" for result in rig.results))

@@ -24,7 +24,90 @@ def training(width: int = 4096, batch: int = 8192) -> Step:
     return step
 
 
-WORKLOADS: dict[str, Callable[[], Step]] = {"training": training}
+def repeated(step: Step, times: int) -> Step:
+    """Many launches between two waits, so that the GPU stays busy."""
+    return lambda: [step() for _ in range(times)]
+
+
+def starved() -> Step:
+    train = repeated(training(), 20)
+
+    def step() -> None:
+        end = time.process_time() + 0.8
+        while time.process_time() < end:
+            pass
+        train()
+
+    return step
+
+
+def streaming() -> Step:
+    data = torch.zeros(1 << 28, device="cuda")
+    return repeated(lambda: data.add_(1), 50)
+
+
+def one_block() -> Step:
+    """A scan along two long rows keeps two SMs at work."""
+    data = torch.ones(2, 1 << 22, device="cuda")
+    return repeated(lambda: data.cumsum(1), 10)
+
+
+def few_threads() -> Step:
+    """A scan down columns gives every SM a few threads, each of which waits for its last load."""
+    data = torch.ones(1 << 13, 160 * 512, device="cuda", dtype=torch.bfloat16)
+    return repeated(lambda: data.cumsum(0), 10)
+
+
+def plain_fp32() -> Step:
+    torch.set_float32_matmul_precision("highest")
+    data = torch.randn(8192, 8192, device="cuda")
+    return lambda: data @ data
+
+
+def spinning() -> Step:
+    """It ends by itself, within a second."""
+    return lambda: torch.cuda._sleep(1_000_000_000)
+
+
+def holding() -> Step:
+    held = torch.zeros(1 << 29, device="cuda")
+
+    def step() -> object:
+        time.sleep(0.2)
+        return held
+
+    return step
+
+
+def leaking() -> Step:
+    kept = []
+
+    def step() -> None:
+        kept.append(torch.zeros(1 << 23, device="cuda"))
+        time.sleep(0.1)
+
+    return step
+
+
+def nearly_full() -> Step:
+    free, total = torch.cuda.mem_get_info()
+    blocks = [torch.empty(free - total // 25, device="cuda", dtype=torch.uint8)]
+
+    def step() -> None:
+        blocks[1:] = [] if blocks[1:] else [torch.empty(total // 100, device="cuda", dtype=torch.uint8)]
+        torch.cuda.empty_cache()
+        for _ in range(5):
+            blocks[0].zero_()
+        torch.cuda.synchronize()
+        time.sleep(0.1)
+
+    return step
+
+
+WORKLOADS: dict[str, Callable[[], Step]] = {
+    make.__name__: make
+    for make in (training, starved, streaming, one_block, few_threads, plain_fp32, spinning, holding, leaking, nearly_full)
+}
 
 
 def main(name: str, seconds: float) -> None:

@@ -129,9 +129,10 @@ std::string verdict_of(const Appraisal& appraisal) {
   std::string scope;
   if (main != appraisal.phases.end() && main->share_pct < 99)
     scope = main->is_marked ? fmt::format(" in '{}'", main->name) : " in the steady state";
-  const bool has_sol = steady.mean(signal::Compute) || steady.mean(signal::Memory);
+  const bool can_judge = steady.mean(signal::Compute) || steady.mean(signal::Memory) ||
+                         (appraisal.job && appraisal.job->throughput.mean);
   return fmt::format("{}{}.{}", fmt::join(parts, ", "), scope,
-                     has_sol ? "" : " Without counters, throughput cannot be judged.");
+                     can_judge ? "" : " Without counters, throughput cannot be judged.");
 }
 
 std::string name_gpus(const Trace& trace, std::span<const std::string> ids) {

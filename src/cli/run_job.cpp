@@ -28,7 +28,7 @@ Command run_command() {
           .summary = "Run a job, and say how well it used the machine and what to change",
           .examples =
               "  gpusol run -- python train.py\n"
-              "  gpusol run --progress --html run.html -- torchrun --nproc-per-node 8 train.py\n"
+              "  gpusol run --progress --html run.html -- torchrun train.py\n"
               "  gpusol run --fail-under compute=40 --record run.jsonl.zst -- ./benchmark",
           .operands = Operands::Command,
           .options = options,

@@ -86,6 +86,21 @@ TEST(Rollup, KeepsARarePeakThroughEveryMerge) {
   EXPECT_NEAR(*week.mean(), 400e6, 1e4);
 }
 
+TEST(Track, LeavesAGapEmptyAndKeepsPeaksHoweverLongTheRun) {
+  Track<1> track;
+  for (int second = 1; second <= 100'000; ++second) {
+    Sample<1> sample{Time{second * 1s}, 1s};
+    sample.set(0, second == 90'000 ? 5000.0 : 10.0);
+    if (second <= 20'000 || second > 80'000) track.add(sample, 128);
+  }
+  const auto parts = track.parts(0, {Time{}, Time{100'000s}}, 5);
+  EXPECT_LE(track.cells().size(), 128U);
+  EXPECT_EQ(parts[0].mean(), 10.0);
+  EXPECT_TRUE(parts[1].empty() && parts[2].empty() && parts[3].empty());
+  EXPECT_EQ(parts[4].max(), 5000.0);
+  EXPECT_NEAR(parts[4].covered().count(), 20'000, 1e-3);
+}
+
 TEST(Summary, StopsGrowingWhenJobsComeAndGo) {
   Summary summary;
   for (int job = 0; job < 1500; ++job) {

@@ -11,7 +11,7 @@ from logs import CLEAN, row
 from nvml_double import h100
 from support import GPUSOL, ROOT, refusal, report, run, status, stream
 
-COMMANDS = ("status", "stream", "report", "doctor", "verify")
+COMMANDS = ("status", "stream", "run", "report", "compare", "mark", "doctor", "verify")
 
 
 @pytest.mark.parametrize(
@@ -31,6 +31,14 @@ COMMANDS = ("status", "stream", "report", "doctor", "verify")
         (["status", "--cupti", "/no/such"], "no such file or folder"),
         (["verify", "--tolerance", "-1"], "above zero"),
         (["verify", "--counters", "none"], "nothing to verify"),
+        (["report", "--threshold", "hang=3"], "hung_s"),
+        (["report", "--silence", "slow"], "input-bound"),
+        (["report", "--fail-under", "compute"], "NAME=NUMBER"),
+        (["report", "--price", "$2"], "above zero"),
+        (["report", "--pid", "4000000"], "no process 4000000"),
+        (["report", "--job-log", "/no/such"], "no such file"),
+        (["compare", "a.jsonl"], "two recordings"),
+        (["mark"], "one name"),
         (["doctor", "gpu.csv"], "gpu.csv"),
         (["status", "--timezone", "Mars/Base"], "no time zone"),
         (["status", "--procfs", "/no/such"], "no such folder"),

@@ -3,38 +3,12 @@
 import csv
 
 import pytest
-from support import MIB, ROOT, mean, report
-
-SAMPLES = ROOT.parent / "shared" / "samples"
-if not (SAMPLES / "expected.tsv").exists():
-    pytest.skip("the real sample logs are absent (../shared/samples)", allow_module_level=True)
+from samples import SAMPLES, report_on
+from support import MIB, mean
 
 with (SAMPLES / "expected.tsv").open() as table:
     EXPECTED = list(csv.DictReader(table, delimiter="\t"))
 
-
-def maps(*mappings):
-    return [word for mapping in mappings for word in ("--map", mapping)]
-
-
-POD = maps("timestamp_anon=time", "container_ip=gpu")
-OPTIONS = {
-    "nvidia-smi-csv/no-header": [
-        "--columns",
-        "timestamp,utilization.gpu,utilization.memory,memory.used,memory.total,temperature.gpu,power.draw",
-    ],
-    "dcgm-csv/": maps(
-        "gpu_util_pct=busy_pct",
-        "mem_used_mib=memory.used_bytes:MiB",
-        "sm_active=counters.sm_active_pct:ratio",
-        "tensor_active=counters.tensor_pct:ratio",
-        "fp16_active=counters.fp16_pct:ratio",
-        "dram_active=counters.dram_pct:ratio",
-        "throttle_reasons=throttle",
-    ),
-    "long-traces/genai-pods-duty": POD + maps("value=busy_pct"),
-    "long-traces/genai-pods-memory": POD + maps("value=memory.used_bytes"),
-}
 
 # expected.tsv has plain means. These logs are spaced unevenly enough for weighting to show.
 UNEVEN = {
@@ -42,11 +16,6 @@ UNEVEN = {
     "nvidia-smi-csv/8xh100-no-index.csv": 0.5,
     "nvidia-smi-csv/epoch-nounits.csv": 1.0,
 }
-
-
-def report_on(*names):
-    options = next((words for start, words in OPTIONS.items() if names[0].startswith(start)), [])
-    return report(*(SAMPLES / name for name in names), *options)
 
 
 def devices_by_label(result):

@@ -73,6 +73,7 @@ TEST(Catalogue, StandsWholeInTheManual) {
   check(workload_metrics);
   check(process_metrics);
   check(gpu_use_metrics);
+  check(progress_metrics);
 }
 
 }  // namespace

@@ -73,6 +73,8 @@ Verdict input_bound(const Load& load) {
   const double gap_pct = load.tally.mean(signal::Gap).value_or(0);
   const bool has_gaps = load.gaps >= 3 && gap_pct >= load.limits.gap_share_pct;
   if (!has_gaps && load.works()) return clear;
+  if (load.tally.sample_length() > std::chrono::minutes{5})
+    return cannot_tell("the samples are too far apart to show gaps between steps");
   Cause cause = find_cause(load);
   // Gaps shorter than a sample show only as low busy time, which a light load has too.
   if (!has_gaps && (cause.name == "unknown" || cause.name == "sync" || cause.name == "network")) {

@@ -43,6 +43,16 @@ std::optional<Growth> growth_in(const Track<Size>& track, std::size_t signal, co
                 track.parts(signal, span, part_count).back().max().value_or(0)};
 }
 
+// The median over the span's parts, which a jump at start-up does not move.
+template <std::size_t Size>
+double usual_rate(const Track<Size>& track, std::size_t signal, const Span& span) {
+  std::vector<double> steps;
+  for (const auto& [before, after] : track.parts(signal, span, part_count) | std::views::pairwise)
+    steps.push_back((after.min() + before.min().times(-1)).value_or(0));
+  std::ranges::sort(steps);
+  return steps[steps.size() / 2] * part_count / span.length().count();
+}
+
 // The stretches between the times when a job ended and freed its memory.
 template <std::size_t Size>
 std::vector<Span> lifetimes(const Track<Size>& track, std::size_t signal) {
@@ -76,7 +86,12 @@ std::expected<std::optional<Growth>, std::string> find_growth(const Course& cour
       const Span end{whole.to - to_duration(length), whole.to};
       // Growth over a sliver of a long, level life is a cache at work.
       if (length < whole.length() / 8) break;
-      if (auto growth = growth_in(track, signal, end)) return growth;
+      const auto growth = growth_in(track, signal, end);
+      // Any short piece of a curve that levels off looks straight, but it is slower than what came before.
+      const Span before{whole.from, end.from};
+      if (growth &&
+          (before.length() < length / 2 || growth->bytes_per_s >= 0.7 * usual_rate(track, signal, before)))
+        return growth;
     }
     if (course.only_ongoing) break;
   }

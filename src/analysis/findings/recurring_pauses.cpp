@@ -12,6 +12,7 @@ Verdict recurring_pauses(const GpuTally& pauses, std::size_t count, Seconds work
   const double idle_share = 1 - (pauses.mean(signal::Busy).value_or(0) / 100);
   return Finding{
       .id = "recurring-pauses",
+      .sure = pauses.sample_length() <= Seconds{10},
       .summary = fmt::format("{} of the time went to {} of about {} each{}{}.", percent(share_pct),
                              counted(count, "pause"), duration(each),
                              mark.empty() ? "" : fmt::format(", marked '{}'", mark),

@@ -75,7 +75,7 @@ Span common_span(const std::vector<const Member*>& group) {
   if (starts.empty()) return {};
   std::ranges::sort(starts);
   std::ranges::sort(ends);
-  return {starts[(starts.size() - 1) / 2], ends[ends.size() / 2]};
+  return {starts[starts.size() / 2], ends[ends.size() / 2]};
 }
 
 // For each GPU, the share of the span in which it was far from its peers.
@@ -148,8 +148,8 @@ std::vector<Finding> judge(const std::vector<const Member*>& group, bool known, 
     Finding& finding = findings.emplace_back(describe(mean, median, apart_pct, group.size() - odd));
     finding.sure = (known || started_together) && group.size() > 2;
     // The whole job loses the time in which one waits for the other.
-    finding.lost_s = span.length().count() * std::abs(mean - median) / 100 *
-                     static_cast<double>(group.size()) / static_cast<double>(odd);
+    finding.lost_s = member->gpu->track.over(signal::Busy, span).covered().count() * std::abs(mean - median) /
+                     100 * static_cast<double>(group.size()) / static_cast<double>(odd);
     finding.span = span;
     finding.gpus = {member->gpu->id};
   }

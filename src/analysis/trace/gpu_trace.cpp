@@ -48,7 +48,9 @@ bool note_holders(GpuTrace& trace, const Frame& frame, const Gpu& gpu) {
     unknown = unknown || !process.resolved;
   }
   if (own) trace.with_job += gpu.interval;
-  if (known_other || (own && unknown)) trace.with_others += gpu.interval;
+  // The driver can still list a rank that has just ended.
+  trace.with_unknown = own && unknown ? trace.with_unknown + gpu.interval : Seconds{};
+  if (known_other || trace.with_unknown > 3s) trace.with_others += gpu.interval;
   return allocated;
 }
 

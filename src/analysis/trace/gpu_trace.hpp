@@ -37,6 +37,7 @@ struct GpuTrace {
   std::set<std::string> workloads;    ///< The first few that held it.
   Seconds with_job{}, with_others{};  ///< In frames that have a job.
 
+  Seconds with_unknown{};  ///< For how long a process without a name has been beside the job.
   Reading settled_memory;  ///< Where its use last moved to.
   bool in_gap = false;
 };

@@ -40,7 +40,7 @@ void StageSplitter::add(const GpuSample& sample, Reading busy, const Thresholds&
 // The blips of loading a model, or a first step before a long compilation.
 bool StageSplitter::was_warm_up(const Thresholds& limits) const {
   const GpuTally& work = stages_[Stage::Steady].tally;
-  const bool only_blips = idle_stretches_ < 3 && !stages_[Stage::StartUp].tally.empty() &&
+  const bool only_blips = idle_stretches_ < 6 && !stages_[Stage::StartUp].tally.empty() &&
                           work.signals[signal::Busy].max().value_or(0) < limits.working_busy_pct;
   return work.covered < 10s && (only_blips || (idle_stretches_ == 0 && idle_.covered >= 10s));
 }

@@ -21,6 +21,10 @@ constexpr Seconds quiet_io_lifetime{5};
 
 constexpr std::size_t longest_command = 4096;
 
+Reading allowed_cpus_in(const KernelFile& status) {
+  return count_cpus(rest_of_line(status.text(), "Cpus_allowed_list:").value_or(""));
+}
+
 }  // namespace
 
 std::optional<ProcessStat> parse_process_stat(std::string_view text) {
@@ -101,7 +105,7 @@ const ProcessDetails& ProcessTable::details(Entry& entry) {
     if (is_new) name->second = user_name(*details.uid);
     details.user = name->second;
   }
-  details.allowed_cpus = count_cpus(rest_of_line(status.text(), "Cpus_allowed_list:").value_or(""));
+  details.allowed_cpus = allowed_cpus_in(status);
   details.cgroups = read_file(path(entry.pid, "cgroup")).value_or("");
 
   // Masked first and cut afterwards, or half a secret could go unrecognized.
@@ -110,6 +114,10 @@ const ProcessDetails& ProcessTable::details(Entry& entry) {
     details.command = details.command.substr(0, longest_command) + "…";
   if (details.command.empty()) details.command = fmt::format("[{}]", entry.stat.name);
   return details;
+}
+
+void ProcessTable::refresh_allowed_cpus(Entry& entry) const {
+  if (entry.details_) entry.details_->allowed_cpus = allowed_cpus_in(KernelFile{path(entry.pid, "status")});
 }
 
 InOut ProcessTable::io(Entry& entry) {

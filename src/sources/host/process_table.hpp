@@ -67,6 +67,8 @@ class ProcessTable {
 
   const ProcessDetails& details(Entry& entry);
 
+  void refresh_allowed_cpus(Entry& entry) const;
+
   /// Cumulative bytes from and to storage, with those of reaped children.
   InOut io(Entry& entry);
 

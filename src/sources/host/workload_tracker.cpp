@@ -152,7 +152,7 @@ void WorkloadTracker::name_process(Process& process, bool pids_are_local,
 }
 
 bool WorkloadTracker::has_ended(const Tracked& tracked) {
-  if (tracked.holds_gpu) return false;
+  if (tracked.holds_gpu && tracked.workload.id != job_) return false;
   if (!tracked.watched) return true;
   if (const auto* meter = std::get_if<CgroupMeter>(&tracked.meter)) {
     const Cgroup& cgroup = meter->cgroup();
@@ -231,6 +231,8 @@ void WorkloadTracker::read_allocation(Tracked& tracked, Reading host_cores) {
   };
   Reading cpus = granted(&CgroupLimits::cpuset_cores);
   if (auto* root = meter == nullptr ? table_.find(tracked.pid) : nullptr; root != nullptr) {
+    // A job often pins itself just after its start.
+    if (tracked.workload.id == job_) table_.refresh_allowed_cpus(*root);
     cpus = tighter(cpus, table_.details(*root).allowed_cpus);
   }
   // Being free to run anywhere is no allocation, except where Slurm granted the whole node.

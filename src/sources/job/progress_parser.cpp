@@ -40,7 +40,7 @@ Result<ProgressParser> ProgressParser::open(const std::string& pattern, const Zo
             {R"(iteration +(?<step>\d+)/ *\d+ \|.*?per iteration \(ms\): (?<step_ms>[\d.]+)(?:.*?global batch size: +(?<samples>\d+))?)",
              Kind::Steps},
             {R"(step: *(?<step>\d+) +loss:.*? tps: (?<gpu_tokens_per_s>[\d,]+))", Kind::Steps},
-            {R"(iter (?<step>\d+): loss [^ ]+, time (?<step_ms>[\d.]+)ms)", Kind::Steps},
+            {R"(iter (?<step>\d+): loss [^ ]+, time (?<step_ms>[\d.]+)ms)", Kind::OneStep},
             {R"(step:(?<step>\d+)/\d+ train_time:(?<elapsed_ms>\d+)ms)", Kind::Steps},
             {R"((?<![\d.])(?<step>\d++)(?:/(?<total>\d++)|it|batch|step) \[(?<clock>[\d:]++)(?:<[\d:?]++)?, *+(?:(?<steps_per_s>[\d.]++) ?(?:it|batch|step)s?/s|(?<step_time>[\d.]++)s/ ?(?:it|batch|step)))",
              Kind::Bar}}) {
@@ -167,8 +167,10 @@ void ProgressParser::read(std::string_view line, std::optional<Time> arrival, co
           time || kind == Kind::Bar ||
           std::ranges::any_of(std::array{"step_time", "step_ms", "elapsed_ms", "steps_per_s"},
                               [&](const char* name) { return bool{number(pattern, name)}; });
-      if (const auto report = advance(pattern, time ? time : arrival))
+      if (auto report = advance(pattern, time ? time : arrival)) {
+        report->times_one_step = kind == Kind::OneStep;
         emit(*report, time, !has_own_times, sink);
+      }
     }
     return;
   }

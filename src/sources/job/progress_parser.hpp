@@ -32,7 +32,13 @@ class ProgressParser {
   void finish(const Sink& sink);
 
  private:
-  enum class Kind : std::uint8_t { Steps, Bar, Setting, Total };
+  enum class Kind : std::uint8_t {
+    Steps,    ///< The mean since the last line.
+    OneStep,  ///< The latest step alone, which stands for those since the last line.
+    Bar,
+    Setting,
+    Total
+  };
   struct Format {
     Pattern pattern;
     Kind kind;

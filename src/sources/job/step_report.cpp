@@ -19,7 +19,9 @@ StepReport PauseFilter::pass(StepReport report) {
   if (recent_s_.size() > remembered) recent_s_.pop_front();
   ++since_long_;
   if (!is_long || std::exchange(since_long_, 0) < rare_from) return report;
-  return {.step = report.step, .scope = report.scope, .pause = Seconds{report.steps * *report.step_time_s}};
+  return {.step = report.step,
+          .scope = report.scope,
+          .pause = Seconds{(report.times_one_step ? 1 : report.steps) * *report.step_time_s}};
 }
 
 void ProgressSum::add(const StepReport& report) {

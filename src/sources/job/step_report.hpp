@@ -14,6 +14,7 @@ struct StepReport {
   double steps = 1;
   Reading step_time_s, tokens_per_s, samples_per_s, latency_s;
   ProgressScope scope = ProgressScope::Job;
+  bool times_one_step = false;
   Seconds pause{};  ///< In place of all else, for steps that are left out.
 };
 

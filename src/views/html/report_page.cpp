@@ -122,7 +122,7 @@ std::string report_page(const Summary& summary, const Appraisal& appraisal, cons
   for (const auto& [title, text] : facts_of(appraisal)) page += html("<dt>{}<dd>{}", title, text);
   page +=
       "</dl></header>\n" + section("Findings", finding_cards(summary.trace(), appraisal)) +
-      section("Where the peak went", waterfalls(summary, appraisal)) +
+      section("Where the peak went, over the whole run", waterfalls(summary, appraisal)) +
       section(
           "Over time",
           R"(<p class="dim">Drag to zoom, and double-click to zoom out. A line is the mean, and the band spans the lowest and highest reading.</p><div id="charts"></div>)") +

@@ -11,6 +11,12 @@ class Anything:
         time.sleep(0.0002)
         return self
 
+    __matmul__ = __call__
+
+
+cuda = Anything()
+cuda.mem_get_info = lambda: (100, 100)
+
 
 def __getattr__(_):
     return Anything()

@@ -35,9 +35,22 @@ def run(folder: Path) -> Iterator[Result]:
     env = {**os.environ, **driver.env}
     wrapper = [GPUSOL, "run", "--progress", "--"]
     watched, plain = medians(21, lambda: start_delay_ms(wrapper, env), lambda: start_delay_ms(["env"], env))
-    yield Result("run, ms added to the start", watched - plain, 30, f"{watched:.1f} against env's {plain:.1f} ms")
+    yield Result(
+        "run, ms added to the start", watched - plain, 30, f"{watched:.1f} against env's {plain:.1f} ms"
+    )
 
-    command = [GPUSOL, "run", "--progress", "--record", str(folder / "run.jsonl.zst"), "--", sys.executable, "-S", "-c", JOB]
+    command = [
+        GPUSOL,
+        "run",
+        "--progress",
+        "--record",
+        str(folder / "run.jsonl.zst"),
+        "--",
+        sys.executable,
+        "-S",
+        "-c",
+        JOB,
+    ]
     quiet = subprocess.DEVNULL
     with subprocess.Popen(command, env=env, stdout=quiet, stderr=quiet, start_new_session=True) as process:
         try:

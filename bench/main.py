@@ -10,7 +10,13 @@ import live
 import logs
 from measure import BUILD
 
-BENCHMARKS = {"stream": live.stream, "sampling": live.sampling, "status": live.status, "run": job.run, "report": logs.report}
+BENCHMARKS = {
+    "stream": live.stream,
+    "sampling": live.sampling,
+    "status": live.status,
+    "run": job.run,
+    "report": logs.report,
+}
 
 
 def main() -> int:

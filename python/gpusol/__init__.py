@@ -43,7 +43,10 @@ def _torch_memory() -> dict[str, float]:
         cuda = sys.modules["torch"].cuda
         if cuda.is_initialized():
             devices = [cuda.memory_stats(device) for device in range(cuda.device_count())]
-            return {kind: sum(stats.get(f"{kind}_bytes.all.current", 0) for stats in devices) for kind in ("allocated", "reserved")}
+            return {
+                kind: sum(stats.get(f"{kind}_bytes.all.current", 0) for stats in devices)
+                for kind in ("allocated", "reserved")
+            }
     return {}
 
 
@@ -75,7 +78,13 @@ class _Steps:
     def flush(self) -> None:
         if not self.sums:
             return
-        fields = {"pid": os.getpid(), "step": self.number, "seconds": self.last_at - self.sent_at, **self.sums, **_torch_memory()}
+        fields = {
+            "pid": os.getpid(),
+            "step": self.number,
+            "seconds": self.last_at - self.sent_at,
+            **self.sums,
+            **_torch_memory(),
+        }
         if "latency" in fields:
             fields["latency"] /= fields.pop("latencies")
         if _send("steps " + " ".join(f"{name}={value}" for name, value in fields.items())):
@@ -96,7 +105,13 @@ def step(tokens: float | None = None, samples: float | None = None, latency: flo
     """
     if not is_watched():
         return
-    given = {"steps": 1, "tokens": tokens, "samples": samples, "latency": latency, "latencies": None if latency is None else 1}
+    given = {
+        "steps": 1,
+        "tokens": tokens,
+        "samples": samples,
+        "latency": latency,
+        "latencies": None if latency is None else 1,
+    }
     with suppress(TypeError, ValueError):
         _steps.add({name: float(amount) for name, amount in given.items() if amount is not None})
 

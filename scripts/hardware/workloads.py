@@ -106,7 +106,18 @@ def nearly_full() -> Step:
 
 WORKLOADS: dict[str, Callable[[], Step]] = {
     make.__name__: make
-    for make in (training, starved, streaming, one_block, few_threads, plain_fp32, spinning, holding, leaking, nearly_full)
+    for make in (
+        training,
+        starved,
+        streaming,
+        one_block,
+        few_threads,
+        plain_fp32,
+        spinning,
+        holding,
+        leaking,
+        nearly_full,
+    )
 }
 
 

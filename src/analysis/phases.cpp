@@ -21,6 +21,7 @@ std::vector<Phase> marked_phases(const Trace& trace, std::span<const GpuTrace* c
 // The times are those of the GPU that did the most.
 std::vector<Phase> unmarked_phases(const Trace& trace, std::span<const GpuTrace* const> gpus) {
   std::vector<Phase> phases;
+  phases.reserve(stage_names.size());
   for (const auto name : stage_names)
     phases.push_back({.name = std::string{name}, .is_main = name == "steady"});
   double workers = 0;

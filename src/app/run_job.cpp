@@ -36,7 +36,21 @@ Result<> add_relays(Preparation& prepared) {
   });
 }
 
-Result<Preparation> prepare(const Request& request) {
+// A wrong name is the user's to mend before the job starts. A full disk is no reason to lose the run.
+Result<> open_recording(const std::string& path, const Log& log, Preparation& prepared) {
+  if (path.empty()) return {};
+  auto file = open_to_append(path, recording_mark);
+  if (file) {
+    prepared.recording = std::move(file->output);
+  } else if (file.error().contains(describe_errno(ENOSPC)) || file.error().contains(describe_errno(EDQUOT))) {
+    log.write(LogLevel::Warning, file.error() + ". The job goes on, unrecorded");
+  } else {
+    return error_of(file);
+  }
+  return {};
+}
+
+Result<Preparation> prepare(const Request& request, const Log& log) {
   // A descriptor that was closed stays closed for the job, and none of gpusol's files takes its number.
   for (int fd = 0; fd >= 0 && fd <= STDERR_FILENO;) {
     fd = ::open("/dev/null", O_RDWR | O_CLOEXEC);
@@ -49,11 +63,7 @@ Result<Preparation> prepare(const Request& request) {
   Preparation prepared{.feed = std::make_unique<JobFeed>(std::move(*parser), request.job.log),
                        .inbox = std::move(*inbox)};
   prepared.launch = {.command = request.words, .variables = {{inbox_variable, prepared.inbox.address()}}};
-  if (!request.output.empty()) {
-    auto file = open_to_append(request.output, recording_mark);
-    if (!file) return error_of(file);
-    prepared.recording = std::move(file->output);
-  }
+  if (const auto opened = open_recording(request.output, log, prepared); !opened) return error_of(opened);
   if (const auto added = request.job.relays_output ? add_relays(prepared) : Result<>{}; !added)
     return error_of(added);
   return prepared;
@@ -106,7 +116,7 @@ Outcome<> conclude(const Request& request, Conclusion& conclusion) {
 }  // namespace
 
 Outcome<> run_job(const Request& request, const Log& log) {
-  auto prepared = blame(ExitCode::RunFailed, prepare(request));
+  auto prepared = blame(ExitCode::RunFailed, prepare(request, log));
   if (!prepared) return std::unexpected{prepared.error()};
   auto job = ChildJob::start(prepared->launch);
   if (!job) {

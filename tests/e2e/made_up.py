@@ -6,7 +6,14 @@ from datetime import UTC, datetime, timedelta
 from support import GIB
 
 START = datetime(2026, 1, 5, 10, tzinfo=UTC)
-COUNTERS = {"sm": "sm_active", "tensor": "tensor", "fp32": "fp32", "integer": "int", "dram": "dram", "l2": "l2"}
+COUNTERS = {
+    "sm": "sm_active",
+    "tensor": "tensor",
+    "fp32": "fp32",
+    "integer": "int",
+    "dram": "dram",
+    "l2": "l2",
+}
 HEALTHY = {"busy": 100, "sm": 90, "tensor": 60, "fp32": 5, "integer": 3, "dram": 35, "used": 40}
 IDLE = dict.fromkeys(HEALTHY, 0) | {"used": 40}
 NO_COUNTERS = dict.fromkeys(COUNTERS)
@@ -33,7 +40,8 @@ def recording(seconds, *gpus, interval=1, node="n1", more=None):
     frames = (
         {
             **{"type": "frame", "schema": 1, "interval_s": interval, "node": node},
-            "time": (START + timedelta(seconds=second + interval)).isoformat(timespec="milliseconds")[:-6] + "Z",
+            "time": (START + timedelta(seconds=second + interval)).isoformat(timespec="milliseconds")[:-6]
+            + "Z",
             "gpus": [gpu(node, index, at(state, second)) for index, state in enumerate(gpus)],
         }
         | at(more, second)
@@ -50,13 +58,21 @@ def held_by(cores=1.0, main=0.1, command="python train.py", gpus=(0,), name="pro
     """The rest of a frame in which one workload holds these GPUs. `groups` replace its readings."""
     ids = [f"GPU-{node}-{index}" for index in gpus]
     cpu = {"used_cores": cores} | groups.pop("cpu", {})
-    process = {"pid": 7, "command": command, "workload": name, "cpu_cores": main, "gpus": [{"id": i} for i in ids]}
+    process = {
+        "pid": 7,
+        "command": command,
+        "workload": name,
+        "cpu_cores": main,
+        "gpus": [{"id": i} for i in ids],
+    }
     workload = {"id": name, "gpus": ids, "cpu": cpu, "memory": {"used_bytes": GIB}} | groups
     return {"processes": [process], "workloads": [workload]}
 
 
 def ids(result, *severities):
-    return [finding["id"] for finding in result["findings"] if finding["severity"] in severities or not severities]
+    return [
+        finding["id"] for finding in result["findings"] if finding["severity"] in severities or not severities
+    ]
 
 
 def finding(result, name):

@@ -37,5 +37,3 @@ OPTIONS = {
 def report_on(*names, more=()):
     options = next((words for start, words in OPTIONS.items() if names[0].startswith(start)), [])
     return report(*(SAMPLES / name for name in names), *options, *more)
-
-

@@ -35,13 +35,21 @@ def test_a_real_gain_is_more_than_noise_and_its_finding_goes(training):
     assert changes["throughput"]["change_pct"] == pytest.approx(100, abs=6)
     assert changes["joules_per_token"]["change_pct"] == pytest.approx(-50, abs=3)
     significant = {name for name, change in changes.items() if change["significant"]}
-    assert significant == {"throughput", "step_time_s", "sol.compute_pct", "memory.peak_bytes", "joules_per_token"}
+    assert significant == {
+        "throughput",
+        "step_time_s",
+        "sol.compute_pct",
+        "memory.peak_bytes",
+        "joules_per_token",
+    }
     assert findings == {"came": ["compute-bound"], "went": ["latency-bound"], "stayed": [], "not_checked": []}
     assert "higher than A's, which is more than noise" in run("compare", before, after).stdout
 
 
 def test_runs_that_differ_only_by_chance_are_seldom_called_different(training):
-    verdicts = [compare(training(seed), training(seed + 100))[0]["throughput"]["significant"] for seed in range(20)]
+    verdicts = [
+        compare(training(seed), training(seed + 100))[0]["throughput"]["significant"] for seed in range(20)
+    ]
     assert verdicts.count(False) >= 18
 
 

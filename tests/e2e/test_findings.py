@@ -14,7 +14,9 @@ CLOCKS = {"sm_clock_max_mhz": 2000, "power_limit_w": 700, "power_default_limit_w
 
 @pytest.fixture
 def judge(write):
-    return lambda *gpus, seconds=30, options=(), **rest: report(write(recording(seconds, *gpus, **rest)), *options)
+    return lambda *gpus, seconds=30, options=(), **rest: report(
+        write(recording(seconds, *gpus, **rest)), *options
+    )
 
 
 def link(gigabytes):
@@ -52,7 +54,9 @@ def test_what_bounds_a_steady_load(judge, state, expected):
 
 
 def test_a_load_is_judged_from_five_seconds_and_from_more_samples_when_they_are_slow(judge):
-    assert (ids(judge(SLOW, seconds=5)), ids(judge(SLOW, seconds=180, interval=15))) == (["latency-bound"],) * 2
+    assert (ids(judge(SLOW, seconds=5)), ids(judge(SLOW, seconds=180, interval=15))) == (
+        ["latency-bound"],
+    ) * 2
     for result in (judge(SLOW, seconds=4), judge(SLOW, seconds=150, interval=15)):
         assert (ids(result), "latency-bound" in unchecked(result)) == ([], True)
 
@@ -62,10 +66,21 @@ def test_a_finding_has_all_its_members_and_is_priced_against_the_attainable(judg
     slow = result["findings"][0]
     assert (slow["gpus"], slow["severity"], slow["sure"]) == (["GPU-n1-0", "GPU-n1-1"], "warning", True)
     assert (slow["from"], slow["to"]) == ("2026-01-05T10:00:00.000Z", "2026-01-05T10:30:00.000Z")
-    assert (slow["evidence"]["compute_sol_pct"], slow["confirm"][:4], bool(slow["advice"])) == (15, "ncu ", True)
+    assert (slow["evidence"]["compute_sol_pct"], slow["confirm"][:4], bool(slow["advice"])) == (
+        15,
+        "ncu ",
+        True,
+    )
     # Memory is at 30 of the 60 that is attainable, so half of one GPU-hour is lost, and not 85% of it.
     assert (slow["lost_gpu_hours"], slow["cost"], result["findings"][1]["cost"]) == (0.5, 2, 0)
-    assert result["cost"] == {"energy_j": 3 * 500 * 1800, "gpu_hours": 1.5, "lost_gpu_hours": 0.5, "price": 4, "total": 6, "lost": 2}
+    assert result["cost"] == {
+        "energy_j": 3 * 500 * 1800,
+        "gpu_hours": 1.5,
+        "lost_gpu_hours": 0.5,
+        "price": 4,
+        "total": 6,
+        "lost": 2,
+    }
 
 
 def test_findings_are_ranked_by_what_they_cost(judge):
@@ -80,10 +95,21 @@ def test_a_healthy_job_with_noise_start_up_and_a_few_checkpoints_gets_no_warning
     def rank(second):
         if second < 90 or second % 600 > 570:
             return IDLE | {"used": min(79, second)}
-        return {"busy": noise.uniform(88, 100), "sm": 85, "tensor": noise.uniform(38, 58), "used": 79, "throttle": ["power-cap"], "power_w": 690, "sm_clock_mhz": 1600} | CLOCKS
+        return {
+            "busy": noise.uniform(88, 100),
+            "sm": 85,
+            "tensor": noise.uniform(38, 58),
+            "used": 79,
+            "throttle": ["power-cap"],
+            "power_w": 690,
+            "sm_clock_mhz": 1600,
+        } | CLOCKS
 
     result = judge(*[rank] * 4, seconds=2000)
-    assert [(f["id"], f["severity"]) for f in result["findings"]] == [("compute-bound", "info"), ("throttled", "info")]
+    assert [(f["id"], f["severity"]) for f in result["findings"]] == [
+        ("compute-bound", "info"),
+        ("throttled", "info"),
+    ]
     assert shares(result) == {"start-up": 4, "steady": 91, "pause": 4}
 
 
@@ -105,7 +131,10 @@ def test_gaps_are_told_from_pauses_and_start_up(judge, gpu, expected):
 
 def test_pauses_are_told_however_long_the_run(judge):
     result = judge(cycle(60, 15), seconds=30_000, interval=3)
-    assert (ids(result), finding(result, "recurring-pauses")["evidence"]["pauses"]) == (["recurring-pauses", "compute-bound"], 399)
+    assert (ids(result), finding(result, "recurring-pauses")["evidence"]["pauses"]) == (
+        ["recurring-pauses", "compute-bound"],
+        399,
+    )
 
 
 @pytest.mark.parametrize(
@@ -140,7 +169,9 @@ def test_a_hang_needs_a_minute_with_no_work_and_no_progress(judge):
         return lambda second: SPINNING if second >= start else {}
 
     result = judge(hangs_after(100), seconds=170)
-    assert [(f["id"], f["severity"], f["sure"], f["from"][11:19]) for f in result["findings"]] == [("hung", "critical", True, "10:01:40")]
+    assert [(f["id"], f["severity"], f["sure"], f["from"][11:19]) for f in result["findings"]] == [
+        ("hung", "critical", True, "10:01:40")
+    ]
     assert "hung" not in ids(judge(hangs_after(100), seconds=155))
     assert "hung" not in ids(judge(SPINNING | {"dram": 2}, seconds=100))
     assert "hung" not in ids(judge(SPINNING, seconds=100, more={"progress": {"steps": 1, "step_time_s": 1}}))
@@ -193,12 +224,17 @@ def test_throttling_warns_only_where_heat_or_a_lowered_limit_costs_the_clock(jud
     ],
 )
 def test_memory_that_keeps_growing_leaks_and_a_cache_does_not(judge, used, seconds, fires):
-    assert ("memory-leak" in ids(judge(lambda second: {"used": used(second)}, seconds=seconds, interval=5))) == fires
+    assert (
+        "memory-leak" in ids(judge(lambda second: {"used": used(second)}, seconds=seconds, interval=5))
+    ) == fires
 
 
 def test_a_leak_gives_the_time_that_is_left(judge):
     leak = finding(judge(lambda second: {"used": 40 + second / 100}, seconds=1000), "memory-leak")
-    assert (leak["evidence"]["time_to_exhaustion_s"], leak["severity"]) == (pytest.approx(3000, rel=0.02), "critical")
+    assert (leak["evidence"]["time_to_exhaustion_s"], leak["severity"]) == (
+        pytest.approx(3000, rel=0.02),
+        "critical",
+    )
 
 
 @pytest.mark.parametrize(("tensors_grow", "driver_grows"), [(True, False), (False, True)])
@@ -207,13 +243,19 @@ def test_pytorchs_own_count_tells_a_leak_from_its_cache(judge, tensors_grow, dri
         torch = {"allocated_bytes": (10 + tensors_grow * second / 100) * GIB, "reserved_bytes": 39 * GIB}
         return {"progress": {"steps": 5, "step_time_s": 1, "torch": torch}}
 
-    result = judge(lambda second: {"used": 40 + driver_grows * second / 100}, seconds=1000, interval=5, more=said)
+    result = judge(
+        lambda second: {"used": 40 + driver_grows * second / 100}, seconds=1000, interval=5, more=said
+    )
     assert ("memory-leak" in ids(result)) == tensors_grow
 
 
 @pytest.mark.parametrize(
     ("used", "fires"),
-    [(lambda second: 77 + second % 5 / 2, True), (lambda second: min(79.5, second * 20), False), (lambda second: 70 + second % 5, False)],
+    [
+        (lambda second: 77 + second % 5 / 2, True),
+        (lambda second: min(79.5, second * 20), False),
+        (lambda second: 70 + second % 5, False),
+    ],
 )
 def test_full_memory_matters_only_while_it_moves(judge, used, fires):
     assert ("memory-near-full" in ids(judge(lambda second: {"used": used(second)}))) == fires
@@ -257,10 +299,21 @@ def test_marked_phases_do_not_colour_each_other(judge):
         return "" if second < 20 else "train" if second < 160 else "eval"
 
     def marks(second):
-        events = [{"type": "mark", "name": name(second), "time": f"2026-01-05T10:0{second // 60}:{second % 60:02}.000Z"}]
-        return {"job": {"workload": "process/7", "phase": name(second)}, "events": events * (second in (20, 160))} | held_by()
+        events = [
+            {
+                "type": "mark",
+                "name": name(second),
+                "time": f"2026-01-05T10:0{second // 60}:{second % 60:02}.000Z",
+            }
+        ]
+        return {
+            "job": {"workload": "process/7", "phase": name(second)},
+            "events": events * (second in (20, 160)),
+        } | held_by()
 
-    result = judge(lambda second: {} if name(second) == "train" else cycle(1, 1, SLOW)(second), seconds=200, more=marks)
+    result = judge(
+        lambda second: {} if name(second) == "train" else cycle(1, 1, SLOW)(second), seconds=200, more=marks
+    )
     assert (shares(result), ids(result)) == ({"start-up": 10, "train": 70, "eval": 20}, ["compute-bound"])
     assert result["verdict"].endswith("in 'train'.")
 
@@ -275,7 +328,12 @@ def test_settings_change_a_threshold_and_silence_a_finding(judge, write):
 def test_frames_carry_the_findings_of_the_moment(write):
     path = write(recording(200, lambda second: SLOW if second < 100 else {}))
     found = [ids(frame["assessment"]) for frame in stream(path)]
-    assert (found[2], found[6], found[99], found[199]) == ([], ["latency-bound"], ["latency-bound"], ["compute-bound"])
+    assert (found[2], found[6], found[99], found[199]) == (
+        [],
+        ["latency-bound"],
+        ["latency-bound"],
+        ["compute-bound"],
+    )
     assert ids(status(path, "--to", "90s")["assessment"]) == ["latency-bound"]
     assert "warning  latency-bound (GPU 0)" in run("status", path, "--to", "90s").stdout
 

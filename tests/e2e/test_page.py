@@ -19,7 +19,10 @@ DRAG = """<script>addEventListener("load", async () => {
   const send = (type, share) => plots[1].over.dispatchEvent(new MouseEvent(type,
     {bubbles: true, movementX: 5, clientX: box.left + box.width * share, clientY: box.top + 20}));
   const whole = ranges();
-  for (const [type, share] of [["mousedown", 0.25], ["mousemove", 0.5], ["mouseup", 0.5]]) { send(type, share); await pause(); }
+  for (const [type, share] of [["mousedown", 0.25], ["mousemove", 0.5], ["mouseup", 0.5]]) {
+    send(type, share);
+    await pause();
+  }
   const zoomed = ranges();
   send("dblclick", 0.5);
   await pause();
@@ -37,12 +40,19 @@ def page(write, tmp_path):
 
 
 def charts(html):
-    return {chart["title"]: chart for chart in parse(re.search(r'id="data">(.*?)</script>', html, re.DOTALL)[1])["charts"]}
+    return {
+        chart["title"]: chart
+        for chart in parse(re.search(r'id="data">(.*?)</script>', html, re.DOTALL)[1])["charts"]
+    }
 
 
 def test_a_week_is_under_2_mb_and_keeps_its_peaks(page):
     def gpu(second):
-        return {"busy": 50 + second * 7 % 47, "power_w": 999 if second == 300_000 else 300 + second % 91, "used": 40 + second % 13}
+        return {
+            "busy": 50 + second * 7 % 47,
+            "power_w": 999 if second == 300_000 else 300 + second % 91,
+            "used": 40 + second % 13,
+        }
 
     html = page(recording(7 * 86_400, *[gpu] * 20, interval=240, more=held_by()))
     assert len(html.encode()) < 2_000_000
@@ -60,14 +70,34 @@ def test_only_an_earlier_page_is_replaced(write, page):
 
 @pytest.mark.skipif(not shutil.which("chromium"), reason="chromium is not installed")
 def test_in_a_browser_all_charts_zoom_together_and_outside_text_stays_text(page, write, tmp_path):
-    job = {"job": {"workload": "process/7", "command": HOSTILE, "phase": HOSTILE}, "progress": {"steps": 1, "step_time_s": 1}}
+    job = {
+        "job": {"workload": "process/7", "command": HOSTILE, "phase": HOSTILE},
+        "progress": {"steps": 1, "step_time_s": 1},
+    }
     html = page(recording(401, cycle(3, 2), node=HOSTILE, more=held_by(node=HOSTILE) | job))
-    quiet = ["--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking", "--disable-component-update", "--disable-sync"]
-    command = ["chromium", "--headless", *quiet, *["--no-sandbox"] * (os.geteuid() == 0), f"--user-data-dir={tmp_path}/profile"]
+    quiet = [
+        "--disable-gpu",
+        "--disable-quic",
+        "--no-first-run",
+        "--disable-background-networking",
+        "--disable-component-update",
+        "--disable-sync",
+    ]
+    command = [
+        "chromium",
+        "--headless",
+        *quiet,
+        *["--no-sandbox"] * (os.geteuid() == 0),
+        f"--user-data-dir={tmp_path}/profile",
+    ]
     address = write(html + DRAG, "dragged.html").as_uri()
     shown = subprocess.run(
         [*command, "--virtual-time-budget=5000", "--dump-dom", address],
-        env=os.environ | {"LD_LIBRARY_PATH": ""}, capture_output=True, text=True, timeout=PATIENCE_S, check=True,
+        env=os.environ | {"LD_LIBRARY_PATH": ""},
+        capture_output=True,
+        text=True,
+        timeout=PATIENCE_S,
+        check=True,
     ).stdout
     seen = parse(re.search(r"<title>gpusol: [^{<]*(\{.*?)</title>", shown)[1])
     count = len(charts(html)) + 1

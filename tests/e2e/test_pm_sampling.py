@@ -1,6 +1,7 @@
 """The sampling loop, against a double of CUPTI that complains of any call out of order."""
 
 import os
+import re
 import shutil
 from pathlib import Path
 
@@ -179,11 +180,12 @@ def test_a_second_gpusol_goes_on_without_the_counters_and_gets_them_later(driver
             second.until(lambda frame: sol(frame["gpus"][0]) == 41)
 
 
-def test_the_counters_are_not_taken_between_a_profilers_passes(driver, write):
-    machine = procfs(write, programs=("bash", "nv-hostengine", "ncu"))
-    driver.set(a100(faults={"cuptiPmSamplingEnable": 26}))
+@pytest.mark.parametrize(("profiler", "faults"), [("nsys", {"cuptiPmSamplingEnable": 26}), ("ncu", {})])
+def test_the_counters_are_not_taken_between_a_profilers_passes(driver, write, profiler, faults):
+    machine = procfs(write, programs=("bash", "nv-hostengine", profiler))
+    driver.set(a100(faults=faults))
     with Stream(*machine) as frames:
-        assert "Nsight Compute (PID 102)" in source(frames.next(), "pm-sampling")["detail"]
+        assert re.search(r"Nsight \w+ \(PID 102\)", source(frames.next(), "pm-sampling")["detail"])
         driver.set(a100())
         assert {why_no_sol(frames.next()["gpus"][0]) for _ in range(8)} == {"in-use"}
         shutil.rmtree(machine[1] / "102")

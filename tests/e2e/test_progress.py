@@ -23,7 +23,11 @@ def watch(tmp_path):
 
 def pace(result):
     job = result["job"]
-    return pytest.approx(job["step_time_s"], rel=1e-3), pytest.approx(job["throughput"]["mean"], rel=1e-3), job["throughput"]["unit"]
+    return (
+        pytest.approx(job["step_time_s"], rel=1e-3),
+        pytest.approx(job["throughput"]["mean"], rel=1e-3),
+        job["throughput"]["unit"],
+    )
 
 
 def bar(step, total, rate, title="", clock="01:00"):
@@ -46,33 +50,67 @@ def nano(step, milliseconds):
             (2, 0.5, "steps/s"),
         ),
         (
-            "".join(f" iteration {step}/ 50 | elapsed time per iteration (ms): {9000 if step == 1 else 500}.0 | global batch size: 64 |\n" * 4 for step in range(1, 9)),
+            "".join(
+                f" iteration {step}/ 50 | elapsed time per iteration (ms): {9000 if step == 1 else 500}.0 |"
+                f" global batch size: 64 |\n" * 4
+                for step in range(1, 9)
+            ),
             (0.5, 128, "samples/s"),
         ),
         (
-            "".join(f"[rank0]:2026-01-05 10:00:0{step},000 - \x1b[31mstep: {step * 10}  \x1b[32mloss: 4.1  tps: 12,500\n" for step in range(1, 9)),
+            "".join(
+                f"[rank0]:2026-01-05 10:00:0{step},000 - \x1b[31mstep: {step * 10}  "
+                f"\x1b[32mloss: 4.1  tps: 12,500\n"
+                for step in range(1, 9)
+            ),
             (0.1, 12_500, "tokens/s"),
         ),
-        ("tokens per iteration will be: 1,000\n" + "".join(nano(step, 9000 if step == 30 else 500) for step in range(60)), (0.5, 2000, "tokens/s")),
+        (
+            "tokens per iteration will be: 1,000\n"
+            + "".join(nano(step, 9000 if step == 30 else 500) for step in range(60)),
+            (0.5, 2000, "tokens/s"),
+        ),
         ("".join(nano(step, 200 if step % 4 else 4200) for step in range(4001)), (1.2, 1 / 1.2, "steps/s")),
-        ("".join(f"step:{step}/99 train_time:{step * 80}ms step_avg:nanms\n" for step in range(9)), (0.08, 12.5, "steps/s")),
+        (
+            "".join(f"step:{step}/99 train_time:{step * 80}ms step_avg:nanms\n" for step in range(9)),
+            (0.08, 12.5, "steps/s"),
+        ),
     ],
-    ids=["tqdm", "no total", "other bars", "megatron ranks", "torchtitan", "rare long step", "frequent ones", "cumulative"],
+    ids=[
+        "tqdm",
+        "no total",
+        "other bars",
+        "megatron ranks",
+        "torchtitan",
+        "rare long step",
+        "frequent ones",
+        "cumulative",
+    ],
 )
 def test_known_formats(watch, write, text, expected):
     assert expected == pace(watch("--progress", "--", "sh", "-c", 'cat "$0" >&2', write(text)))
 
 
 def test_a_pattern_reads_any_other_format_and_a_slow_one_is_given_up(watch, write):
-    path = write("".join(f"req {n} took 40 ms, batch 0.5 s, 1_000 tok\n" for n in range(9)) + "a" * 3000 + "!\n")
-    pattern = r"^(a+)+$|req (?P<step>\d+) took (?<latency_ms>\d+) ms, batch (?<step_time>[\d.]+) s, (?<tokens>\S+) tok"
+    path = write(
+        "".join(f"req {n} took 40 ms, batch 0.5 s, 1_000 tok\n" for n in range(9)) + "a" * 3000 + "!\n"
+    )
+    pattern = r"^(a+)+$|req (?P<step>\d+) took (?<latency_ms>\d+) ms,"
+    pattern += r" batch (?<step_time>[\d.]+) s, (?<tokens>\S+) tok"
     result = watch("--progress-pattern", pattern, "--", "cat", path)
     assert ((0.5, 2000, "tokens/s"), result["job"]["latency_s"]) == (pace(result), 0.04)
     assert "no-progress" in notes(watch("--progress", "--", "cat", path))
 
 
 def test_lines_without_times_are_timed_as_they_come(watch):
-    job = watch("--progress-pattern", r"did (\d+)", "--", "sh", "-c", "for n in 10 20 30 40; do echo did $n; sleep 0.2; done")["job"]
+    job = watch(
+        "--progress-pattern",
+        r"did (\d+)",
+        "--",
+        "sh",
+        "-c",
+        "for n in 10 20 30 40; do echo did $n; sleep 0.2; done",
+    )["job"]
     assert (job["last_step"], 0.01 < job["step_time_s"] < 0.2) == (40, True)
 
 
@@ -80,7 +118,9 @@ def test_a_job_log_is_followed_past_what_an_earlier_run_left(watch, write):
     path = write(nano(1, 9000) + nano(2, 9000) + nano(3, 9000))
     lines = "".join(nano(step, 250) for step in range(50))
     for redirection in (">>", ">"):
-        assert (0.25, 4, "steps/s") == pace(watch("--job-log", path, "--", "sh", "-c", f'printf %s "$1" {redirection} "$0"', path, lines))
+        assert pace(
+            watch("--job-log", path, "--", "sh", "-c", f'printf %s "$1" {redirection} "$0"', path, lines)
+        ) == (0.25, 4, "steps/s")
         path.write_text(nano(1, 9000) * 3)
 
 
@@ -88,9 +128,19 @@ def test_a_dated_log_joins_the_frames_that_it_overlaps(write):
     def line(minute, second, rate):
         return f"2026-01-05T{minute}:{second:02}Z step: {int(minute[-1]) * 60 + second} loss: 1 tps: {rate}\n"
 
-    log = write("".join(line(minute, second, rate) for minute, rate in (("10:00", 2000), ("10:07", 5)) for second in range(1, 60)), "job.log")
+    log = write(
+        "".join(
+            line(minute, second, rate)
+            for minute, rate in (("10:00", 2000), ("10:07", 5))
+            for second in range(1, 60)
+        ),
+        "job.log",
+    )
     result = report(write(recording(60, {}, {})), "--job-log", log)
-    assert (result["job"]["throughput"], notes(result)) == ({"mean": 2000, "unit": "tokens/s", "per_gpu": True}, {})
+    assert (result["job"]["throughput"], notes(result)) == (
+        {"mean": 2000, "unit": "tokens/s", "per_gpu": True},
+        {},
+    )
     assert result["job"]["joules_per_token"] == 500 / 2000
 
 
@@ -100,7 +150,9 @@ def test_marks_name_phases_with_or_without_a_gpu_and_replay_alike(watch, tmp_pat
     marked = [(phase["name"], phase["main"]) for phase in result["phases"] if phase["marked"]]
     assert marked == [("load", False), ("tr\ufffd[2Jain", True)]
     replayed = report(tmp_path / "run.jsonl")["phases"]
-    assert [p["duration_s"] for p in replayed[1:]] == pytest.approx([p["duration_s"] for p in result["phases"][-2:]], abs=0.005)
+    assert [p["duration_s"] for p in replayed[1:]] == pytest.approx(
+        [p["duration_s"] for p in result["phases"][-2:]], abs=0.005
+    )
 
 
 def test_a_mark_without_a_watcher_or_with_the_wrong_token_does_nothing(watch):
@@ -114,7 +166,7 @@ def test_the_module_gives_phases_summed_rates_and_pytorchs_memory(watch, driver,
     code = f"""
 import os, sys, time, types, gpusol
 stats = {{"allocated_bytes.all.current": {GIB}, "reserved_bytes.all.current": {2 * GIB}}}
-cuda = types.SimpleNamespace(is_initialized=lambda: True, device_count=lambda: 1, memory_stats=lambda _: stats)
+cuda = types.SimpleNamespace(is_initialized=lambda: 1, device_count=lambda: 1, memory_stats=lambda _: stats)
 sys.modules["torch"] = types.SimpleNamespace(cuda=cuda)
 child = os.fork()
 os.environ["LOCAL_RANK"] = "0" if child else "1"
@@ -139,8 +191,11 @@ child and os.wait()
 
 @pytest.mark.parametrize("address", [{}, {"GPUSOL_JOB": "gpusol-job-gone:1"}])
 def test_the_module_does_nothing_when_nobody_watches(address):
-    code = "import gpusol, sys\nwith gpusol.phase('a'): [gpusol.step(tokens=n) for n in (1, 2, 'x')]\nprint('torch' in sys.modules)"
-    done = subprocess.run([sys.executable, "-c", code], env=os.environ | MODULE | address, capture_output=True, check=True)
+    code = "import gpusol, sys\nwith gpusol.phase('a'): [gpusol.step(tokens=n) for n in (1, 2, 'x')]\n"
+    code += "print('torch' in sys.modules)"
+    done = subprocess.run(
+        [sys.executable, "-c", code], env=os.environ | MODULE | address, capture_output=True, check=True
+    )
     assert (done.stdout, done.stderr) == (b"False\n", b"")
 
 

@@ -26,7 +26,9 @@ def python(code):
 def started(*arguments, **options):
     """A `run` in a session of its own, once its job has printed a line."""
     options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "stdin": subprocess.PIPE} | options
-    with subprocess.Popen([GPUSOL, "run", *map(str, arguments)], start_new_session=True, **options) as process:
+    with subprocess.Popen(
+        [GPUSOL, "run", *map(str, arguments)], start_new_session=True, **options
+    ) as process:
         try:
             process.stdout.readline()
             yield process
@@ -83,7 +85,10 @@ def test_a_job_that_is_killed_takes_run_with_it_after_the_report(tmp_path):
     files = ["--report", tmp_path / "report.json", "--record", tmp_path / "run.jsonl.zst"]
     done = run("run", *files, *python("time.sleep(0.5); os.kill(os.getpid(), 9)"), code=-9)
     assert "killed by signal 9" in done.stderr
-    for job in (parse((tmp_path / "report.json").read_text())["job"], report(tmp_path / "run.jsonl.zst")["job"]):
+    for job in (
+        parse((tmp_path / "report.json").read_text())["job"],
+        report(tmp_path / "run.jsonl.zst")["job"],
+    ):
         assert (job["exit_code"], job["signal"]) == (137, 9)
 
 
@@ -103,7 +108,9 @@ def test_a_signal_reaches_the_job_exactly_once(name, send):
 
 @BOTH_WAYS
 def test_the_job_and_its_output_live_on_when_gpusol_is_killed(options):
-    with started(*options, *python("print(); input(); print('x' * 300_000); print('done', file=sys.stderr)")) as process:
+    with started(
+        *options, *python("print(); input(); print('x' * 300_000); print('done', file=sys.stderr)")
+    ) as process:
         process.kill()
         process.wait()
         output, errors = process.communicate(b"\n", timeout=PATIENCE_S)
@@ -118,7 +125,8 @@ def test_a_reader_that_leaves_ends_the_job_as_it_would():
 
 @BOTH_WAYS
 def test_the_job_keeps_its_terminal_with_its_size_and_ctrl_c(options):
-    code = "print([os.isatty(fd) for fd in range(3)], os.get_terminal_size(1).columns, os.tcgetpgrp(0) == os.getpgrp())\n"
+    code = "print([os.isatty(fd) for fd in range(3)], os.get_terminal_size(1).columns, "
+    code += "os.tcgetpgrp(0) == os.getpgrp())\n"
     code += "signal.signal(signal.SIGINT, lambda *_: sys.exit(5)); print('ready'); time.sleep(60)"
     pid, terminal = pty.fork()
     if pid == 0:
@@ -134,8 +142,15 @@ def test_the_job_keeps_its_terminal_with_its_size_and_ctrl_c(options):
 
 def test_any_bytes_are_relayed_in_their_order():
     code = "for n in range(2000): os.write(1 + n % 2, bytes(range(256)) + b'%d' % n)"
-    merged = subprocess.run([GPUSOL, "run", "--progress", *python(code)], stdout=subprocess.PIPE, stderr=subprocess.STDOUT, check=True)
-    assert merged.stdout.startswith(b"".join(bytes(range(256)) + b"%d" % n for n in range(2000)) + b"\ngpusol: ")
+    merged = subprocess.run(
+        [GPUSOL, "run", "--progress", *python(code)],
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        check=True,
+    )
+    assert merged.stdout.startswith(
+        b"".join(bytes(range(256)) + b"%d" % n for n in range(2000)) + b"\ngpusol: "
+    )
 
 
 def test_a_full_disk_warns_once_and_the_job_goes_on():
@@ -160,5 +175,20 @@ def test_a_daemon_that_the_job_leaves_does_not_keep_run():
 
 def test_secrets_in_the_command_stay_out_of_the_summary_and_the_files(tmp_path):
     files = [tmp_path / name for name in ("report.json", "run.jsonl", "page.html")]
-    done = run("run", "--report", files[0], "--record", files[1], "--html", files[2], "--", "true", "--token", "s3cret")
-    assert all("--token ***" in text and "s3cret" not in text for text in (done.stderr, *(f.read_text() for f in files)))
+    done = run(
+        "run",
+        "--report",
+        files[0],
+        "--record",
+        files[1],
+        "--html",
+        files[2],
+        "--",
+        "true",
+        "--token",
+        "s3cret",
+    )
+    assert all(
+        "--token ***" in text and "s3cret" not in text
+        for text in (done.stderr, *(f.read_text() for f in files))
+    )

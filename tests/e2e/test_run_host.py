@@ -17,7 +17,7 @@ from nvml_double import Driver, gpm, h100
 driver = Driver(pathlib.Path("{DOUBLES}"), pathlib.Path(os.environ["NVML_DOUBLE"]).parent)
 
 def gpu(busy, *others):
-    counters = gpm(graphics=busy, sm=0.9 * busy, tensor=0.6 * busy, dram=0.3 * busy, fp32=0, fp16=0, integer=0)
+    counters = gpm(graphics=busy, sm=0.9 * busy, tensor=0.6 * busy, dram=0.3 * busy, fp32=0)
     own = [{{"pid": pid}} for pid in (os.getpid(), *others)]
     driver.set(h100(0, processes=[{{"pid": 1}}]), h100(1, busy=busy, gpm=counters, processes=own))
 
@@ -48,7 +48,9 @@ def watch(driver, tmp_path):
     def run_job(code, *options, exit_code=0):
         driver.set(h100(0), h100(1, busy=0, gpm=gpm(**dict.fromkeys(GPM_IDS, 0))))
         path = tmp_path / "report.json"
-        done = run("run", "--report", path, *options, "--", sys.executable, "-c", PRELUDE + code, code=exit_code)
+        done = run(
+            "run", "--report", path, *options, "--", sys.executable, "-c", PRELUDE + code, code=exit_code
+        )
         return parse(path.read_text()), " ".join(done.stderr.split())
 
     return run_job
@@ -71,7 +73,9 @@ def test_the_same_pipeline_with_cheap_batches_is_healthy(watch):
 @pytest.mark.skipif(len(os.sched_getaffinity(0)) < 2, reason="needs two cores")
 def test_a_job_confined_to_one_core_is_told_so(watch):
     confine = f"os.sched_setaffinity(0, [{min(os.sched_getaffinity(0))}])\n"
-    result, text = watch(confine + "train(workers=3, cost_s=1, steps=12)", "--fail-under", "busy=95", exit_code=3)
+    result, text = watch(
+        confine + "train(workers=3, cost_s=1, steps=12)", "--fail-under", "busy=95", exit_code=3
+    )
     assert "the CPUs that the job may use were full" in finding(result, "input-bound")["summary"]
     assert (result["job"]["cpu_limit_cores"], "cores of 1 (at its CPU limit)" in text) == (1, True)
 
@@ -90,7 +94,9 @@ def test_another_job_on_the_gpu_is_named(watch):
 
 
 def test_gpus_are_assumed_where_the_drivers_pids_name_nothing(driver, tmp_path):
-    driver.set(h100(0, processes=[{"pid": 1}]), h100(1, processes=[{"pid": 4000001}]), h100(2, busy=0, gpm=None))
+    driver.set(
+        h100(0, processes=[{"pid": 1}]), h100(1, processes=[{"pid": 4000001}]), h100(2, busy=0, gpm=None)
+    )
     run("run", "--record", tmp_path / "run.jsonl", "--", "sleep", "1")
     result = report(tmp_path / "run.jsonl")
     assert (result["job"]["gpus"], "job-gpus-assumed" in notes(result)) == ([uuid(1)], True)
@@ -106,5 +112,9 @@ def test_report_attaches_to_a_running_job_and_ends_with_it(driver, spawn):
     driver.set(h100(0), h100(1))
     job = spawn(PRELUDE + "gpu(100); print(); compute(1.5)")
     result = report("--pid", job.pid, "--duration", "50s")
-    assert (result["job"]["gpus"], result["job"]["exit_code"], result["duration_s"] < 40) == ([uuid(1)], None, True)
+    assert (result["job"]["gpus"], result["job"]["exit_code"], result["duration_s"] < 40) == (
+        [uuid(1)],
+        None,
+        True,
+    )
     assert result["job"]["cpu_cores"] > 0.6

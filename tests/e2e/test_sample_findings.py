@@ -31,14 +31,18 @@ def indices(result, name):
     return {gpu["index"] for gpu in result["gpus"] if gpu["id"] in finding(result, name)["gpus"]}
 
 
-@pytest.mark.parametrize(("name", "expected"), [*((name, [only]) for name, only in STEADY.items()), *OTHERS.items()])
+@pytest.mark.parametrize(
+    ("name", "expected"), [*((name, [only]) for name, only in STEADY.items()), *OTHERS.items()]
+)
 def test_each_trace_gets_exactly_these_findings(name, expected):
     assert ids(report_on(name)) == expected
 
 
 @pytest.mark.parametrize(("name", "expected"), STEADY.items())
 def test_any_five_seconds_of_a_steady_trace_give_the_same_answer(name, expected):
-    windows = [report_on(name, more=("--from", f"{start}s", "--duration", "5s")) for start in range(5, 115, 10)]
+    windows = [
+        report_on(name, more=("--from", f"{start}s", "--duration", "5s")) for start in range(5, 115, 10)
+    ]
     assert {tuple(ids(result)) for result in windows} == {(expected,)}
 
 
@@ -49,11 +53,24 @@ def test_the_details_of_those_findings():
     spinning = report_on("dcgmi-dmon/2gpu-busy-no-tensor.txt")
     assert (indices(spinning, "hung"), spinning["findings"][0]["sure"]) == ({0}, False)
     stalls = report_on("nvidia-smi-csv/8xh100-no-index.csv")
-    assert (indices(stalls, "straggler"), stalls["findings"][0]["evidence"]["share_pct"]) == ({0}, pytest.approx(90, abs=5))
+    assert (indices(stalls, "straggler"), stalls["findings"][0]["evidence"]["share_pct"]) == (
+        {0},
+        pytest.approx(90, abs=5),
+    )
     assert indices(report_on("long-traces/8gpu-server-cron.log"), "idle-allocated") >= {1, 4, 5}
     assert not report_on("nvidia-smi-csv/vllm-llama13b-batch32.csv")["findings"][0]["sure"]
     assert "throughput cannot be judged" in report_on("nvidia-smi-csv/llm-subsecond.csv")["verdict"]
-    assert ids(report_on(*(f"dcgm-prometheus/range-{name}.json" for name in ("gpu-util", "tensor-active", "dram-active")))) == []
+    assert (
+        ids(
+            report_on(
+                *(
+                    f"dcgm-prometheus/range-{name}.json"
+                    for name in ("gpu-util", "tensor-active", "dram-active")
+                )
+            )
+        )
+        == []
+    )
 
 
 @pytest.mark.parametrize(
@@ -67,11 +84,17 @@ def test_the_details_of_those_findings():
         ("torchtitan-debug-model.log", 0.474, 34_600, "tokens/s"),
     ],
 )
-def test_real_training_logs_read_alike_from_output_and_from_a_file(driver, tmp_path, name, step_time_s, rate, unit):
+def test_real_training_logs_read_alike_from_output_and_from_a_file(
+    driver, tmp_path, name, step_time_s, rate, unit
+):
     path = SAMPLES / "training-logs" / name
     relayed = run("run", "--progress", "--report", tmp_path / "report.json", "--", "cat", path)
     assert relayed.stdout.encode() == path.read_bytes()
-    offline = run("report", "--json", ROOT / "examples" / "simulated-dcgmi-dmon.txt", "--job-log", path).stdout
+    offline = run(
+        "report", "--json", ROOT / "examples" / "simulated-dcgmi-dmon.txt", "--job-log", path
+    ).stdout
     for job in (parse(text)["job"] for text in ((tmp_path / "report.json").read_text(), offline)):
-        assert (job["step_time_s"], job["throughput"]["mean"]) == pytest.approx((step_time_s, rate), rel=0.005)
+        assert (job["step_time_s"], job["throughput"]["mean"]) == pytest.approx(
+            (step_time_s, rate), rel=0.005
+        )
         assert job["throughput"]["unit"] == unit

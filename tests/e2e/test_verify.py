@@ -139,6 +139,8 @@ def test_the_hardware_check_runs_through_and_reports_a_wrong_field(driver, tmp_p
     assert results["fields against nvidia-smi"]["summary"] == "temperature.gpu 62.0 against 90.0"
     assert "sm_mhz +0.00%" in results["cost of --counters gpm"]["summary"]
     jobs = [result for name, result in results.items() if " gets " in name]
-    assert [(job["verdict"], "exit code 0" in " ".join(job["details"].split())) for job in jobs] == [("FAILED", True)] * 10
+    assert [(job["verdict"], "exit code 0" in " ".join(job["details"].split())) for job in jobs] == [
+        ("FAILED", True)
+    ] * 10
     with tarfile.open(tmp_path / "out" / "recordings.tar.gz") as recordings:
         assert "./training-gpm.jsonl" in recordings.getnames()

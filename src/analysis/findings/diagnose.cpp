@@ -2,6 +2,7 @@
 
 #include <ranges>
 
+#include <functional>
 #include "analysis/findings/rules.hpp"
 #include "analysis/phases.hpp"
 

@@ -26,7 +26,7 @@ struct GpuTrace {
   std::optional<int> index;
   bool has_slices = false;  ///< Then they are judged, and not the card.
 
-  Track<signal::ChartedCount> track;
+  Track<signal::charted_count> track;
   std::map<std::string, StageSplitter, std::less<>> phases;  ///< By mark. The unmarked time has no name.
   Episodes hung, idle_held;
   std::deque<Moments> recent;

@@ -66,6 +66,13 @@ void MarkLog::add(const Frame& frame) {
   }
   if (has_mark && !leader_) leader_ = frame.node;
   if (leader_ && leader_ != frame.node) return;
+  // The time between two runs in one recording belongs to no phase.
+  if (const Time start = frame.time - to_duration(frame.interval);
+      start - reached_ > std::chrono::seconds{1}) {
+    reached_ = start;
+    has_begun_ = true;
+    if (frame.job && !has_mark) begin(frame.job->phase);
+  }
   for (const auto& event : frame.events) {
     if (event.type != "mark") continue;
     run_until(std::min(event.time, frame.time));

@@ -14,9 +14,7 @@ enum Gpu : std::uint8_t {
   Memory,
   MemoryUsed,
   Power,
-  ChartedCount,  ///< Those above keep a track.
-
-  SmActive = ChartedCount,
+  SmActive,
   Dram,
   MemoryBusy,
   Tensor,
@@ -43,6 +41,9 @@ enum Gpu : std::uint8_t {
   NetworkIn,
   GpuCount
 };
+
+/// The first few keep a track.
+inline constexpr std::size_t charted_count = Power + 1;
 }  // namespace signal
 
 using GpuSample = Sample<signal::GpuCount>;

@@ -2,6 +2,7 @@
 
 #include <ranges>
 
+#include <functional>
 #include "model/figures.hpp"
 
 namespace gpusol {
@@ -40,7 +41,7 @@ GpuTrace& Trace::trace_of(const Frame& frame, const Gpu& gpu, const Device& devi
 
 void Trace::add(const Frame& frame) {
   span_.add({frame.time - to_duration(frame.interval), frame.time});
-  if (frame.job || !frame.events.empty()) marks_.add(frame);
+  if (frame.job || !frame.events.empty() || !marks_.current().empty()) marks_.add(frame);
   const Intake intake{&limits_, marks_.current(), most_cells(), keeps_recent_};
   last_order_.resize(frame.gpus.size());
   for (auto [gpu, known] : std::views::zip(frame.gpus, last_order_)) {
@@ -78,10 +79,11 @@ void Trace::add_uses(const Frame& frame) {
     return &use;
   };
   // A stream can outlive any number of workloads.
-  if (keeps_recent_ && uses_.size() >= most_uses)
+  if (keeps_recent_ && uses_.size() >= most_uses) {
     std::erase_if(uses_, [&](const auto& entry) {
       return frame.time - entry.second.tally.span.to > std::chrono::minutes{1};
     });
+  }
   const HostReadings& host = frame.host;
   add("", host, host.cpu_total_cores, host.memory_total_bytes);
   for (const auto& workload : frame.workloads) {

@@ -76,13 +76,15 @@ WorkloadTracker::Tracked& WorkloadTracker::track_tree(ProcessTable::Entry& root)
       .first->second;
 }
 
+bool WorkloadTracker::is_in_job(int pid) {
+  const auto job = tracked_.find(job_);
+  // A rank whose parent has gone is no descendant any more, but was seen as one.
+  return job != tracked_.end() && (std::get<ProcessTree>(job->second.meter).has_member(pid) ||
+                                   std::ranges::contains(ancestry(table_, pid), job->second.pid));
+}
+
 WorkloadTracker::Tracked& WorkloadTracker::track(ProcessTable::Entry& entry, bool as_root) {
-  if (const auto job = tracked_.find(job_); job != tracked_.end() && !as_root) {
-    // A rank whose parent has gone is no descendant any more, but was seen as one.
-    const bool belongs = std::get<ProcessTree>(job->second.meter).has_member(entry.pid) ||
-                         std::ranges::contains(ancestry(table_, entry.pid), job->second.pid);
-    if (belongs) return job->second;
-  }
+  if (!as_root && is_in_job(entry.pid)) return tracked_.at(job_);
   const auto& details = table_.details(entry);
   if (auto owner = owner_of_process(details.cgroups)) {
     Workload workload{.id = owner->id, .scheduler = owner->scheduler, .user = details.user};

@@ -103,9 +103,10 @@ bool ProgressParser::follows_bar(const Pattern& match, std::string_view line) {
 std::optional<StepReport> ProgressParser::advance(const Pattern& match, std::optional<Time> time) {
   const auto value = [&](const char* name) { return number(match, name); };
   const Position now{value("step"), value("elapsed_ms").times(1e-3), time};
-  const Reading advanced = last_ ? now.step + last_->step.times(-1) : Reading{};
+  const Reading last_step = last_ ? last_->step : Reading{};
+  const Reading advanced = now.step + last_step.times(-1);
   // Several ranks print the same step, and a bar is drawn again. A new epoch starts far back.
-  if (advanced && *advanced <= 0 && *now.step * 2 > *last_->step) return std::nullopt;
+  if (advanced && *advanced <= 0 && *now.step * 2 > *last_step) return std::nullopt;
   const auto before = std::exchange(last_, now);
 
   StepReport report{.step = now.step,

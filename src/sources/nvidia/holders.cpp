@@ -23,8 +23,9 @@ constexpr std::string_view use_dcgm =
 
 // A profiler is the likeliest holder while it runs, since a monitor would have had to let go for it.
 constexpr auto known = std::to_array<Known>({
-    {"ncu", {.program = "Nsight Compute", .remedy = wait, .is_profiler = true}},
-    {"nv-nsight-cu-cl", {.program = "Nsight Compute", .remedy = wait, .is_profiler = true}},
+    {"ncu", {.program = "Nsight Compute", .remedy = wait, .is_profiler = true, .always_takes_them = true}},
+    {"nv-nsight-cu-cl",
+     {.program = "Nsight Compute", .remedy = wait, .is_profiler = true, .always_takes_them = true}},
     {"nsys", {.program = "Nsight Systems", .remedy = wait, .is_profiler = true}},
     {"dcgm-exporter", {.program = "dcgm-exporter", .remedy = use_dcgm}},
     {"nv-hostengine", {.program = "DCGM", .remedy = use_dcgm}},

@@ -14,7 +14,8 @@ struct Holder {
   int pid = 0;
   std::string_view program;
   std::string_view remedy;
-  bool is_profiler = false;  ///< It takes and frees them many times in one session.
+  bool is_profiler = false;        ///< It takes and frees them many times in one session.
+  bool always_takes_them = false;  ///< Then it need not have been seen to hold them.
 };
 
 /// It reads the name of every process, and leaves out this one and its children.

@@ -41,7 +41,7 @@ constexpr auto use_charts = std::to_array<Chart>({{"CPU", "cores"},
                                                   {"Storage written", "MB/s", 1e-6},
                                                   {"Network in", "MB/s", 1e-6},
                                                   {"Network out", "MB/s", 1e-6}});
-static_assert(gpu_charts.size() == signal::ChartedCount && pace_charts.size() == signal::PaceCount &&
+static_assert(gpu_charts.size() == signal::charted_count && pace_charts.size() == signal::PaceCount &&
               use_charts.size() == signal::UseCount);
 
 double seconds_of(Time time) { return Seconds{time.time_since_epoch()}.count(); }
@@ -104,6 +104,54 @@ std::size_t point_count(const Trace& trace) {
                  static_cast<double>(most_points)));
 }
 
+/// The times that all charts share.
+struct Grid {
+  Span span;
+  std::size_t points;
+
+  [[nodiscard]] Line line(std::string label, const auto& track, std::size_t signal) const {
+    return {std::move(label), track.parts(signal, span, points)};
+  }
+};
+
+// What has no line of its own is pooled in a last one, for the band.
+void add_line(std::vector<Line>& lines, Line line, std::size_t most_lines) {
+  if (lines.size() <= most_lines) {
+    lines.push_back(std::move(line));
+    return;
+  }
+  for (auto [sum, part] : std::views::zip(lines.back().parts, line.parts)) sum.add(part);
+}
+
+std::vector<Line> gpu_lines(const Trace& trace, std::span<const GpuTrace* const> shown, const Grid& grid,
+                            std::size_t signal) {
+  std::vector<Line> lines;
+  for (const GpuTrace* gpu : shown)
+    add_line(lines, grid.line(name_gpus(trace, {&gpu->id, 1}), gpu->track, signal), shown.size());
+  for (const GpuTrace* gpu : trace.subjects()) {
+    if (!std::ranges::contains(shown, gpu)) add_line(lines, grid.line("", gpu->track, signal), shown.size());
+  }
+  return lines;
+}
+
+std::vector<Line> pace_lines(const Trace& trace, const Grid& grid, std::size_t signal) {
+  std::vector<Line> lines;
+  for (const auto& [key, pace] : trace.paces())
+    add_line(lines, grid.line(trace.paces().size() > 1 ? key.first : "job", pace.track, signal), most_uses);
+  return lines;
+}
+
+std::vector<Line> use_lines(const Trace& trace, const Grid& grid, std::size_t signal) {
+  std::vector<Line> lines;
+  for (const UseTrace* use : trace.uses()) {
+    add_line(lines,
+             grid.line(fmt::format("{} {}", use->node, trace.jobs().empty() ? use->workload : "job"),
+                       use->track, signal),
+             most_uses);
+  }
+  return lines;
+}
+
 }  // namespace
 
 std::vector<const GpuTrace*> shown_gpus(const Trace& trace, const Appraisal& appraisal) {
@@ -122,39 +170,17 @@ std::vector<const GpuTrace*> shown_gpus(const Trace& trace, const Appraisal& app
 
 std::string chart_data(const Summary& summary, const Appraisal& appraisal) {
   const Trace& trace = summary.trace();
-  const std::size_t points = point_count(trace);
-  const auto line_of = [&](std::string label, const auto& track, std::size_t signal) {
-    return Line{std::move(label), track.parts(signal, trace.span(), points)};
-  };
+  const Grid grid{trace.span(), point_count(trace)};
   const auto shown = shown_gpus(trace, appraisal);
+  std::vector<std::tuple<Chart, std::vector<Line>, std::size_t>> charts;
+  for (const auto [signal, chart] : std::views::enumerate(gpu_charts))
+    charts.emplace_back(chart, gpu_lines(trace, shown, grid, signal), shown.size());
+  for (const auto [signal, chart] : std::views::enumerate(pace_charts))
+    charts.emplace_back(chart, pace_lines(trace, grid, signal), most_uses);
+  for (const auto [signal, chart] : std::views::enumerate(use_charts))
+    charts.emplace_back(chart, use_lines(trace, grid, signal), most_uses);
 
   JsonWriter json;
-  const auto write_gpu_chart = [&](std::size_t signal) {
-    std::vector<Line> lines;
-    lines.reserve(shown.size() + 1);
-    for (const GpuTrace* gpu : shown)
-      lines.push_back(line_of(name_gpus(trace, {&gpu->id, 1}), gpu->track, signal));
-    Line& rest = lines.emplace_back("", std::vector<Rollup>(points));
-    for (const GpuTrace* gpu : trace.subjects()) {
-      if (std::ranges::contains(shown, gpu)) continue;
-      for (auto [sum, part] : std::views::zip(rest.parts, line_of("", gpu->track, signal).parts))
-        sum.add(part);
-    }
-    write_chart(json, gpu_charts.at(signal), lines, shown.size());
-  };
-  const auto write_pace_chart = [&](std::size_t signal) {
-    std::vector<Line> lines;
-    for (const auto& [key, pace] : trace.paces() | std::views::take(most_uses))
-      lines.push_back(line_of(trace.paces().size() > 1 ? key.first : "job", pace.track, signal));
-    write_chart(json, pace_charts.at(signal), lines, most_uses);
-  };
-  const auto write_use_chart = [&](std::size_t signal) {
-    std::vector<Line> lines;
-    for (const UseTrace* use : trace.uses())
-      lines.push_back(line_of(fmt::format("{} {}", use->node, trace.jobs().empty() ? use->workload : "job"),
-                              use->track, signal));
-    write_chart(json, use_charts.at(signal), lines, most_uses);
-  };
   json.object([&] {
     json.key("dated").boolean(summary.clock() == Clock::Utc);
     json.key("from").number(seconds_of(trace.span().from));
@@ -166,17 +192,10 @@ std::string chart_data(const Summary& summary, const Appraisal& appraisal) {
       write_band(json, finding.id, severity_names.at(std::to_underlying(finding.severity)),
                  {&finding.span, 1});
     });
-    json.key("charts").array(
-        std::views::iota(0UZ, gpu_charts.size() + pace_charts.size() + use_charts.size()),
-        [&](std::size_t number) {
-          if (number < gpu_charts.size()) {
-            write_gpu_chart(number);
-          } else if (number - gpu_charts.size() < pace_charts.size()) {
-            write_pace_chart(number - gpu_charts.size());
-          } else {
-            write_use_chart(number - gpu_charts.size() - pace_charts.size());
-          }
-        });
+    json.key("charts").array(charts, [&](const auto& entry) {
+      const auto& [chart, lines, most_lines] = entry;
+      write_chart(json, chart, lines, most_lines);
+    });
   });
   // Inside a script element, only "<" can end the text.
   std::string safe;

@@ -38,8 +38,8 @@ std::string comparison_text(const Comparison& comparison, std::span<const std::s
                    with_unit(change.a, change.unit), with_unit(change.b, change.unit), difference_of(change),
                    significant ? verdict : ""});
   }
-  std::string text = wrapped("A  ", names.front()) + wrapped("B  ", names.back()) + '\n' +
-                     wrapped("", conclusion_of(comparison)) + '\n' + table.render();
+  const std::string text = wrapped("A  ", names.front()) + wrapped("B  ", names.back()) + '\n' +
+                           wrapped("", conclusion_of(comparison)) + '\n' + table.render();
   std::string findings;
   for (const auto& [title, list] :
        {std::pair{"Went    ", &comparison.went}, std::pair{"Came    ", &comparison.came},
@@ -50,7 +50,7 @@ std::string comparison_text(const Comparison& comparison, std::span<const std::s
   if (!comparison.undecided.empty())
     findings += wrapped("Unknown ", fmt::format("{}: found in one run, and not checked in the other.",
                                                 fmt::join(comparison.undecided, ", ")));
-  return findings.empty() ? text : text + '\n' + findings;
+  return text + (findings.empty() ? "" : "\n") + findings;
 }
 
 }  // namespace gpusol

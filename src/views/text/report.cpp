@@ -97,7 +97,7 @@ std::string sparklines(const DeviceSummary& device, const Summary& summary) {
   std::string text;
   const GpuTrace* trace = summary.trace().find(device.id);
   if (device.samples < 3 || trace == nullptr) return text;
-  for (std::size_t signal = 0; signal < signal::ChartedCount; ++signal) {
+  for (std::size_t signal = 0; signal < signal::charted_count; ++signal) {
     const auto& shown = shown_gpu_metrics.at(signal);
     if (!device.has(shown.field)) continue;
     const Unit unit = gpu_metrics.at(gpu_metric_index(shown.field)).unit;

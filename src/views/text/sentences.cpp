@@ -46,10 +46,11 @@ std::vector<Fact> facts_of(const Appraisal& appraisal) {
   line.move_to(facts, "Pace");
 
   const bool at_limit = job.cpu_cores.value_or(0) >= 0.9 * job.cpu_limit_cores.value_or(1e9);
-  if (job.cpu_cores)
+  if (job.cpu_cores) {
     line.add(fmt::format("{} cores{}{}", fixed(job.cpu_cores, 1),
                          job.cpu_limit_cores ? " of " + rounded(job.cpu_limit_cores) : "",
                          at_limit ? " (at its CPU limit)" : ""));
+  }
   line.add(job.peak_memory_bytes, Unit::Bytes, "{} of memory at most");
   line.move_to(facts, "Host");
 

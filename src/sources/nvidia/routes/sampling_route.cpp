@@ -85,9 +85,9 @@ class SamplingRoute final : public Route {
   void reopen(Slot& slot, std::string_view uuid) {
     slot.back_off.started();
     // Between a profiler's passes the counters are free, and taking them would break it.
-    if (slot.fault.reason == Missing::InUse &&
-        std::ranges::any_of(find_holders(procfs_), &Holder::is_profiler)) {
-      slot.back_off.failed();
+    const auto sign = slot.fault.reason == Missing::InUse ? &Holder::is_profiler : &Holder::always_takes_them;
+    if (std::ranges::any_of(find_holders(procfs_), sign)) {
+      slot.fail({Missing::InUse});
     } else if (auto session = open(uuid)) {
       slot.session = std::move(*session);
     } else {

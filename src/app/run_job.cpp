@@ -2,6 +2,7 @@
 #include <poll.h>
 #include <unistd.h>
 
+#include <ranges>
 #include "app/commands.hpp"
 #include "app/job_watch.hpp"
 #include "platform/relay.hpp"
@@ -69,37 +70,53 @@ Result<Preparation> prepare(const Request& request, const Log& log) {
   return prepared;
 }
 
-// Waits for a signal, a message or output, and feeds in the last two. False if none came in time.
-bool listen(Preparation& prepared, int signals, int timeout_ms) {
-  std::vector watched{pollfd{.fd = signals, .events = POLLIN},
-                      pollfd{.fd = prepared.inbox.socket(), .events = POLLIN}};
-  for (const auto& relay : prepared.relays) watched.push_back({.fd = relay.copies(), .events = POLLIN});
-  const bool any = ::poll(watched.data(), watched.size(), timeout_ms) != 0;
-  // Only so many at once, so that a flood holds up no signal.
-  for (int count = 0; count < 64 && watched[1].revents != 0; ++count) {
+// Feeds in the messages and the output that have come, and returns about how many lines that was. It takes
+// only so many at once, so that a flood holds up no signal.
+std::size_t take_in(Preparation& prepared) {
+  constexpr std::size_t most = 64;
+  std::size_t count = 0;
+  for (; count < most; ++count) {
     const auto message = prepared.inbox.receive();
     if (!message) break;
     prepared.feed->add_message(*message);
   }
-  for (std::size_t stream = 0; stream < prepared.relays.size(); ++stream) {
-    const auto copy = watched[2 + stream].revents != 0 ? prepared.relays[stream].read() : std::nullopt;
-    if (copy) prepared.feed->add_output(stream, copy->bytes, copy->follows_a_loss);
+  for (auto [stream, relay] : std::views::enumerate(prepared.relays)) {
+    for (const std::size_t last = count + most; count < last; ++count) {
+      const auto copy = relay.read();
+      if (!copy) break;
+      prepared.feed->add_output(stream, copy->bytes, copy->follows_a_loss);
+      count += copy->bytes.size() / 256;
+    }
   }
-  return any;
+  return count;
+}
+
+// Waits for a signal, a message, or if `for_output` also for output.
+void wait_for_news(const Preparation& prepared, int signals, bool for_output, int timeout_ms) {
+  std::vector watched{pollfd{.fd = signals, .events = POLLIN},
+                      pollfd{.fd = prepared.inbox.socket(), .events = POLLIN}};
+  for (const auto& relay : prepared.relays)
+    watched.push_back({.fd = for_output ? relay.copies() : -1, .events = POLLIN});
+  ::poll(watched.data(), watched.size(), timeout_ms);
 }
 
 JobEnd wait_for_end(ChildJob& job, Preparation& prepared) {
   std::optional<JobEnd> end;
-  while (!end) {
-    listen(prepared, job.signals(), -1);
-    end = job.handle_signals();
+  for (std::size_t taken = 0; !end; end = job.handle_signals()) {
+    // Waking for each line costs more than reading it, so a trickle is left to gather.
+    const bool is_trickle = taken > 0 && taken < 16;
+    wait_for_news(prepared, job.signals(), !is_trickle, is_trickle ? 40 : -1);
+    taken = take_in(prepared);
   }
   // What the job left behind can hold its output open, and go on writing.
-  const auto is_relaying = [&] {
-    return std::ranges::any_of(prepared.relays, [](const Relay& relay) { return relay.copies() >= 0; });
+  const auto open_relays = [&] {
+    return std::ranges::count_if(prepared.relays, [](const Relay& relay) { return relay.copies() >= 0; });
   };
   const Deadline given_up_at = steady_now() + std::chrono::seconds{2};
-  while (listen(prepared, -1, is_relaying() ? 200 : 0) && steady_now() < given_up_at) {
+  for (bool quiet = false; !quiet && steady_now() < given_up_at;) {
+    const auto open_before = open_relays();
+    wait_for_news(prepared, -1, true, open_before > 0 ? 200 : 0);
+    quiet = take_in(prepared) == 0 && open_relays() == open_before;
   }
   return *end;
 }

@@ -50,8 +50,13 @@ void Trace::add(const Frame& frame) {
     known->has_slices = known->has_slices || !gpu.slices.empty();
     for (const auto& slice : gpu.slices) add_sample(trace_of(frame, gpu, slice), frame, gpu, slice, intake);
   }
-  if (frame.interval > Seconds::zero() && (frame.host.memory_used_bytes || !frame.workloads.empty()))
+  // Of the moment's findings only a leak needs these, and that takes minutes.
+  const bool wants_uses = !keeps_recent_ || frame.time >= uses_due_at_;
+  if (wants_uses && frame.interval > Seconds::zero() &&
+      (frame.host.memory_used_bytes || !frame.workloads.empty())) {
     add_uses(frame);
+    uses_due_at_ = frame.time + to_duration(Seconds{limits_.leak_s / 100});
+  }
   if ((!frame.job && !frame.progress) || jobs_.size() + paces_.size() >= most_job_parts) return;
   const Key key{frame.node, frame.job ? frame.job->workload : ""};
   if (frame.job) jobs_[key] = *frame.job;

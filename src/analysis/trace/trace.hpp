@@ -57,6 +57,7 @@ class Trace {
   bool keeps_recent_;
   bool has_several_nodes_ = false;
   Span span_;
+  Time uses_due_at_ = Time::min();
   std::unordered_map<std::string, GpuTrace> gpus_;
   std::vector<GpuTrace*> last_order_;  ///< Frames list their GPUs alike, which saves the look-up.
   std::map<Key, UseTrace> uses_;

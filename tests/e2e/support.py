@@ -4,6 +4,7 @@ import json
 import os
 import subprocess
 import time
+from contextlib import suppress
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -120,7 +121,9 @@ class Stream:
         return parse(line.decode())
 
     def until(self, holds):
-        """The first frame from here on for which `holds` is true."""
-        while not holds(frame := self.next()):
-            pass
-        return frame
+        """The first frame from here on for which `holds` is true. One that lacks a source does not count."""
+        while True:
+            frame = self.next()
+            with suppress(StopIteration):
+                if holds(frame):
+                    return frame

@@ -57,7 +57,8 @@ void read_surroundings(const Frame& frame, const Gpu& gpu, GpuSample& sample) {
   sample.set(signal::JobCpuShare, share_pct(own.cpu_used_cores, own.cpu_allocated_cores)
                                       .or_else(share_pct(host.cpu_used_cores, host.cpu_total_cores)));
   sample.set(signal::JobThrottled, own.cpu_throttled_pct);
-  sample.set(signal::SaturatedHelpers, own.cpu_saturated_helpers);
+  // Where the GPU's own process is not known, it would pass for a helper.
+  sample.set(signal::SaturatedHelpers, main_cores ? own.cpu_saturated_helpers : Reading{});
   sample.set(signal::MainCores, main_cores);
   sample.set(signal::StoragePressure, own.storage_pressure_pct.or_else(host.storage_pressure_pct));
   sample.set(signal::StorageRead, own.read_bytes_per_s.or_else(host.read_bytes_per_s));

@@ -16,29 +16,26 @@ Result<> add_whole_job_log(const Request& request, Conclusion& conclusion) {
   Trace& trace = conclusion.summary.trace();
   const Span frames = trace.span();
   const bool dated = conclusion.summary.clock() == Clock::Utc;
-  std::size_t placed = 0;
-  const auto read = [&](bool only_overlap) {
-    return progress_parser_for(request).and_then([&](ProgressParser parser) {
-      return read_job_log(request.job.log, parser, [&](const StepReport& report, std::optional<Time> time) {
-        const bool overlaps = dated && time >= frames.from && time <= frames.to;
-        ProgressSum sum;
-        sum.add(report);
-        if (overlaps) ++placed;
-        if (overlaps || !only_overlap)
-          trace.add_progress(overlaps ? time : std::nullopt, sum.take().value_or(JobProgress{}));
-      });
-    });
+  PaceTrace placed;
+  PaceTrace whole;
+  const auto add = [&](const StepReport& report, std::optional<Time> time) {
+    ProgressSum sum;
+    sum.add(report);
+    const JobProgress progress = sum.take().value_or(JobProgress{});
+    whole.add(std::nullopt, progress);
+    if (dated && time >= frames.from && time <= frames.to) placed.add(time, progress);
   };
-  return read(true).and_then([&]() -> Result<> {
-    if (placed > 0) return {};
-    return read(false).transform([&] {
-      if (trace.paces().empty()) return;
-      conclusion.remarks.notes.emplace_back(
-          "progress-not-aligned", fmt::format("No step in {} has a time within these frames, so the job's "
-                                              "pace is that of the whole log, and is on no timeline.",
-                                              request.job.log));
-    });
-  });
+  auto read = progress_parser_for(request).and_then(
+      [&](ProgressParser parser) { return read_job_log(request.job.log, parser, add); });
+  if (!read || whole.tally.empty()) return read;
+  if (placed.tally.empty()) {
+    conclusion.remarks.notes.emplace_back(
+        "progress-not-aligned", fmt::format("No step in {} has a time within these frames, so the job's pace "
+                                            "is that of the whole log, and is on no timeline.",
+                                            request.job.log));
+  }
+  trace.add_pace(placed.tally.empty() ? std::move(whole) : std::move(placed));
+  return {};
 }
 
 }  // namespace

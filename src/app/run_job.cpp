@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include <ranges>
+
 #include "app/commands.hpp"
 #include "app/job_watch.hpp"
 #include "platform/relay.hpp"
@@ -108,15 +109,13 @@ JobEnd wait_for_end(ChildJob& job, Preparation& prepared) {
     wait_for_news(prepared, job.signals(), !is_trickle, is_trickle ? 40 : -1);
     taken = take_in(prepared);
   }
-  // What the job left behind can hold its output open, and go on writing.
-  const auto open_relays = [&] {
-    return std::ranges::count_if(prepared.relays, [](const Relay& relay) { return relay.copies() >= 0; });
-  };
-  const Deadline given_up_at = steady_now() + std::chrono::seconds{2};
-  for (bool quiet = false; !quiet && steady_now() < given_up_at;) {
-    const auto open_before = open_relays();
-    wait_for_news(prepared, -1, true, open_before > 0 ? 200 : 0);
-    quiet = take_in(prepared) == 0 && open_relays() == open_before;
+  // A container or a Slurm step ends with this process, and would take undelivered output with it.
+  std::ranges::for_each(prepared.relays, &Relay::end_copies);
+  const auto is_open = [](const Relay& relay) { return relay.copies() >= 0; };
+  for (take_in(prepared); std::ranges::any_of(prepared.relays, is_open) && !job.was_signalled_after_end();
+       take_in(prepared)) {
+    wait_for_news(prepared, job.signals(), true, -1);
+    job.handle_signals();
   }
   return *end;
 }

@@ -109,12 +109,14 @@ bool ChildJob::went_to_the_group(int signal) const {
 std::optional<JobEnd> ChildJob::handle_signals() {
   for (signalfd_siginfo info{}; ::read(signals_.get(), &info, sizeof info) == sizeof info;) {
     const auto signal = static_cast<int>(info.ssi_signo);
+    signalled_after_end_ = signalled_after_end_ || (ended_ && signal != SIGCHLD);
     if (signal != SIGCHLD && (!went_to_the_group(signal) || ::getpgid(pid_) != ::getpgrp()))
       ::kill(pid_, signal);
   }
   siginfo_t end{};
   if (::waitid(P_PID, pid_, &end, WEXITED | WNOHANG | WNOWAIT) != 0 || end.si_pid != pid_)
     return std::nullopt;
+  ended_ = true;
   return end.si_code == CLD_EXITED ? JobEnd{end.si_status} : JobEnd{128 + end.si_status, end.si_status};
 }
 

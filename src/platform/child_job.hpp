@@ -42,6 +42,9 @@ class ChildJob {
   /// says how, and leaves it unreaped so that /proc still has its totals.
   std::optional<JobEnd> handle_signals();
 
+  /// Whether someone has asked this process to stop since the job was seen to end.
+  [[nodiscard]] bool was_signalled_after_end() const { return signalled_after_end_; }
+
   /// Reaps it, and lets signals end this process again.
   void release();
 
@@ -50,6 +53,8 @@ class ChildJob {
 
   pid_t pid_ = 0;
   Fd signals_, witness_;
+  bool ended_ = false;
+  bool signalled_after_end_ = false;
 };
 
 /// Ends this process by the job's signal, if it had one, so that a shell or scheduler sees the same.

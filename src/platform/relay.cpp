@@ -45,6 +45,11 @@ Ends open_pipe() {
   return ::pipe2(fds.data(), O_CLOEXEC) == 0 ? Ends{Fd{fds[0]}, Fd{fds[1]}} : Ends{};
 }
 
+bool has_input(int fd) {
+  pollfd readable{.fd = fd, .events = POLLIN};
+  return ::poll(&readable, 1, 0) > 0;
+}
+
 // False when nobody reads any more. What a full disk refuses is dropped, and the job goes on.
 bool deliver(int target, std::string_view bytes) {
   while (!bytes.empty()) {
@@ -67,24 +72,32 @@ void Relay::pass_on(int source, int target, int copies, bool is_terminal) {
   ::sigemptyset(&resized);
   ::sigaddset(&resized, SIGWINCH);
   std::array watched{pollfd{.fd = source, .events = POLLIN},
-                     pollfd{.fd = is_terminal ? ::signalfd(-1, &resized, 0) : -1, .events = POLLIN}};
+                     pollfd{.fd = is_terminal ? ::signalfd(-1, &resized, 0) : -1, .events = POLLIN},
+                     pollfd{.fd = copies, .events = POLLIN}};
+  auto& [output, resizes, listener] = watched;
   const timeval patience{.tv_usec = 50'000};
   ::setsockopt(copies, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof patience);
 
   std::array<char, 1 + chunk_size> message{};
   char& lost = message.front();
+  int chunks_left = 64;  // After the request to end the copies. A pipe holds no more.
   while (::poll(watched.data(), watched.size(), -1) > 0 || errno == EINTR) {
-    if (signalfd_siginfo signal{};
-        watched[1].revents != 0 && ::read(watched[1].fd, &signal, sizeof signal) > 0)
+    if (signalfd_siginfo signal{}; resizes.revents != 0 && ::read(resizes.fd, &signal, sizeof signal) > 0)
       copy_window_size(target, source);
-    if (watched[0].revents == 0) continue;
-    const auto size = ::read(source, &message[1], chunk_size);
-    // Ending closes the job's pipe, which gets it the SIGPIPE that it would have had.
-    if (size <= 0 || !deliver(target, {&message[1], static_cast<std::size_t>(size)})) return;
-    lost =
-        ::send(copies, message.data(), size + 1, MSG_NOSIGNAL | (lost != 0 ? MSG_DONTWAIT : 0)) < 0 ? 1 : 0;
+    if (output.revents != 0) {
+      const auto size = ::read(source, &message[1], chunk_size);
+      // Ending closes the job's pipe, which gets it the SIGPIPE that it would have had.
+      if (size <= 0 || !deliver(target, {&message[1], static_cast<std::size_t>(size)})) return;
+      lost = ::send(listener.fd, message.data(), size + 1, MSG_NOSIGNAL | (lost != 0 ? MSG_DONTWAIT : 0)) < 0
+                 ? 1
+                 : 0;
+    }
+    if (listener.revents != 0 && (!has_input(source) || --chunks_left == 0))
+      ::close(std::exchange(listener.fd, -1));
   }
 }
+
+void Relay::end_copies() const { ::shutdown(copies_.get(), SHUT_WR); }
 
 Result<Relay> Relay::start(int target) {
   const bool is_terminal = ::isatty(target) == 1;

@@ -19,13 +19,17 @@ class Relay {
   /// What the job is to write to. Close it here once the job has it.
   Fd& job_end() { return job_end_; }
 
-  /// Readable when `read` has something. Negative once the job's output has ended.
+  /// Readable when `read` has something. Negative once there will be no more.
   [[nodiscard]] int copies() const { return copies_.get(); }
 
   struct Copy {
     std::string_view bytes;  ///< Valid until the next read.
     bool follows_a_loss;     ///< The relay never waits long for this process.
   };
+
+  /// Has the copies end as soon as all that the job has written so far is passed on. What the job left
+  /// running can hold its output open, and is still relayed.
+  void end_copies() const;
 
   /// Never waits.
   std::optional<Copy> read();

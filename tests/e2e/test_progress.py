@@ -149,10 +149,11 @@ def test_marks_name_phases_with_or_without_a_gpu_and_replay_alike(watch, tmp_pat
     result = watch("--record", tmp_path / "run.jsonl", "--", "sh", "-c", script, GPUSOL)
     marked = [(phase["name"], phase["main"]) for phase in result["phases"] if phase["marked"]]
     assert marked == [("load", False), ("tr\ufffd[2Jain", True)]
-    replayed = report(tmp_path / "run.jsonl")["phases"]
-    assert [p["duration_s"] for p in replayed[1:]] == pytest.approx(
-        [p["duration_s"] for p in result["phases"][-2:]], abs=0.005
+    live, replayed = (
+        [p["duration_s"] for p in each["phases"] if p["marked"]]
+        for each in (result, report(tmp_path / "run.jsonl"))
     )
+    assert replayed == pytest.approx(live, abs=0.005)
 
 
 def test_a_mark_without_a_watcher_or_with_the_wrong_token_does_nothing(watch):

@@ -62,6 +62,12 @@ def test_an_exporter_that_stumbles_is_missing_and_keeps_the_counters(driver, exp
         frames.until(lambda frame: sol(frame["gpus"][0]) == 30)
 
 
+def test_an_exporter_whose_zeros_may_only_be_old_is_not_fought(driver, exporter):
+    driver.set(a100())
+    exporter.body = scrape(**dict.fromkeys(PROFILED, 0))
+    assert why_no_sol(status("--dcgm-url", exporter.url)["gpus"][0]) == "stuck-at-zero"
+
+
 @pytest.mark.parametrize(
     ("reply", "reason", "words"),
     [

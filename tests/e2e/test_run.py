@@ -117,6 +117,15 @@ def test_the_job_and_its_output_live_on_when_gpusol_is_killed(options):
         assert (len(output), errors) == (300_001, b"done\n")
 
 
+def test_run_stays_until_a_slow_reader_has_all_output():
+    with started("--progress", *python("print(); input(); print('x' * 100_000)")) as process:
+        process.stdin.write(b"\n")
+        process.stdin.flush()
+        with pytest.raises(subprocess.TimeoutExpired):
+            process.wait(1)
+        assert (len(process.communicate(timeout=PATIENCE_S)[0]), process.returncode) == (100_001, 0)
+
+
 def test_a_reader_that_leaves_ends_the_job_as_it_would():
     with started("--progress", "--", "yes") as process:
         process.stdout.close()

@@ -34,7 +34,8 @@ void PaceTrace::add(std::optional<Time> time, const JobProgress& progress) {
   if (!time) return;
   // Output that was buffered arrives in a heap, and cannot stand for time that other reports cover.
   if (!track.cells().empty())
-    sample.span.from = std::clamp(track.span().to, sample.span.from, sample.span.to - Time::duration{1});
+    sample.span.from =
+        std::min(std::max(track.span().to, sample.span.from), sample.span.to - Time::duration{1});
   track.add(sample, most_pace_cells);
 }
 

@@ -22,7 +22,7 @@ class Trace {
   void add(const Frame& frame);
 
   /// For progress from a log that was read apart from the frames.
-  void add_progress(std::optional<Time> time, const JobProgress& progress) { paces_[{}].add(time, progress); }
+  void add_pace(PaceTrace pace) { paces_[{}] = std::move(pace); }
 
   [[nodiscard]] const Thresholds& limits() const { return limits_; }
   [[nodiscard]] const Span& span() const { return span_; }

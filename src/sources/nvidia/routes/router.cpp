@@ -49,9 +49,9 @@ bool passes_by_itself(Missing reason) {
 }
 
 // A route that may only be stumbling keeps its GPU for a while. An exporter gets the time to
-// restart, since it could not get the counters back from PM sampling.
+// restart, since it could not get the counters back from PM sampling. Its zeros may only be old.
 bool hands_over(SolSource source, Missing reason, bool has_worked, Deadline::duration failing_for) {
-  if (source == SolSource::Dcgm) return !has_worked || failing_for > 120s;
+  if (source == SolSource::Dcgm) return (!has_worked && reason != Missing::StuckAtZero) || failing_for > 120s;
   return reason == Missing::NotSupported || reason == Missing::NoPermission || failing_for > 2s;
 }
 

@@ -6,7 +6,11 @@ import shutil
 from pathlib import Path
 
 import pytest
-from support import ROOT, parse, refusal, run
+from support import BUILD, ROOT, parse, refusal, run
+
+pytestmark = pytest.mark.skipif(
+    BUILD.name == "sanitize", reason="CUPTI loads with RTLD_DEEPBIND, which ASan refuses"
+)
 
 PREFIX = ROOT / ".deps" / "test"
 SUFFIX = ".avg.pct_of_peak_sustained_elapsed"

@@ -185,7 +185,10 @@ child and os.wait()
     assert job["throughput"]["mean"] * job["step_time_s"] == pytest.approx(2 * 100, rel=1e-3)
     assert (job["last_step"], job["latency_s"], job["step_time_s"] >= 0.01) == (100, 0.004, True)
     assert job["joules_per_token"] == pytest.approx(520 / job["throughput"]["mean"], rel=1e-3)
-    assert [(phase["name"], phase["count"]) for phase in result["phases"][1:]] == [("train", 2), ("eval", 1)]
+    assert [(phase["name"], phase["count"]) for phase in result["phases"] if phase["marked"]] == [
+        ("train", 2),
+        ("eval", 1),
+    ]
     said = [frame["progress"]["torch"] for frame in stream(tmp_path / "run.jsonl") if frame["progress"]]
     assert {"allocated_bytes": 2 * GIB, "reserved_bytes": 4 * GIB} in said
 

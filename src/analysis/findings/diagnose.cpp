@@ -219,10 +219,11 @@ std::vector<Finding> diagnose_recent(const Trace& trace) {
       sum.tally.add(moments.tally);
       sum.gaps += moments.gaps;
     }
-    const bool is_current = trace.span().to - sum.tally.span.to <
-                            std::max<Seconds>(std::chrono::minutes{1}, 3 * sum.tally.sample_length());
-    const bool worked = !sum.tally.empty() && is_current &&
-                        sum.tally.signals[signal::Busy].max().value_or(0) >= trace.limits().gap_busy_pct;
+    const bool is_current =
+        !sum.tally.empty() && trace.span().to - sum.tally.span.to <
+                                  std::max<Seconds>(std::chrono::minutes{1}, 3 * sum.tally.sample_length());
+    const bool worked =
+        is_current && sum.tally.signals[signal::Busy].max().value_or(0) >= trace.limits().gap_busy_pct;
     steady.push_back(worked ? sum.tally.span : Span{});
   }
   examiner.check_peers(steady);

@@ -12,6 +12,7 @@ set(GPUSOL_SANITIZE "" CACHE STRING "Sanitizers to build with, as for -fsanitize
 find_package(CLI11 REQUIRED)
 find_package(FastFloat REQUIRED)
 find_package(fmt REQUIRED)
+find_package(ftxui REQUIRED)
 find_package(PCRE2 CONFIG REQUIRED COMPONENTS 8BIT)
 find_package(simdjson REQUIRED)
 find_package(Threads REQUIRED)
@@ -24,6 +25,12 @@ find_package(zstd REQUIRED)
 find_path(HTTPLIB_INCLUDE_DIR httplib.h REQUIRED)
 add_library(httplib_header INTERFACE)
 target_include_directories(httplib_header SYSTEM INTERFACE ${HTTPLIB_INCLUDE_DIR})
+
+find_path(TERMKEY_INCLUDE_DIR termkey.h REQUIRED)
+find_library(TERMKEY_LIBRARY termkey REQUIRED)
+add_library(termkey INTERFACE)
+target_include_directories(termkey SYSTEM INTERFACE ${TERMKEY_INCLUDE_DIR})
+target_link_libraries(termkey INTERFACE ${TERMKEY_LIBRARY})
 
 # Only NVIDIA's headers are needed: its libraries are found and loaded at run time.
 add_library(nvidia_headers INTERFACE)

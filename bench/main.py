@@ -8,9 +8,11 @@ from pathlib import Path
 import job
 import live
 import logs
+import screen
 from measure import BUILD
 
 BENCHMARKS = {
+    "top": screen.top,
     "stream": live.stream,
     "sampling": live.sampling,
     "status": live.status,

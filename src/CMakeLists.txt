@@ -1,5 +1,6 @@
 gpusol_layer(model LINKS simdjson::simdjson utf8proc::utf8proc)
-gpusol_layer(platform LINKS FastFloat::fast_float httplib_header PCRE2::8BIT ZLIB::ZLIB zstd::libzstd_shared ${CMAKE_DL_LIBS})
+gpusol_layer(platform LINKS FastFloat::fast_float httplib_header PCRE2::8BIT termkey ZLIB::ZLIB
+  zstd::libzstd_shared ${CMAKE_DL_LIBS})
 # httplib takes a minute to optimize, and would take that again at every link.
 set_source_files_properties(platform/http.cpp PROPERTIES
   COMPILE_OPTIONS "$<$<CONFIG:Release>:-O1;-fno-lto>" SKIP_PRECOMPILE_HEADERS ON)
@@ -7,6 +8,7 @@ gpusol_layer(analysis USES model)
 gpusol_layer(store USES model platform)
 gpusol_layer(sources USES model platform store LINKS nvidia_headers simdjson::simdjson Threads::Threads)
 gpusol_layer(views USES model analysis)
+target_link_libraries(gpusol_views PUBLIC ftxui::dom)
 gpusol_embed(gpusol_views web_files
   report_css web/report.css
   charts_js web/charts.js

@@ -4,6 +4,9 @@
 
 namespace gpusol {
 
+/// Takes over the terminal, and shows this machine or replays files.
+Outcome<> run_top(const Request& request, const Log& log);
+
 /// Prints one frame: of this machine now, or the last of a file.
 Outcome<> run_status(const Request& request, const Log& log);
 

@@ -30,7 +30,7 @@ LiveSource::LiveSource(const LiveOptions& options)
 Result<std::unique_ptr<LiveSource>> LiveSource::open(const LiveOptions& options) {
   auto source = std::make_unique<LiveSource>(options);
   for (const auto& target : options.watch) {
-    if (const auto watched = source->workloads_.watch(target); !watched) return error_of(watched);
+    if (const auto watched = source->workloads_.watch(target); !watched && !options.forgives_ended_watch) return error_of(watched);
   }
   if (options.job_pid) {
     auto job = source->workloads_.follow_job(*options.job_pid);
@@ -49,6 +49,7 @@ Result<std::unique_ptr<LiveSource>> LiveSource::open(const LiveOptions& options)
   while (source->nvidia_.is_opening_counters() && steady_now() < given_up_at && !stop_requested())
     source->sample(baseline, given_up_at - steady_now());
   source->due_at_ = steady_now() + to_duration(options.interval);
+  if (options.hurries_first_frame) source->due_at_ = std::min(source->due_at_, steady_now() + shortest_frame);
   return source;
 }
 

@@ -10,6 +10,7 @@
 #include "sources/host/kernel_files.hpp"
 #include "sources/logs/options.hpp"
 #include "sources/nvidia/options.hpp"
+#include "views/tui/look.hpp"
 
 namespace gpusol {
 
@@ -20,6 +21,8 @@ struct LiveOptions {
   nvidia::Options nvidia;
   Seconds driver_timeout{8};
   std::vector<std::string> watch;
+  bool forgives_ended_watch = false;
+  bool hurries_first_frame = false;  ///< It is then as short as a frame can be.
   std::optional<int> job_pid;  ///< The root of the job. The frames end with it.
 };
 
@@ -51,6 +54,11 @@ struct JobOptions {
   Reading price;  ///< For a GPU-hour.
 };
 
+struct ScreenOptions {
+  tui::Look look;
+  double speed = 0;  ///< Of a replay. 0 to go by the file's interval.
+};
+
 enum class Format : std::uint8_t { Text, Json, Csv };
 
 /// What a command was asked to do.
@@ -65,6 +73,7 @@ struct Request {
   VerifyOptions verify;
   std::vector<std::string> words;  ///< `run`'s command, or `mark`'s name.
   JobOptions job;
+  ScreenOptions screen;
   Thresholds thresholds;
 
   /// Whether the source goes on until it is interrupted, so that Ctrl-C is its normal end.

@@ -19,6 +19,10 @@ struct Option {
   bool is_setting = false;  ///< GPUSOL_NAME and the settings file can give it too.
 };
 
+constexpr Option setting(std::string_view name, std::string_view value, std::string_view help) {
+  return {.name = name, .value = value, .help = help, .is_setting = true};
+}
+
 struct OptionGroup {
   std::string_view title;
   std::span<const Option> options;
@@ -57,6 +61,7 @@ struct Command {
   Outcome<> (*run)(const Request&, const Log&);
 };
 
+Command top_command();
 Command status_command();
 Command stream_command();
 Command report_command();

@@ -6,6 +6,7 @@
 #include <ranges>
 
 #include "cli/shared_options.hpp"
+#include "platform/terminal.hpp"
 
 namespace gpusol::cli {
 namespace {
@@ -20,7 +21,7 @@ void declare(CLI::App& app, const OptionGroup& group, Arguments& arguments) {
     };
     CLI::Option* declared = nullptr;
     if (option.value.empty()) {
-      declared = app.add_flag_callback("--" + name, [keep] { keep({}); }, help);
+      declared = app.add_flag_callback("--" + name, [keep] { keep({"true"}); }, help);
     } else {
       declared = app.add_option("--" + name, keep, help)->type_name(std::string{option.value});
       declared->multi_option_policy(option.repeats ? CLI::MultiOptionPolicy::TakeAll
@@ -64,7 +65,8 @@ std::vector<std::string> with_command_first(std::span<const std::string_view> wo
   if (named != ordered.end()) {
     std::rotate(ordered.begin(), named, named + 1);
   } else if (std::ranges::none_of(words, is_about_program)) {
-    ordered.emplace(ordered.begin(), commands.front().name);
+    const bool wants_screen = is_interactive() && !std::ranges::contains(words, "--json");
+    ordered.emplace(ordered.begin(), wants_screen ? "top" : "status");
   }
   return ordered;
 }
@@ -110,7 +112,7 @@ Result<Invocation> parse_command_line(std::span<const std::string_view> words,
   app.set_version_flag("--version", "gpusol " GPUSOL_VERSION);
   app.require_subcommand(0, 1);
   for (const auto& command : commands) declare(app, command, invocation);
-  app.footer("Without a command, gpusol shows the status. `gpusol COMMAND --help` has examples.\n");
+  app.footer("Without a command, gpusol is top in a terminal, and else status.\n`gpusol COMMAND --help` has examples.\n");
 
   auto ordered = with_command_first(words, commands);
   const std::string command = ordered.front();

@@ -17,8 +17,8 @@
 namespace gpusol::cli {
 namespace {
 
-Result<Request> prepare(const Command& command, Arguments& arguments, Log& log) {
-  if (const auto added = add_settings(arguments); !added) return error_of(added);
+Result<Request> prepare(const Command& command, std::span<const Command> commands, Arguments& arguments, Log& log) {
+  if (const auto added = add_settings(arguments, commands); !added) return error_of(added);
   auto opened = open_log(arguments);
   if (!opened) return error_of(opened);
   log = std::move(*opened);
@@ -28,14 +28,14 @@ Result<Request> prepare(const Command& command, Arguments& arguments, Log& log) 
 }
 
 Outcome<> dispatch(std::span<const std::string_view> words, Log& log) {
-  const std::array commands{status_command(),  stream_command(), run_command(),    report_command(),
+  const std::array commands{top_command(), status_command(),  stream_command(), run_command(),    report_command(),
                             compare_command(), mark_command(),   doctor_command(), verify_command()};
   const ExitCode misuse = asks_to_run_a_job(words, commands) ? ExitCode::RunFailed : ExitCode::BadInput;
   auto invocation = blame(misuse, parse_command_line(words, commands));
   if (!invocation) return std::unexpected{invocation.error()};
   const Command* command = invocation->command;
   if (command == nullptr) return blame(ExitCode::Failed, Output::standard().write(invocation->text));
-  return blame(misuse, prepare(*command, invocation->arguments, log)).and_then([&](const Request& request) {
+  return blame(misuse, prepare(*command, commands, invocation->arguments, log)).and_then([&](const Request& request) {
     return command->run(request, log);
   });
 }

@@ -19,13 +19,15 @@ std::string variable_for(std::string_view option) {
   return name;
 }
 
-std::vector<std::string_view> setting_names() {
+std::vector<std::string_view> setting_names(std::span<const Command> commands) {
   std::vector<std::string_view> names;
-  for (const auto& group : shared_options()) {
-    for (const auto& option : group.options) {
+  const auto add = [&](std::span<const Option> options) {
+    for (const auto& option : options) {
       if (option.is_setting) names.push_back(option.name);
     }
-  }
+  };
+  for (const auto& group : shared_options()) add(group.options);
+  for (const auto& command : commands) add(command.options);
   return names;
 }
 
@@ -43,10 +45,11 @@ std::string settings_path(const Arguments& arguments) {
 // As it would stand on the command line. Empty for a value of another type.
 std::string text_of(const toml::node& node) {
   if (const auto* text = node.as_string()) return text->get();
+  if (const auto* flag = node.as_boolean()) return fmt::to_string(flag->get());
   return node.is_number() ? fmt::to_string(node.value_or(0.0)) : "";
 }
 
-Result<> add_file_settings(const std::string& path, Arguments& arguments) {
+Result<> add_file_settings(const std::string& path, std::span<const std::string_view> names, Arguments& arguments) {
   const auto text = read_file(path);
   if (!text)
     return failure("cannot read the settings in {}: {}. Check the path", path, describe_errno(text.error()));
@@ -57,7 +60,6 @@ Result<> add_file_settings(const std::string& path, Arguments& arguments) {
     return failure("{}, line {}: {}. Write settings like interval = \"2s\"", path, error.source().begin.line,
                    error.description());
   }
-  const auto names = setting_names();
   for (const auto& [key, node] : table) {
     std::string name{key.str()};
     std::ranges::replace(name, '_', '-');
@@ -80,14 +82,15 @@ Result<> add_file_settings(const std::string& path, Arguments& arguments) {
 
 }  // namespace
 
-Result<> add_settings(Arguments& arguments) {
-  for (const auto name : setting_names()) {
+Result<> add_settings(Arguments& arguments, std::span<const Command> commands) {
+  const auto names = setting_names(commands);
+  for (const auto name : names) {
     if (auto value = variable(variable_for(name)); !value.empty()) {
       arguments.options.try_emplace(std::string{name}, std::vector{std::move(value)});
     }
   }
   const std::string path = settings_path(arguments);
-  return path.empty() ? Result<>{} : add_file_settings(path, arguments);
+  return path.empty() ? Result<>{} : add_file_settings(path, names, arguments);
 }
 
 }  // namespace gpusol::cli

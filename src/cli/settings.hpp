@@ -5,6 +5,6 @@
 namespace gpusol::cli {
 
 /// Fills in the settings that no flag gave: from GPUSOL_* variables, and then from one TOML file.
-Result<> add_settings(Arguments& arguments);
+Result<> add_settings(Arguments& arguments, std::span<const Command> commands);
 
 }  // namespace gpusol::cli

@@ -11,10 +11,6 @@
 namespace gpusol::cli {
 namespace {
 
-constexpr Option setting(std::string_view name, std::string_view value, std::string_view help) {
-  return {.name = name, .value = value, .help = help, .is_setting = true};
-}
-
 constexpr auto any_source_options = std::to_array<Option>({
     setting("devices", "LIST", "Only these GPUs: indices, UUIDs or PCI addresses, with commas"),
     setting("interval", "SPAN",

@@ -42,6 +42,10 @@ std::vector<std::string> list_in(std::string_view text) {
   return split(text, ',') | std::views::transform(trim) | std::ranges::to<std::vector<std::string>>();
 }
 
+Result<bool> parse_switch(std::string_view text) {
+  return one_of<bool>({{"true", true}, {"false", false}, {"1", true}, {"0", false}})(text);
+}
+
 Result<double> parse_positive(std::string_view text) {
   const double number = to_number(text).value_or(0);
   if (!std::isfinite(number) || number <= 0) return failure("give a number above zero");

@@ -18,6 +18,9 @@ Result<std::uint64_t> parse_count(std::string_view text);
 /// The entries between commas.
 std::vector<std::string> list_in(std::string_view text);
 
+/// A flag, which as a setting has a value.
+Result<bool> parse_switch(std::string_view text);
+
 Result<double> parse_positive(std::string_view text);
 
 Result<std::string> parse_existing_path(std::string_view text);

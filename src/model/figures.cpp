@@ -89,6 +89,7 @@ std::string with_unit(Reading value, Unit unit) {
     case Unit::Megahertz: return fixed(value, 0) + " MHz";
     case Unit::Teraflops: return fixed(value, 1);
     case Unit::Cores: return fixed(value, 2);
+    case Unit::Count:
     case Unit::PerSecond: return rounded(value);
     case Unit::Duration:
       if (*value >= 600) return duration(Seconds{*value});

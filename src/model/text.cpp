@@ -51,9 +51,15 @@ std::string printable(std::string_view text) {
   return result;
 }
 
+Glyph take_glyph(std::string_view& text) {
+  const auto [bytes, code] = take_character(text);
+  return {bytes, utf8proc_charwidth(code)};
+}
+
 std::size_t display_width(std::string_view text) {
+  if (is_plain_ascii(text)) return text.size();
   std::size_t width = 0;
-  while (!text.empty()) width += utf8proc_charwidth(take_character(text).code);
+  while (!text.empty()) width += take_glyph(text).width;
   return width;
 }
 
@@ -64,10 +70,10 @@ std::string shortened(std::string_view text, std::size_t width) {
   std::string result;
   std::string_view rest = safe;
   for (std::size_t used = 0;;) {
-    const auto [bytes, code] = take_character(rest);
-    used += utf8proc_charwidth(code);
+    const Glyph glyph = take_glyph(rest);
+    used += glyph.width;
     if (used >= width) return result + "…";
-    result += bytes;
+    result += glyph.bytes;
   }
 }
 

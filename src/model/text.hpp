@@ -17,6 +17,14 @@ bool is_plain_ascii(std::string_view text);
 /// The terminal columns that printable text takes.
 std::size_t display_width(std::string_view text);
 
+struct Glyph {
+  std::string_view bytes;
+  int width;  ///< In terminal columns.
+};
+
+/// Removes the first character of printable text.
+Glyph take_glyph(std::string_view& text);
+
 /// Printable text of at most `width` columns, ending in "…" if it was cut.
 std::string shortened(std::string_view text, std::size_t width);
 

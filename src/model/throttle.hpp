@@ -25,6 +25,9 @@ std::string throttle_name(std::uint64_t bit);
 /// The names of the reasons in a reading that has a value.
 std::vector<std::string> throttle_names(Reading throttle);
 
+/// The same, with commas between them.
+std::string throttle_words(Reading throttle);
+
 /// The bit with that name, or 0.
 std::uint64_t throttle_bit(std::string_view name);
 

@@ -113,6 +113,11 @@ std::string real_path(const std::string& path) {
 
 bool exists(const std::string& path) { return ::access(path.c_str(), F_OK) == 0; }
 
+bool is_regular_file(const std::string& path) {
+  struct stat status{};
+  return ::stat(path.c_str(), &status) == 0 && S_ISREG(status.st_mode);
+}
+
 bool is_same_file(const std::string& left, const std::string& right) {
   struct stat first{};
   struct stat second{};

@@ -72,6 +72,7 @@ std::vector<std::string> paths_matching(const std::string& pattern);
 std::string real_path(const std::string& path);
 
 bool exists(const std::string& path);
+bool is_regular_file(const std::string& path);
 bool is_same_file(const std::string& left, const std::string& right);
 
 /// Whether the file and every folder above it belong to root and are closed to other writers.

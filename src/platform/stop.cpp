@@ -8,6 +8,7 @@
 #include <array>
 #include <atomic>
 #include <csignal>
+#include <span>
 
 namespace gpusol {
 namespace {
@@ -16,10 +17,7 @@ std::atomic<bool> stopping;
 // Wakes a wait that began just after the flag was looked at.
 std::atomic<int> stop_event{-1};
 
-void on_stop_signal(int /*signal*/) {
-  ::alarm(3);
-  request_stop();
-}
+void on_stop_signal(int /*signal*/) { demand_stop(); }
 
 }  // namespace
 
@@ -29,6 +27,11 @@ void request_stop() {
   stopping = true;
   const std::uint64_t one = 1;
   [[maybe_unused]] const auto written = ::write(stop_event, &one, sizeof one);
+}
+
+void demand_stop() {
+  ::alarm(3);
+  request_stop();
 }
 
 void catch_stop_signals() {
@@ -46,16 +49,23 @@ void catch_stop_signals() {
 
 bool stop_requested() { return stopping; }
 
-bool wait_for_input(int fd, Deadline deadline) {
-  std::array watched{pollfd{.fd = fd, .events = POLLIN}, pollfd{.fd = stop_event, .events = POLLIN}};
+bool wait_for_input(int fd, Deadline deadline) { return wait_for_any({fd}, deadline).has_value(); }
+
+std::optional<int> wait_for_any(std::initializer_list<int> fds, Deadline deadline) {
+  std::array<pollfd, 4> watched{};
+  for (std::size_t place = 0; const int fd : fds) watched.at(place++) = {.fd = fd, .events = POLLIN};
+  watched.at(fds.size()) = {.fd = stop_event, .events = POLLIN};
   while (!stopping) {
     const auto left = std::max(deadline - std::chrono::steady_clock::now(), Deadline::duration::zero());
     const auto seconds = std::chrono::floor<std::chrono::seconds>(left);
     const timespec timeout{.tv_sec = seconds.count(), .tv_nsec = (left - seconds).count()};
-    const int ready = ::ppoll(watched.data(), watched.size(), &timeout, nullptr);
-    if (ready >= 0 || errno != EINTR) return ready > 0 && watched.front().revents != 0;
+    if (::ppoll(watched.data(), fds.size() + 1, &timeout, nullptr) < 0 && errno == EINTR) continue;
+    for (const pollfd& entry : std::span{watched}.first(fds.size())) {
+      if (entry.revents != 0) return entry.fd;
+    }
+    break;
   }
-  return false;
+  return std::nullopt;
 }
 
 }  // namespace gpusol

@@ -1,6 +1,8 @@
 #pragma once
 
 #include <chrono>
+#include <initializer_list>
+#include <optional>
 
 // Ending on Ctrl-C, SIGTERM and SIGHUP.
 namespace gpusol {
@@ -17,10 +19,16 @@ void catch_stop_signals();
 void allow_stop_requests();
 void request_stop();
 
+/// As one of those signals would: with three seconds to obey.
+void demand_stop();
+
 bool stop_requested();
 
 /// Waits until `fd` can be read. False at the deadline, or when a stop is asked for.
 bool wait_for_input(int fd, Deadline deadline);
+
+/// The same for any of a few. Returns the first that can be read.
+std::optional<int> wait_for_any(std::initializer_list<int> fds, Deadline deadline);
 
 inline void sleep_until(Deadline deadline) { wait_for_input(-1, deadline); }
 

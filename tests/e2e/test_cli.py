@@ -11,7 +11,7 @@ from logs import CLEAN, row
 from nvml_double import h100
 from support import GPUSOL, ROOT, refusal, report, run, status, stream
 
-COMMANDS = ("status", "stream", "run", "report", "compare", "mark", "doctor", "verify")
+COMMANDS = ("top", "status", "stream", "run", "report", "compare", "mark", "doctor", "verify")
 
 
 @pytest.mark.parametrize(
@@ -38,6 +38,10 @@ COMMANDS = ("status", "stream", "run", "report", "compare", "mark", "doctor", "v
         (["report", "--pid", "4000000"], "no process 4000000"),
         (["report", "--job-log", "/no/such"], "no such file"),
         (["compare", "a.jsonl"], "two recordings"),
+        (["top"], "needs a terminal"),
+        (["top", "--theme", "blue"], "dark, light, high-contrast"),
+        (["top", "--speed", "2"], "is for files"),
+        (["top", "x.csv", "--record", "y"], "is for this machine"),
         (["mark"], "one name"),
         (["doctor", "gpu.csv"], "gpu.csv"),
         (["status", "--timezone", "Mars/Base"], "no time zone"),

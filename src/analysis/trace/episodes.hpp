@@ -19,7 +19,10 @@ class Episodes {
     ++samples_;
   }
 
-  /// The one that lasts until the latest sample. Empty when there is none.
+  /// The stretch that lasts until the latest sample, however short. Empty when there is none.
+  [[nodiscard]] Span latest() const { return open_; }
+
+  /// The same, if it is long enough.
   [[nodiscard]] Span ongoing() const { return samples_ >= 3 && open_.length() >= shortest_ ? open_ : Span{}; }
 
   /// In the order of time. Of very many, the longest.

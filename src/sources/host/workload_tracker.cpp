@@ -146,6 +146,7 @@ void WorkloadTracker::name_process(Process& process, bool pids_are_local,
     if (!std::ranges::contains(tracked.workload.gpus, use.id)) tracked.workload.gpus.push_back(use.id);
   }
   process.resolved = true;
+  process.start_ticks = entry->stat.start_ticks;
   process.user = details.user;
   process.command = details.command;
   process.workload = tracked.workload.id;

@@ -35,14 +35,14 @@ std::string bar(double percentage, std::size_t width) {
   return text;
 }
 
-std::string wrapped(std::string_view lead, std::string_view text) {
+std::string wrapped(std::string_view lead, std::string_view text, std::size_t width) {
   const std::size_t indent = display_width(lead);
   const std::string safe = printable(text);
   std::string result{lead};
   std::size_t used = indent;
   for (const auto part : safe | std::views::split(' ')) {
     const std::string_view word{part};
-    if (used > indent && used + 1 + display_width(word) > page_width) {
+    if (used > indent && used + 1 + display_width(word) > width) {
       result.append("\n").append(indent, ' ');
       used = indent;
     } else if (used > indent) {

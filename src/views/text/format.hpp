@@ -24,7 +24,7 @@ std::string sparkline(std::span<const Rollup> parts, double top);
 /// A bar of up to `width` columns for a percentage, padded to that width.
 std::string bar(double percentage, std::size_t width);
 
-/// Lines of at most the page's width. The first starts with `lead`, and the rest are indented as far.
-std::string wrapped(std::string_view lead, std::string_view text);
+/// Lines of at most `width` columns. The first starts with `lead`, and the rest are indented as far.
+std::string wrapped(std::string_view lead, std::string_view text, std::size_t width = page_width);
 
 }  // namespace gpusol

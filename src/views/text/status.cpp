@@ -47,7 +47,7 @@ void add_remarks(TextTable& table, const Gpu& gpu) {
   }
   if (gpu.readings.throttle.value_or(0) != 0) {
     table.add_remark(
-        fmt::format("clock held back by {}", fmt::join(throttle_names(gpu.readings.throttle), ", ")));
+"clock held back by " + throttle_words(gpu.readings.throttle));
   }
   if (const auto line = absolute_figures(gpu); !line.empty()) table.add_remark(line);
   if (gpu.memory_shared) table.add_remark("memory is shared with the host");

@@ -1,0 +1,63 @@
+#pragma once
+
+#include <mutex>
+#include <thread>
+
+#include "app/frames.hpp"
+#include "platform/bell.hpp"
+#include "platform/stop.hpp"
+#include "views/tui/dashboard.hpp"
+
+namespace gpusol {
+
+/// Gets frames for the screen in threads of its own, so that no source can hold up the keys. They
+/// end once a stop is asked for.
+class Feed {
+ public:
+  Feed() = default;
+  Feed(const Feed&) = delete;
+  Feed& operator=(const Feed&) = delete;
+  virtual ~Feed() = default;
+
+  /// Rings when there is something new to draw.
+  [[nodiscard]] const Bell& news() const { return news_; }
+
+  /// Nothing changes while `draw` runs.
+  void show(const std::function<void(const tui::Scene&)>& draw);
+
+  void obey(const tui::Order& order);
+
+  /// What was left out of the source, or why the feed has failed.
+  Outcome<Remarks> outcome();
+
+  /// When the notice on the screen is to go.
+  Deadline notice_ends();
+
+ protected:
+  // The first two are called with the lock held, and the last two need it.
+  virtual void complete(tui::Scene& scene) = 0;
+  virtual bool carry_out(const tui::Order& order) = 0;
+  void tell(std::string notice);
+  void conclude(Outcome<Remarks> outcome);
+
+  std::mutex mutex;
+  std::shared_ptr<Timeline> timeline;  ///< Null until it has a snapshot.
+  std::string node;
+
+ private:
+  Bell news_;
+  Outcome<Remarks> outcome_;
+  std::string notice_;
+  Deadline notice_ends_;
+};
+
+/// This machine, or a pipe: frames come at their own pace, and only what was kept of them can be seen again.
+std::unique_ptr<Feed> follow(const Request& request, const Log& log);
+
+/// Files, which can be read again from their start, and so be shown at any time and speed.
+std::unique_ptr<Feed> replay(const Request& request, const Log& log);
+
+/// The files' names, without their folders.
+std::string source_name(const Request& request);
+
+}  // namespace gpusol

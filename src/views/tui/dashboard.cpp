@@ -1,0 +1,196 @@
+#include "views/tui/dashboard.hpp"
+
+#include <ranges>
+
+#include "model/text.hpp"
+
+namespace gpusol::tui {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr auto windows = std::to_array<Seconds>({1min, 2min, 5min, 15min, 30min, 1h, 3h, 6h, 12h, 24h, 7 * 24h, 30 * 24h});
+constexpr int steps_in_window = 60;
+constexpr std::size_t longest_filter = 200;
+
+Seconds window_from(Seconds length, int steps) {
+  const auto place = std::ranges::lower_bound(windows, length) - windows.begin();
+  return windows.at(std::clamp<std::ptrdiff_t>(place + steps, 0, std::ssize(windows) - 1));
+}
+
+Action action_of(std::string_view key) {
+  if (key == "WheelUp" || key == "WheelDown") key.remove_prefix(5);
+  if (key == " ") key = "Space";
+  const auto* binding = std::ranges::find_if(bindings, [&](const Binding& entry) {
+    return std::ranges::any_of(entry.keys | std::views::split(' '), [&](auto name) { return std::string_view{name} == key; });
+  });
+  return binding != bindings.end() ? binding->action : Action::None;
+}
+
+Element view_of(const Page& page) {
+  if (page.choices.view == View::Help) return help(page);
+  if (page.scene.now == nullptr) {
+    const std::string& source = page.scene.source;
+    return page.painter.text({Line{fmt::format(" Reading {}…", source.empty() ? "the GPUs" : source), Ink::Dim}});
+  }
+  if (page.choices.view == View::Processes) return process_table(page, page.height, true);
+  return page.choices.view == View::Gpu ? gpu_detail(page) : overview(page);
+}
+
+}  // namespace
+
+void Dashboard::settle(const Scene& scene) {
+  can_signal_ = scene.is_this_machine;
+  if (scene.now == nullptr) return;
+  const Frame& frame = scene.now->frame;
+  gpu_ids_.assign_range(frame.gpus | std::views::transform(&Gpu::id));
+  choices_.gpu = std::max(0, std::min(choices_.gpu, static_cast<int>(gpu_ids_.size()) - 1));
+  // A log's intervals wobble, and must not tip the choice.
+  if (choices_.window == 0s) choices_.window = window_from(scene.interval * steps_in_window * 0.8, 0);
+}
+
+void Dashboard::draw(ftxui::Screen& screen, const Scene& scene) {
+  settle(scene);
+  const Page whole{painter_, scene, choices_, format_, screen.dimx(), screen.dimy()};
+  // In a very low terminal, the figures come before the keys.
+  Lines above;
+  Lines below;
+  if (whole.height >= 7) above.push_back(top_line(whole));
+  if (whole.height >= 10 && scene.now != nullptr && (scene.speed || scene.is_paused)) below.push_back(time_bar(whole));
+  if (whole.height >= 8) below.push_back(bottom_line(whole));
+  Page page = whole;
+  page.height -= static_cast<int>(above.size() + below.size());
+  page_rows_ = std::max(page.height - 4, 1);
+
+  painter_.forget_targets();
+  Element all = ftxui::vbox({painter_.text(std::move(above)), with_height(page.height, view_of(page)), painter_.text(std::move(below))});
+  if (choices_.prompt) all = ftxui::dbox({std::move(all), signal_prompt(page, *choices_.prompt)});
+  ftxui::Render(screen, all);
+}
+
+Order Dashboard::press(std::string_view key) {
+  if (choices_.processes.is_typing) {
+    type(key);
+    return {};
+  }
+  if (choices_.prompt && key == "y") return act({Action::SendSignal});
+  return act({action_of(key)});
+}
+
+void Dashboard::type(std::string_view key) {
+  ProcessChoices& processes = choices_.processes;
+  std::string& filter = processes.filter;
+  processes.is_typing = key != "Enter" && key != "Escape";
+  if (key == "Escape" || key == "C-u") filter.clear();
+  if (key == "Backspace") {
+    std::string_view last;
+    for (std::string_view rest = filter; !rest.empty();) last = take_glyph(rest).bytes;
+    filter.resize(filter.size() - last.size());
+  }
+  std::string_view rest = key;
+  if (!rest.empty() && take_glyph(rest).width > 0 && rest.empty() && filter.size() < longest_filter) filter += key;
+}
+
+void Dashboard::show(View view) {
+  choices_.view = view;
+  choices_.scroll = 0;
+}
+
+void Dashboard::move(int rows) {
+  RowCursor& cursor = choices_.processes.cursor;
+  switch (choices_.view) {
+    case View::Overview: choices_.gpu += rows; break;
+    case View::Processes: cursor = {.row = cursor.row + rows, .first_shown = cursor.first_shown}; break;
+    default: choices_.scroll += rows;
+  }
+}
+
+Order Dashboard::answer_prompt(Target target, SignalPrompt& prompt) {
+  const int last = static_cast<int>(signal_choices().size()) - 1;
+  Order order;
+  switch (target.action) {
+    case Action::Up: prompt.choice = std::max(prompt.choice - 1, 0); return order;
+    case Action::Down: prompt.choice = std::min(prompt.choice + 1, last); return order;
+    case Action::PickSignal: prompt.choice = target.number; return order;
+    case Action::SendSignal:
+      order = {.action = Action::SendSignal, .process = prompt.process, .signal = signal_choices()[prompt.choice]};
+      break;
+    default: break;
+  }
+  choices_.prompt.reset();
+  return order;
+}
+
+bool Dashboard::act_on_processes(Target target) {
+  ProcessChoices& processes = choices_.processes;
+  switch (target.action) {
+    case Action::Sort: target.number = (processes.sort_column + 1) % process_sort_count(); [[fallthrough]];
+    case Action::PickColumn:
+      processes.reversed = target.number == processes.sort_column && !processes.reversed;
+      processes.sort_column = target.number;
+      processes.cursor = {};
+      return true;
+    case Action::Reverse: return act_on_processes({Action::PickColumn, processes.sort_column});
+    case Action::Group:
+      processes.grouping = static_cast<Grouping>((std::to_underlying(processes.grouping) + 1) % 3);
+      processes.cursor = {};
+      break;
+    case Action::Filter: processes.is_typing = true; break;
+    case Action::PickRow: processes.cursor = {.row = target.number, .first_shown = processes.cursor.first_shown}; break;
+    default: return false;
+  }
+  show(View::Processes);
+  return true;
+}
+
+Order Dashboard::act(Target target) {
+  if (choices_.prompt) return answer_prompt(target, *choices_.prompt);
+  if (act_on_processes(target)) return {};
+  ProcessChoices& processes = choices_.processes;
+  const int gpu_count = std::max(static_cast<int>(gpu_ids_.size()), 1);
+  const Seconds window = choices_.window;
+  switch (target.action) {
+    case Action::ShowOverview: show(View::Overview); break;
+    case Action::ShowGpu: show(View::Gpu); break;
+    case Action::ShowProcesses: show(View::Processes); break;
+    case Action::ShowHelp: show(choices_.view == View::Help ? View::Overview : View::Help); break;
+    case Action::Up: move(-1); break;
+    case Action::Down: move(1); break;
+    case Action::PageUp: move(-page_rows_); break;
+    case Action::PageDown: move(page_rows_); break;
+    case Action::NextGpu: choices_.gpu = (choices_.gpu + 1) % gpu_count; break;
+    case Action::PreviousGpu: choices_.gpu = (choices_.gpu + gpu_count - 1) % gpu_count; break;
+    case Action::PickGpu:
+      if (std::exchange(choices_.gpu, target.number) == target.number) show(View::Gpu);
+      break;
+    case Action::Open:
+      if (const auto gpu = std::ranges::find(gpu_ids_, processes.chosen_gpu); choices_.view == View::Processes && gpu != gpu_ids_.end())
+        choices_.gpu = static_cast<int>(gpu - gpu_ids_.begin());
+      show(View::Gpu);
+      break;
+    case Action::Back:
+      if (choices_.view == View::Gpu || choices_.view == View::Help || std::exchange(processes.filter, {}).empty()) show(View::Overview);
+      break;
+    case Action::ZoomIn: choices_.window = window_from(window, -1); break;
+    case Action::ZoomOut: choices_.window = window_from(window, 1); break;
+    case Action::Signal:
+      if (choices_.view != View::Processes) {
+        show(View::Processes);
+      } else if (can_signal_ && processes.chosen && processes.chosen->start_ticks) {
+        choices_.prompt = {*processes.chosen};
+      } else {
+        return {Action::Signal};
+      }
+      break;
+    case Action::Earlier: return {Action::Later, -window / steps_in_window};
+    case Action::Later: return {Action::Later, window / steps_in_window};
+    case Action::MuchEarlier: return {Action::Later, -window / 2};
+    case Action::MuchLater: return {Action::Later, window / 2};
+    case Action::ToStart: return {.action = Action::PickTime, .place = 0};
+    case Action::PickTime: return {.action = Action::PickTime, .place = static_cast<double>(target.number) / time_bar_steps};
+    default: return {target.action};
+  }
+  return {};
+}
+
+}  // namespace gpusol::tui

@@ -1,0 +1,44 @@
+#pragma once
+
+#include "views/tui/page.hpp"
+
+namespace gpusol::tui {
+
+/// What the screen asks of whoever feeds it.
+struct Order {
+  Action action = Action::None;
+  Seconds step{};     ///< For Later, which every step in time becomes. One back is negative.
+  double place = 0;   ///< For PickTime: from 0 at the start to 1 at the end.
+  Process process;    ///< For SendSignal.
+  SignalChoice signal{};
+};
+
+/// The screen: it draws scenes, and keeps what the user has chosen. No clock and no I/O.
+class Dashboard {
+ public:
+  Dashboard(const Look& look, TimeFormat format) : painter_{look}, format_{std::move(format)} {}
+
+  void draw(ftxui::Screen& screen, const Scene& scene);
+
+  /// Both act on what was drawn last. A key's name is as in `bindings`.
+  Order press(std::string_view key);
+  Order click(int x, int y) { return act(painter_.target_at(x, y)); }
+
+ private:
+  Order act(Target target);
+  Order answer_prompt(Target target, SignalPrompt& prompt);
+  bool act_on_processes(Target target);
+  void type(std::string_view key);
+  void move(int rows);
+  void show(View view);
+  void settle(const Scene& scene);
+
+  Painter painter_;
+  TimeFormat format_;
+  Choices choices_;
+  std::vector<std::string> gpu_ids_;
+  int page_rows_ = 1;
+  bool can_signal_ = false;
+};
+
+}  // namespace gpusol::tui

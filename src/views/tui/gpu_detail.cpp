@@ -1,0 +1,187 @@
+#include <fmt/ranges.h>
+
+#include <ranges>
+
+#include "model/absolute.hpp"
+#include "model/sol.hpp"
+#include "model/throttle.hpp"
+#include "views/text/sentences.hpp"
+#include "views/tui/sheet.hpp"
+#include "views/tui/wording.hpp"
+
+namespace gpusol::tui {
+namespace {
+
+using R = GpuReadings;
+
+Sheet waterfall_sheet(const Gpu& gpu, int width) {
+  Sheet sheet{"Where the peak went", width};
+  const auto waterfall = waterfall_of(gpu.readings);
+  if (!waterfall) sheet.share("idle", gpu.readings.busy_pct, Ink::Busy);
+  for (const WaterfallRow& row : waterfall_rows(waterfall.value_or(Waterfall{})))
+    sheet.share(row.name, row.share_pct, row.name == "delivered" ? Ink::Compute : Ink::Busy, row.meaning);
+  return sheet;
+}
+
+// The busiest part is the one that sets the SOL.
+void add_parts(Sheet& sheet, std::span<const SolPart> parts, const R& r, Ink ink) {
+  const SolPart* limiter = busiest(parts, r);
+  for (const SolPart& part : parts)
+    sheet.share(fmt::format("{}{}", part.name, &part == limiter ? " ▸ SOL" : ""), r.*part.field, ink);
+}
+
+Sheet arithmetic_sheet(const Gpu& gpu, int width) {
+  Sheet sheet{"Arithmetic pipes", width};
+  const R& r = gpu.readings;
+  add_parts(sheet, compute_parts, r, Ink::Compute);
+  sheet.share("special", r.xu_pct, Ink::Busy);
+  const auto [tflops, precision] = estimate_flops(gpu);
+  sheet.fact("estimate", tflops, fmt::format("≈{}, if {}", teraflops(tflops), precision));
+  return sheet;
+}
+
+Sheet memory_sheet(const Gpu& gpu, int width) {
+  Sheet sheet{gpu.memory_shared ? "Memory, shared with the host" : "Memory", width};
+  const R& r = gpu.readings;
+  add_parts(sheet, memory_parts, r, Ink::Memory);
+  sheet.pair("traffic", r.dram_bytes_per_s, " of ", r.dram_peak_bytes_per_s, Unit::BytesPerSecond);
+  sheet.share("in use", share_of(r.memory_used_bytes, r.memory_total_bytes), Ink::Busy);
+  sheet.pair("", r.memory_used_bytes, " of ", r.memory_total_bytes, Unit::Bytes);
+  sheet.fact("ECC errors", r.ecc_uncorrected_total,
+             fmt::format("{}, and {} corrected", fixed(r.ecc_uncorrected_total, 0), fixed(r.ecc_corrected_total, 0)));
+  return sheet;
+}
+
+Sheet activity_sheet(const Gpu& gpu, int width) {
+  Sheet sheet{"Activity", width};
+  for (const auto& [name, field] : {std::pair{"busy", &R::busy_pct}, {"SMs active", &R::sm_active_pct},
+                                    {"occupancy", &R::occupancy_pct}, {"issue slots", &R::issue_pct},
+                                    {"memory busy", &R::memory_busy_pct}, {"encoder", &R::encoder_pct},
+                                    {"decoder", &R::decoder_pct}})
+    sheet.share(name, gpu.readings.*field, Ink::Busy);
+  return sheet;
+}
+
+Sheet burst_sheet(const Gpu& gpu, int width) {
+  Sheet sheet{"Bursts within the frame", width};
+  const R& r = gpu.readings;
+  sheet.pair("Compute SOL", r.compute_min_pct, " to ", r.compute_max_pct, Unit::Percent);
+  sheet.pair("Memory SOL", r.memory_min_pct, " to ", r.memory_max_pct, Unit::Percent);
+  sheet.pair("busy", r.busy_min_pct, " to ", r.busy_max_pct, Unit::Percent);
+  sheet.pair("power", r.power_min_w, " to ", r.power_max_w, Unit::Watts);
+  return sheet;
+}
+
+Sheet link_sheet(const Gpu& gpu, int width) {
+  Sheet sheet{"Links", width};
+  const R& r = gpu.readings;
+  sheet.pair("PCIe gen", r.pcie_generation, " of ", r.pcie_max_generation, Unit::Count);
+  sheet.pair("PCIe lanes", r.pcie_width, " of ", r.pcie_max_width, Unit::Count);
+  sheet.pair("PCIe in, out", r.pcie_rx_bytes_per_s, ", ", r.pcie_tx_bytes_per_s, Unit::BytesPerSecond);
+  sheet.share("PCIe use", r.pcie_pct, Ink::Busy);
+  sheet.pair("NVLink in, out", r.nvlink_rx_bytes_per_s, ", ", r.nvlink_tx_bytes_per_s, Unit::BytesPerSecond);
+  sheet.fact("NVLink total", r.nvlink_total_bytes_per_s, byte_rate(r.nvlink_total_bytes_per_s));
+  return sheet;
+}
+
+Sheet clock_sheet(const Gpu& gpu, int width) {
+  Sheet sheet{"Clocks, power and heat", width};
+  const R& r = gpu.readings;
+  sheet.pair("SM clock", r.sm_clock_mhz, " of ", r.sm_clock_max_mhz, Unit::Megahertz);
+  sheet.fact("memory clock", r.memory_clock_mhz, with_unit(r.memory_clock_mhz, Unit::Megahertz));
+  sheet.fact("held back by", r.throttle, r.throttle.value_or(0) == 0 ? "nothing" : throttle_words(r.throttle));
+  sheet.pair("power", r.power_w, " of ", r.power_limit_w, Unit::Watts);
+  sheet.fact("chip", r.temperature_c, with_unit(r.temperature_c, Unit::Celsius));
+  sheet.fact("memory", r.memory_temperature_c, with_unit(r.memory_temperature_c, Unit::Celsius));
+  sheet.share("fan", r.fan_pct, Ink::Busy);
+  return sheet;
+}
+
+Sheet slice_sheet(const Slice& slice, int width) {
+  Sheet sheet{fmt::format("MIG slice gi{} {}", slice.instance_id, slice.name.substr(slice.name.rfind(' ') + 1)), width};
+  const R& r = slice.readings;
+  sheet.share(r.compute_sol_pct && compute_is_lower_bound(r) ? "Compute SOL ≥" : "Compute SOL", r.compute_sol_pct, Ink::Compute);
+  sheet.share("Memory SOL", r.memory_sol_pct, Ink::Memory);
+  sheet.share("busy", r.busy_pct, Ink::Busy);
+  sheet.pair("memory", r.memory_used_bytes, " of ", r.memory_total_bytes, Unit::Bytes);
+  return sheet;
+}
+
+Line gpu_tabs(const Page& page) {
+  Line tabs{" GPU ", Ink::Dim};
+  for (const auto [row, gpu] : page.frame().gpus | std::views::enumerate) {
+    const bool chosen = row == page.choices.gpu;
+    tabs.add(Line{fmt::format(" {} ", gpu_label(gpu.index, gpu.id)), chosen ? Ink::Strong : Ink::Dim}
+                 .lead_to({Action::PickGpu, static_cast<int>(row)})
+                 .choose(chosen));
+  }
+  return tabs;
+}
+
+std::string evidence_of(const Finding& finding) {
+  auto figures = finding.evidence | std::views::filter([](const Evidence& entry) { return static_cast<bool>(entry.value); }) |
+                 std::views::transform([](const Evidence& entry) { return fmt::format("{}={}", entry.key, rounded(entry.value)); });
+  return fmt::to_string(fmt::join(figures, " "));
+}
+
+Element summary(const Page& page, const Gpu& gpu) {
+  const int width = page.inner_width();
+  Lines lines;
+  for (const Finding& finding : page.now().findings) {
+    if (!concerns(finding, gpu)) continue;
+    add_finding(lines, page.frame(), finding, width);
+    // GPUs with the same finding share the words of the one that loses most.
+    wrap_into(lines, {finding.gpus.size() > 1 ? "  Worst GPU " : "  Evidence  ", Ink::Dim}, evidence_of(finding), Ink::Dim, width);
+    if (finding.severity != Severity::Info) wrap_into(lines, {"  Confirm   ", Ink::Dim}, finding.confirm, Ink::Dim, width);
+  }
+  if (lines.empty() || gpu.state != GpuState::Ok) {
+    const Line condition = condition_of(page, gpu);
+    lines.insert(lines.begin(), condition.width() > 0 ? condition : Line{"No finding so far.", Ink::Dim});
+  }
+  if (!gpu.counter_problem.empty()) wrap_into(lines, {"! ", Ink::Warning}, gpu.counter_problem + '.', Ink::Plain, width);
+
+  const std::string_view route = name_of(gpu.sol_source);
+  Line counters{route.empty() ? "no counters" : fmt::format("counters by {}", route), Ink::Dim};
+  if (page.scene.is_this_machine) counters.add("  ").add(hint(Action::NextRoute, page.scene.route));
+  return page.painter.panel({{gpu.name.empty() ? "Findings" : gpu.name, Ink::Strong}, std::move(counters), {gpu.id, Ink::Frame}},
+                            std::move(lines));
+}
+
+Element remarks(const Page& page) {
+  Lines lines;
+  const auto add = [&](std::string_view text) { wrap_into(lines, {"- ", Ink::Dim}, text, Ink::Plain, page.inner_width()); };
+  for (const Warning& warning : page.scene.remarks->warnings)
+    add(fmt::format("{}: {} ({} left out)", warning.source, warning.message, warning.count));
+  for (const Note& note : page.scene.remarks->notes) add(note.message);
+  return lines.empty() ? ftxui::emptyElement() : page.painter.panel({{"About the file", Ink::Strong}}, std::move(lines));
+}
+
+}  // namespace
+
+Element gpu_detail(const Page& page) {
+  if (page.frame().gpus.empty()) return overview(page);
+  const Gpu& gpu = page.frame().gpus[page.choices.gpu];
+  const int columns = std::clamp(page.width / 40, 1, page.width < 120 ? 2 : 3);
+  const int width = (page.width / columns) - Painter::panel_width;
+
+  std::vector<Sheet> sheets;
+  for (const Slice& slice : gpu.slices) sheets.push_back(slice_sheet(slice, width));
+  for (const auto make : {arithmetic_sheet, memory_sheet, activity_sheet, clock_sheet, link_sheet, burst_sheet})
+    sheets.push_back(make(gpu, width));
+
+  ftxui::Elements parts{summary(page, gpu), waterfall_sheet(gpu, page.inner_width()).panel(page.painter)};
+  for (const auto row : sheets | std::views::chunk(columns)) {
+    ftxui::Elements panels;
+    for (Sheet& sheet : row) panels.push_back(std::move(sheet).panel(page.painter));
+    parts.push_back(ftxui::hbox(std::move(panels)));
+  }
+  for (const auto charts : {work_charts, resource_charts})
+    parts.push_back(charts(page, gpu) | ftxui::size(ftxui::HEIGHT, ftxui::GREATER_THAN, 7) | ftxui::yflex_grow);
+  parts.push_back(remarks(page));
+
+  Page rest = page;
+  --rest.height;
+  return ftxui::vbox({page.painter.text({gpu_tabs(page)}), scrolled(rest, ftxui::vbox(std::move(parts)))});
+}
+
+}  // namespace gpusol::tui

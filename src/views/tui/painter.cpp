@@ -1,0 +1,123 @@
+#include "views/tui/painter.hpp"
+
+#include <ranges>
+
+#include "model/text.hpp"
+
+namespace gpusol::tui {
+namespace {
+
+using ftxui::Box;
+using ftxui::Screen;
+
+class Drawing final : public ftxui::Node {
+ public:
+  /// Without a height, it takes what is left.
+  Drawing(std::optional<int> height, std::function<void(Screen&, const Box&)> draw)
+      : height_{height}, draw_{std::move(draw)} {}
+
+  void ComputeRequirement() override {
+    requirement_ = {.min_y = height_.value_or(0), .flex_grow_x = 1, .flex_grow_y = height_ ? 0 : 1};
+  }
+
+  void Render(Screen& screen) override {
+    if (!Box::Intersection(box_, screen.stencil).IsEmpty()) draw_(screen, box_);
+  }
+
+ private:
+  std::optional<int> height_;
+  std::function<void(Screen&, const Box&)> draw_;
+};
+
+class Panel final : public ftxui::Node {
+ public:
+  Panel(Painter& painter, Titles titles, Element content)
+      : Node{{std::move(content)}}, painter_{&painter}, titles_{std::move(titles)} {}
+
+  void ComputeRequirement() override {
+    Node::ComputeRequirement();
+    requirement_ = children_[0]->requirement();
+    requirement_.min_x += Painter::panel_width;
+    requirement_.min_y += Painter::panel_height;
+  }
+
+  void SetBox(Box box) override {
+    Node::SetBox(box);
+    children_[0]->SetBox({box.x_min + 2, box.x_max - 2, box.y_min + 1, box.y_max - 1});
+  }
+
+  void Render(Screen& screen) override {
+    if (box_.x_max <= box_.x_min || box_.y_max <= box_.y_min) return;
+    Node::Render(screen);
+    const Line side{"│", Ink::Frame};
+    for (int y = box_.y_min + 1; y < box_.y_max; ++y) {
+      for (const int x : {box_.x_min, box_.x_max}) painter_->draw(screen, side, x, y, x);
+    }
+    painter_->draw(screen, edge("╭", titles_.left, titles_.right, "╮"), box_.x_min, box_.y_min, box_.x_max);
+    painter_->draw(screen, edge("╰", {}, titles_.bottom, "╯"), box_.x_min, box_.y_max, box_.x_max);
+  }
+
+ private:
+  [[nodiscard]] Line edge(std::string_view first, Line left, Line right, std::string_view last) const {
+    const int room = box_.x_max - box_.x_min - 1;
+    const auto spaced = [](Line title) { return title.width() > 0 ? Line{" "}.add(std::move(title)).add(" ") : Line{}; };
+    left = spaced(left.fit(std::min(left.width(), room - 2)));
+    right = left.width() + right.width() + 2 <= room ? spaced(std::move(right)) : Line{};
+    const int rule = room - left.width() - right.width();
+    return Line{first, Ink::Frame}.add(std::move(left)).repeat("─", rule, Ink::Frame).add(std::move(right)).add(last, Ink::Frame);
+  }
+
+  Painter* painter_;
+  Titles titles_;
+};
+
+}  // namespace
+
+Element Painter::text(Lines lines) {
+  const auto height = static_cast<int>(lines.size());
+  return std::make_shared<Drawing>(height, [this, lines = std::move(lines)](Screen& screen, const Box& box) mutable {
+    const int width = box.x_max - box.x_min + 1;
+    for (auto [line, y] : std::views::zip(lines, std::views::iota(box.y_min, box.y_max + 1)))
+      draw(screen, line.width() > width ? line.fit(width) : line, box.x_min, y, box.x_max);
+  });
+}
+
+Element Painter::panel(Titles titles, Element content) {
+  return std::make_shared<Panel>(*this, std::move(titles), std::move(content));
+}
+
+Element Painter::free_form(std::function<void(Screen&, const Box&)> draw) {
+  return std::make_shared<Drawing>(std::nullopt, std::move(draw));
+}
+
+void Painter::draw(Screen& screen, const Line& line, int x, int y, int x_max) {
+  if (!screen.stencil.Contain(x, y)) return;
+  x_max = std::min(x_max, screen.stencil.x_max);
+  ftxui::Pixel* const row = &screen.PixelAt(0, y);
+  for (const Line::Run& run : line.runs()) {
+    if (run.target.action != Action::None) targets_.emplace_back(Box{x, std::min(x + run.width - 1, x_max), y, y}, run.target);
+    ftxui::Pixel style;
+    theme_.apply(run.ink, run.chosen, style);
+    for (std::string_view rest = run.text; !rest.empty();) {
+      const Glyph glyph = take_glyph(rest);
+      if (x + glyph.width - 1 > x_max) return;
+      // Terminals disagree about characters of no width, and any number of them can be stacked.
+      if (glyph.width > 0 && (glyph.bytes != " " || run.chosen)) {
+        style.character = glyph.bytes;
+        row[x] = style;
+      }
+      x += glyph.width;
+    }
+  }
+}
+
+Target Painter::target_at(int x, int y) const {
+  const auto found = std::ranges::find_last_if(targets_, [&](const auto& entry) { return entry.first.Contain(x, y); });
+  return found.empty() ? Target{} : found.front().second;
+}
+
+Element with_height(int height, Element element) {
+  return std::move(element) | ftxui::size(ftxui::HEIGHT, ftxui::EQUAL, std::max(height, 0));
+}
+
+}  // namespace gpusol::tui

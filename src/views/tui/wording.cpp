@@ -1,0 +1,183 @@
+#include "views/tui/wording.hpp"
+
+#include <fmt/ranges.h>
+
+#include <ranges>
+
+#include "model/sol.hpp"
+
+namespace gpusol::tui {
+namespace {
+
+struct Phrase {
+  std::string_view id, cause, words;
+};
+
+// The first that fits is taken. A finding without one goes by its id.
+constexpr auto phrases = std::to_array<Phrase>({
+    {"straggler", "", "holds its job up"},
+    {"hung", "", "seems hung"},
+    {"input-bound", "cpu", "waits for the CPU"},
+    {"input-bound", "cpu-quota", "waits for CPU quota"},
+    {"input-bound", "storage", "waits for storage"},
+    {"input-bound", "network", "waits for network"},
+    {"input-bound", "", "waits for input"},
+    {"communication-bound", "", "waits for its peers"},
+    {"underfilled", "", "kernels too small"},
+    {"latency-bound", "", "kernels stall"},
+    {"busy-but-underused", "", "busy, little work"},
+    {"no-tensor-cores", "", "no tensor cores"},
+    {"idle-allocated", "", "held but idle"},
+    {"throttled", "heat", "slowed by heat"},
+    {"throttled", "", "at its power limit"},
+    {"memory-leak", "", "memory grows"},
+    {"memory-near-full", "", "memory near full"},
+});
+
+Line in_few_words(const Finding& finding) {
+  const auto* phrase = std::ranges::find_if(phrases, [&](const Phrase& entry) {
+    return entry.id == finding.id && (entry.cause.empty() || entry.cause == finding.cause);
+  });
+  constexpr std::array signs{"✓ ", "! ", "!! "};
+  constexpr std::array inks{Ink::Good, Ink::Warning, Ink::Critical};
+  const auto level = std::to_underlying(finding.severity);
+  const bool is_praise = finding.id == "compute-bound" || finding.id == "memory-bound";
+  const bool is_remark = finding.severity == Severity::Info && !is_praise;
+  return {fmt::format("{}{}{}", is_remark ? "· " : signs.at(level), phrase != phrases.end() ? phrase->words : finding.id,
+                      finding.sure ? "" : "?"),
+          is_remark ? Ink::Plain : inks.at(level)};
+}
+
+bool is_within(std::string_view id, const Gpu& gpu) {
+  return id == gpu.id || std::ranges::contains(gpu.slices, id, &Slice::id);
+}
+
+bool is_at_work(const Gpu& gpu) { return effective_busy(gpu.readings).or_else(gpu.readings.sm_active_pct).or_else(gpu.readings.compute_sol_pct).value_or(0) >= 1; }
+
+std::string holders_of(const Frame& frame, const std::string& id) {
+  std::set<std::string> holders;
+  const auto add = [&](const std::string& user, const std::string& workload) {
+    if (user.empty() && workload.empty()) return;
+    holders.insert(user.empty() || workload.empty() ? user + workload : fmt::format("{} ({})", user, workload));
+  };
+  for (const Process& process : frame.processes) {
+    for (const GpuUse& use : process.gpus) {
+      if (id == (use.instance_id ? slice_id(use.id, *use.instance_id) : use.id)) add(process.user, process.workload);
+    }
+  }
+  for (const Workload& workload : frame.workloads) {
+    if (holders.empty() && std::ranges::contains(workload.gpus, id)) add(workload.user, workload.id);
+  }
+  return holders.empty() ? "someone" : fmt::to_string(fmt::join(holders, " and "));
+}
+
+}  // namespace
+
+std::string label_of(const Frame& frame, std::string_view id) {
+  const auto gpu = std::ranges::find_if(frame.gpus, [&](const Gpu& other) { return is_within(id, other); });
+  if (gpu == frame.gpus.end()) return gpu_label(std::nullopt, id);
+  const auto slice = std::ranges::find(gpu->slices, id, &Slice::id);
+  const std::string label = gpu_label(gpu->index, gpu->id);
+  return slice == gpu->slices.end() ? label : slice_id(label, slice->instance_id);
+}
+
+bool concerns(const Finding& finding, const Gpu& gpu) {
+  return std::ranges::any_of(finding.gpus, [&](const std::string& id) { return is_within(id, gpu); });
+}
+
+Line condition_of(const Page& page, const Gpu& gpu) {
+  if (gpu.state == GpuState::Lost) return {"!! lost", Ink::Critical};
+  if (gpu.state == GpuState::Stalled)
+    return {"!! silent for " + duration(gpu.reading_age.value_or(Seconds{})), Ink::Critical};
+  const Snapshot& now = page.now();
+  const auto hold = std::ranges::find(now.idle, gpu.id, &IdleHold::id);
+  // The findings are of the last minute, which may have had work.
+  if (hold != now.idle.end()) return {"! held but idle", Ink::Warning};
+  const auto finding = std::ranges::find_if(now.findings, [&](const Finding& other) { return concerns(other, gpu); });
+  if (finding != now.findings.end()) return in_few_words(*finding);
+  if (!effective_busy(gpu.readings)) return {};
+  if (!is_at_work(gpu)) return {"idle", Ink::Dim};
+  return {has_counters(gpu.readings) ? "" : "no counters", Ink::Dim};
+}
+
+Line verdict_line(const Frame& frame) {
+  if (frame.gpus.empty()) return {"No GPU was found.", Ink::Strong};
+  const auto count = frame.gpus.size();
+  auto working = frame.gpus | std::views::filter(is_at_work);
+  const auto working_count = static_cast<std::size_t>(std::ranges::distance(working));
+  if (working_count == 0) {
+    const auto is_read = [](const Gpu& gpu) { return static_cast<bool>(effective_busy(gpu.readings)); };
+    if (!std::ranges::all_of(frame.gpus, is_read)) return {"No GPU is known to be at work.", Ink::Strong};
+    return {count == 1 ? "The GPU is idle." : fmt::format("All {} GPUs are idle.", count), Ink::Strong};
+  }
+  // A mean over only some of them would pass for one over all.
+  const auto mean = [&](const auto& read) {
+    Reading sum = 0.0;
+    for (const Gpu& gpu : working) sum = sum + std::invoke(read, gpu.readings);
+    return sum.times(1 / static_cast<double>(working_count));
+  };
+  Line line{count == 1 ? "At work" : fmt::format("{} of {} GPUs at work", working_count, count), Ink::Strong};
+  const auto clause = [&](const std::string& figure, Ink ink, std::string_view words) {
+    if (figure != "-") line.add(line.runs().size() == 1 ? ": " : ", ").add(figure, ink).add(words);
+  };
+  const Reading compute = mean(&GpuReadings::compute_sol_pct);
+  const Reading memory = mean(&GpuReadings::memory_sol_pct);
+  const bool lower_bound = std::ranges::any_of(working, compute_is_lower_bound, &Gpu::readings);
+  clause(percent(mean(effective_busy)), Ink::Strong, " busy");
+  clause(compute_sol(compute, lower_bound), Ink::Compute, " of peak arithmetic");
+  clause(percent(memory), Ink::Memory, " of peak bandwidth");
+  if (compute || memory) return line;
+  return line.add(std::ranges::any_of(working, has_counters, &Gpu::readings) ? ". Not all have counters" : ". Only counters can tell how much is real work");
+}
+
+Line finding_title(const Frame& frame, const Finding& finding) {
+  Line title = in_few_words(finding);
+  const auto labels = finding.gpus | std::views::transform([&](const auto& id) { return label_of(frame, id); });
+  if (finding.gpus.size() > 4) return title.add(fmt::format(" ({})", counted(finding.gpus.size(), "GPU")), Ink::Dim);
+  return finding.gpus.empty() ? title : title.add(fmt::format(" (GPU {})", fmt::join(labels, ", ")), Ink::Dim);
+}
+
+void add_finding(Lines& lines, const Frame& frame, const Finding& finding, int width) {
+  Line title = finding_title(frame, finding).add(" ");
+  constexpr int title_width = 33;
+  if (width < 3 * title_width || title.width() > title_width) {
+    lines.push_back(std::exchange(title, Line{"  "}));
+  } else {
+    title.fit(title_width);
+  }
+  wrap_into(lines, title, finding.summary, Ink::Plain, width);
+  wrap_into(lines, Line{}.fit(title.width()).add("→ ", Ink::Key), finding.advice, Ink::Plain, width);
+}
+
+Line idle_line(const Page& page) {
+  const Frame& frame = page.frame();
+  struct Holding {
+    std::vector<std::string> labels;
+    const IdleHold* shortest = nullptr;
+  };
+  std::map<std::string, Holding> by_holder;
+  for (const IdleHold& hold : page.now().idle) {
+    Holding& holding = by_holder[holders_of(frame, hold.id)];
+    holding.labels.push_back(label_of(frame, hold.id));
+    if (holding.shortest == nullptr || hold.span.from > holding.shortest->span.from) holding.shortest = &hold;
+  }
+  Line line;
+  for (const auto& [holder, holding] : by_holder) {
+    const IdleHold& hold = *holding.shortest;
+    line.add(line.width() == 0 ? "Idle  " : "; ", Ink::Warning)
+        .add(fmt::format("{} holds GPU {} since {}{}", holder, fmt::join(holding.labels, ", "),
+                         hold.began_unseen ? "before " : "", page.time_of_day(hold.span.from)))
+        .add(fmt::format(" ({}{})", hold.began_unseen ? "over " : "", duration(hold.span.length())), Ink::Dim);
+  }
+  return line;
+}
+
+Lines problem_lines(const Frame& frame, int width) {
+  Lines lines;
+  for (const SourceStatus& source : frame.sources) {
+    if (source.is_fault()) wrap_into(lines, {"! ", Ink::Warning}, source.detail + '.', Ink::Plain, width);
+  }
+  return lines;
+}
+
+}  // namespace gpusol::tui

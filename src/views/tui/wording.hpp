@@ -1,0 +1,32 @@
+#pragma once
+
+#include "views/tui/page.hpp"
+
+// What the screen says in words.
+namespace gpusol::tui {
+
+/// "3", or "3/gi5" for a slice.
+std::string label_of(const Frame& frame, std::string_view id);
+
+/// Whether it is about this GPU, or one of its slices.
+bool concerns(const Finding& finding, const Gpu& gpu);
+
+/// The GPU's state, or its first finding, in a few words.
+Line condition_of(const Page& page, const Gpu& gpu);
+
+/// Whether the GPUs do real work, in one sentence.
+Line verdict_line(const Frame& frame);
+
+/// Its sign, its few words and its GPUs.
+Line finding_title(const Frame& frame, const Finding& finding);
+
+/// The title, what was seen and the advice.
+void add_finding(Lines& lines, const Frame& frame, const Finding& finding, int width);
+
+/// Who holds idle GPUs, and since when. Empty when nobody does.
+Line idle_line(const Page& page);
+
+/// The sources that do not work, with the cause and the fix.
+Lines problem_lines(const Frame& frame, int width);
+
+}  // namespace gpusol::tui

@@ -5,6 +5,7 @@ import sys
 import tempfile
 from pathlib import Path
 
+import accuracy
 import job
 import live
 import logs
@@ -18,6 +19,7 @@ BENCHMARKS = {
     "status": live.status,
     "run": job.run,
     "report": logs.report,
+    "accuracy": accuracy.accuracy,
 }
 
 

@@ -60,7 +60,7 @@ def time_to_show(text: bytes, env: Mapping[str, str]) -> float:
 
 
 def growth_over_a_day(fifo: Path, env: Mapping[str, str]) -> tuple[int, int]:
-    """Memory after half a day of frames through a pipe, and after a whole one. Every process is replaced each hour."""
+    """Memory after half a day of piped frames, and after a whole one. Every job is replaced each hour."""
     frame = json.loads(subprocess.check_output([GPUSOL, "status", "--json"], env={**os.environ, **env}))
     line = json.dumps(frame | {"time": "WHEN", "interval_s": 1}, separators=(",", ":"))
     line = line.replace(f'"interval_s":{frame["gpus"][0]["interval_s"]}', '"interval_s":1')
@@ -78,7 +78,9 @@ def growth_over_a_day(fifo: Path, env: Mapping[str, str]) -> tuple[int, int]:
 
 def top(folder: Path) -> Iterator[Result]:
     with machine(folder, 8) as env:
-        first, figures = medians(9, lambda: time_to_show(b"Overview", env), lambda: time_to_show(b"arithmetic", env))
+        first, figures = medians(
+            9, lambda: time_to_show(b"Overview", env), lambda: time_to_show(b"arithmetic", env)
+        )
         with on_screen([GPUSOL], env) as (pid, terminal):
             drain(terminal)
             time.sleep(FILLED_S)
@@ -91,4 +93,6 @@ def top(folder: Path) -> Iterator[Result]:
     yield Result("top CPU / gpustat's", ours / theirs, 1 / 10, f"{ours:.2f} against {theirs:.1f} ms a second")
     yield Result("top MB", memory / MB, 25, f"gpustat has {their_memory / MB:.0f}")
     yield Result("top MB after a day of frames", whole / MB, 25, f"{half / MB:.1f} after half a day")
-    yield Result("top ms to the first figures", figures * 1000, 150, f"{first * 1000:.0f} to the first screen")
+    yield Result(
+        "top ms to the first figures", figures * 1000, 150, f"{first * 1000:.0f} to the first screen"
+    )

@@ -59,7 +59,7 @@ def loads(second: int) -> list[Load]:
     training = Load(93, 61 + 3 * math.sin(second / 4), 6, 37, 68.4, duty=0.04 if 150 <= second < 156 else 1)
     return [
         *[training] * 3,
-        Load(86, 12, 3, 74 + 7 * math.sin(second / 11), 72.1),
+        Load(86, 14 + math.sin(second / 11), 3, 63 + 4 * math.sin(second / 11), 72.1),
         Load(88, 47, 8, 33, 31.0, duty=(1, 0.9, 0.02, 0, 0.3)[second % 5]),
         Load(17, 3, 2, 5, 12.6),
         Load(84, 52, 4, 30, 22.0),
@@ -72,7 +72,13 @@ def near(value: float, spread: float = 0.02) -> float:
 
 
 def counters(load: Load, total_gib: float) -> Json:
-    shares = {"graphics": 97, "sm_active": load.sm, "occupancy": load.sm / 3, "tensor": load.tensor, "fp32": load.fp32}
+    shares = {
+        "graphics": 97,
+        "sm_active": load.sm,
+        "occupancy": load.sm / 3,
+        "tensor": load.tensor,
+        "fp32": load.fp32,
+    }
     shares |= {"fp16": load.fp32 / 4, "fp64": 0, "int": load.fp32 / 2, "dram": load.dram}
     absent = ("l2", "l1", "issue", "xu", "pcie")
     return {
@@ -134,7 +140,12 @@ def processes(job: Job, number: int, gpus: list[Json]) -> list[Json]:
 
     own = {"user": job.user, "command": job.command, "workload": job.workload, "rss_bytes": 4 * GIB}
     return [
-        own | {"pid": 7000 + 100 * number + index, "cpu_cores": near(min(job.cores / 2, 0.7)), "gpus": [use(gpus[index])]}
+        own
+        | {
+            "pid": 7000 + 100 * number + index,
+            "cpu_cores": near(min(job.cores / 2, 0.7)),
+            "gpus": [use(gpus[index])],
+        }
         for index in job.gpus
     ]
 
@@ -145,8 +156,37 @@ def workload(job: Job) -> Json:
         "scheduler": "slurm" if job.workload.startswith("slurm") else None,
         "user": job.user,
         "gpus": [f"GPU-simulated-{index}" for index in job.gpus],
-        "cpu": {"used_cores": min(near(job.cores), job.allocated_cores), "allocated_cores": job.allocated_cores},
+        "cpu": {
+            "used_cores": min(near(job.cores), job.allocated_cores),
+            "allocated_cores": job.allocated_cores,
+        },
         "memory": {"used_bytes": 9 * GIB * len(job.gpus), "allocated_bytes": 64 * GIB * len(job.gpus)},
+    }
+
+
+def server(load: Load) -> Json:
+    """vLLM with a model of 8 billion weights, at a pace that fits the GPU's DRAM counter."""
+    shape = {"hidden": 4096, "layers": 32, "vocabulary": 128256, "mlp_width": 14336, "mlp_matrices": 3}
+    shape |= {"heads": 32, "kv_heads": 8, "head_size": 128, "embeddings": 2}
+    tokens_per_s = near(load.dram * 52)
+    return {
+        "id": "127.0.0.1:8000",
+        "engine": "vllm",
+        "model": "meta-llama/Llama-3.1-8B",
+        "workload": "slurm/4415",
+        "gpus": ["GPU-simulated-3"],
+        "settings": {"model": {"shape": shape, "weights": "bf16", "kv": "bf16"}, "max_batch": 32},
+        "input_len": 1000,
+        "output_len": 500,
+        "output_tokens_per_s": tokens_per_s,
+        "prompt_tokens_per_s": 2 * tokens_per_s,
+        "requests_per_s": round(tokens_per_s / 500, 2),
+        "running_requests": 32,
+        "waiting_requests": round(near(40, 0.3)),
+        "kv_cache_pct": near(9),
+        "preemptions_per_s": 0,
+        "time_to_first_token_s": near(5, 0.2),
+        "time_per_token_s": round(32 / tokens_per_s, 4),
     }
 
 
@@ -168,6 +208,7 @@ def frame(second: int) -> Json:
             "storage": {"read_bytes_per_s": near(2.1e8, 0.2), "pressure_pct": near(0.6, 0.3)}
             | {"write_bytes_per_s": near(2.4e9) if 150 <= second < 156 else near(4e4, 0.5)},
         },
+        "servers": [server(loads(second)[3])],
         "sources": [{"name": "simulated", "ok": True}],
     }
 

@@ -103,6 +103,7 @@ Appraisal appraise(const Summary& summary, Reading price) {
   Appraisal result{.steady = steady_state(trace),
                    .phases = phases_of(trace),
                    .diagnosis = diagnose(trace),
+                   .ceilings = ceilings_of(trace, false),
                    .energy_j = energy_of(summary, gpus),
                    .price = price};
   for (const GpuTrace* gpu : gpus) {
@@ -114,6 +115,34 @@ Appraisal appraise(const Summary& summary, Reading price) {
   result.compute_lower_bound = result.compute_lower_bound || !result.steady.mean(signal::Tensor);
   if (!trace.jobs().empty() || !trace.paces().empty()) result.job = job_figures(trace, gpus, result.steady);
   return result;
+}
+
+std::string add_mfu(Appraisal& appraisal, const Trace& trace, const ModelShape& shape,
+                    Reading sequence_length) {
+  if (!appraisal.job)
+    return "the job's pace was not read. Use --progress or --job-log, or call gpusol.step()";
+  JobFigures& job = *appraisal.job;
+  Reading tokens_per_s = job.throughput.unit == "tokens/s" ? job.throughput.mean : Reading{};
+  if (job.throughput.unit == "samples/s") tokens_per_s = sequence_length.times(*job.throughput.mean);
+  if (!tokens_per_s) return "the job gave no tokens a second, and no samples with --seq-len";
+  const auto gpus = trace.subjects();
+  if (gpus.empty()) return "no GPU was read";
+  double tflops = 0;
+  for (const GpuTrace* gpu : gpus) {
+    const Datasheet* sheet =
+        gpu->id == gpu->card ? find_datasheet(gpu->name, trace.limits().own_gpus) : nullptr;
+    if (sheet == nullptr)
+      return fmt::format("the peak of GPU {} is not known. --peaks gives that of a whole GPU", gpu->label);
+    tflops += sheet->bf16_tflops / (job.throughput.per_gpu ? static_cast<double>(gpus.size()) : 1);
+  }
+  const double mfu_pct = training_cost(shape, sequence_length.value_or(0)).mfu_pct(*tokens_per_s, tflops);
+  if (mfu_pct > 100)
+    return fmt::format(
+        "it would be {} on the {} seen here. For a job on several nodes, report on the recordings of all",
+        percent(mfu_pct), counted(gpus.size(), "GPU"));
+  job.mfu_pct = mfu_pct;
+  job.mfu_lower_bound = !sequence_length;
+  return {};
 }
 
 std::string verdict_of(const Appraisal& appraisal) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "analysis/ceiling/server_ceiling.hpp"
 #include "analysis/findings/finding.hpp"
 #include "analysis/phases.hpp"
 #include "analysis/summary.hpp"
@@ -21,6 +22,8 @@ struct JobFigures {
   Reading step_time_s, latency_s, last_step, pause_s;
   Reading joules_per_token, joules_per_sample;
   Reading cpu_cores, cpu_limit_cores, peak_memory_bytes;  ///< Summed over the nodes.
+  Reading mfu_pct;
+  bool mfu_lower_bound = false;  ///< Attention was left out, for lack of a sequence length.
 };
 
 struct Appraisal {
@@ -30,6 +33,7 @@ struct Appraisal {
   std::vector<Phase> phases;
   Diagnosis diagnosis;
   std::optional<JobFigures> job;
+  std::vector<ServerCeiling> ceilings;  ///< In the order of the trace's servers.
   Reading energy_j;
   double gpu_s = 0;  ///< The time of all GPUs together.
   Reading price;     ///< For a GPU-hour.
@@ -47,6 +51,10 @@ struct Appraisal {
 };
 
 Appraisal appraise(const Summary& summary, Reading price);
+
+/// Sets the MFU of a training job. Returns why it cannot, or nothing.
+std::string add_mfu(Appraisal& appraisal, const Trace& trace, const ModelShape& shape,
+                    Reading sequence_length);
 
 /// "98% busy, 14% of peak arithmetic, 78% of peak memory bandwidth." Empty without GPU figures.
 std::string verdict_of(const Appraisal& appraisal);

@@ -2,6 +2,7 @@
 
 #include <map>
 
+#include "analysis/ceiling/server_ceiling.hpp"
 #include "analysis/findings/diagnose.hpp"
 
 namespace gpusol {
@@ -24,6 +25,10 @@ class Lookout {
       node.findings = diagnose_recent(node.trace);
     }
     return node.findings;
+  }
+
+  [[nodiscard]] std::vector<ServerCeiling> ceilings(const std::string& name) const {
+    return ceilings_of(trace(name), true);
   }
 
   [[nodiscard]] const Trace& trace(const std::string& name) const { return nodes_.at(name).trace; }

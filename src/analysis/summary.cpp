@@ -46,6 +46,13 @@ void add_energy(GpuSummary& summary, Reading total) {
 
 }  // namespace
 
+ServerReadings ServerSummary::means() const {
+  ServerReadings readings;
+  for (std::size_t row = 0; row < metrics.size(); ++row)
+    readings.*server_metrics.at(row).field = metrics.at(row).rollup().mean();
+  return readings;
+}
+
 void Summary::add(const Frame& frame) {
   clock_ = frame.clock;
   trace_.add(frame);
@@ -53,6 +60,12 @@ void Summary::add(const Frame& frame) {
   to_ = std::max(to_, frame.time);
   for (const auto& gpu : frame.gpus) add_gpu(frame, gpu);
   for (const auto& workload : frame.workloads) add_workload(frame, workload);
+  for (const auto& server : frame.servers) {
+    if (!trace_.has_server({frame.node, server.id})) continue;
+    ServerSummary& summary = servers_[{frame.node, server.id}];
+    ++summary.samples;
+    add_readings<server_metrics>(summary.metrics, server.readings, frame.interval);
+  }
   if (std::ranges::any_of(host_metrics, [&](const auto& metric) { return bool{frame.host.*metric.field}; })) {
     NodeSummary& node = nodes_[frame.node];
     ++node.samples;

@@ -1,9 +1,9 @@
 #pragma once
 
 #include <map>
+#include <set>
 #include <unordered_map>
 
-#include <set>
 #include "analysis/distribution.hpp"
 #include "analysis/trace/trace.hpp"
 #include "analysis/waterfall.hpp"
@@ -52,6 +52,13 @@ struct WorkloadSummary {
   std::array<Distribution, workload_metrics.size()> metrics;
 };
 
+struct ServerSummary {
+  std::uint64_t samples = 0;
+  std::array<Distribution, server_metrics.size()> metrics;
+
+  [[nodiscard]] ServerReadings means() const;
+};
+
 class Summary {
  public:
   /// Further workloads are counted and left out, so that short jobs cannot fill the memory.
@@ -82,6 +89,11 @@ class Summary {
   [[nodiscard]] const std::map<WorkloadKey, WorkloadSummary>& workloads() const { return workloads_; }
   [[nodiscard]] std::uint64_t workload_samples_left_out() const { return workload_samples_left_out_; }
 
+  /// Of one of the trace's servers.
+  [[nodiscard]] const ServerSummary& server(const ServerTrace& server) const {
+    return servers_.at({server.node, server.server.id});
+  }
+
   /// The last failure of each source that had one, by name.
   [[nodiscard]] const std::map<std::string, std::string>& source_problems() const { return source_problems_; }
 
@@ -96,6 +108,7 @@ class Summary {
   std::unordered_map<std::string, GpuSummary> gpus_;
   std::map<std::string, NodeSummary> nodes_;
   std::map<WorkloadKey, WorkloadSummary> workloads_;
+  std::map<Trace::Key, ServerSummary> servers_;
   std::uint64_t workload_samples_left_out_ = 0;
   std::map<std::string, std::string> source_problems_;
 };

@@ -5,6 +5,8 @@
 #include <string_view>
 #include <vector>
 
+#include "model/peaks.hpp"
+
 namespace gpusol {
 
 /// What the rules go by. docs/findings.md gives the reason for each value.
@@ -24,8 +26,10 @@ struct Thresholds {
   double throttle_loss_pct = 10;
   double leak_s = 600;
   double near_full_pct = 95;
+  double queue_share_pct = 25, kv_full_pct = 85, underloaded_pct = 40;
 
   std::vector<std::string> silenced;  ///< Ids of findings.
+  OwnGpus own_gpus;
 };
 
 struct ThresholdName {
@@ -52,6 +56,9 @@ inline constexpr auto threshold_names = std::to_array<ThresholdName>({
     {"throttle_loss_pct", &Thresholds::throttle_loss_pct},
     {"leak_s", &Thresholds::leak_s},
     {"near_full_pct", &Thresholds::near_full_pct},
+    {"queue_share_pct", &Thresholds::queue_share_pct},
+    {"kv_full_pct", &Thresholds::kv_full_pct},
+    {"underloaded_pct", &Thresholds::underloaded_pct},
 });
 
 }  // namespace gpusol

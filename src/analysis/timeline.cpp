@@ -19,7 +19,8 @@ std::size_t bytes_of(const Frame& frame) {
   std::size_t bytes = sizeof(Snapshot) + (frame.workloads.capacity() * (sizeof(Workload) + names));
   for (const Gpu& gpu : frame.gpus) bytes += (1 + gpu.slices.size()) * (sizeof(Gpu) + (4 * names));
   for (const Process& process : frame.processes) bytes += sizeof(Process) + names + process.command.size();
-  return bytes;
+  constexpr std::size_t server_with_ceilings = 8000;
+  return bytes + (frame.servers.size() * server_with_ceilings);
 }
 
 // Drops the one that leaves the smallest hole for its age.
@@ -36,7 +37,8 @@ void thin_out(std::vector<Snapshot>& snapshots) {
 }
 
 auto first_after(const std::vector<Snapshot>& snapshots, Time time) {
-  return std::ranges::upper_bound(snapshots, time, {}, [](const Snapshot& other) { return other.frame.time; });
+  return std::ranges::upper_bound(snapshots, time, {},
+                                  [](const Snapshot& other) { return other.frame.time; });
 }
 
 }  // namespace
@@ -68,11 +70,13 @@ void Timeline::keep(Frame frame) {
   snapshots.erase(first_after(snapshots, frame.time), snapshots.end());
   Snapshot& snapshot = snapshots.emplace_back(std::move(frame));
   snapshot.findings.assign_range(lookout_.findings(snapshot.frame.node));
+  snapshot.ceilings = lookout_.ceilings(snapshot.frame.node);
   const Trace& trace = lookout_.trace(snapshot.frame.node);
   for (const GpuTrace* gpu : trace.subjects()) {
     const Span span = gpu->idle_held.latest();
     const bool began_unseen = span.from <= gpu->track.span().from;
-    if (span.to == snapshot.frame.time && span.length() >= (began_unseen ? shortest_first_hold : shortest_idle_hold))
+    if (span.to == snapshot.frame.time &&
+        span.length() >= (began_unseen ? shortest_first_hold : shortest_idle_hold))
       snapshot.idle.emplace_back(gpu->id, span, began_unseen);
   }
   const std::size_t room = snapshot_bytes_ / snapshots_.size() / bytes_of(snapshot.frame);

@@ -17,6 +17,7 @@ struct IdleHold {
 struct Snapshot {
   Frame frame;
   std::vector<Finding> findings;
+  std::vector<ServerCeiling> ceilings;
   std::vector<IdleHold> idle;
 };
 

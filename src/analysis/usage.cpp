@@ -84,10 +84,10 @@ void add_host_figures(Usage& usage) {
     return sum(usage.workloads, [field](const Workload* workload) { return workload->readings.*field; });
   };
   const bool by_process = usage.workloads.empty();
-  usage.cpu_cores =
-      by_process ? sum(usage.processes, &Process::cpu_cores) : of_workloads(&WorkloadReadings::cpu_used_cores);
-  usage.memory_bytes =
-      by_process ? sum(usage.processes, &Process::rss_bytes) : of_workloads(&WorkloadReadings::memory_used_bytes);
+  usage.cpu_cores = by_process ? sum(usage.processes, &Process::cpu_cores)
+                               : of_workloads(&WorkloadReadings::cpu_used_cores);
+  usage.memory_bytes = by_process ? sum(usage.processes, &Process::rss_bytes)
+                                  : of_workloads(&WorkloadReadings::memory_used_bytes);
   usage.cpu_allocated_cores = of_workloads(&WorkloadReadings::cpu_allocated_cores);
   usage.memory_allocated_bytes = of_workloads(&WorkloadReadings::memory_allocated_bytes);
 }
@@ -114,7 +114,8 @@ std::vector<Usage> usage_by(Grouping grouping, const Frame& frame) {
     groups[by_user ? workload.user : workload.id].first.push_back(&workload);
   for (const Place& place : places)
     groups[by_user ? place.process->user : place.process->workload].second.push_back(place);
-  for (const auto& [name, group] : groups) add({.name = std::string{name}, .workloads = group.first}, group.second);
+  for (const auto& [name, group] : groups)
+    add({.name = std::string{name}, .workloads = group.first}, group.second);
   return result;
 }
 

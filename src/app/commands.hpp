@@ -25,6 +25,12 @@ Outcome<> run_mark(const Request& request, const Log& log);
 /// Prints what changed between two files.
 Outcome<> run_compare(const Request& request, const Log& log);
 
+/// Prints what a model could reach on some GPUs, or the MFU of its training.
+Outcome<> run_ceiling(const Request& request, const Log& log);
+
+/// Prints the inference servers of this machine, and why any other GPU process is none.
+Outcome<> run_endpoints(const Request& request, const Log& log);
+
 /// Prints why figures are missing here and what to do, or else the counter plan for `request.chip`.
 Outcome<> run_doctor(const Request& request, const Log& log);
 

@@ -48,6 +48,12 @@ Result<ProgressParser> progress_parser_for(const Request& request) {
 void Conclusion::draw(const Request& request) {
   add_caveats(summary, remarks);
   appraisal = appraise(summary, request.job.price);
+  if (request.model && (appraisal.ceilings.empty() || request.job.sequence_length)) {
+    if (const auto problem =
+            add_mfu(appraisal, summary.trace(), request.model->model.shape, request.job.sequence_length);
+        !problem.empty())
+      remarks.notes.emplace_back("no-mfu", fmt::format("There is no MFU, since {}.", problem));
+  }
   const bool wants_progress = request.job.relays_output || !request.job.log.empty();
   if (wants_progress && !(appraisal.job && (appraisal.job->throughput.mean || appraisal.job->latency_s))) {
     remarks.notes.emplace_back(

@@ -72,6 +72,7 @@ Outcome<Remarks> read_files(const Request& request, const Log& log, bool show_pr
 Outcome<Frame> look_once(Request request, SolSource route, const Log& log) {
   request.live.interval = Seconds{0.25};
   request.live.nvidia.route = route;
+  request.live.serving = {.discovers = false};
   request.selection.count = 1;
   Frame seen;
   const auto keep = [&seen](const Frame& frame) {

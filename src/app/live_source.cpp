@@ -25,12 +25,16 @@ LiveSource::LiveSource(const LiveOptions& options)
       node_{host_name()},
       nvidia_{options.nvidia},
       host_{options.roots},
-      workloads_{options.roots} {}
+      workloads_{options.roots},
+      serving_{options.serving, options.roots.procfs, options.nvidia.devices, options.interval},
+      server_patience_{options.server_patience},
+      awaits_silent_servers_{options.awaits_silent_servers} {}
 
 Result<std::unique_ptr<LiveSource>> LiveSource::open(const LiveOptions& options) {
   auto source = std::make_unique<LiveSource>(options);
   for (const auto& target : options.watch) {
-    if (const auto watched = source->workloads_.watch(target); !watched && !options.forgives_ended_watch) return error_of(watched);
+    if (const auto watched = source->workloads_.watch(target); !watched && !options.forgives_ended_watch)
+      return error_of(watched);
   }
   if (options.job_pid) {
     auto job = source->workloads_.follow_job(*options.job_pid);
@@ -62,6 +66,7 @@ void LiveSource::sample(Frame& frame, Seconds patience) {
   // The wait for the GPUs varies, so processes are timed by a clock of their own.
   const Deadline collected = steady_now();
   workloads_.update(frame, collected - std::exchange(tracked_at_, collected), host_.disks(), pids_are_local_);
+  serving_.update(frame);
 }
 
 void LiveSource::wait_until_due(int wake) const {
@@ -71,6 +76,7 @@ void LiveSource::wait_until_due(int wake) const {
 Result<bool> LiveSource::next(Frame& frame) {
   if (job_ && !first_frame_ && workloads_.job_has_ended()) return false;
   sleep_until(due_at_);
+  if (first_frame_) serving_.await_rates(sampled_at_ + to_duration(server_patience_), awaits_silent_servers_);
   return take(frame);
 }
 

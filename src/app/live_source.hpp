@@ -6,6 +6,7 @@
 #include "sources/host/host_meter.hpp"
 #include "sources/host/workload_tracker.hpp"
 #include "sources/nvidia/nvidia_source.hpp"
+#include "sources/serving/serving_source.hpp"
 #include "store/frame_source.hpp"
 
 namespace gpusol {
@@ -35,6 +36,9 @@ class LiveSource final : public FrameSource {
   nvidia::NvidiaSource nvidia_;
   HostMeter host_;
   WorkloadTracker workloads_;
+  ServingSource serving_;
+  Seconds server_patience_;
+  bool awaits_silent_servers_;
   bool pids_are_local_ = false;
   Deadline sampled_at_, tracked_at_, due_at_;
   bool first_frame_ = true;

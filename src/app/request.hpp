@@ -6,6 +6,7 @@
 #include <variant>
 #include <vector>
 
+#include "analysis/ceiling/roofline.hpp"
 #include "analysis/thresholds.hpp"
 #include "sources/host/kernel_files.hpp"
 #include "sources/logs/options.hpp"
@@ -19,11 +20,14 @@ struct LiveOptions {
   Seconds interval{1};
   Roots roots;
   nvidia::Options nvidia;
+  ServingOptions serving;
+  Seconds server_patience{};  ///< How long the first frame may be stretched for the rates of servers.
+  bool awaits_silent_servers = false;
   Seconds driver_timeout{8};
   std::vector<std::string> watch;
   bool forgives_ended_watch = false;
   bool hurries_first_frame = false;  ///< It is then as short as a frame can be.
-  std::optional<int> job_pid;  ///< The root of the job. The frames end with it.
+  std::optional<int> job_pid;        ///< The root of the job. The frames end with it.
 };
 
 /// A time, or a span since the first frame.
@@ -51,7 +55,18 @@ struct JobOptions {
   std::string log, pattern;
   std::string report_file, html_file;
   std::vector<std::pair<std::string, double>> floors;
-  Reading price;  ///< For a GPU-hour.
+  Reading sequence_length;  ///< With a model, for the MFU of training.
+  Reading price;            ///< For a GPU-hour.
+};
+
+/// What `ceiling` is asked about.
+struct CeilingOptions {
+  std::string gpu;
+  Deployment deployment;  ///< But for the model and the GPU.
+  Traffic traffic;
+  std::optional<Storage> kv;
+  bool explains = false;
+  Reading training_tokens_per_s;
 };
 
 struct ScreenOptions {
@@ -74,6 +89,8 @@ struct Request {
   std::vector<std::string> words;  ///< `run`'s command, or `mark`'s name.
   JobOptions job;
   ScreenOptions screen;
+  CeilingOptions ceiling;
+  std::optional<NamedModel> model;
   Thresholds thresholds;
 
   /// Whether the source goes on until it is interrupted, so that Ctrl-C is its normal end.

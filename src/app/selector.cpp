@@ -34,6 +34,10 @@ void Selector::keep_devices(Frame& frame) {
   for (auto& process : frame.processes)
     std::erase_if(process.gpus, [&](const GpuUse& use) { return is_gone(use.id); });
   std::erase_if(frame.processes, [](const Process& process) { return process.gpus.empty(); });
+  std::erase_if(frame.servers, [&](Server& server) {
+    if (server.gpus_assumed) std::erase_if(server.gpus, is_gone);
+    return !server.gpus.empty() && std::ranges::all_of(server.gpus, is_gone);
+  });
   std::erase_if(frame.workloads, [&](const Workload& workload) {
     return !workload.gpus.empty() && std::ranges::all_of(workload.gpus, is_gone);
   });

@@ -23,10 +23,11 @@ Outcome<> run_status(const Request& request, const Log& log) {
   std::string text;
   for (const auto& [node, frame] : last_of_node) {
     if (request.format == Format::Json) {
-      text += frame_json(json, frame, lookout.findings(node));
+      text += frame_json(json, frame, lookout.findings(node), lookout.ceilings(node));
     } else {
-      text += (text.empty() ? "" : "\n") +
-              status_text(frame, [&](Time time) { return request.logs.zone.format(time); });
+      text += (text.empty() ? "" : "\n") + status_text(frame, lookout.ceilings(node), [&](Time time) {
+                return request.logs.zone.format(time);
+              });
       if (const auto findings = lookout.findings(node); !findings.empty())
         text += "\n" + findings_text(findings, lookout.trace(node), nullptr);
     }

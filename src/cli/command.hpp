@@ -26,7 +26,7 @@ constexpr Option setting(std::string_view name, std::string_view value, std::str
 struct OptionGroup {
   std::string_view title;
   std::span<const Option> options;
-  bool is_for_files = false;
+  enum class Scope : std::uint8_t { All, Watching, Files } scope = Scope::Watching;
 };
 
 struct Arguments {
@@ -46,8 +46,8 @@ struct Arguments {
   }
 };
 
-/// What a command takes beside its options.
-enum class Operands : std::uint8_t { Sources, None, Command, Name };
+/// What a command takes beside its options. An offline one takes nothing, and reads no source.
+enum class Operands : std::uint8_t { Sources, None, Command, Name, Offline };
 
 struct Command {
   std::string_view name;
@@ -68,6 +68,8 @@ Command report_command();
 Command run_command();
 Command mark_command();
 Command compare_command();
+Command ceiling_command();
+Command endpoints_command();
 Command doctor_command();
 Command verify_command();
 

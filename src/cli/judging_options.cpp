@@ -35,6 +35,10 @@ Result<> read_job_options(const Arguments& arguments, Request& request) {
   job.html_file = arguments.value_or("html", "");
   job.log = arguments.value_or("job-log", "");
   job.pattern = arguments.value_or("progress-pattern", "");
+  if (arguments.has("seq-len") && !request.model)
+    return failure("--seq-len is for the MFU of a model. Name it with --model");
+  if (const auto read = read_option(arguments, "seq-len", parse_size, job.sequence_length); !read)
+    return read;
   return read_assignments(arguments, "fail-under",
                           std::to_array<std::string_view>({"compute", "memory", "busy", "throughput"}))
       .transform([&](Assignments floors) { job.floors = std::move(floors); });

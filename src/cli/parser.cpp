@@ -47,7 +47,10 @@ void declare(CLI::App& app, const Command& command, Invocation& invocation) {
   for (const auto options : {command.options, command.more_options})
     declare(*sub, {.title = "OPTIONS", .options = options}, invocation.arguments);
   for (const auto& group : shared_options()) {
-    if (reads_files || (!group.is_for_files && command.operands != Operands::Name))
+    using Scope = OptionGroup::Scope;
+    Scope widest = reads_files ? Scope::Files : Scope::Watching;
+    if (command.operands == Operands::Offline) widest = Scope::All;
+    if (command.operands != Operands::Name && group.scope <= widest)
       declare(*sub, group, invocation.arguments);
   }
   sub->footer(fmt::format("Examples:\n{}\n", command.examples));
@@ -58,6 +61,10 @@ void declare(CLI::App& app, const Command& command, Invocation& invocation) {
 std::vector<std::string> with_command_first(std::span<const std::string_view> words,
                                             std::span<const Command> commands) {
   std::vector<std::string> ordered(words.begin(), words.end());
+  if (!ordered.empty() && ordered.front().starts_with('-')) {
+    const auto end = std::ranges::find(ordered, "--");
+    std::replace(ordered.begin(), end, std::string{"--endpoints"}, std::string{"endpoints"});
+  }
   const auto named = std::ranges::find_first_of(ordered, commands, {}, {}, &Command::name);
   const auto is_about_program = [](std::string_view word) {
     return word == "-h" || word == "--help" || word == "--version";
@@ -77,7 +84,7 @@ std::vector<std::string> take_job(std::vector<std::string>& words, std::span<con
   const auto command = std::ranges::find(commands, words.front(), &Command::name);
   if (command == commands.end() || command->operands != Operands::Command) return {};
   const auto is_flag = [&](std::string_view word) {
-    return word.contains('=') || word == "-h" || word == "--help" ||
+    return word.contains('=') || word == "-h" || word == "--help" || word == "--no-discovery" ||
            std::ranges::any_of(command->options, [&](const Option& option) {
              return option.value.empty() && word.substr(2) == option.name;
            });
@@ -112,7 +119,9 @@ Result<Invocation> parse_command_line(std::span<const std::string_view> words,
   app.set_version_flag("--version", "gpusol " GPUSOL_VERSION);
   app.require_subcommand(0, 1);
   for (const auto& command : commands) declare(app, command, invocation);
-  app.footer("Without a command, gpusol is top in a terminal, and else status.\n`gpusol COMMAND --help` has examples.\n");
+  app.footer(
+      "Without a command, gpusol is top in a terminal, and else status.\n`gpusol COMMAND --help` has "
+      "examples.\n");
 
   auto ordered = with_command_first(words, commands);
   const std::string command = ordered.front();

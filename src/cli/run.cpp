@@ -13,11 +13,13 @@
 #include "sources/nvidia/routes/exporter_route.hpp"
 #include "sources/nvidia/routes/sampling_route.hpp"
 #include "sources/nvidia/worker.hpp"
+#include "sources/serving/server_worker.hpp"
 
 namespace gpusol::cli {
 namespace {
 
-Result<Request> prepare(const Command& command, std::span<const Command> commands, Arguments& arguments, Log& log) {
+Result<Request> prepare(const Command& command, std::span<const Command> commands, Arguments& arguments,
+                        Log& log) {
   if (const auto added = add_settings(arguments, commands); !added) return error_of(added);
   auto opened = open_log(arguments);
   if (!opened) return error_of(opened);
@@ -28,23 +30,23 @@ Result<Request> prepare(const Command& command, std::span<const Command> command
 }
 
 Outcome<> dispatch(std::span<const std::string_view> words, Log& log) {
-  const std::array commands{top_command(), status_command(),  stream_command(), run_command(),    report_command(),
-                            compare_command(), mark_command(),   doctor_command(), verify_command()};
+  const std::array commands{top_command(),       status_command(),  stream_command(), run_command(),
+                            report_command(),    compare_command(), mark_command(),   ceiling_command(),
+                            endpoints_command(), doctor_command(),  verify_command()};
   const ExitCode misuse = asks_to_run_a_job(words, commands) ? ExitCode::RunFailed : ExitCode::BadInput;
   auto invocation = blame(misuse, parse_command_line(words, commands));
   if (!invocation) return std::unexpected{invocation.error()};
   const Command* command = invocation->command;
   if (command == nullptr) return blame(ExitCode::Failed, Output::standard().write(invocation->text));
-  return blame(misuse, prepare(*command, commands, invocation->arguments, log)).and_then([&](const Request& request) {
-    return command->run(request, log);
-  });
+  return blame(misuse, prepare(*command, commands, invocation->arguments, log))
+      .and_then([&](const Request& request) { return command->run(request, log); });
 }
 
 }  // namespace
 
 int run(std::span<const std::string_view> words) {
   for (const WorkerEntry* worker : {&nvidia::nvml_worker, &nvidia::exporter_worker, &nvidia::sampling_worker,
-                                    &nvidia::survey_worker, &nvidia::load_worker}) {
+                                    &nvidia::survey_worker, &nvidia::load_worker, &server_worker}) {
     if (!words.empty() && words.front() == worker->command) WorkerProcess::run(*worker, words.subspan(1));
   }
   survive_file_size_limit();

@@ -42,14 +42,24 @@ std::string settings_path(const Arguments& arguments) {
   return exists(system) ? system : "";
 }
 
-// As it would stand on the command line. Empty for a value of another type.
-std::string text_of(const toml::node& node) {
+// As it would stand on the command line. A list has commas, and a table is a list of KEY=VALUE.
+std::string text_of(const toml::node& node) {  // NOLINT(misc-no-recursion): toml++ limits the depth.
+  std::vector<std::string> parts;
+  if (const auto* list = node.as_array()) {
+    for (const auto& item : *list) parts.push_back(text_of(item));
+    return fmt::to_string(fmt::join(parts, list->is_array_of_tables() ? ";" : ","));
+  }
+  if (const auto* entries = node.as_table()) {
+    for (const auto& [key, item] : *entries) parts.push_back(fmt::format("{}={}", key.str(), text_of(item)));
+    return fmt::to_string(fmt::join(parts, ","));
+  }
   if (const auto* text = node.as_string()) return text->get();
   if (const auto* flag = node.as_boolean()) return fmt::to_string(flag->get());
   return node.is_number() ? fmt::to_string(node.value_or(0.0)) : "";
 }
 
-Result<> add_file_settings(const std::string& path, std::span<const std::string_view> names, Arguments& arguments) {
+Result<> add_file_settings(const std::string& path, std::span<const std::string_view> names,
+                           Arguments& arguments) {
   const auto text = read_file(path);
   if (!text)
     return failure("cannot read the settings in {}: {}. Check the path", path, describe_errno(text.error()));
@@ -66,14 +76,7 @@ Result<> add_file_settings(const std::string& path, std::span<const std::string_
     if (!std::ranges::contains(names, name)) {
       return failure("{}: there is no setting '{}'. Choose from {}", path, key.str(), fmt::join(names, ", "));
     }
-    std::string value = text_of(node);
-    if (const auto* list = node.as_array()) {
-      for (const auto& item : *list) value += (value.empty() ? "" : ",") + text_of(item);
-    }
-    if (const auto* entries = node.as_table()) {
-      for (const auto& [entry, item] : *entries)
-        value += fmt::format("{}{}={}", value.empty() ? "" : ",", entry.str(), text_of(item));
-    }
+    const std::string value = text_of(node);
     if (value.empty()) return failure("{}: give '{}' text or a number, as after --{}", path, key.str(), name);
     arguments.options.try_emplace(name, std::vector{value});
   }

@@ -3,6 +3,7 @@
 #include <array>
 
 #include "cli/judging_options.hpp"
+#include "cli/serving_options.hpp"
 #include "cli/values.hpp"
 #include "platform/file.hpp"
 #include "platform/strings.hpp"
@@ -18,6 +19,9 @@ constexpr auto any_source_options = std::to_array<Option>({
             "live run or report)"),
     setting("timezone", "ZONE",
             "For showing times, and for logs that name no zone (default: this machine's)"),
+});
+
+constexpr auto program_options = std::to_array<Option>({
     setting("log", "FILE", "Write gpusol's own messages here, not to standard error"),
     setting("log-level", "LEVEL", "error, warning, info (default) or debug"),
     {"config", "FILE", "The settings file (default ~/.config/gpusol/config.toml)"},
@@ -64,10 +68,14 @@ constexpr auto file_options = std::to_array<Option>({
     {"decimal", "MARK", "comma or point, for numbers such as 1,094"},
 });
 
-constexpr auto groups = std::to_array<OptionGroup>({{"For any source", any_source_options},
-                                                    {"For findings", finding_options},
-                                                    {"For this machine", live_options},
-                                                    {"For files", file_options, true}});
+constexpr auto groups =
+    std::to_array<OptionGroup>({{"For any source", any_source_options},
+                                {"For findings", finding_options},
+                                {"For this machine", live_options},
+                                {"For inference servers", server_options},
+                                {"For ceilings and MFU", model_options, OptionGroup::Scope::All},
+                                {"For files", file_options, OptionGroup::Scope::Files},
+                                {"For gpusol itself", program_options, OptionGroup::Scope::All}});
 
 // The kernel counts CPU time in steps of 10 ms.
 constexpr Seconds shortest_live_interval{0.01};
@@ -115,6 +123,7 @@ Result<> read_live_options(const Arguments& arguments, Request& request) {
   if (live.interval < shortest_live_interval)
     return failure("this machine cannot be read more often than every 10ms. Give a longer span");
   return first_error({read_nvidia_options(arguments, live.nvidia),
+                      read_server_options(arguments, live.serving),
                       read_option(arguments, "driver-timeout", parse_span, live.driver_timeout),
                       read_option(arguments, "procfs", parse_folder, live.roots.procfs),
                       read_option(arguments, "procfs", parse_folder, live.nvidia.procfs),
@@ -154,12 +163,13 @@ Result<Request> read_request(const Arguments& arguments) {
                   .format = arguments.has("json") ? Format::Json : Format::Text,
                   .words = arguments.words};
   request.selection.devices = list_in(arguments.value_or("devices", ""));
-  const auto read = first_error({read_option(arguments, "interval", parse_span, request.logs.interval),
-                                 read_option(arguments, "duration", parse_span, request.selection.duration),
-                                 read_judging_options(arguments, request),
-                                 read_option(arguments, "timezone", Zone::named, request.logs.zone),
-                                 request.files.empty() ? read_live_options(arguments, request)
-                                                       : read_file_options(arguments, request)});
+  const auto read =
+      first_error({read_option(arguments, "interval", parse_span, request.logs.interval),
+                   read_option(arguments, "duration", parse_span, request.selection.duration),
+                   read_judging_options(arguments, request), read_model_options(arguments, request),
+                   read_option(arguments, "timezone", Zone::named, request.logs.zone),
+                   request.files.empty() ? read_live_options(arguments, request)
+                                         : read_file_options(arguments, request)});
   if (!read) return error_of(read);
   return request;
 }

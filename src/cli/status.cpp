@@ -12,6 +12,7 @@ Result<> complete(const Arguments& arguments, Request& request) {
   if (!request.files.empty()) return {};
   // GPM needs over 100 ms between its two samples, and a person should not have to wait.
   if (!arguments.has("interval")) request.live.interval = Seconds{0.15};
+  request.live.server_patience = Seconds{1};
   request.selection.count = 1;
   return {};
 }

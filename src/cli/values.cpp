@@ -38,6 +38,12 @@ Result<std::uint64_t> parse_count(std::string_view text) {
   return *count;
 }
 
+Result<double> parse_size(std::string_view text) {
+  const auto count = parse_count(text).value_or(0);
+  if (count == 0 || count > 100'000'000) return failure("give a whole number from 1 to 100000000");
+  return static_cast<double>(count);
+}
+
 std::vector<std::string> list_in(std::string_view text) {
   return split(text, ',') | std::views::transform(trim) | std::ranges::to<std::vector<std::string>>();
 }

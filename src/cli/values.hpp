@@ -15,6 +15,9 @@ Result<Seconds> parse_span(std::string_view text);
 
 Result<std::uint64_t> parse_count(std::string_view text);
 
+/// A count of tokens, requests or GPUs, for arithmetic.
+Result<double> parse_size(std::string_view text);
+
 /// The entries between commas.
 std::vector<std::string> list_in(std::string_view text);
 

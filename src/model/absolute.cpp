@@ -29,7 +29,7 @@ void add_absolute_figures(Gpu& gpu) {
   Reading traffic = readings.dram_pct;
   if (traffic) {
     Reading& peak = readings.dram_peak_bytes_per_s;
-    if (const Peaks* peaks = peak ? nullptr : find_peaks(gpu.name)) peak = peaks->dram_gb_per_s * 1e9;
+    if (const Peaks* peaks = peak ? nullptr : find_peaks(gpu.name)) peak = peaks->sheet.dram_gb_per_s * 1e9;
     traffic = peak ? traffic.times(*peak / 100) : Missing::NoKnownPeak;
   }
   readings.dram_bytes_per_s = traffic.or_else(readings.dram_bytes_per_s);

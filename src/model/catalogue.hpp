@@ -194,6 +194,28 @@ inline constexpr auto progress_metrics = std::to_array<Metric<ProgressReadings>>
      "The same with the allocator's cache."},
 });
 
+inline constexpr auto server_metrics = std::to_array<Metric<ServerReadings>>({
+    {"output_tokens_per_s", Unit::PerSecond, &ServerReadings::output_tokens_per_s, "Tokens generated."},
+    {"prompt_tokens_per_s", Unit::PerSecond, &ServerReadings::prompt_tokens_per_s,
+     "Prompt tokens taken in, with those from the prefix cache."},
+    {"requests_per_s", Unit::PerSecond, &ServerReadings::requests_per_s, "Requests that ended."},
+    {"running_requests", Unit::Count, &ServerReadings::running_requests, "Requests in the batch."},
+    {"waiting_requests", Unit::Count, &ServerReadings::waiting_requests, "Requests in the queue."},
+    {"paused_requests", Unit::Count, &ServerReadings::paused_requests,
+     "Requests that are set aside for lack of cache, where an engine gives that and no count."},
+    {"kv_cache_pct", Unit::Percent, &ServerReadings::kv_cache_pct, "The KV cache in use."},
+    {"prefix_hit_pct", Unit::Percent, &ServerReadings::prefix_hit_pct,
+     "Prompt tokens found in the prefix cache."},
+    {"preemptions_per_s", Unit::PerSecond, &ServerReadings::preemptions_per_s,
+     "Running requests that were put back for lack of cache."},
+    {"time_to_first_token_s", Unit::Duration, &ServerReadings::time_to_first_token_s,
+     "Mean time until a request's first token, with its time in the queue."},
+    {"time_per_token_s", Unit::Duration, &ServerReadings::time_per_token_s,
+     "Mean time between its later tokens."},
+    {"input_len", Unit::Count, &ServerReadings::input_len, "Mean prompt tokens of a request."},
+    {"output_len", Unit::Count, &ServerReadings::output_len, "Mean generated tokens of a request."},
+});
+
 using GpuMetric = Metric<GpuReadings>;
 using GpuField = Reading GpuReadings::*;
 

@@ -1,11 +1,13 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "model/reading.hpp"
+#include "model/serving.hpp"
 #include "model/time.hpp"
 
 // A frame is one node over one short interval. An empty string is a name that is not known.
@@ -61,6 +63,11 @@ struct Gpu : Device {
   bool memory_shared = false;          ///< The GPU uses the host's memory.
   std::string counter_problem;         ///< Live only: why the last route tried failed, and the fix.
   std::vector<Slice> slices;
+
+  /// Whether the id is its own, or one of its slices'.
+  [[nodiscard]] bool has(std::string_view device) const {
+    return id == device || std::ranges::contains(slices, device, &Slice::id);
+  }
 };
 
 /// One process's use of one GPU.
@@ -158,6 +165,7 @@ struct Frame {
   std::vector<Process> processes;
   std::vector<Workload> workloads;
   HostReadings host;
+  std::vector<Server> servers;
   std::optional<Job> job;
   std::optional<JobProgress> progress;
   std::vector<Event> events;

@@ -1,25 +1,13 @@
-#include <simdjson.h>
-
 #include "model/catalogue.hpp"
 #include "model/frame_json.hpp"
+#include "model/json_reader.hpp"
 #include "model/throttle.hpp"
 
 namespace gpusol {
 namespace {
 
-// A member that is absent or of another type carries an error, and so does all that is under it.
-using Json = simdjson::simdjson_result<simdjson::dom::element>;
-
 // Ten years: beyond any interval, and safe to convert to a Time's ticks.
 constexpr double longest_span_s = 3.2e8;
-
-template <class T>
-T value_or(const Json& json, T fallback) {
-  T value{};
-  return json.get(value) == simdjson::SUCCESS ? value : fallback;
-}
-
-std::string_view text(const Json& json) { return value_or<std::string_view>(json, {}); }
 
 std::optional<int> small_integer(const Json& json) {
   const auto value = value_or(json, -1.0);
@@ -39,10 +27,27 @@ Enum named(const Json& json, std::initializer_list<Enum> choices) {
   return found == choices.end() ? *choices.begin() : *found;
 }
 
-void for_each(const Json& json, const auto& visit) {
-  simdjson::dom::array items;
-  if (json.get(items) != simdjson::SUCCESS) return;
-  for (const auto item : items) visit(Json{simdjson::dom::element{item}});
+std::optional<Model> read_model(const Json& json) {
+  Model model{.only_experts_quantized = value_or(json["only_experts_quantized"], false)};
+  for (const auto& [key, field] : shape_fields) model.shape.*field = value_or(json["shape"][key], 0.0);
+  const auto weights = storage_named(text(json["weights"]));
+  const auto kv = storage_named(text(json["kv"]));
+  if (!weights || !kv || !is_possible(model.shape)) return std::nullopt;
+  model.weights = *weights;
+  model.kv = *kv;
+  return model;
+}
+
+ServerSettings read_settings(const Json& json) {
+  ServerSettings settings{.model = read_model(json["model"]),
+                          .weights = storage_named(text(json["weights"])),
+                          .kv = storage_named(text(json["kv"])),
+                          .speculative = value_or(json["speculative"], false)};
+  for (const auto& [key, field] : setting_fields) {
+    if (const Reading value = number(json[key]); value.value_or(0) >= 1)
+      settings.*field = plausible(value, Unit::Count);
+  }
+  return settings;
 }
 
 class Decoder {
@@ -55,6 +60,7 @@ class Decoder {
     for_each(json["workloads"],
              [&](const Json& item) { read_workload(item, frame.workloads.emplace_back()); });
     read_metrics(json["host"], host_metrics, frame.host);
+    for_each(json["servers"], [&](const Json& item) { read_server(item, frame.servers.emplace_back()); });
     read_job(json, frame);
     for_each(json["sources"], [&](const Json& item) {
       frame.sources.push_back({.name = std::string{text(item["name"])},
@@ -153,6 +159,23 @@ class Decoder {
     workload.name_space = text(json["namespace"]);
     for_each(json["gpus"], [&](const Json& id) { workload.gpus.emplace_back(text(id)); });
     read_metrics(json, workload_metrics, workload.readings);
+  }
+
+  void read_server(const Json& json, Server& server) {
+    server.id = text(json["id"]);
+    server.engine = text(json["engine"]);
+    server.url = text(json["url"]);
+    server.pid = small_integer(json["pid"]);
+    server.workload = text(json["workload"]);
+    server.model_name = text(json["model"]);
+    for_each(json["gpus"], [&](const Json& id) { server.gpus.emplace_back(text(id)); });
+    server.gpus_assumed = value_or(json["gpus_assumed"], false);
+    for_each(json["gpu_pids"],
+             [&](const Json& pid) { server.gpu_pids.push_back(small_integer(pid).value_or(0)); });
+    server.problem = text(json["problem"]);
+    server.model_problem = text(json["model_problem"]);
+    server.settings = read_settings(json["settings"]);
+    read_metrics(json, server_metrics, server.readings);
   }
 
   std::size_t impossible_values_ = 0;

@@ -19,6 +19,11 @@ void write_frame_members(JsonWriter& json, const Frame& frame);
 /// The members that say which workload it is, without its readings.
 void write_workload_identity(JsonWriter& json, const Workload& workload);
 
+/// The members that say which server it is and how it is set up, without its readings.
+void write_server_identity(JsonWriter& json, const Server& server);
+
+void write_model(JsonWriter& json, const Model& model);
+
 void write_source_status(JsonWriter& json, const SourceStatus& source);
 
 /// Reads frames back. Members that it does not know are ignored, and absent ones are missing.

@@ -127,6 +127,23 @@ void write_workload(JsonWriter& json, const Workload& workload) {
   write_metrics(json, workload_metrics, workload.readings);
 }
 
+void write_settings(JsonWriter& json, const ServerSettings& settings) {
+  if (settings.model) {
+    json.key("model").object([&] { write_model(json, *settings.model); });
+  } else {
+    json.key("model").null();
+  }
+  json.key("weights").text(settings.weights ? type_of(*settings.weights).name : "");
+  json.key("kv").text(settings.kv ? type_of(*settings.kv).name : "");
+  for (const auto& [key, field] : setting_fields) json.key(key).number(settings.*field);
+  json.key("speculative").boolean(settings.speculative);
+}
+
+void write_server(JsonWriter& json, const Server& server) {
+  write_server_identity(json, server);
+  write_metrics(json, server_metrics, server.readings);
+}
+
 void write_job(JsonWriter& json, const Job& job) {
   json.key("workload").text(job.workload);
   json.key("command").text(job.command);
@@ -161,6 +178,32 @@ void write_source_status(JsonWriter& json, const SourceStatus& source) {
   if (source.replaced) json.key("replaced").boolean(true);
 }
 
+void write_model(JsonWriter& json, const Model& model) {
+  json.key("shape").object([&] {
+    for (const auto& [key, field] : shape_fields) {
+      if (model.shape.*field != 0) json.key(key).number(model.shape.*field);
+    }
+  });
+  json.key("weights").text(type_of(model.weights).name);
+  json.key("kv").text(type_of(model.kv).name);
+  json.key("only_experts_quantized").boolean(model.only_experts_quantized);
+}
+
+void write_server_identity(JsonWriter& json, const Server& server) {
+  json.key("id").text(server.id);
+  json.key("engine").text(server.engine);
+  json.key("url").text(server.url);
+  json.key("pid").integer(server.pid);
+  json.key("workload").text(server.workload);
+  json.key("model").text(server.model_name);
+  json.key("gpus").texts(server.gpus);
+  json.key("gpus_assumed").boolean(server.gpus_assumed);
+  json.key("gpu_pids").array(server.gpu_pids, [&](int pid) { json.integer(pid); });
+  json.key("problem").text(server.problem);
+  json.key("model_problem").text(server.model_problem);
+  json.key("settings").object([&] { write_settings(json, server.settings); });
+}
+
 void write_workload_identity(JsonWriter& json, const Workload& workload) {
   json.key("id").text(workload.id);
   json.key("scheduler").text(workload.scheduler);
@@ -186,7 +229,7 @@ void write_frame_members(JsonWriter& json, const Frame& frame) {
   json.key("processes").objects(frame.processes, write_process);
   json.key("workloads").objects(frame.workloads, write_workload);
   json.key("host").object([&] { write_metrics(json, host_metrics, frame.host); });
-  json.key("servers").empty_array();
+  json.key("servers").objects(frame.servers, write_server);
   if (frame.job) json.key("job").object([&] { write_job(json, *frame.job); });
   write_progress(json.key("progress"), frame.progress);
   json.key("events").objects(frame.events, write_event);

@@ -37,7 +37,7 @@ int compute_slices_of(std::string_view card) {
 Reading memory_share(const Gpu& gpu, const Profile& profile) {
   const Peaks* peaks = find_peaks(gpu.name);
   const Reading card_gb = gpu.readings.memory_total_bytes.times(1 / gibibyte)
-                              .or_else(peaks != nullptr ? Reading{peaks->memory_gb * 1.0} : Reading{});
+                              .or_else(peaks != nullptr ? Reading{peaks->sheet.memory_gb} : Reading{});
   if (card_gb.value_or(0) <= 0 || profile.memory_gb <= 0) return Missing::NoKnownPeak;
   return std::round(profile.memory_gb / *card_gb * memory_slices) / memory_slices;
 }

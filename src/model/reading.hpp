@@ -28,6 +28,7 @@ enum class Missing : std::uint8_t {
   SamplesLost,
   NoKnownPeak,
   NotInstalled,
+  NoRequests,
 };
 
 /// The reason's public name, such as "not-supported".

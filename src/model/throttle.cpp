@@ -24,7 +24,9 @@ std::vector<std::string> throttle_names(Reading throttle) {
   return names;
 }
 
-std::string throttle_words(Reading throttle) { return fmt::to_string(fmt::join(throttle_names(throttle), ", ")); }
+std::string throttle_words(Reading throttle) {
+  return fmt::to_string(fmt::join(throttle_names(throttle), ", "));
+}
 
 std::uint64_t throttle_bit(std::string_view name) {
   for (std::uint64_t bit = 1; bit >> 30U == 0; bit <<= 1U) {

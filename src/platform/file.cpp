@@ -34,13 +34,13 @@ SystemResult<Fd> open_without_blocking(const std::string& path) {
   return fd;
 }
 
-SystemResult<std::string> read_file(const std::string& path, std::size_t limit) {
-  const auto fd = open_without_blocking(path);
-  if (!fd) return std::unexpected{fd.error()};
+namespace {
+
+SystemResult<std::string> read_up_to(const Fd& fd, std::size_t limit) {
   std::string text;
   std::array<char, 8192> chunk;
   while (text.size() < limit) {
-    const auto size = ::read(fd->get(), chunk.data(), std::min(chunk.size(), limit - text.size()));
+    const auto size = ::read(fd.get(), chunk.data(), std::min(chunk.size(), limit - text.size()));
     if (size == 0) break;
     if (size > 0) {
       text.append(chunk.data(), size);
@@ -49,6 +49,19 @@ SystemResult<std::string> read_file(const std::string& path, std::size_t limit) 
     }
   }
   return text;
+}
+
+}  // namespace
+
+SystemResult<std::string> read_file(const std::string& path, std::size_t limit) {
+  return open_without_blocking(path).and_then([limit](const Fd& fd) { return read_up_to(fd, limit); });
+}
+
+SystemResult<std::string> read_regular_file(const Fd& file, std::size_t limit) {
+  struct stat status{};
+  if (::fstat(file.get(), &status) != 0 || !S_ISREG(status.st_mode)) return std::unexpected{EINVAL};
+  if (std::cmp_greater(status.st_size, limit)) return std::unexpected{EFBIG};
+  return read_up_to(file, limit);
 }
 
 std::optional<std::string> PolledFile::read_open_file() {

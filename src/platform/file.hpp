@@ -41,6 +41,9 @@ SystemResult<Fd> open_without_blocking(const std::string& path);
 /// A file of the kind in /proc and /sys, cut off at `limit` bytes.
 SystemResult<std::string> read_file(const std::string& path, std::size_t limit = 4U << 20U);
 
+/// All of an open file, which must be a regular one of at most `limit` bytes.
+SystemResult<std::string> read_regular_file(const Fd& file, std::size_t limit);
+
 /// A file of short lines in /proc that is read again and again. It stays open, since finding it
 /// costs more than reading it. Any other file, and any beyond a share of the descriptors that a
 /// process may have, is opened each time.

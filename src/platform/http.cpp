@@ -6,9 +6,13 @@
 
 namespace gpusol {
 
-std::string Url::text() const {
-  return host.contains(':') ? fmt::format("http://[{}]:{}{}", host, port, path)
-                            : fmt::format("http://{}:{}{}", host, port, path);
+std::string Url::authority() const {
+  return host.contains(':') ? fmt::format("[{}]:{}", host, port) : fmt::format("{}:{}", host, port);
+}
+
+bool Url::is_loopback() const {
+  return host == "localhost" || host == "::1" ||
+         (host.starts_with("127.") && std::ranges::none_of(host, is_letter));
 }
 
 Result<Url> parse_url(std::string_view text, Url defaults) {
@@ -23,19 +27,27 @@ Result<Url> parse_url(std::string_view text, Url defaults) {
              .path = (parts.path.size() > 1 ? parts.path : defaults.path) + parts.query};
 }
 
-Result<std::string> http_get(const Url& url, std::chrono::milliseconds patience, std::size_t most_bytes) {
+Result<HttpReply> http_fetch(const Url& url, std::chrono::milliseconds patience, std::size_t most_bytes,
+                             std::string_view token) {
   httplib::Client client{url.host, url.port};
   client.set_connection_timeout(patience);
   client.set_read_timeout(patience);
   client.set_max_timeout(patience);
+  if (!token.empty()) client.set_bearer_token_auth(std::string{token});
   std::string body;
   const auto reply = client.Get(url.path, [&](const char* bytes, std::size_t size) {
     return body.append(bytes, size).size() <= most_bytes;
   });
   if (body.size() > most_bytes) return failure("the reply is over {} MiB", most_bytes >> 20U);
   if (!reply) return failure("{}", lower_case(httplib::to_string(reply.error())));
+  return HttpReply{reply->status, std::move(body)};
+}
+
+Result<std::string> http_get(const Url& url, std::chrono::milliseconds patience, std::size_t most_bytes) {
+  auto reply = http_fetch(url, patience, most_bytes, "");
+  if (!reply) return error_of(reply);
   if (reply->status != 200) return failure("HTTP status {}", reply->status);
-  return body;
+  return std::move(reply->body);
 }
 
 }  // namespace gpusol

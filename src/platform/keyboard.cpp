@@ -59,7 +59,8 @@ std::optional<std::vector<KeyPress>> Keyboard::read() {
     const auto size = ::read(fd_, bytes.data(), bytes.size());
     if (size <= 0) return std::nullopt;
     ::termkey_push_bytes(decoder, bytes.data(), size);
-  } while (take_keys(::termkey_getkey) == TERMKEY_RES_AGAIN && wait_for_input(fd_, steady_now() + sequence_patience));
+  } while (take_keys(::termkey_getkey) == TERMKEY_RES_AGAIN &&
+           wait_for_input(fd_, steady_now() + sequence_patience));
   take_keys(::termkey_getkey_force);
   return presses;
 }

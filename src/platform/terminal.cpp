@@ -37,7 +37,8 @@ Result<std::unique_ptr<Terminal>> Terminal::take() {
                                       : ::open("/dev/tty", O_RDONLY | O_CLOEXEC)};
   termios settings{};
   if (!can_draw() || ::tcgetattr(keys.get(), &settings) != 0)
-    return failure("top needs a terminal. Over SSH, use `ssh -t`; in a script, `gpusol status` or `gpusol stream`");
+    return failure(
+        "top needs a terminal. Over SSH, use `ssh -t`; in a script, `gpusol status` or `gpusol stream`");
   return std::make_unique<Terminal>(std::move(keys), settings);
 }
 

@@ -2,6 +2,7 @@ import subprocess
 import sys
 
 import pytest
+from engines import Engines
 from machines import Exporter
 from nvml_double import Driver
 from support import DOUBLES
@@ -32,6 +33,14 @@ def exporter():
     with Exporter() as server:
         yield server
         server.shutdown()
+
+
+@pytest.fixture
+def engines(tmp_path):
+    started = Engines(tmp_path)
+    yield started
+    for engine in started:
+        engine.stop()
 
 
 @pytest.fixture

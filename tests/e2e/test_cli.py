@@ -11,7 +11,19 @@ from logs import CLEAN, row
 from nvml_double import h100
 from support import GPUSOL, ROOT, refusal, report, run, status, stream
 
-COMMANDS = ("top", "status", "stream", "run", "report", "compare", "mark", "doctor", "verify")
+COMMANDS = (
+    "top",
+    "status",
+    "stream",
+    "run",
+    "report",
+    "compare",
+    "mark",
+    "ceiling",
+    "endpoints",
+    "doctor",
+    "verify",
+)
 
 
 @pytest.mark.parametrize(

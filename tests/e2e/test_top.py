@@ -29,7 +29,9 @@ def program(tmux):
 
 
 def assert_restored(tmux):
-    assert [tmux.state(name) for name in ("alternate_on", "mouse_any_flag", "cursor_flag", "wrap_flag")] == list("0011")
+    assert [
+        tmux.state(name) for name in ("alternate_on", "mouse_any_flag", "cursor_flag", "wrap_flag")
+    ] == list("0011")
 
 
 def using(*processes):
@@ -273,7 +275,11 @@ def test_ascii_no_colour_and_themes(tmux, write):
 
     colour = r"\x1b\[([\d;]*;)?([349][0-8]|10\d)[;m]"
     plain = picture("--ascii", before="NO_COLOR=1")
-    assert (plain.isascii(), re.search(colour, plain), "?" in plain.replace("? ", "").replace("?\x1b", "")) == (True, None, False)
+    assert (
+        plain.isascii(),
+        re.search(colour, plain),
+        "?" in plain.replace("? ", "").replace("?\x1b", ""),
+    ) == (True, None, False)
     settings = write('theme = "high-contrast"\nascii = true', "settings.toml")
     pictures = [picture(), picture("--theme", "light"), picture("--config", settings)]
     assert len({frozenset(match[0] for match in re.finditer(colour, text)) for text in pictures}) == 3

@@ -25,7 +25,9 @@ class Tmux:
         return subprocess.check_output(command, env=os.environ | {"LC_ALL": "C.UTF-8"}).decode()
 
     def close(self):
-        subprocess.run(["tmux", "-S", f"{self.sockets.name}/s", "kill-server"], capture_output=True, check=False)
+        subprocess.run(
+            ["tmux", "-S", f"{self.sockets.name}/s", "kill-server"], capture_output=True, check=False
+        )
         self.sockets.cleanup()
 
     def resize(self, width, height):
@@ -40,7 +42,9 @@ class Tmux:
         self.call("send-keys", "--", *keys)
 
     def click(self, text):
-        row, line = next((y, line) for y, line in enumerate(self.shows(re.escape(text)).splitlines()) if text in line)
+        row, line = next(
+            (y, line) for y, line in enumerate(self.shows(re.escape(text)).splitlines()) if text in line
+        )
         self.mouse(0, line.index(text), row)
 
     def mouse(self, button, x, y):

@@ -74,6 +74,7 @@ TEST(Catalogue, StandsWholeInTheManual) {
   check(process_metrics);
   check(gpu_use_metrics);
   check(progress_metrics);
+  check(server_metrics);
 }
 
 }  // namespace

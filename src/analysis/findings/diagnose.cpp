@@ -1,8 +1,8 @@
 #include "analysis/findings/diagnose.hpp"
 
+#include <functional>
 #include <ranges>
 
-#include <functional>
 #include "analysis/findings/rules.hpp"
 #include "analysis/phases.hpp"
 
@@ -26,6 +26,15 @@ constexpr auto bound_rules = std::to_array<LoadRule>({{"input-bound", input_boun
 constexpr auto side_rules = std::to_array<LoadRule>(
     {{"no-tensor-cores", no_tensor_cores}, {"throttled", throttled}, {"memory-near-full", memory_near_full}});
 
+struct ServerRule {
+  std::string_view id;
+  Verdict (*judge)(const Serving&);
+};
+
+constexpr auto server_rules = std::to_array<ServerRule>({{"kv-cache-bound", kv_cache_bound},
+                                                         {"batch-limited", batch_limited},
+                                                         {"underloaded-server", underloaded_server}});
+
 // Empty when there are enough. Samples that are far apart are only moments, so it takes more of them.
 std::string too_few_samples(const GpuTally& tally, const Thresholds& limits) {
   if (tally.signals[signal::Busy].empty() && !tally.empty()) return "busy time was not read";
@@ -41,8 +50,10 @@ std::string too_few_samples(const GpuTally& tally, const Thresholds& limits) {
 int rank_of(const Finding& finding) {
   if (finding.id == "straggler") return 0;
   if (finding.id == "hung" || finding.severity == Severity::Critical) return 1;
-  if (finding.severity == Severity::Warning) return 2;
-  return std::ranges::contains(bound_rules, finding.id, &LoadRule::id) ? 3 : 4;
+  // A server's load explains what its GPUs show.
+  if (std::ranges::contains(server_rules, finding.id, &ServerRule::id)) return 2;
+  if (finding.severity == Severity::Warning) return 3;
+  return std::ranges::contains(bound_rules, finding.id, &LoadRule::id) ? 4 : 5;
 }
 
 class Examiner {
@@ -105,9 +116,11 @@ class Examiner {
       std::erase_if(own, [&](const GpuTrace* gpu) { return gpu->node != entry.first.first; });
       keep("memory-leak", tensor_leak(course_, entry.second, own), nullptr);
     }
+    for (const ServerTrace* server : trace.servers(course_.only_ongoing)) check_server(*server);
     if (gpus_.empty()) {
       for (const auto id : finding_ids) {
-        if (id != "memory-leak") keep(id, cannot_tell("no GPU was read"), nullptr);
+        if (id != "memory-leak" && !std::ranges::contains(server_rules, id, &ServerRule::id))
+          keep(id, cannot_tell("no GPU was read"), nullptr);
       }
     }
     std::ranges::stable_sort(result_.findings, {}, [](const Finding& finding) {
@@ -119,6 +132,26 @@ class Examiner {
  private:
   static bool counts_tensors(const std::pair<const Trace::Key, PaceTrace>& entry) {
     return !entry.second.tally.signals[signal::TorchAllocated].empty();
+  }
+
+  void check_server(const ServerTrace& server) {
+    const Thresholds& limits = course_.trace.limits();
+    const ServerLoad load = course_.only_ongoing ? server.recent() : server.whole;
+    const ServerCeiling ceiling = ceiling_of(server, load, limits);
+    const bool is_too_short = load.all.covered.count() < 0.9 * limits.steady_s;
+    for (const auto& rule : server_rules) {
+      Verdict verdict = is_too_short ? cannot_tell(fmt::format("it needs {} of the server's metrics",
+                                                               duration(Seconds{limits.steady_s})))
+                                     : rule.judge({server.server, load, ceiling, limits});
+      const bool holds = verdict && *verdict;
+      if (holds) {
+        (*verdict)->span = load.all.span;
+        (*verdict)->gpus = server.server.gpus;
+        (*verdict)->server = server.server.id;
+      }
+      keep(rule.id, std::move(verdict), nullptr);
+      if (holds) return;
+    }
   }
 
   void keep(std::string_view id, Verdict verdict, const GpuTrace* gpu) {
@@ -142,8 +175,9 @@ class Examiner {
   // GPUs with the same finding share one entry, which has the costliest one's words and evidence.
   void merge(Finding finding) {
     const auto same = std::ranges::find_if(result_.findings, [&](const Finding& other) {
-      return std::tie(other.id, other.cause, other.severity, other.sure, other.phase) ==
-                 std::tie(finding.id, finding.cause, finding.severity, finding.sure, finding.phase) &&
+      return std::tie(other.id, other.cause, other.severity, other.sure, other.phase, other.server) ==
+                 std::tie(finding.id, finding.cause, finding.severity, finding.sure, finding.phase,
+                          finding.server) &&
              finding.cause != "host";
     });
     const auto place = static_cast<std::size_t>(same - result_.findings.begin());

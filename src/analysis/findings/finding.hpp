@@ -13,7 +13,8 @@ inline constexpr auto severity_names = std::to_array<std::string_view>({"info", 
 inline constexpr auto finding_ids = std::to_array<std::string_view>(
     {"straggler", "hung", "input-bound", "memory-bound", "compute-bound", "communication-bound",
      "underfilled", "latency-bound", "busy-but-underused", "no-tensor-cores", "recurring-pauses",
-     "idle-allocated", "throttled", "memory-leak", "memory-near-full"});
+     "idle-allocated", "throttled", "memory-leak", "memory-near-full", "kv-cache-bound", "batch-limited",
+     "underloaded-server"});
 
 struct Evidence {
   std::string_view key;
@@ -34,6 +35,7 @@ struct Finding {
   Span span;
   std::string phase;  ///< The mark, if it holds for one phase only.
   std::vector<std::string> gpus;
+  std::string server;  ///< Its id, if it is about one.
 };
 
 /// A rule that lacked its inputs.

@@ -16,6 +16,15 @@ std::vector<Evidence> Load::evidence(std::initializer_list<Evidence> more) const
   return all;
 }
 
+std::vector<Evidence> Serving::evidence(std::initializer_list<Evidence> more) const {
+  std::vector<Evidence> all{{"running_requests", load.all.mean(signal::Running)},
+                            {"waiting_requests", load.all.mean(signal::Waiting)},
+                            {"kv_cache_pct", load.all.mean(signal::KvCache)},
+                            {"output_tokens_per_s", load.all.mean(signal::OutputRate)}};
+  all.append_range(more);
+  return all;
+}
+
 std::vector<Span> Course::of(const Episodes& episodes) const {
   if (!only_ongoing) return episodes.all();
   return episodes.ongoing().empty() ? std::vector<Span>{} : std::vector{episodes.ongoing()};

@@ -5,8 +5,8 @@
 #include <expected>
 #include <optional>
 
+#include "analysis/ceiling/server_ceiling.hpp"
 #include "analysis/findings/finding.hpp"
-#include "analysis/trace/trace.hpp"
 #include "model/figures.hpp"
 
 // Each rule is a pure function, in a file of its own. It keeps "cannot tell" apart from "nothing wrong".
@@ -73,6 +73,24 @@ Verdict busy_but_underused(const Load& load);
 Verdict no_tensor_cores(const Load& load);
 Verdict throttled(const Load& load);
 Verdict memory_near_full(const Load& load);
+
+/// One inference server's load.
+struct Serving {
+  const Server& server;
+  const ServerLoad& load;
+  const ServerCeiling& ceiling;
+  const Thresholds& limits;
+
+  /// Its requests, its cache and its rate.
+  [[nodiscard]] std::vector<Evidence> evidence(std::initializer_list<Evidence> more) const;
+};
+
+inline constexpr std::string_view by_metrics = "vllm bench serve --max-concurrency N, at several N";
+
+// Why a server does not do more. The first that holds is the answer.
+Verdict kv_cache_bound(const Serving& serving);
+Verdict batch_limited(const Serving& serving);
+Verdict underloaded_server(const Serving& serving);
 
 /// A stretch of the run that the rules over its whole course look at.
 struct Course {

@@ -24,6 +24,8 @@ bool is_server(std::string_view command) {
 // Returns whether a scheduler has given the GPU to someone.
 bool note_holders(GpuTrace& trace, const Frame& frame, const Gpu& gpu) {
   bool allocated = false;
+  for (const Server& server : frame.servers)
+    trace.runs_server = trace.runs_server || std::ranges::contains(server.gpus, gpu.id);
   for (const auto& workload : frame.workloads) {
     if (!std::ranges::contains(workload.gpus, gpu.id)) continue;
     allocated = allocated || !workload.scheduler.empty();

@@ -1,14 +1,15 @@
 #include "analysis/trace/trace.hpp"
 
+#include <functional>
 #include <ranges>
 
-#include <functional>
 #include "model/figures.hpp"
 
 namespace gpusol {
 namespace {
 
 constexpr std::size_t most_uses = 256;
+constexpr std::size_t most_servers = 256;
 constexpr std::size_t most_job_parts = 4096;
 
 bool ever_worked(const GpuTrace& gpu, const Thresholds& limits) {
@@ -18,7 +19,7 @@ bool ever_worked(const GpuTrace& gpu, const Thresholds& limits) {
 }  // namespace
 
 std::size_t Trace::most_cells() const {
-  return std::clamp<std::size_t>(16'384 / (1 + gpus_.size() + uses_.size()), 128, 2048);
+  return std::clamp<std::size_t>(16'384 / (1 + gpus_.size() + uses_.size() + servers_.size()), 128, 2048);
 }
 
 GpuTrace& Trace::trace_of(const Frame& frame, const Gpu& gpu, const Device& device) {
@@ -41,6 +42,7 @@ GpuTrace& Trace::trace_of(const Frame& frame, const Gpu& gpu, const Device& devi
 
 void Trace::add(const Frame& frame) {
   span_.add({frame.time - to_duration(frame.interval), frame.time});
+  last_frame_at_ = frame.time;
   if (frame.job || !frame.events.empty() || !marks_.current().empty()) marks_.add(frame);
   const Intake intake{&limits_, marks_.current(), most_cells(), keeps_recent_};
   last_order_.resize(frame.gpus.size());
@@ -50,6 +52,7 @@ void Trace::add(const Frame& frame) {
     known->has_slices = known->has_slices || !gpu.slices.empty();
     for (const auto& slice : gpu.slices) add_sample(trace_of(frame, gpu, slice), frame, gpu, slice, intake);
   }
+  if (!frame.servers.empty()) add_servers(frame);
   // Of the moment's findings only a leak needs these, and that takes minutes.
   const bool wants_uses = !keeps_recent_ || frame.time >= uses_due_at_;
   if (wants_uses && frame.interval > Seconds::zero() &&
@@ -84,9 +87,10 @@ void Trace::add_uses(const Frame& frame) {
     return &use;
   };
   // A stream can outlive any number of workloads.
-  if (keeps_recent_ && uses_.size() >= most_uses) {
+  if (keeps_recent_) {
     std::erase_if(uses_, [&](const auto& entry) {
-      return frame.time - entry.second.tally.span.to > std::chrono::minutes{1};
+      return frame.time - entry.second.tally.span.to >
+             std::max<Seconds>({std::chrono::minutes{1}, 3 * frame.interval, Seconds{limits_.leak_s / 10}});
     });
   }
   const HostReadings& host = frame.host;
@@ -99,6 +103,33 @@ void Trace::add_uses(const Frame& frame) {
     UseTrace* use = add(workload.id, r, r.cpu_allocated_cores, r.memory_allocated_bytes.or_else(room));
     if (use != nullptr && workload.gpus.size() > use->gpus.size()) use->gpus = workload.gpus;
   }
+}
+
+void Trace::add_servers(const Frame& frame) {
+  for (const Server& server : frame.servers) {
+    const Key key{frame.node, server.id};
+    if (servers_.size() < most_servers || servers_.contains(key))
+      servers_[key].add(frame, server, limits_, most_cells());
+  }
+  // One that was starting goes by another id once it listens.
+  std::erase_if(servers_, [&](const auto& entry) {
+    const ServerTrace& known = entry.second;
+    return known.node == frame.node && known.last_seen < frame.time &&
+           (keeps_recent_ || known.whole.all.empty());
+  });
+}
+
+std::vector<const ServerTrace*> Trace::servers(bool only_current) const {
+  std::vector<const ServerTrace*> chosen;
+  const auto own_gpus = jobs_.empty() || servers_.empty() ? std::vector<const GpuTrace*>{} : subjects();
+  for (const ServerTrace& known : servers_ | std::views::values) {
+    const auto is_own = [&](const GpuTrace* gpu) {
+      return std::ranges::contains(known.server.gpus, gpu->card);
+    };
+    const bool concerns_job = jobs_.empty() || !known.server.pid || std::ranges::any_of(own_gpus, is_own);
+    if (concerns_job && (!only_current || known.last_seen == last_frame_at_)) chosen.push_back(&known);
+  }
+  return chosen;
 }
 
 const GpuTrace* Trace::find(const std::string& id) const {

@@ -4,6 +4,7 @@
 
 #include "analysis/trace/gpu_trace.hpp"
 #include "analysis/trace/job_trace.hpp"
+#include "analysis/trace/server_trace.hpp"
 
 namespace gpusol {
 
@@ -48,19 +49,26 @@ class Trace {
   /// The job's on each node; without a job the workloads'; without those the hosts'.
   [[nodiscard]] std::vector<const UseTrace*> uses() const;
 
+  /// With a job, only those on its GPUs. `only_current` keeps those of the last frame.
+  [[nodiscard]] std::vector<const ServerTrace*> servers(bool only_current) const;
+  [[nodiscard]] bool has_server(const Key& key) const { return servers_.contains(key); }
+
  private:
   GpuTrace& trace_of(const Frame& frame, const Gpu& gpu, const Device& device);
   void add_uses(const Frame& frame);
+  void add_servers(const Frame& frame);
   [[nodiscard]] std::size_t most_cells() const;
 
   Thresholds limits_;
   bool keeps_recent_;
   bool has_several_nodes_ = false;
   Span span_;
+  Time last_frame_at_;
   Time uses_due_at_ = Time::min();
   std::unordered_map<std::string, GpuTrace> gpus_;
   std::vector<GpuTrace*> last_order_;  ///< Frames list their GPUs alike, which saves the look-up.
   std::map<Key, UseTrace> uses_;
+  std::map<Key, ServerTrace> servers_;
   std::map<Key, Job> jobs_;
   std::map<Key, PaceTrace> paces_;
   MarkLog marks_;

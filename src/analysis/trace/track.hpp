@@ -13,7 +13,8 @@ std::vector<Rollup> parts_of(const auto& cells, std::size_t signal, const Span& 
   const Seconds width = span.length() / static_cast<double>(count);
   if (width <= Seconds::zero()) return result;
   const auto is_earlier = [&](const auto& cell) { return cell.span.to < span.from; };
-  for (const auto& cell : std::ranges::subrange{std::ranges::partition_point(cells, is_earlier), cells.end()}) {
+  for (const auto& cell :
+       std::ranges::subrange{std::ranges::partition_point(cells, is_earlier), cells.end()}) {
     const Span shared = cell.span.within(span);
     if (shared.empty() || cell.signals[signal].empty()) continue;
     const Seconds from = shared.from - span.from;

@@ -11,8 +11,10 @@ constexpr std::chrono::seconds notice_time{5};
 
 std::string_view why_not(tui::Action action) {
   switch (action) {
-    case tui::Action::Signal: return "A signal needs a single process that runs on this machine and is visible from here";
-    case tui::Action::Record: return "Only this machine is recorded. `gpusol stream --output` converts a file";
+    case tui::Action::Signal:
+      return "A signal needs a single process that runs on this machine and is visible from here";
+    case tui::Action::Record:
+      return "Only this machine is recorded. `gpusol stream --output` converts a file";
     case tui::Action::NextRoute: return "Only this machine has routes to choose from";
     case tui::Action::Slower:
     case tui::Action::Faster: return "Only the replay of a file has a speed";

@@ -63,7 +63,8 @@ class Follower final : public Feed {
         Frame frame;
         if (!(*source)->take(frame)) return {};
         selector.keep(frame);
-        if (const auto checked = selector.check_devices(); !checked) return blame(ExitCode::BadInput, checked);
+        if (const auto checked = selector.check_devices(); !checked)
+          return blame(ExitCode::BadInput, checked);
         if (const auto recorded = record(frame); !recorded) {
           if (!timeline) return blame(ExitCode::BadInput, recorded);
           const std::scoped_lock lock{mutex};
@@ -125,7 +126,9 @@ class Follower final : public Feed {
     switch (order.action) {
       case Action::Pause: hold(held_ ? nullptr : &latest); return true;
       case Action::ToEnd: hold(nullptr); return true;
-      case Action::PickTime: hold(timeline->at(node, first + to_duration((latest.frame.time - first) * order.place))); return true;
+      case Action::PickTime:
+        hold(timeline->at(node, first + to_duration((latest.frame.time - first) * order.place)));
+        return true;
       case Action::Later: {
         // Frames are never exactly an interval apart, and a step of one must not skip any.
         const Time wanted = shown + to_duration(order.step * 0.75);
@@ -159,7 +162,9 @@ class Follower final : public Feed {
   }
 
   // A copy, since the timeline thins out its own.
-  void hold(const Snapshot* snapshot) { held_ = snapshot != nullptr ? std::optional{*snapshot} : std::nullopt; }
+  void hold(const Snapshot* snapshot) {
+    held_ = snapshot != nullptr ? std::optional{*snapshot} : std::nullopt;
+  }
 
   const Request* request_;
   Route route_;
@@ -177,6 +182,8 @@ class Follower final : public Feed {
 
 }  // namespace
 
-std::unique_ptr<Feed> follow(const Request& request, const Log& log) { return std::make_unique<Follower>(request, log); }
+std::unique_ptr<Feed> follow(const Request& request, const Log& log) {
+  return std::make_unique<Follower>(request, log);
+}
 
 }  // namespace gpusol

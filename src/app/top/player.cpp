@@ -23,7 +23,9 @@ class Player final : public Feed {
         reader_{[this, &log](const std::stop_token& stop) { play(log, stop); }} {}
 
  private:
-  static Outcome<> go_on_if(bool wanted) { return wanted ? Outcome<>{} : fail(ExitCode::Done, "no longer wanted"); }
+  static Outcome<> go_on_if(bool wanted) {
+    return wanted ? Outcome<>{} : fail(ExitCode::Done, "no longer wanted");
+  }
 
   // Finds the end, and any fault on the way there.
   void survey(const Log& log) {
@@ -39,7 +41,8 @@ class Player final : public Feed {
 
   void play(const Log& log, const std::stop_token& stop) {
     while (!stop.stop_requested()) {
-      auto outcome = for_each_frame(*request_, log, false, [&](Frame& frame) { return go_on_if(take(frame, stop)); });
+      auto outcome =
+          for_each_frame(*request_, log, false, [&](Frame& frame) { return go_on_if(take(frame, stop)); });
       std::unique_lock lock{mutex};
       if (!outcome && outcome.error().code != ExitCode::Done) {
         conclude(std::move(outcome));
@@ -88,7 +91,10 @@ class Player final : public Feed {
     position_at_ = steady_now();
     interval_ = frame.interval;
     // A slow log gets about a frame a second.
-    if (speed_ == 0) speed_ = std::min(fastest, static_cast<double>(std::bit_floor(std::max(1UL, static_cast<unsigned long>(interval_.count())))));
+    if (speed_ == 0)
+      speed_ = std::min(
+          fastest,
+          static_cast<double>(std::bit_floor(std::max(1UL, static_cast<unsigned long>(interval_.count())))));
   }
 
   void publish() {
@@ -121,7 +127,9 @@ class Player final : public Feed {
         is_paused_ = !is_paused_;
         if (is_at_end_) seek(first_);
         break;
-      case Action::Later: seek(std::min(position_, whole_.empty() ? far_end : whole_.to) + to_duration(order.step)); break;
+      case Action::Later:
+        seek(std::min(position_, whole_.empty() ? far_end : whole_.to) + to_duration(order.step));
+        break;
       case Action::ToEnd: seek(far_end); break;
       case Action::PickTime: seek(first_ + to_duration(whole_.length() * order.place)); break;
       case Action::Slower: speed_ = std::max(speed_ / 2, slowest); break;
@@ -157,6 +165,8 @@ class Player final : public Feed {
 
 }  // namespace
 
-std::unique_ptr<Feed> replay(const Request& request, const Log& log) { return std::make_unique<Player>(request, log); }
+std::unique_ptr<Feed> replay(const Request& request, const Log& log) {
+  return std::make_unique<Player>(request, log);
+}
 
 }  // namespace gpusol

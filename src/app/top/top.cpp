@@ -59,7 +59,8 @@ class Session {
     for (const KeyPress& press : *presses) {
       // Each key acts on what the one before it would have shown.
       if (&press != &presses->front()) compose();
-      const tui::Order order = press.name == "Click" ? dashboard_.click(press.x, press.y) : dashboard_.press(press.name);
+      const tui::Order order =
+          press.name == "Click" ? dashboard_.click(press.x, press.y) : dashboard_.press(press.name);
       if (order.action == Action::Quit) return false;
       if (order.action == Action::Redraw) display_.forget();
       feed_->obey(order);

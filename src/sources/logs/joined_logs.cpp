@@ -1,6 +1,7 @@
 #include "sources/logs/joined_logs.hpp"
 
 #include <algorithm>
+#include <ranges>
 #include <utility>
 
 #include "model/sol.hpp"
@@ -59,6 +60,7 @@ void merge_frames(Frame& frame, const Frame& other) {
   if (!frame.job) frame.job = other.job;
   if (!frame.progress) frame.progress = other.progress;
   if (frame.events.empty()) frame.events = other.events;
+  if (frame.servers.empty()) frame.servers = other.servers;
   if (frame.processes.empty()) frame.processes = other.processes;
   if (frame.sources.empty()) {
     frame.sources = other.sources;
@@ -82,6 +84,14 @@ Result<std::unique_ptr<JoinedLogs>> JoinedLogs::open(const std::vector<std::stri
           "cannot join {} and {} by time: their clocks differ ({} and {}). Give them to gpusol one at a time",
           first.file->name(), member.file->name(), name_of(first.head.clock), name_of(member.head.clock));
     }
+  }
+  const auto has_gpus = [](const Member& member) {
+    return !member.head.gpus.empty() || member.head.servers.empty();
+  };
+  if (std::ranges::any_of(logs->members_, has_gpus)) {
+    const auto servers = std::ranges::stable_partition(logs->members_, has_gpus);
+    logs->server_logs_.assign_range(servers | std::views::as_rvalue);
+    logs->members_.erase(servers.begin(), servers.end());
   }
   logs->relate_members();
   return logs;
@@ -158,6 +168,26 @@ Result<> JoinedLogs::take_head(Member& member, Frame& frame) {
   return {};
 }
 
+// A server's log does not say where it ran, so it is taken to have the frame's GPUs.
+Result<> JoinedLogs::add_logged_servers(Frame& frame) {
+  for (Member& log : server_logs_) {
+    while (!log.finished && log.head.time <= frame.time) {
+      std::swap(log.head, log.latest);
+      const auto found = log.file->next(log.head);
+      if (!found) return error_of(found);
+      log.finished = !*found;
+    }
+    if (frame.time - log.latest.time > 2 * log.latest.interval) continue;
+    for (const Server& logged : log.latest.servers) {
+      Server& server = frame.servers.emplace_back(logged);
+      server.gpus_assumed = server_logs_.size() == 1;
+      if (server.gpus_assumed) server.gpus.assign_range(frame.gpus | std::views::transform(&Gpu::id));
+      log.started = true;
+    }
+  }
+  return {};
+}
+
 Result<bool> JoinedLogs::next(Frame& frame) {
   Member* first = earliest();
   if (first == nullptr) return false;
@@ -168,6 +198,8 @@ Result<bool> JoinedLogs::next(Frame& frame) {
     if (const auto taken = take_head(member, other_); !taken) return error_of(taken);
     merge_frames(frame, other_);
   }
+  if (const auto added = add_logged_servers(frame); !added) return error_of(added);
+  for (Server& server : frame.servers) supply_model(options_.model, server);
   derive(frame);
   return true;
 }
@@ -175,6 +207,14 @@ Result<bool> JoinedLogs::next(Frame& frame) {
 Remarks JoinedLogs::remarks() const {
   Remarks remarks{.notes = notes_};
   for (const auto& member : members_) member.file->add_to(remarks);
+  for (const auto& log : server_logs_) {
+    log.file->add_to(remarks);
+    if (!log.started)
+      remarks.notes.emplace_back(
+          "server-not-aligned",
+          fmt::format("No sample of {} lies within the time of the GPUs' logs, so it was not used.",
+                      log.file->name()));
+  }
   return remarks;
 }
 

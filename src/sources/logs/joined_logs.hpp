@@ -30,6 +30,7 @@ class JoinedLogs final : public FrameSource {
   struct Member {
     std::unique_ptr<LogFile> file;
     Frame head;
+    Frame latest;  ///< Of a server's log: the last one before `head`.
     bool finished = false;
     bool started = false;
     std::string columns;            ///< Equal for files that hold the same figures.
@@ -46,8 +47,11 @@ class JoinedLogs final : public FrameSource {
   void start(Member& member);
   Result<> take_head(Member& member, Frame& frame);
 
+  Result<> add_logged_servers(Frame& frame);
+
   LogOptions options_;
   std::vector<Member> members_;
+  std::vector<Member> server_logs_;  ///< Beside logs of GPUs, these only add to those frames.
   std::map<std::pair<std::string, int>, std::string> uuids_;  ///< By node and index.
   std::vector<Note> notes_;
   Frame other_;

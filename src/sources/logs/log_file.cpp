@@ -5,6 +5,7 @@
 #include "sources/logs/reply_reader.hpp"
 #include "sources/logs/rotation.hpp"
 #include "sources/logs/scrape_reader.hpp"
+#include "sources/logs/server_log.hpp"
 #include "sources/logs/smi_table_reader.hpp"
 #include "sources/logs/table_reader.hpp"
 #include "store/recording.hpp"
@@ -12,7 +13,7 @@
 namespace gpusol {
 namespace {
 
-enum class Kind : std::uint8_t { Unknown, Recording, Reply, Scrape, Table, SmiTable };
+enum class Kind : std::uint8_t { Unknown, Recording, Reply, Scrape, Table, SmiTable, Server };
 
 // A job's own output may come first, but not without end.
 constexpr std::size_t most_text_before_data = 1U << 20U;
@@ -32,6 +33,7 @@ Kind kind_of(std::string_view text, bool whole, const LogOptions& options) {
     const auto line = trim(take_while(text, [](char c) { return c != '\n' && c != '\r'; }));
     take_while(text, is_space);
     if (line.starts_with("DCGM_FI_") && line.contains('{')) return Kind::Scrape;
+    if (starts_server_log(line)) return Kind::Server;
     if (line.starts_with('|') && line.contains("NVIDIA-SMI")) ++tables;
     if (layout_of_header(line, options) || layout_of_given_columns(line, options)) return Kind::Table;
   }
@@ -50,7 +52,8 @@ std::string explain_unknown(std::string_view text, const LogOptions& options) {
            "--query-gpu=timestamp,index,utilization.gpu,memory.used`";
   }
   if (text.contains("# TYPE "))
-    return "it is a Prometheus scrape without DCGM's metrics. Scrape dcgm-exporter";
+    return "it is a Prometheus scrape without the metrics of DCGM or an inference server. Scrape "
+           "dcgm-exporter";
   return explain_no_layout(text, options);
 }
 
@@ -79,6 +82,7 @@ Result<> LogFile::choose_reader(const LogOptions& options) {
   std::unique_ptr<RowReader> rows;
   switch (kind) {
     case Kind::Recording: frames_ = std::make_unique<RecordingReader>(lines_, ledger_); return {};
+    case Kind::Server: frames_ = std::make_unique<ServerLog>(lines_, options, ledger_); return {};
     case Kind::Scrape: rows = std::make_unique<ScrapeReader>(lines_, options, row_ledger_); break;
     case Kind::SmiTable: rows = std::make_unique<SmiTableReader>(lines_, options, row_ledger_); break;
     case Kind::Table:

@@ -7,6 +7,7 @@
 #include "model/time.hpp"
 #include "platform/zone.hpp"
 #include "sources/logs/column.hpp"
+#include "sources/serving/options.hpp"
 
 namespace gpusol {
 
@@ -20,6 +21,7 @@ struct LogOptions {
   std::optional<int> gpus_per_round;
   Zone zone;
   DateOrder date_order = DateOrder::Unknown;
+  std::optional<NamedModel> model;
   bool read_to_end = true;  ///< Else reading ahead would count faults in lines that are never used.
   char decimal_mark = 0;    ///< 0 when it is not known.
 };

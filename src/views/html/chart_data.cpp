@@ -9,7 +9,7 @@
 namespace gpusol {
 namespace {
 
-// With these, the fullest page has about 1.3 MB of figures.
+// With these, the fullest page has about 1.6 MB of figures.
 constexpr std::size_t most_points = 1200;
 constexpr std::size_t most_gpus = 16;
 constexpr std::size_t most_uses = 4;
@@ -41,7 +41,16 @@ constexpr auto use_charts = std::to_array<Chart>({{"CPU", "cores"},
                                                   {"Storage written", "MB/s", 1e-6},
                                                   {"Network in", "MB/s", 1e-6},
                                                   {"Network out", "MB/s", 1e-6}});
-static_assert(gpu_charts.size() == signal::charted_count && pace_charts.size() == signal::PaceCount &&
+constexpr auto server_charts = std::to_array<Chart>({{"Output tokens", "/s"},
+                                                     {"Prompt tokens", "/s"},
+                                                     {"Running", "requests"},
+                                                     {"Waiting", "requests"},
+                                                     {"KV cache", "%"},
+                                                     {"Time to first token", "s"},
+                                                     {"Time per token", "ms", 1e3},
+                                                     {"Preemptions", "/s"}});
+static_assert(server_charts.size() == signal::serving_charted_count &&
+              gpu_charts.size() == signal::charted_count && pace_charts.size() == signal::PaceCount &&
               use_charts.size() == signal::UseCount);
 
 double seconds_of(Time time) { return Seconds{time.time_since_epoch()}.count(); }
@@ -99,6 +108,7 @@ std::size_t point_count(const Trace& trace) {
   };
   for (const GpuTrace* gpu : trace.subjects()) look_at(gpu->track);
   for (const UseTrace* use : trace.uses()) look_at(use->track);
+  for (const ServerTrace* server : trace.servers(false)) look_at(server->track);
   return static_cast<std::size_t>(
       std::clamp(std::round(trace.span().length() / std::max(finest, Seconds{1e-3})), 2.0,
                  static_cast<double>(most_points)));
@@ -141,6 +151,13 @@ std::vector<Line> pace_lines(const Trace& trace, const Grid& grid, std::size_t s
   return lines;
 }
 
+std::vector<Line> server_lines(const Trace& trace, const Grid& grid, std::size_t signal) {
+  std::vector<Line> lines;
+  for (const ServerTrace* server : trace.servers(false))
+    add_line(lines, grid.line(server->server.id, server->track, signal), most_uses);
+  return lines;
+}
+
 std::vector<Line> use_lines(const Trace& trace, const Grid& grid, std::size_t signal) {
   std::vector<Line> lines;
   for (const UseTrace* use : trace.uses()) {
@@ -175,6 +192,8 @@ std::string chart_data(const Summary& summary, const Appraisal& appraisal) {
   std::vector<std::tuple<Chart, std::vector<Line>, std::size_t>> charts;
   for (const auto [signal, chart] : std::views::enumerate(gpu_charts))
     charts.emplace_back(chart, gpu_lines(trace, shown, grid, signal), shown.size());
+  for (const auto [signal, chart] : std::views::enumerate(server_charts))
+    charts.emplace_back(chart, server_lines(trace, grid, signal), most_uses);
   for (const auto [signal, chart] : std::views::enumerate(pace_charts))
     charts.emplace_back(chart, pace_lines(trace, grid, signal), most_uses);
   for (const auto [signal, chart] : std::views::enumerate(use_charts))

@@ -6,7 +6,7 @@
 #include <web_files.hpp>
 
 #include "model/text.hpp"
-#include "views/text/sentences.hpp"
+#include "views/text/servers.hpp"
 
 namespace gpusol {
 namespace {
@@ -41,6 +41,18 @@ std::string finding_cards(const Trace& trace, const Appraisal& appraisal) {
         severity_names.at(std::to_underlying(finding.severity)), finding.id,
         circumstances_of(finding, trace, &appraisal), finding.summary, finding.advice, finding.confirm);
   }
+  return cards;
+}
+
+std::string fact_list(std::span<const Fact> facts) {
+  std::string list = "<dl>";
+  for (const auto& [title, text] : facts) list += html("<dt>{}<dd>{}", title, text);
+  return list + "</dl>";
+}
+
+std::string server_cards(const Summary& summary, const Appraisal& appraisal) {
+  std::string cards;
+  for (const auto& facts : server_facts(summary, appraisal)) cards += fact_list(facts);
   return cards;
 }
 
@@ -118,10 +130,10 @@ std::string report_page(const Summary& summary, const Appraisal& appraisal, cons
   if (appraisal.job && !appraisal.job->command.empty())
     page += html(R"(<p><code>{}</code> <span class="dim">{}</span></p>)",
                  shortened(appraisal.job->command, 300), ending_of(*appraisal.job));
-  page += "<dl>";
-  for (const auto& [title, text] : facts_of(appraisal)) page += html("<dt>{}<dd>{}", title, text);
   page +=
-      "</dl></header>\n" + section("Findings", finding_cards(summary.trace(), appraisal)) +
+      fact_list(facts_of(appraisal)) + "</header>\n" +
+      section("Findings", finding_cards(summary.trace(), appraisal)) +
+      section("Inference servers", server_cards(summary, appraisal)) +
       section("Where the peak went, over the whole run", waterfalls(summary, appraisal)) +
       section(
           "Over time",

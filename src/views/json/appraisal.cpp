@@ -60,7 +60,8 @@ void write_job(JsonWriter& json, const JobFigures& job, const Appraisal& apprais
   json.key("energy_j").number(appraisal.energy_j);
   json.key("joules_per_token").number(job.joules_per_token);
   json.key("joules_per_sample").number(job.joules_per_sample);
-  json.key("mfu_pct").null();
+  json.key("mfu_pct").number(job.mfu_pct);
+  json.key("mfu_lower_bound").boolean(job.mfu_lower_bound);
 }
 
 void write_not_checked(JsonWriter& json, const NotChecked& entry) {
@@ -75,6 +76,7 @@ void write_finding(JsonWriter& json, const Finding& finding, Clock clock, const 
   json.key("id").text(finding.id);
   json.key("severity").text(severity_names.at(std::to_underlying(finding.severity)));
   json.key("gpus").texts(finding.gpus);
+  json.key("server").text(finding.server);
   write_span(json, finding.span, clock);
   json.key("phase").text(finding.phase);
   json.key("sure").boolean(finding.sure);

@@ -2,8 +2,10 @@
 
 #include <string_view>
 
+#include "analysis/ceiling/study.hpp"
 #include "analysis/checkup.hpp"
 #include "analysis/comparison.hpp"
+#include "analysis/endpoints.hpp"
 #include "analysis/verification.hpp"
 #include "model/json_writer.hpp"
 #include "model/remarks.hpp"
@@ -22,7 +24,8 @@ std::string_view document(JsonWriter& json, std::string_view type, std::invocabl
 }
 
 /// A frame with its assessment, as `status` and `stream` print it.
-std::string_view frame_json(JsonWriter& json, const Frame& frame, std::span<const Finding> findings);
+std::string_view frame_json(JsonWriter& json, const Frame& frame, std::span<const Finding> findings,
+                            std::span<const ServerCeiling> ceilings);
 
 /// A frame as a recording keeps it. What is derived is left out, so that replay gains from better rules.
 std::string_view recorded_frame_json(JsonWriter& json, const Frame& frame);
@@ -33,6 +36,13 @@ std::string_view report_json(JsonWriter& json, const Summary& summary, const App
 /// `names` are those of A and B.
 std::string_view comparison_json(JsonWriter& json, const Comparison& comparison,
                                  std::span<const std::string> names);
+
+std::string_view study_json(JsonWriter& json, const ServingStudy& study, bool explains);
+std::string_view study_json(JsonWriter& json, const TrainingStudy& study, bool explains);
+std::string_view endpoints_json(JsonWriter& json, const Endpoints& endpoints);
+
+/// The members of one entry of "ceilings".
+void write_ceiling(JsonWriter& json, const ServerCeiling& ceiling);
 
 std::string_view checkup_json(JsonWriter& json, const Checkup& checkup);
 std::string_view chip_plan_json(JsonWriter& json, const ChipPlan& plan);

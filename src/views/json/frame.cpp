@@ -4,14 +4,16 @@
 
 namespace gpusol {
 
-std::string_view frame_json(JsonWriter& json, const Frame& frame, std::span<const Finding> findings) {
+std::string_view frame_json(JsonWriter& json, const Frame& frame, std::span<const Finding> findings,
+                            std::span<const ServerCeiling> ceilings) {
   json.object([&] {
     write_frame_members(json, frame);
     json.key("assessment").object([&] {
       json.key("findings").objects(findings, [&](JsonWriter&, const Finding& finding) {
         write_finding(json, finding, frame.clock, nullptr);
       });
-      for (const auto* list : {"health", "ceilings"}) json.key(list).empty_array();
+      json.key("health").empty_array();
+      json.key("ceilings").objects(ceilings, write_ceiling);
     });
   });
   return json.finish_line();

@@ -114,6 +114,13 @@ std::string_view report_json(JsonWriter& json, const Summary& summary, const App
     json.key("gpus").objects(summary.gpus(), write_gpu);
     json.key("nodes").objects(summary.nodes(), write_node);
     json.key("workloads").objects(summary.workloads(), write_workload);
+    json.key("servers").objects(summary.trace().servers(false), [&](JsonWriter&, const ServerTrace* server) {
+      write_server_identity(json, server->server);
+      json.key("node").text(server->node);
+      json.key("samples").integer(summary.server(*server).samples);
+      write_metrics(json, server_metrics, summary.server(*server).metrics);
+    });
+    json.key("ceilings").objects(appraisal.ceilings, write_ceiling);
     write_appraisal(json, appraisal, summary.clock());
     json.key("warnings").objects(remarks.warnings, write_warning);
     json.key("notes").objects(remarks.notes, write_note);

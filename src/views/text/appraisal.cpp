@@ -5,7 +5,7 @@
 
 #include "model/text.hpp"
 #include "views/text/pages.hpp"
-#include "views/text/sentences.hpp"
+#include "views/text/servers.hpp"
 
 namespace gpusol {
 namespace {
@@ -58,14 +58,15 @@ std::string findings_text(std::span<const Finding> findings, const Trace& trace,
   return text;
 }
 
-std::string appraisal_text(const Trace& trace, const Appraisal& appraisal) {
+std::string appraisal_text(const Summary& summary, const Appraisal& appraisal) {
+  const Trace& trace = summary.trace();
   const std::string verdict = verdict_of(appraisal);
-  std::string facts = phase_line(appraisal.phases);
-  for (const auto& [title, text] : facts_of(appraisal)) facts += wrapped(fmt::format("{:<9}", title), text);
+  const std::string facts = phase_line(appraisal.phases) + facts_text(facts_of(appraisal));
   const std::string findings = appraisal.diagnosis.findings.empty() && !verdict.empty()
                                    ? wrapped("", all_clear(appraisal))
                                    : findings_text(appraisal.diagnosis.findings, trace, &appraisal);
-  return paragraphs({verdict.empty() ? "" : wrapped("", verdict), findings, facts});
+  return paragraphs({verdict.empty() ? "" : wrapped("", verdict), findings,
+                     servers_text(server_facts(summary, appraisal)), facts});
 }
 
 std::string not_checked_text(const Diagnosis& diagnosis) {
@@ -81,7 +82,7 @@ std::string job_text(const Summary& summary, const Appraisal& appraisal, const R
   // The verdict has said already that there are no counters.
   Remarks notes{.notes = remarks.notes};
   std::erase_if(notes.notes, [](const Note& note) { return note.id == "no-counters"; });
-  std::string text = '\n' + paragraphs({wrapped("gpusol: ", headline), appraisal_text(trace, appraisal),
+  std::string text = '\n' + paragraphs({wrapped("gpusol: ", headline), appraisal_text(summary, appraisal),
                                         remarks_text(notes)});
   text.pop_back();
   return text;

@@ -15,6 +15,14 @@ std::string frame_time(Time time, Clock clock, const TimeFormat& format) {
                              : fmt::format("+{:.1f} s", Seconds{time.time_since_epoch()}.count());
 }
 
+std::string label_of(const Frame& frame, std::string_view id) {
+  const auto gpu = std::ranges::find_if(frame.gpus, [&](const Gpu& other) { return other.has(id); });
+  if (gpu == frame.gpus.end()) return gpu_label(std::nullopt, id);
+  const auto slice = std::ranges::find(gpu->slices, id, &Slice::id);
+  const std::string label = gpu_label(gpu->index, gpu->id);
+  return slice == gpu->slices.end() ? label : slice_id(label, slice->instance_id);
+}
+
 std::string sparkline(std::span<const Rollup> parts, double top) {
   constexpr std::array levels{"▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"};
   std::string line;

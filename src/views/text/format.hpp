@@ -6,6 +6,7 @@
 #include <string_view>
 
 #include "model/figures.hpp"
+#include "model/frame.hpp"
 #include "model/rollup.hpp"
 
 namespace gpusol {
@@ -17,6 +18,9 @@ using TimeFormat = std::function<std::string(Time)>;
 
 /// The time of a frame: a date where the clock is real, and else "+12.0 s".
 std::string frame_time(Time time, Clock clock, const TimeFormat& format);
+
+/// "3", or "3/gi5" for a slice.
+std::string label_of(const Frame& frame, std::string_view id);
 
 /// One character for each mean, from 0 to `top`. A missing value leaves a space.
 std::string sparkline(std::span<const Rollup> parts, double top);

@@ -2,8 +2,10 @@
 
 #include <string>
 
+#include "analysis/ceiling/study.hpp"
 #include "analysis/checkup.hpp"
 #include "analysis/comparison.hpp"
+#include "analysis/endpoints.hpp"
 #include "analysis/verification.hpp"
 #include "model/remarks.hpp"
 #include "views/text/format.hpp"
@@ -11,7 +13,8 @@
 // Plain text of at most 80 columns.
 namespace gpusol {
 
-std::string status_text(const Frame& frame, const TimeFormat& format);
+std::string status_text(const Frame& frame, std::span<const ServerCeiling> ceilings,
+                        const TimeFormat& format);
 
 std::string stream_header();
 
@@ -27,7 +30,7 @@ std::string remarks_text(const Remarks& remarks);
 std::string findings_text(std::span<const Finding> findings, const Trace& trace, const Appraisal* appraisal);
 
 /// The verdict, the findings, the phases and the job's figures, and then an empty line.
-std::string appraisal_text(const Trace& trace, const Appraisal& appraisal);
+std::string appraisal_text(const Summary& summary, const Appraisal& appraisal);
 std::string not_checked_text(const Diagnosis& diagnosis);
 
 /// The few lines that `run` ends with.
@@ -35,6 +38,10 @@ std::string job_text(const Summary& summary, const Appraisal& appraisal, const R
 
 /// `names` are those of A and B.
 std::string comparison_text(const Comparison& comparison, std::span<const std::string> names);
+
+std::string study_text(const ServingStudy& study, bool explains);
+std::string study_text(const TrainingStudy& study, bool explains);
+std::string endpoints_text(const Endpoints& endpoints);
 
 std::string checkup_text(const Checkup& checkup);
 std::string chip_plan_text(const ChipPlan& plan);

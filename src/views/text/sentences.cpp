@@ -3,28 +3,11 @@
 #include <fmt/ranges.h>
 
 #include <ranges>
-#include "model/figures.hpp"
+
+#include "views/text/clauses.hpp"
 
 namespace gpusol {
 namespace {
-
-/// Clauses with commas between them.
-class Clauses {
- public:
-  /// Adds the clause only if its figure is there.
-  void add(Reading figure, Unit unit, fmt::format_string<std::string> clause) {
-    if (figure) parts_.push_back(fmt::format(clause, with_unit(figure, unit)));
-  }
-  void add(std::string clause) { parts_.push_back(std::move(clause)); }
-
-  void move_to(std::vector<Fact>& facts, std::string_view title) {
-    if (!parts_.empty()) facts.emplace_back(title, fmt::to_string(fmt::join(parts_, ", ")));
-    parts_.clear();
-  }
-
- private:
-  std::vector<std::string> parts_;
-};
 
 std::string money(Reading amount) {
   return amount.value_or(0) >= 1000 ? rounded(amount) : fixed(amount, amount.value_or(0) < 0.1 ? 4 : 2);
@@ -40,6 +23,9 @@ std::vector<Fact> facts_of(const Appraisal& appraisal) {
     line.add(fmt::format("{} {}{}", rounded(job.throughput.mean), job.throughput.unit,
                          job.throughput.per_gpu ? " for each GPU" : ""));
   line.add(job.step_time_s, Unit::Duration, "{} a step");
+  if (job.mfu_pct)
+    line.add(fmt::format("MFU {} of the BF16 peak{}", compute_sol(job.mfu_pct, job.mfu_lower_bound),
+                         job.mfu_lower_bound ? " (--seq-len adds attention)" : ""));
   line.add(job.latency_s, Unit::Duration, "latency {}");
   if (job.pause_s.value_or(0) > 0)
     line.add(job.pause_s, Unit::Duration, "leaving out {} of rare, long steps");
@@ -68,8 +54,15 @@ std::vector<Fact> facts_of(const Appraisal& appraisal) {
   return facts;
 }
 
+std::string facts_text(std::span<const Fact> facts) {
+  std::string lines;
+  for (const auto& [title, text] : facts) lines += wrapped(fmt::format("{:<9}", title), text);
+  return lines;
+}
+
 std::string circumstances_of(const Finding& finding, const Trace& trace, const Appraisal* appraisal) {
   std::vector<std::string> parts;
+  if (!finding.server.empty()) parts.push_back(finding.server);
   if (!finding.gpus.empty()) parts.push_back(name_gpus(trace, finding.gpus));
   if (!finding.phase.empty()) parts.push_back(fmt::format("in '{}'", finding.phase));
   if (!finding.sure) parts.emplace_back("not sure");

@@ -14,6 +14,8 @@ struct Fact {
 /// The job's pace and host use, the energy and the cost.
 std::vector<Fact> facts_of(const Appraisal& appraisal);
 
+std::string facts_text(std::span<const Fact> facts);
+
 /// "GPU 0, 1; not sure; costs about 41% of the GPU time, or 12.40". `appraisal` may be null.
 std::string circumstances_of(const Finding& finding, const Trace& trace, const Appraisal* appraisal);
 

@@ -7,6 +7,7 @@
 #include "model/text.hpp"
 #include "model/throttle.hpp"
 #include "views/text/pages.hpp"
+#include "views/text/servers.hpp"
 #include "views/text/table.hpp"
 
 namespace gpusol {
@@ -46,8 +47,7 @@ void add_remarks(TextTable& table, const Gpu& gpu) {
                                  duration(gpu.reading_age.value_or(Seconds{}))));
   }
   if (gpu.readings.throttle.value_or(0) != 0) {
-    table.add_remark(
-"clock held back by " + throttle_words(gpu.readings.throttle));
+    table.add_remark("clock held back by " + throttle_words(gpu.readings.throttle));
   }
   if (const auto line = absolute_figures(gpu); !line.empty()) table.add_remark(line);
   if (gpu.memory_shared) table.add_remark("memory is shared with the host");
@@ -100,11 +100,6 @@ std::string host_lines(const HostReadings& host) {
 }
 
 std::string or_dash(const std::string& text) { return text.empty() ? "-" : text; }
-
-std::string label_of(const Frame& frame, const std::string& id) {
-  const auto gpu = std::ranges::find(frame.gpus, id, &Gpu::id);
-  return gpu_label(gpu != frame.gpus.end() ? gpu->index : std::nullopt, id);
-}
 
 std::string workload_table(const Frame& frame) {
   TextTable table{{{"Workload", Kind::Name},
@@ -161,11 +156,13 @@ std::string source_problems(const Frame& frame) {
 
 }  // namespace
 
-std::string status_text(const Frame& frame, const TimeFormat& format) {
+std::string status_text(const Frame& frame, std::span<const ServerCeiling> ceilings,
+                        const TimeFormat& format) {
   std::string text = frame.node.empty() ? "" : shortened(frame.node, 50) + "  ";
   text.append(frame_time(frame.time, frame.clock, format)).append("\n");
-  for (const auto& section : {gpu_table(frame), source_problems(frame), host_lines(frame.host),
-                              workload_table(frame), process_table(frame)}) {
+  for (const auto& section :
+       {gpu_table(frame), source_problems(frame), servers_text(server_facts(frame, ceilings)),
+        host_lines(frame.host), workload_table(frame), process_table(frame)}) {
     if (!section.empty()) text.append("\n").append(section);
   }
   return text;

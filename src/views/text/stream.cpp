@@ -42,6 +42,13 @@ std::string stream_lines(const Frame& frame, const TimeFormat& format) {
     for (const auto& slice : gpu.slices)
       text += line_of(time, fmt::format("└ gi{}", slice.instance_id), cells_of(slice.readings), "");
   }
+  for (const Server& server : frame.servers) {
+    const ServerReadings& r = server.readings;
+    text +=
+        fmt::format("{:<10} {:<6} {} tokens/s, {} running, {} waiting, KV {}\n", time,
+                    shortened(server.id.substr(server.id.rfind(':') + 1), 6), rounded(r.output_tokens_per_s),
+                    rounded(r.running_requests), rounded(r.waiting_requests), percent(r.kv_cache_pct));
+  }
   if (const auto& host = frame.host; host.cpu_total_cores) {
     text +=
         fmt::format("{:<10} host   {} cores, {} GiB, network {}, storage {}\n", time,

@@ -7,7 +7,8 @@ namespace gpusol::tui {
 namespace {
 
 // A braille cell is two dots wide and four high. These are its bits, from the bottom up.
-constexpr std::array<std::array<unsigned, 4>, 2> dot_bits{{{0x40, 0x04, 0x02, 0x01}, {0x80, 0x20, 0x10, 0x08}}};
+constexpr std::array<std::array<unsigned, 4>, 2> dot_bits{
+    {{0x40, 0x04, 0x02, 0x01}, {0x80, 0x20, 0x10, 0x08}}};
 
 struct Chart {
   signal::Gpu signal;
@@ -30,11 +31,13 @@ std::vector<int> heights_of(const std::vector<Rollup>& parts, Reading top, int d
 // The dots of one row of cells that lie above `from`, up to `to`.
 unsigned dots_between(int from, int to, int row, int side) {
   unsigned bits = 0;
-  for (int dot = std::max(from - (4 * row), 0); dot < std::min(to - (4 * row), 4); ++dot) bits |= dot_bits.at(side).at(dot);
+  for (int dot = std::max(from - (4 * row), 0); dot < std::min(to - (4 * row), 4); ++dot)
+    bits |= dot_bits.at(side).at(dot);
   return bits;
 }
 
-void draw(const Page& page, const Gpu& gpu, const Chart& chart, ftxui::Screen& screen, const ftxui::Box& box) {
+void draw(const Page& page, const Gpu& gpu, const Chart& chart, ftxui::Screen& screen,
+          const ftxui::Box& box) {
   const int width = box.x_max - box.x_min + 1;
   const int height = box.y_max - box.y_min + 1;
   // Parts keep their place in time, or the whole chart would shimmer as it moves.
@@ -42,7 +45,8 @@ void draw(const Page& page, const Gpu& gpu, const Chart& chart, ftxui::Screen& s
   const Time end = page.frame().time + (part - page.frame().time.time_since_epoch() % part) % part;
   const auto heights = [&](signal::Gpu signal) {
     const Span span{end - (2 * width * part), end};
-    return heights_of(page.scene.timeline->parts(page.now(), gpu.id, signal, span, 2UL * width), chart.top, 4 * height);
+    return heights_of(page.scene.timeline->parts(page.now(), gpu.id, signal, span, 2UL * width), chart.top,
+                      4 * height);
   };
   const std::vector<int> area = heights(chart.signal);
   const std::vector<int> busy = chart.has_busy_line ? heights(signal::Busy) : std::vector<int>(area.size());
@@ -58,7 +62,8 @@ void draw(const Page& page, const Gpu& gpu, const Chart& chart, ftxui::Screen& s
       const unsigned bits = filled != 0 ? filled : line;
       if (bits == 0) continue;
       ftxui::Pixel& cell = screen.PixelAt(box.x_min + column, box.y_max - row);
-      cell.character = {'\xE2', static_cast<char>(0xA0U | (bits >> 6U)), static_cast<char>(0x80U | (bits & 0x3FU))};
+      cell.character = {'\xE2', static_cast<char>(0xA0U | (bits >> 6U)),
+                        static_cast<char>(0x80U | (bits & 0x3FU))};
       page.painter.theme().apply(filled != 0 ? chart.ink : Ink::Dim, false, cell);
     }
   }
@@ -70,18 +75,25 @@ std::string window_text(Seconds window) {
   return minutes <= 1440 ? fmt::format("{} h", minutes / 60) : fmt::format("{} d", minutes / 1440);
 }
 
-Element panel(const Page& page, const Gpu& gpu, std::string_view name, std::string_view value, Chart chart, Unit unit) {
-  Titles titles{Line{fmt::format("GPU {} ", gpu_label(gpu.index, gpu.id)), Ink::Strong}.add(name, chart.ink).add(" ").add(figure(value, Ink::Strong))};
+Element panel(const Page& page, const Gpu& gpu, std::string_view name, std::string_view value, Chart chart,
+              Unit unit) {
+  Titles titles{Line{fmt::format("GPU {} ", gpu_label(gpu.index, gpu.id)), Ink::Strong}
+                    .add(name, chart.ink)
+                    .add(" ")
+                    .add(figure(value, Ink::Strong))};
   if (chart.has_busy_line) titles.right = {"⠒ busy " + percent(gpu.readings.busy_pct), Ink::Dim};
   const std::string scale = unit == Unit::Percent ? "100%" : with_unit(chart.top, unit);
-  titles.bottom = {fmt::format("{}, 0 to {}", window_text(page.choices.window), chart.top ? scale : "its peak"), Ink::Dim};
-  return page.painter.panel(std::move(titles), Painter::free_form([&page, &gpu, chart](auto& screen, const auto& box) {
+  titles.bottom = {
+      fmt::format("{}, 0 to {}", window_text(page.choices.window), chart.top ? scale : "its peak"), Ink::Dim};
+  return page.painter.panel(std::move(titles),
+                            Painter::free_form([&page, &gpu, chart](auto& screen, const auto& box) {
                               draw(page, gpu, chart, screen, box);
                             }));
 }
 
 Element busy_chart(const Page& page, const Gpu& gpu) {
-  return panel(page, gpu, "Busy", percent(gpu.readings.busy_pct), {signal::Busy, Ink::Busy, 100.0}, Unit::Percent);
+  return panel(page, gpu, "Busy", percent(gpu.readings.busy_pct), {signal::Busy, Ink::Busy, 100.0},
+               Unit::Percent);
 }
 
 bool shows_sol(const Page& page, const Gpu& gpu) {
@@ -98,18 +110,21 @@ Element memory_chart(const Page& page, const Gpu& gpu) {
 
 Element power_chart(const Page& page, const Gpu& gpu) {
   const GpuReadings& r = gpu.readings;
-  return panel(page, gpu, "Power", with_unit(r.power_w, Unit::Watts), {signal::Power, Ink::Busy, r.power_limit_w}, Unit::Watts);
+  return panel(page, gpu, "Power", with_unit(r.power_w, Unit::Watts),
+               {signal::Power, Ink::Busy, r.power_limit_w}, Unit::Watts);
 }
 
 }  // namespace
 
 Element work_charts(const Page& page, const Gpu& gpu) {
-  if (!shows_sol(page, gpu)) return ftxui::hbox({busy_chart(page, gpu), memory_chart(page, gpu)}) | ftxui::flex;
+  if (!shows_sol(page, gpu))
+    return ftxui::hbox({busy_chart(page, gpu), memory_chart(page, gpu)}) | ftxui::flex;
   const GpuReadings& r = gpu.readings;
-  return ftxui::hbox({panel(page, gpu, "Compute SOL", compute_sol(r.compute_sol_pct, compute_is_lower_bound(r)),
-                            {signal::Compute, Ink::Compute, 100.0, true}, Unit::Percent),
-                      panel(page, gpu, "Memory SOL", percent(r.memory_sol_pct),
-                            {signal::Memory, Ink::Memory, 100.0}, Unit::Percent)}) |
+  return ftxui::hbox(
+             {panel(page, gpu, "Compute SOL", compute_sol(r.compute_sol_pct, compute_is_lower_bound(r)),
+                    {signal::Compute, Ink::Compute, 100.0, true}, Unit::Percent),
+              panel(page, gpu, "Memory SOL", percent(r.memory_sol_pct), {signal::Memory, Ink::Memory, 100.0},
+                    Unit::Percent)}) |
          ftxui::flex;
 }
 

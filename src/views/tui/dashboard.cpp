@@ -9,7 +9,8 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr auto windows = std::to_array<Seconds>({1min, 2min, 5min, 15min, 30min, 1h, 3h, 6h, 12h, 24h, 7 * 24h, 30 * 24h});
+constexpr auto windows =
+    std::to_array<Seconds>({1min, 2min, 5min, 15min, 30min, 1h, 3h, 6h, 12h, 24h, 7 * 24h, 30 * 24h});
 constexpr int steps_in_window = 60;
 constexpr std::size_t longest_filter = 200;
 
@@ -22,7 +23,8 @@ Action action_of(std::string_view key) {
   if (key == "WheelUp" || key == "WheelDown") key.remove_prefix(5);
   if (key == " ") key = "Space";
   const auto* binding = std::ranges::find_if(bindings, [&](const Binding& entry) {
-    return std::ranges::any_of(entry.keys | std::views::split(' '), [&](auto name) { return std::string_view{name} == key; });
+    return std::ranges::any_of(entry.keys | std::views::split(' '),
+                               [&](auto name) { return std::string_view{name} == key; });
   });
   return binding != bindings.end() ? binding->action : Action::None;
 }
@@ -31,7 +33,8 @@ Element view_of(const Page& page) {
   if (page.choices.view == View::Help) return help(page);
   if (page.scene.now == nullptr) {
     const std::string& source = page.scene.source;
-    return page.painter.text({Line{fmt::format(" Reading {}…", source.empty() ? "the GPUs" : source), Ink::Dim}});
+    return page.painter.text(
+        {Line{fmt::format(" Reading {}…", source.empty() ? "the GPUs" : source), Ink::Dim}});
   }
   if (page.choices.view == View::Processes) return process_table(page, page.height, true);
   return page.choices.view == View::Gpu ? gpu_detail(page) : overview(page);
@@ -56,14 +59,16 @@ void Dashboard::draw(ftxui::Screen& screen, const Scene& scene) {
   Lines above;
   Lines below;
   if (whole.height >= 7) above.push_back(top_line(whole));
-  if (whole.height >= 10 && scene.now != nullptr && (scene.speed || scene.is_paused)) below.push_back(time_bar(whole));
+  if (whole.height >= 10 && scene.now != nullptr && (scene.speed || scene.is_paused))
+    below.push_back(time_bar(whole));
   if (whole.height >= 8) below.push_back(bottom_line(whole));
   Page page = whole;
   page.height -= static_cast<int>(above.size() + below.size());
   page_rows_ = std::max(page.height - 4, 1);
 
   painter_.forget_targets();
-  Element all = ftxui::vbox({painter_.text(std::move(above)), with_height(page.height, view_of(page)), painter_.text(std::move(below))});
+  Element all = ftxui::vbox({painter_.text(std::move(above)), with_height(page.height, view_of(page)),
+                             painter_.text(std::move(below))});
   if (choices_.prompt) all = ftxui::dbox({std::move(all), signal_prompt(page, *choices_.prompt)});
   ftxui::Render(screen, all);
 }
@@ -88,7 +93,8 @@ void Dashboard::type(std::string_view key) {
     filter.resize(filter.size() - last.size());
   }
   std::string_view rest = key;
-  if (!rest.empty() && take_glyph(rest).width > 0 && rest.empty() && filter.size() < longest_filter) filter += key;
+  if (!rest.empty() && take_glyph(rest).width > 0 && rest.empty() && filter.size() < longest_filter)
+    filter += key;
 }
 
 void Dashboard::show(View view) {
@@ -113,7 +119,8 @@ Order Dashboard::answer_prompt(Target target, SignalPrompt& prompt) {
     case Action::Down: prompt.choice = std::min(prompt.choice + 1, last); return order;
     case Action::PickSignal: prompt.choice = target.number; return order;
     case Action::SendSignal:
-      order = {.action = Action::SendSignal, .process = prompt.process, .signal = signal_choices()[prompt.choice]};
+      order = {
+          .action = Action::SendSignal, .process = prompt.process, .signal = signal_choices()[prompt.choice]};
       break;
     default: break;
   }
@@ -136,7 +143,9 @@ bool Dashboard::act_on_processes(Target target) {
       processes.cursor = {};
       break;
     case Action::Filter: processes.is_typing = true; break;
-    case Action::PickRow: processes.cursor = {.row = target.number, .first_shown = processes.cursor.first_shown}; break;
+    case Action::PickRow:
+      processes.cursor = {.row = target.number, .first_shown = processes.cursor.first_shown};
+      break;
     default: return false;
   }
   show(View::Processes);
@@ -164,12 +173,15 @@ Order Dashboard::act(Target target) {
       if (std::exchange(choices_.gpu, target.number) == target.number) show(View::Gpu);
       break;
     case Action::Open:
-      if (const auto gpu = std::ranges::find(gpu_ids_, processes.chosen_gpu); choices_.view == View::Processes && gpu != gpu_ids_.end())
+      if (const auto gpu = std::ranges::find(gpu_ids_, processes.chosen_gpu);
+          choices_.view == View::Processes && gpu != gpu_ids_.end())
         choices_.gpu = static_cast<int>(gpu - gpu_ids_.begin());
       show(View::Gpu);
       break;
     case Action::Back:
-      if (choices_.view == View::Gpu || choices_.view == View::Help || std::exchange(processes.filter, {}).empty()) show(View::Overview);
+      if (choices_.view == View::Gpu || choices_.view == View::Help ||
+          std::exchange(processes.filter, {}).empty())
+        show(View::Overview);
       break;
     case Action::ZoomIn: choices_.window = window_from(window, -1); break;
     case Action::ZoomOut: choices_.window = window_from(window, 1); break;
@@ -187,7 +199,8 @@ Order Dashboard::act(Target target) {
     case Action::MuchEarlier: return {Action::Later, -window / 2};
     case Action::MuchLater: return {Action::Later, window / 2};
     case Action::ToStart: return {.action = Action::PickTime, .place = 0};
-    case Action::PickTime: return {.action = Action::PickTime, .place = static_cast<double>(target.number) / time_bar_steps};
+    case Action::PickTime:
+      return {.action = Action::PickTime, .place = static_cast<double>(target.number) / time_bar_steps};
     default: return {target.action};
   }
   return {};

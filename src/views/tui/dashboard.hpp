@@ -7,9 +7,9 @@ namespace gpusol::tui {
 /// What the screen asks of whoever feeds it.
 struct Order {
   Action action = Action::None;
-  Seconds step{};     ///< For Later, which every step in time becomes. One back is negative.
-  double place = 0;   ///< For PickTime: from 0 at the start to 1 at the end.
-  Process process;    ///< For SendSignal.
+  Seconds step{};    ///< For Later, which every step in time becomes. One back is negative.
+  double place = 0;  ///< For PickTime: from 0 at the start to 1 at the end.
+  Process process;   ///< For SendSignal.
   SignalChoice signal{};
 };
 

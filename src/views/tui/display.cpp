@@ -20,10 +20,21 @@ char in_ascii(std::string_view glyph) {
     if (std::popcount(dots) > 3) return std::popcount(dots) > 5 ? '#' : ':';
     return (dots & ~lowest_row) == 0 ? '_' : '-';
   }
-  constexpr auto twins = std::to_array<std::pair<std::string_view, char>>(
-      {{"─", '-'}, {"│┃", '|'}, {"╭╮╰╯✓", '+'}, {"■━", '#'}, {"·…", '.'}, {"×", 'x'}, {"≥→▶▸", '>'}, {"≈", '~'},
-       {"●", '*'}, {"↓▼", 'v'}, {"↑▲", '^'}, {"←", '<'}, {"°", ' '}});
-  const auto* twin = std::ranges::find_if(twins, [&](const auto& entry) { return entry.first.contains(glyph); });
+  constexpr auto twins = std::to_array<std::pair<std::string_view, char>>({{"─", '-'},
+                                                                           {"│┃", '|'},
+                                                                           {"╭╮╰╯✓", '+'},
+                                                                           {"■━", '#'},
+                                                                           {"·…", '.'},
+                                                                           {"×", 'x'},
+                                                                           {"≥→▶▸", '>'},
+                                                                           {"≈", '~'},
+                                                                           {"●", '*'},
+                                                                           {"↓▼", 'v'},
+                                                                           {"↑▲", '^'},
+                                                                           {"←", '<'},
+                                                                           {"°", ' '}});
+  const auto* twin =
+      std::ranges::find_if(twins, [&](const auto& entry) { return entry.first.contains(glyph); });
   return twin != twins.end() ? twin->second : '?';
 }
 

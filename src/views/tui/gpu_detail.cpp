@@ -5,7 +5,7 @@
 #include "model/absolute.hpp"
 #include "model/sol.hpp"
 #include "model/throttle.hpp"
-#include "views/text/sentences.hpp"
+#include "views/text/servers.hpp"
 #include "views/tui/sheet.hpp"
 #include "views/tui/wording.hpp"
 
@@ -48,15 +48,19 @@ Sheet memory_sheet(const Gpu& gpu, int width) {
   sheet.share("in use", share_of(r.memory_used_bytes, r.memory_total_bytes), Ink::Busy);
   sheet.pair("", r.memory_used_bytes, " of ", r.memory_total_bytes, Unit::Bytes);
   sheet.fact("ECC errors", r.ecc_uncorrected_total,
-             fmt::format("{}, and {} corrected", fixed(r.ecc_uncorrected_total, 0), fixed(r.ecc_corrected_total, 0)));
+             fmt::format("{}, and {} corrected", fixed(r.ecc_uncorrected_total, 0),
+                         fixed(r.ecc_corrected_total, 0)));
   return sheet;
 }
 
 Sheet activity_sheet(const Gpu& gpu, int width) {
   Sheet sheet{"Activity", width};
-  for (const auto& [name, field] : {std::pair{"busy", &R::busy_pct}, {"SMs active", &R::sm_active_pct},
-                                    {"occupancy", &R::occupancy_pct}, {"issue slots", &R::issue_pct},
-                                    {"memory busy", &R::memory_busy_pct}, {"encoder", &R::encoder_pct},
+  for (const auto& [name, field] : {std::pair{"busy", &R::busy_pct},
+                                    {"SMs active", &R::sm_active_pct},
+                                    {"occupancy", &R::occupancy_pct},
+                                    {"issue slots", &R::issue_pct},
+                                    {"memory busy", &R::memory_busy_pct},
+                                    {"encoder", &R::encoder_pct},
                                     {"decoder", &R::decoder_pct}})
     sheet.share(name, gpu.readings.*field, Ink::Busy);
   return sheet;
@@ -89,7 +93,8 @@ Sheet clock_sheet(const Gpu& gpu, int width) {
   const R& r = gpu.readings;
   sheet.pair("SM clock", r.sm_clock_mhz, " of ", r.sm_clock_max_mhz, Unit::Megahertz);
   sheet.fact("memory clock", r.memory_clock_mhz, with_unit(r.memory_clock_mhz, Unit::Megahertz));
-  sheet.fact("held back by", r.throttle, r.throttle.value_or(0) == 0 ? "nothing" : throttle_words(r.throttle));
+  sheet.fact("held back by", r.throttle,
+             r.throttle.value_or(0) == 0 ? "nothing" : throttle_words(r.throttle));
   sheet.pair("power", r.power_w, " of ", r.power_limit_w, Unit::Watts);
   sheet.fact("chip", r.temperature_c, with_unit(r.temperature_c, Unit::Celsius));
   sheet.fact("memory", r.memory_temperature_c, with_unit(r.memory_temperature_c, Unit::Celsius));
@@ -98,9 +103,12 @@ Sheet clock_sheet(const Gpu& gpu, int width) {
 }
 
 Sheet slice_sheet(const Slice& slice, int width) {
-  Sheet sheet{fmt::format("MIG slice gi{} {}", slice.instance_id, slice.name.substr(slice.name.rfind(' ') + 1)), width};
+  Sheet sheet{
+      fmt::format("MIG slice gi{} {}", slice.instance_id, slice.name.substr(slice.name.rfind(' ') + 1)),
+      width};
   const R& r = slice.readings;
-  sheet.share(r.compute_sol_pct && compute_is_lower_bound(r) ? "Compute SOL ≥" : "Compute SOL", r.compute_sol_pct, Ink::Compute);
+  sheet.share(r.compute_sol_pct && compute_is_lower_bound(r) ? "Compute SOL ≥" : "Compute SOL",
+              r.compute_sol_pct, Ink::Compute);
   sheet.share("Memory SOL", r.memory_sol_pct, Ink::Memory);
   sheet.share("busy", r.busy_pct, Ink::Busy);
   sheet.pair("memory", r.memory_used_bytes, " of ", r.memory_total_bytes, Unit::Bytes);
@@ -119,8 +127,11 @@ Line gpu_tabs(const Page& page) {
 }
 
 std::string evidence_of(const Finding& finding) {
-  auto figures = finding.evidence | std::views::filter([](const Evidence& entry) { return static_cast<bool>(entry.value); }) |
-                 std::views::transform([](const Evidence& entry) { return fmt::format("{}={}", entry.key, rounded(entry.value)); });
+  auto figures = finding.evidence |
+                 std::views::filter([](const Evidence& entry) { return static_cast<bool>(entry.value); }) |
+                 std::views::transform([](const Evidence& entry) {
+                   return fmt::format("{}={}", entry.key, rounded(entry.value));
+                 });
   return fmt::to_string(fmt::join(figures, " "));
 }
 
@@ -131,32 +142,53 @@ Element summary(const Page& page, const Gpu& gpu) {
     if (!concerns(finding, gpu)) continue;
     add_finding(lines, page.frame(), finding, width);
     // GPUs with the same finding share the words of the one that loses most.
-    wrap_into(lines, {finding.gpus.size() > 1 ? "  Worst GPU " : "  Evidence  ", Ink::Dim}, evidence_of(finding), Ink::Dim, width);
-    if (finding.severity != Severity::Info) wrap_into(lines, {"  Confirm   ", Ink::Dim}, finding.confirm, Ink::Dim, width);
+    wrap_into(lines, {finding.gpus.size() > 1 ? "  Worst GPU " : "  Evidence  ", Ink::Dim},
+              evidence_of(finding), Ink::Dim, width);
+    if (finding.severity != Severity::Info)
+      wrap_into(lines, {"  Confirm   ", Ink::Dim}, finding.confirm, Ink::Dim, width);
   }
   if (lines.empty() || gpu.state != GpuState::Ok) {
     const Line condition = condition_of(page, gpu);
     lines.insert(lines.begin(), condition.width() > 0 ? condition : Line{"No finding so far.", Ink::Dim});
   }
-  if (!gpu.counter_problem.empty()) wrap_into(lines, {"! ", Ink::Warning}, gpu.counter_problem + '.', Ink::Plain, width);
+  if (!gpu.counter_problem.empty())
+    wrap_into(lines, {"! ", Ink::Warning}, gpu.counter_problem + '.', Ink::Plain, width);
 
   const std::string_view route = name_of(gpu.sol_source);
   Line counters{route.empty() ? "no counters" : fmt::format("counters by {}", route), Ink::Dim};
   if (page.scene.is_this_machine) counters.add("  ").add(hint(Action::NextRoute, page.scene.route));
-  return page.painter.panel({{gpu.name.empty() ? "Findings" : gpu.name, Ink::Strong}, std::move(counters), {gpu.id, Ink::Frame}},
-                            std::move(lines));
+  return page.painter.panel(
+      {{gpu.name.empty() ? "Findings" : gpu.name, Ink::Strong}, std::move(counters), {gpu.id, Ink::Frame}},
+      std::move(lines));
 }
 
 Element remarks(const Page& page) {
   Lines lines;
-  const auto add = [&](std::string_view text) { wrap_into(lines, {"- ", Ink::Dim}, text, Ink::Plain, page.inner_width()); };
+  const auto add = [&](std::string_view text) {
+    wrap_into(lines, {"- ", Ink::Dim}, text, Ink::Plain, page.inner_width());
+  };
   for (const Warning& warning : page.scene.remarks->warnings)
     add(fmt::format("{}: {} ({} left out)", warning.source, warning.message, warning.count));
   for (const Note& note : page.scene.remarks->notes) add(note.message);
-  return lines.empty() ? ftxui::emptyElement() : page.painter.panel({{"About the file", Ink::Strong}}, std::move(lines));
+  return lines.empty() ? ftxui::emptyElement()
+                       : page.painter.panel({{"About the file", Ink::Strong}}, std::move(lines));
 }
 
 }  // namespace
+
+Element server_panels(const Page& page, const Gpu* gpu) {
+  ftxui::Elements panels;
+  const Frame& frame = page.frame();
+  for (const auto& [server, facts] :
+       std::views::zip(frame.servers, server_facts(frame, page.now().ceilings))) {
+    if (gpu != nullptr && !server.gpus.empty() && !std::ranges::contains(server.gpus, gpu->id)) continue;
+    Lines lines;
+    for (const auto& [title, text] : facts | std::views::drop(1))
+      wrap_into(lines, Line{title, Ink::Dim}.fit(9), text, Ink::Plain, page.inner_width());
+    panels.push_back(page.painter.panel({{facts.front().text, Ink::Strong}}, std::move(lines)));
+  }
+  return ftxui::vbox(std::move(panels));
+}
 
 Element gpu_detail(const Page& page) {
   if (page.frame().gpus.empty()) return overview(page);
@@ -166,17 +198,20 @@ Element gpu_detail(const Page& page) {
 
   std::vector<Sheet> sheets;
   for (const Slice& slice : gpu.slices) sheets.push_back(slice_sheet(slice, width));
-  for (const auto make : {arithmetic_sheet, memory_sheet, activity_sheet, clock_sheet, link_sheet, burst_sheet})
+  for (const auto make :
+       {arithmetic_sheet, memory_sheet, activity_sheet, clock_sheet, link_sheet, burst_sheet})
     sheets.push_back(make(gpu, width));
 
-  ftxui::Elements parts{summary(page, gpu), waterfall_sheet(gpu, page.inner_width()).panel(page.painter)};
+  ftxui::Elements parts{summary(page, gpu), server_panels(page, &gpu),
+                        waterfall_sheet(gpu, page.inner_width()).panel(page.painter)};
   for (const auto row : sheets | std::views::chunk(columns)) {
     ftxui::Elements panels;
     for (Sheet& sheet : row) panels.push_back(std::move(sheet).panel(page.painter));
     parts.push_back(ftxui::hbox(std::move(panels)));
   }
   for (const auto charts : {work_charts, resource_charts})
-    parts.push_back(charts(page, gpu) | ftxui::size(ftxui::HEIGHT, ftxui::GREATER_THAN, 7) | ftxui::yflex_grow);
+    parts.push_back(charts(page, gpu) | ftxui::size(ftxui::HEIGHT, ftxui::GREATER_THAN, 7) |
+                    ftxui::yflex_grow);
   parts.push_back(remarks(page));
 
   Page rest = page;

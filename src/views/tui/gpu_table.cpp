@@ -25,40 +25,53 @@ bool are_alike(const std::vector<Gpu>& gpus) {
 
 std::vector<Column> columns_of(const Page& page) {
   const auto& gpus = page.frame().gpus;
-  const auto of_gpu = [&gpus](auto cell) { return [&gpus, cell](std::size_t row, int) { return cell(gpus[row]); }; };
+  const auto of_gpu = [&gpus](auto cell) {
+    return [&gpus, cell](std::size_t row, int) { return cell(gpus[row]); };
+  };
   const auto of_readings = [&gpus](auto cell) {
     return [&gpus, cell](std::size_t row, int width) { return cell(gpus[row].readings, width); };
   };
+  const auto marks = [&page](std::size_t row) {
+    return marks_for(page.frame().gpus[row], page.now().ceilings);
+  };
   const auto title = [](std::string_view text, Ink ink = Ink::Dim) { return Line{text, ink}; };
   const auto label = [](const Gpu& gpu) { return Line{gpu_label(gpu.index, gpu.id), Ink::Strong}; };
-  const int label_width = std::max(3, std::ranges::max(gpus | std::views::transform(label), {}, &Line::width).width());
+  const int label_width =
+      std::max(3, std::ranges::max(gpus | std::views::transform(label), {}, &Line::width).width());
   const bool is_wide = page.width >= 110;
   const bool is_very_wide = page.width >= 150;
 
   std::vector<Column> columns{
       {title("GPU"), label_width, 10, of_gpu(label)},
       {title("Compute SOL", Ink::Compute), 12, 9,
-       of_readings([](const GpuReadings& r, int width) {
-         return with_meter(compute_sol(r.compute_sol_pct, compute_is_lower_bound(r)), r.compute_sol_pct, width, Ink::Compute);
-       }),
+       [&gpus, marks](std::size_t row, int width) {
+         const GpuReadings& r = gpus[row].readings;
+         return with_meter(compute_sol(r.compute_sol_pct, compute_is_lower_bound(r)), r.compute_sol_pct,
+                           width, Ink::Compute, marks(row).compute_pct);
+       },
        1, 55},
       {title("Memory SOL", Ink::Memory), 12, 7,
-       of_readings([](const GpuReadings& r, int width) {
-         return with_meter(percent(r.memory_sol_pct), r.memory_sol_pct, width, Ink::Memory);
-       }),
+       [&gpus, marks](std::size_t row, int width) {
+         const Reading share_pct = gpus[row].readings.memory_sol_pct;
+         return with_meter(percent(share_pct), share_pct, width, Ink::Memory, marks(row).memory_pct);
+       },
        1, 55},
-      {title("Busy"), is_wide ? 12 : 4, 8,
-       of_readings([is_wide](const GpuReadings& r, int width) {
-         return is_wide ? with_meter(percent(r.busy_pct), r.busy_pct, width, Ink::Busy) : figure(percent(r.busy_pct));
+      {title("Busy"), is_wide ? 12 : 4, 8, of_readings([is_wide](const GpuReadings& r, int width) {
+         return is_wide ? with_meter(percent(r.busy_pct), r.busy_pct, width, Ink::Busy)
+                        : figure(percent(r.busy_pct));
        }),
        is_wide ? 1 : 0, 55},
-      {title(is_wide ? "Memory GiB" : "GiB"), is_wide ? 10 : 7, 5, of_readings([is_wide](const GpuReadings& r, int) {
-         const auto size = [&](Reading bytes) { return is_wide ? gibibytes(bytes) : fixed(bytes.times(1 / gibibyte), 0); };
+      {title(is_wide ? "Memory GiB" : "GiB"), is_wide ? 10 : 7, 5,
+       of_readings([is_wide](const GpuReadings& r, int) {
+         const auto size = [&](Reading bytes) {
+           return is_wide ? gibibytes(bytes) : fixed(bytes.times(1 / gibibyte), 0);
+         };
          return with_limit(size(r.memory_used_bytes), size(r.memory_total_bytes));
        })},
       {title(is_wide ? "Power W" : "W"), is_wide ? 9 : 5, 4,
        of_readings([is_wide](const GpuReadings& r, int) { return power_of(r, is_wide); })},
-      {title("°C"), 3, 3, of_readings([](const GpuReadings& r, int) { return figure(fixed(r.temperature_c, 0)); })},
+      {title("°C"), 3, 3,
+       of_readings([](const GpuReadings& r, int) { return figure(fixed(r.temperature_c, 0)); })},
       {title("Finding"), 21, 6, of_gpu([&page](const Gpu& gpu) { return condition_of(page, gpu); }), 1, 21},
   };
   if (is_very_wide) {
@@ -82,7 +95,8 @@ Line throttle_legend(const std::vector<Gpu>& gpus) {
   std::uint64_t reasons = 0;
   for (const Gpu& gpu : gpus) reasons |= static_cast<std::uint64_t>(gpu.readings.throttle.value_or(0));
   if (reasons == 0) return {};
-  return Line{"↓", Ink::Warning}.add(" clock held back by " + throttle_words(throttle_from_mask(reasons)), Ink::Dim);
+  return Line{"↓", Ink::Warning}.add(" clock held back by " + throttle_words(throttle_from_mask(reasons)),
+                                     Ink::Dim);
 }
 
 }  // namespace
@@ -92,13 +106,21 @@ Element gpu_table(const Page& page, int height) {
   const auto count = static_cast<int>(gpus.size());
   const int shown = std::clamp(height - Painter::panel_height - 1, 1, count);
   Choices& choices = page.choices;
-  const int first = choices.first_gpu_shown = first_row_shown(choices.first_gpu_shown, choices.gpu, shown, count);
+  const int first = choices.first_gpu_shown =
+      first_row_shown(choices.first_gpu_shown, choices.gpu, shown, count);
 
   const Table table{columns_of(page), page.inner_width()};
   Lines lines{table.heading()};
   for (int row = first; row < first + shown; ++row)
-    lines.push_back(std::move(table.row(row).lead_to({Action::PickGpu, row}).choose(count > 1 && row == choices.gpu)));
-  return page.painter.panel({title_of(gpus), range_shown(first, shown, count), throttle_legend(gpus)}, std::move(lines));
+    lines.push_back(
+        std::move(table.row(row).lead_to({Action::PickGpu, row}).choose(count > 1 && row == choices.gpu)));
+  Line legend = throttle_legend(gpus);
+  if (std::ranges::any_of(gpus, [&](const Gpu& gpu) {
+        return gpu.readings.memory_sol_pct && marks_for(gpu, page.now().ceilings).memory_pct;
+      }))
+    legend.add(legend.width() > 0 ? "  ┃" : "┃", Ink::Strong).add(" attainable", Ink::Dim);
+  return page.painter.panel({title_of(gpus), range_shown(first, shown, count), std::move(legend)},
+                            std::move(lines));
 }
 
 }  // namespace gpusol::tui

@@ -68,7 +68,9 @@ Line with_limit(const std::string& used, const std::string& limit) {
 Line meter(Reading share_pct, int width, Ink ink, Reading mark_pct) {
   Line line;
   if (!share_pct || width <= 0) return line.fit(width);
-  const auto cells = [width](double pct) { return static_cast<int>(std::lround(std::clamp(pct, 0.0, 100.0) / 100 * width)); };
+  const auto cells = [width](double pct) {
+    return static_cast<int>(std::lround(std::clamp(pct, 0.0, 100.0) / 100 * width));
+  };
   const int filled = cells(*share_pct);
   const auto draw = [&](int from, int to) {
     const int edge = std::clamp(filled, from, to);
@@ -100,13 +102,11 @@ void wrap_into(Lines& lines, const Line& lead, std::string_view text, Ink ink, i
 Line hint(Action action, std::string_view word) {
   const Binding& binding = *std::ranges::find(bindings, action, &Binding::action);
   std::string_view key = binding.keys.substr(0, binding.keys.find(' '));
-  for (const auto& [name, sign] : {std::pair{"Up", "↑"}, {"Down", "↓"}, {"Left", "←"}, {"Right", "→"}, {"Escape", "Esc"}}) {
+  for (const auto& [name, sign] :
+       {std::pair{"Up", "↑"}, {"Down", "↓"}, {"Left", "←"}, {"Right", "→"}, {"Escape", "Esc"}}) {
     if (key == name) key = sign;
   }
-  return Line{key, Ink::Key}
-      .add(" ")
-      .add(word.empty() ? binding.word : word, Ink::Dim)
-      .lead_to({action});
+  return Line{key, Ink::Key}.add(" ").add(word.empty() ? binding.word : word, Ink::Dim).lead_to({action});
 }
 
 }  // namespace gpusol::tui

@@ -10,10 +10,15 @@ Line spread(Line left, Line right, int width) {
 }
 
 Line tabs(const Page& page) {
-  constexpr std::array actions{Action::ShowOverview, Action::ShowGpu, Action::ShowProcesses, Action::ShowHelp};
+  constexpr std::array actions{Action::ShowOverview, Action::ShowGpu, Action::ShowProcesses,
+                               Action::ShowHelp};
   Line line;
   for (int view = 0; const Action action : actions)
-    line.add(Line{" "}.add(hint(action)).add(" ").lead_to({action}).choose(view++ == std::to_underlying(page.choices.view)));
+    line.add(Line{" "}
+                 .add(hint(action))
+                 .add(" ")
+                 .lead_to({action})
+                 .choose(view++ == std::to_underlying(page.choices.view)));
   return line;
 }
 
@@ -23,9 +28,11 @@ Line status(const Page& page) {
   if (!scene.recording.empty()) line.add(Line{" ● REC", Ink::Critical}.lead_to({Action::Record}));
   if (scene.now == nullptr) return line;
   const Frame& frame = page.frame();
-  if (std::ranges::contains(frame.sources, "simulated", &SourceStatus::name)) line.add(" SIMULATED", Ink::Warning);
+  if (std::ranges::contains(frame.sources, "simulated", &SourceStatus::name))
+    line.add(" SIMULATED", Ink::Warning);
   if (scene.is_paused && !scene.speed) line.add(" PAUSED", Ink::Warning);
-  line.add(" ").add(page.width >= 110 ? frame_time(frame.time, frame.clock, page.format) : page.time_of_day(frame.time));
+  line.add(" ").add(page.width >= 110 ? frame_time(frame.time, frame.clock, page.format)
+                                      : page.time_of_day(frame.time));
   return line.add(" ");
 }
 
@@ -46,7 +53,8 @@ std::vector<Line> hints_of(const Page& page) {
   if (view == View::Processes && scene.is_this_machine) add({Action::Signal});
   hints.push_back(hint(Action::Pause, scene.is_paused ? "go on" : ""));
   if (scene.timeline != nullptr && scene.timeline->node_count() > 1) add({Action::NextNode});
-  if (scene.is_this_machine) hints.push_back(hint(Action::Record, scene.recording.empty() ? "" : "end recording"));
+  if (scene.is_this_machine)
+    hints.push_back(hint(Action::Record, scene.recording.empty() ? "" : "end recording"));
   if (scene.speed) add({Action::Faster, Action::Slower});
   if (view != View::Processes) add({Action::ZoomOut, Action::ZoomIn});
   add({Action::Earlier, Action::Later, Action::ToEnd});
@@ -77,15 +85,19 @@ Line time_bar(const Page& page) {
 
   std::string place = scene.is_seeking ? "seeking…" : "measuring…";
   if (!scene.is_seeking && !scene.whole.empty()) {
-    place = scene.speed ? fmt::format("{} of {}", duration(frame.time - scene.whole.from), duration(scene.whole.length()))
+    place = scene.speed ? fmt::format("{} of {}", duration(frame.time - scene.whole.from),
+                                      duration(scene.whole.length()))
                         : duration(scene.whole.to - frame.time) + " ago";
   }
   Line right = Line{place}.fit_right(25).add(" ");
-  if (!scene.source.empty()) right.add(Line{scene.source, Ink::Dim}.fit(std::min(page.width / 4, Line{scene.source}.width()))).add(" ");
+  if (!scene.source.empty())
+    right.add(Line{scene.source, Ink::Dim}.fit(std::min(page.width / 4, Line{scene.source}.width())))
+        .add(" ");
   if (!scene.remarks->warnings.empty()) right.add("! lines left out ", Ink::Warning);
 
   const int width = page.width - state.width() - right.width();
-  const double done = scene.whole.length() > Seconds::zero() ? (frame.time - scene.whole.from) / scene.whole.length() : 0;
+  const double done =
+      scene.whole.length() > Seconds::zero() ? (frame.time - scene.whole.from) / scene.whole.length() : 0;
   const auto here = std::lround(done * (width - 1));
   for (int x = 0; x < width; ++x) {
     const Line cell = x <= here ? Line{x == here ? "●" : "━", Ink::Key} : Line{"─", Ink::Frame};
@@ -97,12 +109,16 @@ Line time_bar(const Page& page) {
 Line bottom_line(const Page& page) {
   const ProcessChoices& processes = page.choices.processes;
   if (processes.is_typing)
-    return Line{" Filter: ", Ink::Key}.add(processes.filter).add(Line{" "}.choose(true)).add("  Enter keeps it, Escape clears it", Ink::Dim);
+    return Line{" Filter: ", Ink::Key}
+        .add(processes.filter)
+        .add(Line{" "}.choose(true))
+        .add("  Enter keeps it, Escape clears it", Ink::Dim);
   if (!page.scene.notice.empty()) return Line{" "}.add(page.scene.notice, Ink::Strong);
   Line quit = hint(Action::Quit).add(" ");
   Line line;
   for (Line& next : hints_of(page)) {
-    if (line.width() + next.width() + quit.width() + 3 <= page.width) line.add(" ").add(std::move(next)).add(" ");
+    if (line.width() + next.width() + quit.width() + 3 <= page.width)
+      line.add(" ").add(std::move(next)).add(" ");
   }
   return spread(std::move(line), std::move(quit), page.width);
 }
@@ -117,10 +133,13 @@ Element scrolled(const Page& page, Element content) {
   }
   const int shown = page.height - 1;
   scroll = std::clamp(scroll, 0, total - shown);
-  Line more = scroll < total - shown ? Line{"▼ more ", Ink::Key}.lead_to({Action::PageDown}) : Line{"▲ top ", Ink::Key}.lead_to({Action::PageUp});
+  Line more = scroll < total - shown ? Line{"▼ more ", Ink::Key}.lead_to({Action::PageDown})
+                                     : Line{"▲ top ", Ink::Key}.lead_to({Action::PageUp});
   // A frame has its focus in the middle.
-  return ftxui::vbox({with_height(shown, std::move(content) | ftxui::focusPosition(0, scroll + ((shown - 1) / 2)) | ftxui::yframe),
-                      page.painter.text({std::move(more.fit_right(page.width))})});
+  return ftxui::vbox(
+      {with_height(shown,
+                   std::move(content) | ftxui::focusPosition(0, scroll + ((shown - 1) / 2)) | ftxui::yframe),
+       page.painter.text({std::move(more.fit_right(page.width))})});
 }
 
 }  // namespace gpusol::tui

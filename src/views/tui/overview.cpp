@@ -16,11 +16,14 @@ Element charts(const Page& page, int height) {
   const auto& gpus = page.frame().gpus;
   int columns = 1;
   const auto rows = [&] { return (rows_of(gpus) + columns - 1) / columns; };
-  while (height < rows() * 2 * good_chart_height && columns < std::min(page.width / least_chart_pair_width, rows_of(gpus))) ++columns;
+  while (height < rows() * 2 * good_chart_height &&
+         columns < std::min(page.width / least_chart_pair_width, rows_of(gpus)))
+    ++columns;
   const Gpu& chosen = gpus[page.choices.gpu];
   if (gpus.size() == 1 || height < rows() * (good_chart_height - 1)) {
     if (height < 2 * good_chart_height) return work_charts(page, chosen);
-    return ftxui::vbox({work_charts(page, chosen), with_height(height * 2 / 5, resource_charts(page, chosen))});
+    return ftxui::vbox(
+        {work_charts(page, chosen), with_height(height * 2 / 5, resource_charts(page, chosen))});
   }
   ftxui::Elements grid;
   for (const auto row : gpus | std::views::chunk(columns)) {
@@ -37,7 +40,8 @@ Lines finding_lines(const Page& page, int height) {
   for (const Finding& finding : page.now().findings) {
     const auto before = lines.size();
     add_finding(lines, page.frame(), finding, page.inner_width());
-    if (rows_of(lines) > height && before > 0) return {lines.begin(), lines.begin() + static_cast<std::ptrdiff_t>(before)};
+    if (rows_of(lines) > height && before > 0)
+      return {lines.begin(), lines.begin() + static_cast<std::ptrdiff_t>(before)};
   }
   return lines;
 }
@@ -45,7 +49,19 @@ Lines finding_lines(const Page& page, int height) {
 /// Parts, from the top down, that take their rows in the order of their importance.
 class Stack {
  public:
-  enum Place : std::uint8_t { Verdict, Why, Problems, Gpus, Idle, Findings, Charts, Processes, Host, PlaceCount };
+  enum Place : std::uint8_t {
+    Verdict,
+    Why,
+    Problems,
+    Gpus,
+    Servers,
+    Idle,
+    Findings,
+    Charts,
+    Processes,
+    Host,
+    PlaceCount
+  };
 
   explicit Stack(int height) : left_{height} {}
 
@@ -66,7 +82,8 @@ class Stack {
   }
 
   Element finish() {
-    return ftxui::vbox(parts_ | std::views::filter([](const Element& part) { return part != nullptr; }) | std::ranges::to<std::vector>());
+    return ftxui::vbox(parts_ | std::views::filter([](const Element& part) { return part != nullptr; }) |
+                       std::ranges::to<std::vector>());
   }
 
  private:
@@ -83,10 +100,19 @@ Element overview(const Page& page) {
     for (Line& line : lines) line = Line{" "}.add(std::move(line));
     return page.painter.text(std::move(lines));
   };
+  const auto servers = [&] {
+    return indented(frame.servers |
+                    std::views::transform([&](const Server& server) { return server_line(page, server); }) |
+                    std::ranges::to<Lines>());
+  };
   Stack stack{page.height};
   stack.put(Stack::Verdict, indented({verdict_line(frame)}));
   if (frame.gpus.empty()) {
     stack.put(Stack::Problems, indented(problem_lines(frame, page.width - 2)));
+    stack.put(Stack::Servers, server_panels(page, nullptr));
+    if (!findings.empty())
+      stack.put(Stack::Findings,
+                page.painter.panel({{"Findings", Ink::Strong}}, finding_lines(page, stack.left() / 2)));
     stack.put(Stack::Charts, host_strip(page, page.height > 6));
     if (!frame.workloads.empty()) stack.put(Stack::Processes, process_table(page, stack.left(), false));
     return stack.finish();
@@ -96,15 +122,19 @@ Element overview(const Page& page) {
   stack.put(Stack::Host, host_strip(page, is_roomy));
   if (Line idle = idle_line(page); idle.width() > 0) stack.put(Stack::Idle, indented({std::move(idle)}));
   if (!findings.empty() && !is_roomy) {
-    stack.put(Stack::Why, indented({finding_title(frame, findings.front()).add(" " + findings.front().summary)}));
+    stack.put(Stack::Why,
+              indented({finding_title(frame, findings.front()).add(" " + findings.front().summary)}));
   }
+  stack.put(Stack::Servers, servers(), std::max(stack.left() / 3, 1));
   stack.put(Stack::Problems, indented(problem_lines(frame, page.width - 2)), is_roomy ? 6 : 3);
   if (!findings.empty() && is_roomy)
-    stack.put(Stack::Findings, page.painter.panel({{"Findings", Ink::Strong}}, finding_lines(page, stack.left() / 5)));
+    stack.put(Stack::Findings,
+              page.painter.panel({{"Findings", Ink::Strong}}, finding_lines(page, stack.left() / 5)));
   if (!frame.processes.empty() && stack.left() >= 14)
     stack.put(Stack::Processes, process_table(page, std::max(stack.left() * 3 / 10, 6), false));
   const int height = stack.left();
-  stack.fill(Stack::Charts, height >= least_chart_height ? charts(page, height) : ftxui::emptyElement(), height);
+  stack.fill(Stack::Charts, height >= least_chart_height ? charts(page, height) : ftxui::emptyElement(),
+             height);
   return stack.finish();
 }
 

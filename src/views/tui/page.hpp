@@ -89,6 +89,9 @@ int process_sort_count();
 Element work_charts(const Page& page, const Gpu& gpu);
 Element resource_charts(const Page& page, const Gpu& gpu);
 
+/// A panel for each server on that GPU or on none that is known. Without a GPU, for all.
+Element server_panels(const Page& page, const Gpu* gpu);
+
 /// One line, or in a panel if `is_roomy`. Null without any figure.
 Element host_strip(const Page& page, bool is_roomy);
 

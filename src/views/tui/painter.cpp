@@ -60,11 +60,17 @@ class Panel final : public ftxui::Node {
  private:
   [[nodiscard]] Line edge(std::string_view first, Line left, Line right, std::string_view last) const {
     const int room = box_.x_max - box_.x_min - 1;
-    const auto spaced = [](Line title) { return title.width() > 0 ? Line{" "}.add(std::move(title)).add(" ") : Line{}; };
+    const auto spaced = [](Line title) {
+      return title.width() > 0 ? Line{" "}.add(std::move(title)).add(" ") : Line{};
+    };
     left = spaced(left.fit(std::min(left.width(), room - 2)));
     right = left.width() + right.width() + 2 <= room ? spaced(std::move(right)) : Line{};
     const int rule = room - left.width() - right.width();
-    return Line{first, Ink::Frame}.add(std::move(left)).repeat("─", rule, Ink::Frame).add(std::move(right)).add(last, Ink::Frame);
+    return Line{first, Ink::Frame}
+        .add(std::move(left))
+        .repeat("─", rule, Ink::Frame)
+        .add(std::move(right))
+        .add(last, Ink::Frame);
   }
 
   Painter* painter_;
@@ -75,11 +81,12 @@ class Panel final : public ftxui::Node {
 
 Element Painter::text(Lines lines) {
   const auto height = static_cast<int>(lines.size());
-  return std::make_shared<Drawing>(height, [this, lines = std::move(lines)](Screen& screen, const Box& box) mutable {
-    const int width = box.x_max - box.x_min + 1;
-    for (auto [line, y] : std::views::zip(lines, std::views::iota(box.y_min, box.y_max + 1)))
-      draw(screen, line.width() > width ? line.fit(width) : line, box.x_min, y, box.x_max);
-  });
+  return std::make_shared<Drawing>(
+      height, [this, lines = std::move(lines)](Screen& screen, const Box& box) mutable {
+        const int width = box.x_max - box.x_min + 1;
+        for (auto [line, y] : std::views::zip(lines, std::views::iota(box.y_min, box.y_max + 1)))
+          draw(screen, line.width() > width ? line.fit(width) : line, box.x_min, y, box.x_max);
+      });
 }
 
 Element Painter::panel(Titles titles, Element content) {
@@ -95,7 +102,8 @@ void Painter::draw(Screen& screen, const Line& line, int x, int y, int x_max) {
   x_max = std::min(x_max, screen.stencil.x_max);
   ftxui::Pixel* const row = &screen.PixelAt(0, y);
   for (const Line::Run& run : line.runs()) {
-    if (run.target.action != Action::None) targets_.emplace_back(Box{x, std::min(x + run.width - 1, x_max), y, y}, run.target);
+    if (run.target.action != Action::None)
+      targets_.emplace_back(Box{x, std::min(x + run.width - 1, x_max), y, y}, run.target);
     ftxui::Pixel style;
     theme_.apply(run.ink, run.chosen, style);
     for (std::string_view rest = run.text; !rest.empty();) {
@@ -112,7 +120,8 @@ void Painter::draw(Screen& screen, const Line& line, int x, int y, int x_max) {
 }
 
 Target Painter::target_at(int x, int y) const {
-  const auto found = std::ranges::find_last_if(targets_, [&](const auto& entry) { return entry.first.Contain(x, y); });
+  const auto found =
+      std::ranges::find_last_if(targets_, [&](const auto& entry) { return entry.first.Contain(x, y); });
   return found.empty() ? Target{} : found.front().second;
 }
 

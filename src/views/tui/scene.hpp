@@ -16,7 +16,7 @@ struct Scene {
 
   Seconds interval{};  ///< The usual one between frames.
   bool is_paused = false;
-  Span whole;                ///< Where in time one can go. Empty while that is not known.
+  Span whole;                   ///< Where in time one can go. Empty while that is not known.
   std::optional<double> speed;  ///< Of a replay.
   bool is_seeking = false;
 

@@ -11,12 +11,12 @@ class Sheet {
   Sheet(std::string title, int width) : title_{std::move(title)}, width_{width} {}
 
   /// A percentage, with a meter.
-  void share(std::string_view name, Reading share_pct, Ink ink, std::string_view meaning = {}, Reading mark_pct = {}) {
+  void share(std::string_view name, Reading share_pct, Ink ink, std::string_view meaning = {}) {
     constexpr int figure_width = 5;
     constexpr int meaning_width = 38;
     const int room = width_ - name_width - figure_width;
     const bool is_explained = !meaning.empty() && room > meaning_width + 8;
-    Line line = meter(share_pct, is_explained ? room - meaning_width : room, ink, mark_pct);
+    Line line = meter(share_pct, is_explained ? room - meaning_width : room, ink);
     line.add(figure(percent(share_pct)).fit_right(figure_width));
     add(name, share_pct, is_explained ? line.add("  ").add(meaning, Ink::Dim) : line);
   }
@@ -25,7 +25,8 @@ class Sheet {
   void fact(std::string_view name, Reading reading, std::string_view text) { add(name, reading, text); }
 
   void pair(std::string_view name, Reading first, std::string_view between, Reading second, Unit unit) {
-    add(name, first, Line{with_unit(first, unit)}.add(between, Ink::Dim).add(figure(with_unit(second, unit))));
+    add(name, first,
+        Line{with_unit(first, unit)}.add(between, Ink::Dim).add(figure(with_unit(second, unit))));
   }
 
   Element panel(Painter& painter) && { return painter.panel({{title_, Ink::Strong}}, std::move(lines_)); }

@@ -14,10 +14,15 @@ Table::Table(std::vector<Column> columns, int width)
     for (const Column& column : columns_) left -= column.width + gap_;
     return left;
   };
-  while (columns_.size() > 1 && spare() < 0) columns_.erase(std::ranges::min_element(columns_, {}, &Column::importance));
+  while (columns_.size() > 1 && spare() < 0)
+    columns_.erase(std::ranges::min_element(columns_, {}, &Column::importance));
   // Only whole rounds, so that meters of the same kind stay the same length.
-  const auto step = [](const Column& column) { return std::clamp(column.most_width - column.width, 0, column.growth); };
-  for (int round = 0; (round = std::ranges::fold_left(columns_ | std::views::transform(step), 0, std::plus{})) > 0 && round <= spare();) {
+  const auto step = [](const Column& column) {
+    return std::clamp(column.most_width - column.width, 0, column.growth);
+  };
+  for (int round = 0;
+       (round = std::ranges::fold_left(columns_ | std::views::transform(step), 0, std::plus{})) > 0 &&
+       round <= spare();) {
     for (Column& column : columns_) column.width += step(column);
   }
   if (columns_.back().growth > 0) columns_.back().width += std::max(spare(), 0);

@@ -23,7 +23,9 @@ constexpr auto palettes = std::to_array<Palette>({
     {{231, 231, 252, 252, 231, 51, 214, 231, 87, 226, 210}, 16, terminals_own},
 });
 
-Color colour_of(int number) { return number == terminals_own ? Color{} : static_cast<Color::Palette256>(number); }
+Color colour_of(int number) {
+  return number == terminals_own ? Color{} : static_cast<Color::Palette256>(number);
+}
 
 }  // namespace
 

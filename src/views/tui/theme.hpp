@@ -9,7 +9,19 @@
 namespace gpusol::tui {
 
 /// What a piece of text means. A quantity has its ink everywhere.
-enum class Ink : std::uint8_t { Plain, Strong, Dim, Frame, Key, Compute, Memory, Busy, Good, Warning, Critical };
+enum class Ink : std::uint8_t {
+  Plain,
+  Strong,
+  Dim,
+  Frame,
+  Key,
+  Compute,
+  Memory,
+  Busy,
+  Good,
+  Warning,
+  Critical
+};
 inline constexpr std::size_t ink_count = 11;
 
 class Theme {

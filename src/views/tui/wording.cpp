@@ -5,6 +5,7 @@
 #include <ranges>
 
 #include "model/sol.hpp"
+#include "views/text/servers.hpp"
 
 namespace gpusol::tui {
 namespace {
@@ -30,6 +31,9 @@ constexpr auto phrases = std::to_array<Phrase>({
     {"idle-allocated", "", "held but idle"},
     {"throttled", "heat", "slowed by heat"},
     {"throttled", "", "at its power limit"},
+    {"kv-cache-bound", "", "KV cache is full"},
+    {"batch-limited", "", "batch limit too low"},
+    {"underloaded-server", "", "too little traffic"},
     {"memory-leak", "", "memory grows"},
     {"memory-near-full", "", "memory near full"},
 });
@@ -43,26 +47,29 @@ Line in_few_words(const Finding& finding) {
   const auto level = std::to_underlying(finding.severity);
   const bool is_praise = finding.id == "compute-bound" || finding.id == "memory-bound";
   const bool is_remark = finding.severity == Severity::Info && !is_praise;
-  return {fmt::format("{}{}{}", is_remark ? "· " : signs.at(level), phrase != phrases.end() ? phrase->words : finding.id,
-                      finding.sure ? "" : "?"),
+  return {fmt::format("{}{}{}", is_remark ? "· " : signs.at(level),
+                      phrase != phrases.end() ? phrase->words : finding.id, finding.sure ? "" : "?"),
           is_remark ? Ink::Plain : inks.at(level)};
 }
 
-bool is_within(std::string_view id, const Gpu& gpu) {
-  return id == gpu.id || std::ranges::contains(gpu.slices, id, &Slice::id);
+bool is_at_work(const Gpu& gpu) {
+  return effective_busy(gpu.readings)
+             .or_else(gpu.readings.sm_active_pct)
+             .or_else(gpu.readings.compute_sol_pct)
+             .value_or(0) >= 1;
 }
-
-bool is_at_work(const Gpu& gpu) { return effective_busy(gpu.readings).or_else(gpu.readings.sm_active_pct).or_else(gpu.readings.compute_sol_pct).value_or(0) >= 1; }
 
 std::string holders_of(const Frame& frame, const std::string& id) {
   std::set<std::string> holders;
   const auto add = [&](const std::string& user, const std::string& workload) {
     if (user.empty() && workload.empty()) return;
-    holders.insert(user.empty() || workload.empty() ? user + workload : fmt::format("{} ({})", user, workload));
+    holders.insert(user.empty() || workload.empty() ? user + workload
+                                                    : fmt::format("{} ({})", user, workload));
   };
   for (const Process& process : frame.processes) {
     for (const GpuUse& use : process.gpus) {
-      if (id == (use.instance_id ? slice_id(use.id, *use.instance_id) : use.id)) add(process.user, process.workload);
+      if (id == (use.instance_id ? slice_id(use.id, *use.instance_id) : use.id))
+        add(process.user, process.workload);
     }
   }
   for (const Workload& workload : frame.workloads) {
@@ -73,16 +80,8 @@ std::string holders_of(const Frame& frame, const std::string& id) {
 
 }  // namespace
 
-std::string label_of(const Frame& frame, std::string_view id) {
-  const auto gpu = std::ranges::find_if(frame.gpus, [&](const Gpu& other) { return is_within(id, other); });
-  if (gpu == frame.gpus.end()) return gpu_label(std::nullopt, id);
-  const auto slice = std::ranges::find(gpu->slices, id, &Slice::id);
-  const std::string label = gpu_label(gpu->index, gpu->id);
-  return slice == gpu->slices.end() ? label : slice_id(label, slice->instance_id);
-}
-
 bool concerns(const Finding& finding, const Gpu& gpu) {
-  return std::ranges::any_of(finding.gpus, [&](const std::string& id) { return is_within(id, gpu); });
+  return std::ranges::any_of(finding.gpus, [&](const std::string& id) { return gpu.has(id); });
 }
 
 Line condition_of(const Page& page, const Gpu& gpu) {
@@ -93,7 +92,8 @@ Line condition_of(const Page& page, const Gpu& gpu) {
   const auto hold = std::ranges::find(now.idle, gpu.id, &IdleHold::id);
   // The findings are of the last minute, which may have had work.
   if (hold != now.idle.end()) return {"! held but idle", Ink::Warning};
-  const auto finding = std::ranges::find_if(now.findings, [&](const Finding& other) { return concerns(other, gpu); });
+  const auto finding =
+      std::ranges::find_if(now.findings, [&](const Finding& other) { return concerns(other, gpu); });
   if (finding != now.findings.end()) return in_few_words(*finding);
   if (!effective_busy(gpu.readings)) return {};
   if (!is_at_work(gpu)) return {"idle", Ink::Dim};
@@ -127,14 +127,19 @@ Line verdict_line(const Frame& frame) {
   clause(compute_sol(compute, lower_bound), Ink::Compute, " of peak arithmetic");
   clause(percent(memory), Ink::Memory, " of peak bandwidth");
   if (compute || memory) return line;
-  return line.add(std::ranges::any_of(working, has_counters, &Gpu::readings) ? ". Not all have counters" : ". Only counters can tell how much is real work");
+  return line.add(std::ranges::any_of(working, has_counters, &Gpu::readings)
+                      ? ". Not all have counters"
+                      : ". Only counters can tell how much is real work");
 }
 
 Line finding_title(const Frame& frame, const Finding& finding) {
   Line title = in_few_words(finding);
-  const auto labels = finding.gpus | std::views::transform([&](const auto& id) { return label_of(frame, id); });
-  if (finding.gpus.size() > 4) return title.add(fmt::format(" ({})", counted(finding.gpus.size(), "GPU")), Ink::Dim);
-  return finding.gpus.empty() ? title : title.add(fmt::format(" (GPU {})", fmt::join(labels, ", ")), Ink::Dim);
+  const auto labels =
+      finding.gpus | std::views::transform([&](const auto& id) { return label_of(frame, id); });
+  if (finding.gpus.size() > 4)
+    return title.add(fmt::format(" ({})", counted(finding.gpus.size(), "GPU")), Ink::Dim);
+  return finding.gpus.empty() ? title
+                              : title.add(fmt::format(" (GPU {})", fmt::join(labels, ", ")), Ink::Dim);
 }
 
 void add_finding(Lines& lines, const Frame& frame, const Finding& finding, int width) {
@@ -147,6 +152,36 @@ void add_finding(Lines& lines, const Frame& frame, const Finding& finding, int w
   }
   wrap_into(lines, title, finding.summary, Ink::Plain, width);
   wrap_into(lines, Line{}.fit(title.width()).add("→ ", Ink::Key), finding.advice, Ink::Plain, width);
+}
+
+Line server_line(const Page& page, const Server& server) {
+  const ServerReadings& r = server.readings;
+  const auto labels =
+      server.gpus | std::views::transform([&](const auto& id) { return label_of(page.frame(), id); });
+  Line line{server.engine.empty() ? "Server" : server.engine, Ink::Key};
+  line.add(
+      labels.empty() ? fmt::format(" {}  ", server.id) : fmt::format(" GPU {}  ", fmt::join(labels, ",")),
+      Ink::Dim);
+  if (!server.problem.empty()) return line.add("! ", Ink::Warning).add(server.problem);
+  line.add(figure(rounded(r.output_tokens_per_s), Ink::Strong)).add(" tokens/s", Ink::Dim);
+  const ServerCeiling* ceiling = ceiling_for(server, page.now().ceilings);
+  if (ceiling != nullptr && ceiling->attained_pct())
+    line.add(", " + percent(ceiling->attained_pct())).add(" of ceiling", Ink::Dim);
+  const auto add = [&](std::string_view name, const std::string& value) {
+    if (value != "-" && line.width() + std::ssize(name) + std::ssize(value) + 4 <= page.width)
+      line.add(fmt::format("  {} ", name), Ink::Dim).add(value);
+  };
+  add("running", rounded(r.running_requests));
+  add("waiting", rounded(r.waiting_requests));
+  add("KV", percent(r.kv_cache_pct));
+  if (ceiling != nullptr) {
+    add("MFU", percent(ceiling->mfu_pct));
+    add("MBU", percent(ceiling->mbu_pct));
+  }
+  add("first token", with_unit(r.time_to_first_token_s, Unit::Duration));
+  add("each", with_unit(r.time_per_token_s, Unit::Duration));
+  if (!server.model_name.empty()) add("model", server.model_name);
+  return line;
 }
 
 Line idle_line(const Page& page) {
@@ -167,7 +202,8 @@ Line idle_line(const Page& page) {
     line.add(line.width() == 0 ? "Idle  " : "; ", Ink::Warning)
         .add(fmt::format("{} holds GPU {} since {}{}", holder, fmt::join(holding.labels, ", "),
                          hold.began_unseen ? "before " : "", page.time_of_day(hold.span.from)))
-        .add(fmt::format(" ({}{})", hold.began_unseen ? "over " : "", duration(hold.span.length())), Ink::Dim);
+        .add(fmt::format(" ({}{})", hold.began_unseen ? "over " : "", duration(hold.span.length())),
+             Ink::Dim);
   }
   return line;
 }

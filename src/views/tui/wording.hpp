@@ -5,9 +5,6 @@
 // What the screen says in words.
 namespace gpusol::tui {
 
-/// "3", or "3/gi5" for a slice.
-std::string label_of(const Frame& frame, std::string_view id);
-
 /// Whether it is about this GPU, or one of its slices.
 bool concerns(const Finding& finding, const Gpu& gpu);
 
@@ -22,6 +19,9 @@ Line finding_title(const Frame& frame, const Finding& finding);
 
 /// The title, what was seen and the advice.
 void add_finding(Lines& lines, const Frame& frame, const Finding& finding, int width);
+
+/// Its load, and how near it is to its ceiling.
+Line server_line(const Page& page, const Server& server);
 
 /// Who holds idle GPUs, and since when. Empty when nobody does.
 Line idle_line(const Page& page);

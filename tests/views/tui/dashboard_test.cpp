@@ -84,7 +84,8 @@ TEST(Dashboard, EightGpusFitEightyByTwentyFour) {
 
 TEST(Dashboard, ALargeTerminalHasChartsForEveryGpuAndNoEmptyRow) {
   const Grid grid = Bench{8}.draw(160, 60);
-  for (const auto* part : {"GPU 0 Compute SOL", "GPU 7 Memory SOL", "Findings", "Processes ─", "Host", "Clock MHz"})
+  for (const auto* part :
+       {"GPU 0 Compute SOL", "GPU 7 Memory SOL", "Findings", "Processes ─", "Host", "Clock MHz"})
     EXPECT_THAT(grid, Contains(HasSubstr(part)));
   EXPECT_THAT(grid, Not(Contains(std::string(160, ' '))));
 }
@@ -101,7 +102,8 @@ TEST(Dashboard, TheChosenGpuStaysInSightInALowTerminal) {
 TEST(Dashboard, AMissingFigureIsADashWithItsReasonInTheDetail) {
   Bench bench{1, [](Frame& frame) {
                 drop_counters(frame.gpus[0].readings, Missing::NoPermission);
-                frame.gpus[0].readings.compute_sol_pct = frame.gpus[0].readings.memory_sol_pct = Missing::NoPermission;
+                frame.gpus[0].readings.compute_sol_pct = frame.gpus[0].readings.memory_sol_pct =
+                    Missing::NoPermission;
               }};
   const Grid grid = bench.draw(80, 24);
   EXPECT_THAT(grid, Contains(testing::ContainsRegex("│   0 +- +- +98% ")));
@@ -121,7 +123,8 @@ TEST(Dashboard, EveryLineOfAScrolledViewCanBeSeen) {
       seen.insert_range(bench.draw(80, height));
       bench.dashboard.press("PageDown");
     }
-    for (const std::string& row : whole) EXPECT_TRUE(seen.contains(row) || row == std::string(80, ' ')) << row;
+    for (const std::string& row : whole)
+      EXPECT_TRUE(seen.contains(row) || row == std::string(80, ' ')) << row;
   }
 }
 

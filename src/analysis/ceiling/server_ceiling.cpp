@@ -1,0 +1,149 @@
+#include "analysis/ceiling/server_ceiling.hpp"
+
+#include <fmt/format.h>
+
+#include <expected>
+
+namespace gpusol {
+namespace {
+
+// A minute with fewer prompts than usual can be a little faster than the mean that the ceiling is for.
+constexpr double most_attained_pct = 110;
+
+template <class T>
+using Known = std::expected<T, std::string>;
+
+std::unexpected<std::string> unknown(std::string reason) { return std::unexpected{std::move(reason)}; }
+
+// vLLM's own choice, where its command line makes none.
+Reading default_max_batch(const ServerTrace& trace, const Datasheet& gpu) {
+  if (trace.server.engine != "vllm") return {};
+  return gpu.memory_gb >= 70 && !trace.gpu_name.contains("A100") ? 1024.0 : 256.0;
+}
+
+Known<Deployment> deployment_of(const ServerTrace& trace, const Thresholds& limits) {
+  const Server& server = trace.server;
+  const ServerSettings& settings = server.settings;
+  if (settings.speculative) return unknown("speculative decoding is outside the method");
+  if (settings.pipeline_parallel.value_or(1) > 1)
+    return unknown("pipeline parallelism is outside the method");
+  if (!settings.model)
+    return unknown(server.model_problem.empty() ? "its model is not known. Name it with --model"
+                                                : server.model_problem);
+  if (server.gpus.empty())
+    return unknown("its GPUs are not known. If they are here, name them with --devices");
+  if (trace.gpu_name.empty()) return unknown("its GPUs are MIG slices, of different kinds, or have no name");
+  const Datasheet* gpu = find_datasheet(trace.gpu_name, limits.own_gpus);
+  if (gpu == nullptr)
+    return unknown(fmt::format("the peaks of the {} are not known. Give them with --peaks", trace.gpu_name));
+
+  const auto gpus = static_cast<double>(server.gpus.size());
+  const double groups = std::max(1.0, settings.data_parallel.value_or(1));
+  if (const double needed = groups * settings.tensor_parallel.value_or(1); needed > gpus)
+    return unknown(fmt::format("it runs on {} GPUs, of which {} can be seen from here", needed, gpus));
+  Deployment deployment{
+      .model = *settings.model, .gpu = *gpu, .gpus = gpus, .kv_capacity_tokens = settings.kv_capacity_tokens};
+  deployment.model.weights = settings.weights.value_or(deployment.model.weights);
+  deployment.model.kv = settings.kv.value_or(deployment.model.kv);
+  deployment.max_batch = settings.max_batch.or_else(default_max_batch(trace, *gpu)).times(groups);
+  if (groups > 1 && deployment.model.shape.experts > 0) {
+    deployment.parallel = Parallel::DataAndExperts;
+  } else {
+    deployment.replicas = groups;
+    deployment.gpus = gpus / groups;
+  }
+  return deployment;
+}
+
+void add_utilization(ServerCeiling& result, const Deployment& deployment, const Traffic& traffic,
+                     Reading prompt_rate) {
+  if (!result.output_tokens_per_s || !prompt_rate || !traffic.concurrency) return;
+  const double batch = std::max(1.0, *traffic.concurrency / deployment.replicas);
+  const double steps_per_s = std::max(*result.output_tokens_per_s / batch, 1e-9);
+  const Step step = step_of(deployment, traffic, batch, *prompt_rate / steps_per_s);
+  result.mfu_pct = 100 * step.total(&Term::compute_s) * steps_per_s / deployment.replicas;
+  result.mbu_pct = 100 * step.total(&Term::memory_s) * steps_per_s / deployment.replicas;
+}
+
+Known<void> add_ceilings(ServerCeiling& result, Deployment deployment, const ServerLoad& load) {
+  if (!result.input_len || !result.output_len)
+    return unknown(
+        "the lengths of its requests are not known: none has ended, or its metrics do not count them");
+  Traffic traffic{.input_len = std::max(1.0, *result.input_len),
+                  .output_len = std::max(1.0, *result.output_len),
+                  .computed_share = 1 - (load.active.mean(signal::PrefixHits).value_or(0) / 100)};
+  result.max_batch = deployment.max_batch;
+  auto full = ceiling_of(deployment, traffic);
+  if (!full)
+    return unknown(
+        "by its config.json, the model does not fit on its GPUs. It may be offloaded, or quantized on "
+        "loading");
+  deployment.max_batch = {};
+  result.at_full_cache = ceiling_of(deployment, traffic);
+  if (result.concurrency) {
+    // What runs at once evidently fits, as when requests share a prefix.
+    traffic.concurrency = std::max(1.0, *result.concurrency);
+    deployment.kv_capacity_tokens = 1e18;
+    deployment.gpu.memory_gb = 1e9;
+    result.at_concurrency = ceiling_of(deployment, traffic);
+    add_utilization(result, deployment, traffic, load.active.mean(signal::PromptRate));
+    if (*traffic.concurrency > full->attainable.batch) full = result.at_concurrency;
+  }
+  if (result.attained_pct().value_or(0) > most_attained_pct) {
+    result.at_concurrency.reset();
+    result.mfu_pct = result.mbu_pct = Missing::OutOfRange;
+    return unknown(
+        "it is faster than the method allows, so it does not work as its model and settings suggest");
+  }
+  result.at_full_batch = std::move(full);
+  return {};
+}
+
+}  // namespace
+
+ServerCeiling ceiling_of(const ServerTrace& trace, const ServerLoad& load, const Thresholds& limits) {
+  const auto mean = [&](signal::Serving signal) {
+    return load.active.mean(signal).or_else(load.all.mean(signal));
+  };
+  ServerCeiling result{.node = trace.node,
+                       .server = trace.server.id,
+                       .gpus = trace.server.gpus,
+                       .input_len = mean(signal::InputLen),
+                       .output_len = mean(signal::OutputLen),
+                       .concurrency = load.active.mean(signal::Running),
+                       .output_tokens_per_s = mean(signal::OutputRate)};
+  const auto added = load.all.empty()
+                         ? unknown("its metrics have not been read")
+                         : deployment_of(trace, limits).and_then([&](const Deployment& deployment) {
+                             return add_ceilings(result, deployment, load);
+                           });
+  result.problem = added.error_or("");
+  return result;
+}
+
+std::vector<ServerCeiling> ceilings_of(const Trace& trace, bool only_recent) {
+  std::vector<ServerCeiling> ceilings;
+  for (const ServerTrace* server : trace.servers(only_recent))
+    ceilings.push_back(ceiling_of(*server, only_recent ? server->recent() : server->whole, trace.limits()));
+  return ceilings;
+}
+
+SolMarks marks_for(const Gpu& gpu, std::span<const ServerCeiling> ceilings) {
+  const auto is_on_gpu = [&](const ServerCeiling& ceiling) {
+    return std::ranges::contains(ceiling.gpus, gpu.id);
+  };
+  const auto found = std::ranges::find_if(ceilings, is_on_gpu);
+  // The meters of a shared GPU show the sum of its servers.
+  if (std::ranges::count_if(ceilings, is_on_gpu) != 1) return {};
+  const auto& ceiling = found->at_concurrency;
+  if (!ceiling) return {};
+  double clock_ratio = 1;
+  const Peaks* peaks = find_peaks(gpu.name);
+  if (peaks != nullptr && peaks->tensor_flops > 0 && gpu.readings.sm_clock_mhz.value_or(0) > 0)
+    clock_ratio =
+        peaks->sheet.bf16_tflops * 1e6 / (peaks->sms * peaks->tensor_flops) / *gpu.readings.sm_clock_mhz;
+  return {std::min(100.0, ceiling->attainable.compute_sol_pct * clock_ratio),
+          ceiling->attainable.memory_sol_pct};
+}
+
+}  // namespace gpusol

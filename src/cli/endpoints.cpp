@@ -1,0 +1,35 @@
+#include <array>
+
+#include "app/commands.hpp"
+#include "cli/command.hpp"
+#include "sources/serving/server_worker.hpp"
+
+namespace gpusol::cli {
+namespace {
+
+constexpr auto options = std::to_array<Option>({{"json", "", "Print the list as JSON"}});
+
+Result<> complete(const Arguments& /*arguments*/, Request& request) {
+  request.live.interval = Seconds{0.15};
+  request.live.nvidia.route = SolSource::None;
+  request.live.server_patience = 3 * server_patience;
+  request.live.awaits_silent_servers = true;
+  request.selection.count = 1;
+  return {};
+}
+
+}  // namespace
+
+Command endpoints_command() {
+  return {.name = "endpoints",
+          .summary = "List the inference servers on this machine, and why any was not found",
+          .examples =
+              "  gpusol endpoints\n"
+              "  gpusol endpoints --no-discovery --server localhost:8000",
+          .operands = Operands::None,
+          .options = options,
+          .complete = complete,
+          .run = run_endpoints};
+}
+
+}  // namespace gpusol::cli

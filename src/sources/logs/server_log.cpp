@@ -1,0 +1,147 @@
+#include "sources/logs/server_log.hpp"
+
+#include <ranges>
+
+#include "platform/strings.hpp"
+
+namespace gpusol {
+namespace {
+
+constexpr std::size_t largest_scrape = 16U << 20U;
+
+std::string_view metric_in(std::string_view line) { return line.substr(0, line.find_first_of("{ ,;\t")); }
+
+bool is_sample(std::string_view line) {
+  const auto sample = engine_of_metric(line).empty() ? std::nullopt : parse_exposition_line(line);
+  return sample && to_number(sample->value);
+}
+
+// 0 for a line that is no such header.
+char separator_of_header(std::string_view line) {
+  CellSplitter splitter;
+  for (const char separator : {',', ';', '\t'}) {
+    const auto& cells = splitter.split(line, separator);
+    if (std::ranges::count_if(
+            cells, [](std::string_view cell) { return TotalsBuilder::knows(lower_case(cell)); }) >= 2)
+      return separator;
+  }
+  return 0;
+}
+
+bool is_time(std::string_view header) {
+  return header.starts_with("time ") || header == "time" || header.starts_with("timestamp") ||
+         header == "date";
+}
+
+}  // namespace
+
+bool starts_server_log(std::string_view line) { return is_sample(line) || separator_of_header(line) != 0; }
+
+std::optional<ServerLog::Look> ServerLog::end_scrape(std::uint64_t line) {
+  if (scrape_.empty()) return std::nullopt;
+  return Look{scrape_stamp_, parse_server_scrape(std::exchange(scrape_, {})), line};
+}
+
+Result<std::optional<ServerLog::Look>> ServerLog::read_scrape_line(const Line& line) {
+  std::optional<Look> ended;
+  if (!engine_of_metric(line.text).empty()) {
+    if (!TotalsBuilder::knows(metric_in(line.text))) return ended;
+    const auto series = line.text.substr(0, line.text.rfind(' '));
+    if (series == first_series_ || scrape_.size() > largest_scrape) ended = end_scrape(line.number);
+    if (scrape_.empty()) first_series_ = series;
+    scrape_.append(line.text).append("\n");
+    return ended;
+  }
+  // Other programs' metrics, such as Python's own, have an underscore where a date has none.
+  if (line.text.starts_with('#') || metric_in(line.text).contains('_')) return ended;
+  const auto stamp = times_.read_line(line.text);
+  if (!stamp) return error_of(stamp);
+  if (*stamp) {
+    ended = end_scrape(line.number);
+    scrape_stamp_ = *stamp;
+  } else {
+    ledger_->count(LeftOut::OtherLine, line.number);
+  }
+  return ended;
+}
+
+Result<std::optional<ServerLog::Look>> ServerLog::read_row(const Line& line) {
+  const auto& cells = splitter_.split(line.text, separator_);
+  if (std::ranges::all_of(cells, &std::string_view::empty)) return std::nullopt;
+  if (cells.size() != headers_.size() || !line.ended) {
+    ledger_->count(line.ended ? LeftOut::MalformedRow : LeftOut::CutOff, line.number);
+    return std::nullopt;
+  }
+  Look look{.line = line.number};
+  TotalsBuilder builder;
+  for (const auto [header, cell] : std::views::zip(headers_, cells)) {
+    std::string digits{cell};
+    // A spreadsheet that parts cells with something else has its decimal comma, and no other, in these plain
+    // numbers.
+    if (std::ranges::count(digits, ',') == 1 && separator_ != ',') std::ranges::replace(digits, ',', '.');
+    if (is_time(header)) {
+      auto stamp = times_.read(digits);
+      if (!stamp) return error_of(stamp);
+      look.stamp = *stamp;
+      if (look.stamp) continue;
+      ledger_->count(LeftOut::BadTime, line.number);
+      return std::nullopt;
+    }
+    if (!TotalsBuilder::knows(header)) continue;
+    const auto value = to_number(digits);
+    if (!value) ledger_->count(cell.empty() ? LeftOut::NotAvailable : LeftOut::NotANumber, line.number);
+    builder.add(header, {}, value ? Reading{*value} : Reading{});
+  }
+  look.totals = builder.finish();
+  return look;
+}
+
+Result<std::optional<ServerLog::Look>> ServerLog::next_look() {
+  while (auto line = lines_->next()) {
+    if (trim(line->text).empty()) continue;
+    if (const char separator = line->text.contains('{') ? '\0' : separator_of_header(line->text);
+        separator != 0) {
+      if (std::exchange(separator_, separator) != 0) ledger_->count(LeftOut::RepeatedHeader, line->number);
+      headers_.assign_range(splitter_.split(line->text, separator) | std::views::transform(lower_case));
+      continue;
+    }
+    if (separator_ == 0) line->text = trim(line->text);
+    auto look = separator_ != 0 ? read_row(*line) : read_scrape_line(*line);
+    if (!look) return failure("line {}: {}", line->number, look.error());
+    if (*look) return look;
+  }
+  return end_scrape(0);
+}
+
+Result<bool> ServerLog::next(Frame& frame) {
+  for (;;) {
+    const auto found = next_look();
+    if (!found) return error_of(found);
+    const std::optional<Look>& look = *found;
+    if (!look) return false;
+    const Stamp stamp = look->stamp.value_or(
+        Stamp{last_ ? *last_ + to_duration(options_->interval) : Time{}, Clock::Assumed});
+    if (!look->stamp && last_)
+      ledger_->note("assumed-interval",
+                    fmt::format("{} has no times, so its rates assume the --interval between samples.",
+                                ledger_->source()));
+    if (stamp.time <= last_) {
+      ledger_->count(LeftOut::RepeatedTime, look->line);
+      continue;
+    }
+    // One sample does not speak for a gap in the log.
+    const Seconds step = last_ ? stamp.time - *last_ : options_->interval;
+    const bool is_gap = usual_step_ > Seconds::zero() && step > 5 * usual_step_;
+    frame = {.time = stamp.time, .clock = stamp.clock, .interval = is_gap ? usual_step_ : step};
+    if (std::exchange(last_, stamp.time)) usual_step_ = step;
+    Server& server = frame.servers.emplace_back(
+        Server{.id = ledger_->source().substr(ledger_->source().rfind('/') + 1),
+               .engine = look->totals.engine,
+               .model_name = look->totals.model_name,
+               .readings = meter_.update(stamp.time.time_since_epoch(), look->totals)});
+    add_settings(look->totals, server.settings);
+    return true;
+  }
+}
+
+}  // namespace gpusol

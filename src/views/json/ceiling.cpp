@@ -1,0 +1,139 @@
+#include "model/frame_json.hpp"
+#include "views/json/documents.hpp"
+
+namespace gpusol {
+namespace {
+
+// The times are those at the datasheet's peaks, from which any level's follow.
+void write_step(JsonWriter& json, const Step& step) {
+  json.key("share").number(step.share);
+  json.key("decoding_requests").number(step.decoding);
+  json.key("prompt_tokens").number(step.prompt_tokens);
+  json.key("layers").number(step.layers);
+  json.key("all_reduces").number(step.all_reduces);
+  json.key("link_ms").number(step.link_s * 1e3);
+  json.key("terms").objects(step.terms, [&](JsonWriter&, const Term& term) {
+    json.key("name").text(term.name);
+    json.key("flops").number(term.flops);
+    json.key("bytes").number(term.bytes);
+    json.key("compute_ms").number(term.compute_s * 1e3);
+    json.key("memory_ms").number(term.memory_s * 1e3);
+    json.key("peak_doublings").number(term.peak_doublings);
+    json.key("small_experts").boolean(term.has_small_experts);
+  });
+}
+
+void write_estimate(JsonWriter& json, const Estimate& estimate, const Level& level, bool explains) {
+  json.key("output_tokens_per_s").number(estimate.output_tokens_per_s);
+  json.key("compute_sol_pct").number(estimate.compute_sol_pct);
+  json.key("memory_sol_pct").number(estimate.memory_sol_pct);
+  json.key("batch").number(estimate.batch);
+  json.key("step_time_s").number(estimate.step_s);
+  if (!explains) return;
+  json.key("level").object([&] {
+    json.key("compute_share").number(level.compute_share);
+    json.key("bandwidth_share").number(level.bandwidth_share);
+    json.key("link_share").number(level.link_share);
+    json.key("layer_ms").number(level.layer_s * 1e3);
+    json.key("all_reduce_ms").number(all_reduce_s * 1e3);
+    json.key("request_ms").number(level.request_s * 1e3);
+    json.key("narrow_share").number(level.narrow_share);
+    json.key("small_experts_share").number(level.small_experts_share);
+  });
+  json.key("steps").objects(estimate.steps, write_step);
+}
+
+void write_levels(JsonWriter& json, const Ceiling& ceiling, bool explains) {
+  json.key("batch").number(ceiling.attainable.batch);
+  json.key("batch_limit").text(ceiling.attainable.batch_limit);
+  json.key("bound").text(ceiling.attainable.bound);
+  json.key("attainable").object([&] {
+    write_estimate(json, ceiling.attainable, attainable_level, explains);
+  });
+  json.key("typical").object([&] { write_estimate(json, ceiling.typical, typical_level, explains); });
+}
+
+void write_subject(JsonWriter& json, const auto& study) {
+  const WeightCounts weights = count_weights(study.deployment.model.shape);
+  json.key("model").text(study.model_name);
+  json.key("gpu").text(study.gpu_name);
+  json.key("gpus").number(study.deployment.gpus);
+  json.key("parameters").number(weights.total());
+  json.key("active_parameters").number(weights.active());
+  write_model(json, study.deployment.model);
+}
+
+}  // namespace
+
+std::string_view study_json(JsonWriter& json, const ServingStudy& study, bool explains) {
+  return document(json, "ceiling", [&] {
+    write_subject(json, study);
+    json.key("parallel").text(study.deployment.parallel == Parallel::Tensor ? "tp" : "dep");
+    json.key("input_len").number(study.traffic.input_len);
+    json.key("output_len").number(study.traffic.output_len);
+    json.key("concurrency").number(study.traffic.concurrency);
+    json.key("memory").object([&] {
+      json.key("usable_bytes").number(std::round(study.footprint.usable_bytes));
+      json.key("weight_bytes").number(std::round(study.footprint.weight_bytes));
+      json.key("kv_capacity_bytes").number(std::round(study.footprint.kv_capacity_bytes));
+      json.key("request_bytes").number(std::round(study.footprint.request_bytes));
+    });
+    write_levels(json, study.ceiling, explains);
+    json.key("advice").objects(study.levers, [&](JsonWriter&, const Lever& lever) {
+      json.key("id").text(lever.id);
+      json.key("change").text(lever.change);
+      json.key("output_tokens_per_s").number(lever.output_tokens_per_s);
+      json.key("gain_pct").number(lever.gain_pct);
+    });
+  });
+}
+
+std::string_view study_json(JsonWriter& json, const TrainingStudy& study, bool /*explains*/) {
+  return document(json, "training", [&] {
+    write_subject(json, study);
+    json.key("seq_len").number(study.sequence_length);
+    json.key("tokens_per_s").number(study.tokens_per_s);
+    json.key("weight_flops_per_token").number(study.cost().weight_flops);
+    json.key("attention_flops_per_token").number(study.cost().attention_flops);
+    json.key("bf16_tflops").number(study.deployment.gpu.bf16_tflops);
+    json.key("mfu_pct").number(study.mfu_pct());
+  });
+}
+
+void write_ceiling(JsonWriter& json, const ServerCeiling& ceiling) {
+  json.key("server").text(ceiling.server);
+  json.key("node").text(ceiling.node);
+  json.key("gpus").texts(ceiling.gpus);
+  json.key("problem").text(ceiling.problem);
+  json.key("input_len").number(ceiling.input_len);
+  json.key("output_len").number(ceiling.output_len);
+  json.key("concurrency").number(ceiling.concurrency);
+  json.key("output_tokens_per_s").number(ceiling.output_tokens_per_s);
+  json.key("attained_pct").number(ceiling.attained_pct());
+  json.key("mfu_pct").number(ceiling.mfu_pct);
+  json.key("mbu_pct").number(ceiling.mbu_pct);
+  const auto write = [&](std::string_view key, const std::optional<Ceiling>& levels) {
+    if (levels) {
+      json.key(key).object([&] { write_levels(json, *levels, false); });
+    } else {
+      json.key(key).null();
+    }
+  };
+  write("at_concurrency", ceiling.at_concurrency);
+  write("at_full_batch", ceiling.at_full_batch);
+}
+
+std::string_view endpoints_json(JsonWriter& json, const Endpoints& endpoints) {
+  return document(json, "endpoints", [&] {
+    json.key("servers").objects(endpoints.frame.servers, write_server_identity);
+    json.key("ceilings").objects(endpoints.ceilings, write_ceiling);
+    json.key("not_found").objects(endpoints.others(), [&](JsonWriter&, const auto& entry) {
+      json.key("pid").integer(entry.first->pid);
+      json.key("command").text(entry.first->command);
+      json.key("reason").text(entry.second);
+    });
+    json.key("sources").objects(endpoints.frame.sources, write_source_status);
+  });
+}
+
+}  // namespace gpusol

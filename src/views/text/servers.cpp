@@ -1,0 +1,112 @@
+#include "views/text/servers.hpp"
+
+#include <ranges>
+
+#include "views/text/clauses.hpp"
+#include "views/text/pages.hpp"
+
+namespace gpusol {
+namespace {
+
+std::string levels_of(const Ceiling& ceiling) {
+  return fmt::format("{} tokens/s attainable, {} typical", rounded(ceiling.attainable.output_tokens_per_s),
+                     rounded(ceiling.typical.output_tokens_per_s));
+}
+
+void add_ceiling(std::vector<Fact>& facts, const ServerCeiling& ceiling) {
+  if (!ceiling.problem.empty()) facts.emplace_back("Ceiling", "none: " + ceiling.problem);
+  if (const auto& now = ceiling.at_concurrency) {
+    Clauses line;
+    line.add(fmt::format("for {} at once, {}", rounded(now->attainable.batch), levels_of(*now)));
+    if (ceiling.attained_pct())
+      line.add(fmt::format("of which it reaches {}", percent(ceiling.attained_pct())));
+    if (ceiling.mfu_pct)
+      line.add(fmt::format("at MFU {} and MBU {}", percent(ceiling.mfu_pct), percent(ceiling.mbu_pct)));
+    line.move_to(facts, "Ceiling");
+  }
+  if (const auto& full = ceiling.at_full_batch) {
+    facts.emplace_back(ceiling.at_concurrency ? "" : "Ceiling",
+                       fmt::format("for a full batch of {}, {}, with {} tokens in and {} out",
+                                   rounded(full->attainable.batch), levels_of(*full),
+                                   rounded(ceiling.input_len), rounded(ceiling.output_len)));
+  }
+}
+
+}  // namespace
+
+std::vector<Fact> server_facts(const Server& server, const ServerReadings& r, const ServerCeiling* ceiling,
+                               std::string_view gpus) {
+  std::vector<Fact> facts;
+  Clauses line;
+  line.add(fmt::format("{}{}{}", server.engine, server.engine.empty() ? "" : " at ", server.id));
+  if (!server.model_name.empty()) line.add(server.model_name);
+  if (!gpus.empty()) line.add(fmt::format("{}on {}", server.gpus_assumed ? "taken to be " : "", gpus));
+  line.move_to(facts, "Server");
+  if (!server.problem.empty()) {
+    facts.emplace_back("Problem", server.problem);
+    return facts;
+  }
+  line.add(r.output_tokens_per_s, Unit::PerSecond, "{} tokens/s out");
+  line.add(r.prompt_tokens_per_s, Unit::PerSecond, "{} in");
+  line.add(r.running_requests, Unit::Count, "{} running");
+  line.add(r.waiting_requests, Unit::Count, "{} waiting");
+  if (r.kv_cache_pct) line.add("KV cache " + percent(r.kv_cache_pct));
+  if (r.preemptions_per_s.value_or(0) > 0)
+    line.add(r.preemptions_per_s, Unit::PerSecond, "{} preempted a second");
+  line.add(r.time_to_first_token_s, Unit::Duration, "{} to the first token");
+  line.add(r.time_per_token_s, Unit::Duration, "{} a token");
+  line.move_to(facts, "Load");
+  if (ceiling != nullptr) add_ceiling(facts, *ceiling);
+  return facts;
+}
+
+const ServerCeiling* ceiling_for(const Server& server, std::span<const ServerCeiling> ceilings) {
+  const auto found = std::ranges::find(ceilings, server.id, &ServerCeiling::server);
+  return found != ceilings.end() ? &*found : nullptr;
+}
+
+std::vector<std::vector<Fact>> server_facts(const Frame& frame, std::span<const ServerCeiling> ceilings) {
+  std::vector<std::vector<Fact>> all;
+  for (const Server& server : frame.servers) {
+    const auto labels =
+        server.gpus | std::views::transform([&](const std::string& id) { return label_of(frame, id); });
+    all.push_back(server_facts(server, server.readings, ceiling_for(server, ceilings),
+                               labels.empty() ? "" : fmt::format("GPU {}", fmt::join(labels, ", "))));
+  }
+  return all;
+}
+
+std::vector<std::vector<Fact>> server_facts(const Summary& summary, const Appraisal& appraisal) {
+  std::vector<std::vector<Fact>> all;
+  const Trace& trace = summary.trace();
+  for (const auto [server, ceiling] : std::views::zip(trace.servers(false), appraisal.ceilings))
+    all.push_back(server_facts(server->server, summary.server(*server).means(), &ceiling,
+                               name_gpus(trace, server->server.gpus)));
+  return all;
+}
+
+std::string servers_text(const std::vector<std::vector<Fact>>& servers) {
+  std::string text;
+  for (const auto& facts : servers) text += (text.empty() ? "" : "\n") + facts_text(facts);
+  return text;
+}
+
+std::string endpoints_text(const Endpoints& endpoints) {
+  const Frame& frame = endpoints.frame;
+  std::string text = frame.servers.empty() ? "No inference server was found.\n"
+                                           : servers_text(server_facts(frame, endpoints.ceilings));
+  std::map<std::string_view, std::vector<int>> by_reason;
+  for (const auto& [process, reason] : endpoints.others()) by_reason[reason].push_back(process->pid);
+  for (const auto& [reason, pids] : by_reason)
+    text += '\n' + wrapped("Other    ", fmt::format("PID {}: {}.", fmt::join(pids, ", "), reason));
+  if (!frame.processes.empty()) return text;
+  text += wrapped("",
+                  "The search starts from the processes on the GPUs, and there are none. --server names a "
+                  "server elsewhere.");
+  for (const auto& source : frame.sources) {
+    if (source.is_fault() && source.name.starts_with("nvml")) text += wrapped("! ", source.detail + '.');
+  }
+  return text;
+}
+
+}  // namespace gpusol

@@ -1,0 +1,158 @@
+"""`gpusol ceiling`, on configs of the tests' own."""
+
+import random
+import re
+
+import pytest
+from made_up import recording
+from models import DENSE_HEAD, DENSE_LAYER, DENSE_PARAMETERS, cached, config
+from support import parse, refusal, report, run
+
+H100 = ("--gpu", "H100 SXM")
+CHAT = ("--input-len", 1000, "--output-len", 500)
+
+
+def ceiling(model, *options, **more):
+    return parse(run("ceiling", "--json", "--model", model, *options, **more).stdout)
+
+
+def rate(study):
+    return study["attainable"]["output_tokens_per_s"]
+
+
+def test_one_request_is_bound_by_reading_the_weights(write):
+    study = ceiling(config(write), *H100, "--input-len", 1, "--output-len", 100, "--concurrency", 1)
+    step_s = 2 * (32 * DENSE_LAYER + DENSE_HEAD) / (0.9 * 3350e9) + 32 * 20e-6
+    assert (study["parameters"], study["batch"], study["bound"]) == (DENSE_PARAMETERS, 1, "memory")
+    assert rate(study) == pytest.approx(1 / step_s, rel=0.005)
+    assert study["attainable"]["compute_sol_pct"] < 1 < 75 < study["attainable"]["memory_sol_pct"] < 90
+    assert study["typical"]["output_tokens_per_s"] < rate(study)
+
+
+def test_each_lever_gives_what_it_promises(write):
+    options = (config(write), *H100, *CHAT, "--concurrency", 16)
+    levers = {lever["id"]: lever for lever in ceiling(*options)["advice"]}
+    changed = {
+        "concurrency": ceiling(*options[:-2]),
+        "weights": ceiling(*options, "--weights", "fp8"),
+        "kv": ceiling(*options, "--kv", "fp8"),
+        "gpus": ceiling(*options, "--gpus", 2),
+        "gpu": ceiling(*options, "--gpu", levers["gpu"]["change"]),
+    }
+    assert {name: lever["output_tokens_per_s"] for name, lever in levers.items()} == {
+        name: pytest.approx(rate(study)) for name, study in changed.items()
+    }
+    assert next(iter(levers)) == "concurrency"
+
+
+def test_explain_shows_terms_that_add_up(write):
+    options = (config(write), *H100, *CHAT, "--gpus", 2, "--explain")
+    text = run("ceiling", "--model", *options).stdout
+    assert all(
+        part in text for part in ("dense weights", "decode attention", "64 all-reduces", "What would help")
+    )
+    assert max(map(len, text.splitlines())) <= max(80, len(str(options[0])) + 12)
+    steps = ceiling(*options)["attainable"]["steps"]
+    assert sum(step["share"] for step in steps) == pytest.approx(1)
+    assert steps[0]["terms"][0]["bytes"] == 2 * 32 * DENSE_LAYER
+
+
+def test_any_deployment_keeps_within_the_peaks_and_gains_from_more_requests(write):
+    chance = random.Random(6)
+    for _ in range(12):
+        experts = {"num_local_experts": 8, "num_experts_per_tok": 2, "intermediate_size": 1024}
+        model = config(write, **chance.choice([{}, experts, {"sliding_window": 512}]))
+        options = [
+            "--gpu",
+            chance.choice(["A100-SXM4-80GB", "H200", "MI300X", "B200"]),
+            "--gpus",
+            chance.choice([1, 2, 8]),
+        ]
+        options += ["--input-len", chance.randint(1, 9000), "--output-len", chance.randint(1, 3000)]
+        options += [
+            "--parallel",
+            chance.choice(["tp", "dep"]),
+            "--weights",
+            chance.choice(["bf16", "fp8", "int4"]),
+        ]
+        few, many = (ceiling(model, *options, "--concurrency", count) for count in (3, 40))
+        assert many["typical"]["output_tokens_per_s"] < rate(many) > rate(few)
+        assert 0 < many["attainable"]["compute_sol_pct"] <= 80
+        assert 0 < many["attainable"]["memory_sol_pct"] <= 90
+
+
+def test_a_window_lets_more_long_requests_fit(write):
+    long = (*H100, "--input-len", 32000, "--output-len", 100)
+    assert (
+        ceiling(config(write, sliding_window=4000), *long)["batch"]
+        >= 8 * ceiling(config(write), *long)["batch"]
+    )
+    unused = config(write, sliding_window=4000, use_sliding_window=False)
+    assert ceiling(unused, *long)["batch"] < 20
+
+
+def test_a_model_is_found_by_file_folder_or_repository(write):
+    env = {"HF_HOME": str(cached(write, "acme/Small-8B"))}
+    file = config(write)
+    found = [
+        ceiling(name, *H100, *CHAT, env=env)["parameters"] for name in (file, file.parent, "acme/Small-8B")
+    ]
+    assert found == [DENSE_PARAMETERS] * 3
+    assert "acme/Small-8B" in refusal("ceiling", "--model", "acme/smal-8b", *H100, *CHAT, env=env)
+
+
+def test_a_gpu_outside_the_table_takes_its_peaks_from_the_settings(write):
+    settings = write(
+        '[[peaks]]\nname = "Acme X1"\nbf16_tflops = 989\nmemory_gb = 80\ndram_gb_per_s = 3350', "c.toml"
+    )
+    own = ceiling(config(write), "--gpu", "acme x1", *CHAT, "--config", settings)
+    assert rate(own) == pytest.approx(rate(ceiling(config(write), *H100, *CHAT)), rel=0.002)
+
+
+@pytest.mark.parametrize(
+    ("changes", "options", "cause"),
+    [
+        ({"mamba_d_state": 128}, (), "state-space"),
+        ({"layer_types": ["linear_attention"]}, (), "linear_attention"),
+        ({"index_topk": 2048}, (), "sparse attention"),
+        ({"hidden_size": None}, (), "no hidden_size"),
+        ({"num_hidden_layers": -3}, (), "out of range"),
+        ({"quantization_config": {"quant_method": "novel"}}, (), "'novel' is not known"),
+        ({"num_hidden_layers": 320}, (), "does not fit .* It would with --gpus 2 or --weights fp8"),
+        ({}, ("--gpu", "H201"), "Did you mean .*H200"),
+        ({}, ("--weights", "fp3"), "choose from bf16"),
+        ({}, ("--input-len", "0"), "--input-len 0"),
+        ({}, ("--seq-len", "5"), "needs --train"),
+        ({}, ("--peaks", "name=X,memory_gb=1"), "at least name, bf16_tflops"),
+    ],
+)
+def test_what_has_no_ceiling_says_why(write, changes, options, cause):
+    assert re.search(cause, refusal("ceiling", "--model", config(write, **changes), *H100, *CHAT, *options))
+
+
+def test_a_file_that_is_no_config_is_refused(write):
+    assert "no JSON object" in refusal("ceiling", "--model", write("[1,", "a.json"), *H100, *CHAT)
+    assert "needs --model and --gpu" in refusal("ceiling", *CHAT)
+
+
+def test_training_mfu_follows_the_palm_formula(write):
+    options = (*H100, "--gpus", 8, "--train", "--seq-len", 8192, "--tokens-per-s")
+    flops = 6 * (DENSE_PARAMETERS - DENSE_HEAD) + 12 * 32 * 4096 * 8192
+    assert ceiling(config(write), *options, 50000)["mfu_pct"] == pytest.approx(
+        100 * 50000 * flops / 8 / 989e12, rel=0.001
+    )
+    assert "cannot reach" in refusal("ceiling", "--model", config(write), *options, 5e6)
+
+
+def test_a_report_with_the_model_gives_the_jobs_mfu(write):
+    progress = {"progress": {"scope": "job", "steps": 1, "step_time_s": 1, "tokens_per_s": 12000}}
+    path = write(recording(30, {}, {}, more=progress), "run.jsonl")
+    training = ceiling(
+        config(write), *H100, "--gpus", 2, "--train", "--seq-len", 4096, "--tokens-per-s", 12000
+    )
+    job = report(path, "--model", config(write), "--seq-len", 4096)["job"]
+    assert (job["mfu_pct"], job["mfu_lower_bound"]) == (pytest.approx(training["mfu_pct"]), False)
+    without_length = report(path, "--model", config(write))["job"]
+    assert without_length["mfu_lower_bound"]
+    assert without_length["mfu_pct"] < job["mfu_pct"]
+    assert report(path)["job"]["mfu_pct"] is None

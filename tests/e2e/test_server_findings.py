@@ -1,0 +1,67 @@
+"""The three findings of a server, and logs of its metrics."""
+
+import pytest
+from made_up import finding, ids, recording, unchecked
+from models import config
+from support import mean, notes, report
+
+SERVER_FINDINGS = {"underloaded-server", "kv-cache-bound", "batch-limited"}
+
+
+def serving(write, *options, **readings):
+    server = {"id": "s:8000", "engine": "vllm", "gpus": ["GPU-n1-0"], "input_len": 1000, "output_len": 500}
+    server |= {
+        "output_tokens_per_s": 500,
+        "prompt_tokens_per_s": 1000,
+        "waiting_requests": 0,
+        "preemptions_per_s": 0,
+    }
+    text = recording(120, {"tensor": 4, "dram": 70}, more={"servers": [server | readings]})
+    return report(write(text, "run.jsonl"), *options)
+
+
+@pytest.mark.parametrize(
+    ("readings", "expected"),
+    [
+        ({"running_requests": 4, "kv_cache_pct": 1}, {"underloaded-server"}),
+        ({"running_requests": 300, "kv_cache_pct": 97, "waiting_requests": 50}, {"kv-cache-bound"}),
+        ({"running_requests": 300, "kv_cache_pct": 80, "preemptions_per_s": 0.5}, {"kv-cache-bound"}),
+        ({"running_requests": 32, "kv_cache_pct": 10, "waiting_requests": 900}, {"batch-limited"}),
+        ({"running_requests": 250, "kv_cache_pct": 70}, set()),
+    ],
+)
+def test_the_three_cases_are_told_apart(write, readings, expected):
+    result = serving(write, "--model", config(write), **readings)
+    assert set(ids(result)) & SERVER_FINDINGS == expected
+    assert all(finding(result, name)["server"] == "s:8000" for name in expected)
+
+
+def test_without_its_model_a_server_is_not_surely_underloaded(write):
+    assert not finding(serving(write, running_requests=4, kv_cache_pct=1), "underloaded-server")["sure"]
+
+
+def test_without_the_caches_use_a_queue_is_not_explained(write):
+    result = serving(write, running_requests=32, waiting_requests=900)
+    assert {"kv-cache-bound", "batch-limited"} <= unchecked(result)
+
+
+@pytest.mark.parametrize("separator", [",", ";", "\t"])
+def test_a_table_of_metrics_is_a_log(write, separator):
+    rows = [("Time", "num_requests_running", "generation_tokens_total"), *((t, 4, 70 * t) for t in range(30))]
+    result = report(write("".join(separator.join(map(str, row)) + "\n" for row in rows)))
+    assert mean(result["servers"][0], "output_tokens_per_s") == pytest.approx(70)
+
+
+def test_an_old_name_beside_the_new_one_is_not_added_to_it(write):
+    scrapes = "".join(
+        f'vllm:generation_tokens_total{{engine="0"}} {100 * t}\n'
+        f'vllm:generation_tokens_total{{engine="1"}} {50 * t}\n'
+        "vllm:kv_cache_usage_perc 0.3\nvllm:gpu_cache_usage_perc 0.3\n"
+        for t in range(9)
+    )
+    result = report(write(scrapes, "vllm.prom"), "--interval", "2s")
+    assert (
+        mean(result["servers"][0], "output_tokens_per_s"),
+        mean(result["servers"][0], "kv_cache_pct"),
+    ) == (75, 30)
+    assert "assumed-interval" in notes(result)

@@ -1,5 +1,6 @@
 #include "analysis/usage.hpp"
 
+#include <functional>
 #include <map>
 #include <ranges>
 

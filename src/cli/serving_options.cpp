@@ -33,9 +33,9 @@ Result<> add_gpu(std::string_view list, OwnGpus& gpus) {
     }
     const auto field = field_named(key);
     if (!field) return failure("there is no figure '{}'. Give name, and {}", key, field.error());
-    sheet.** field = to_number(value).value_or(-1);
-    if (!(sheet.**field >= 0 && sheet.**field < 1e6))
-      return failure("give {} a number from 0 to a million", key);
+    const double figure = Reading{to_number(value).value_or(-1)}.value_or(-1);
+    if (figure < 0 || figure >= 1e6) return failure("give {} a number from 0 to a million", key);
+    sheet.*(*field) = figure;
   }
   if (name.empty() ||
       std::min({sheet.bf16_tflops, sheet.memory_gb, sheet.dram_gb_per_s, sheet.link_gb_per_s}) < 0.01)
@@ -77,11 +77,12 @@ Result<> read_server_options(const Arguments& arguments, ServingOptions& options
                            read_option(arguments, "server-key-file", read_key, key)});
   options.discovers = !is_off;
   options.key = trim(key);
-  if (options.key.size() > longest_key || !is_plain_ascii(options.key))
+  if (options.key.size() > longest_key || !is_plain_ascii(options.key)) {
     return failure(
         "the servers' key is not one line of at most {} plain characters. Check --server-key-file and "
         "GPUSOL_SERVER_KEY",
         longest_key);
+  }
   return read;
 }
 

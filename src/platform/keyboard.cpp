@@ -20,6 +20,7 @@ std::optional<KeyPress> press_of(TermKey* decoder, TermKeyKey& key) {
     if (key.type == TERMKEY_TYPE_KEYSYM && key.code.sym == TERMKEY_SYM_FIND) key.code.sym = TERMKEY_SYM_HOME;
     if (key.type == TERMKEY_TYPE_KEYSYM && key.code.sym == TERMKEY_SYM_SELECT) key.code.sym = TERMKEY_SYM_END;
     std::array<char, 64> name{};
+    // NOLINTNEXTLINE(bugprone-invalid-enum-default-initialization): it is a set of flags.
     ::termkey_strfkey(decoder, name.data(), name.size(), &key, {});
     return KeyPress{name.data()};
   }

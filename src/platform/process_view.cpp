@@ -8,6 +8,8 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include <cstdint>
+
 #include "platform/strings.hpp"
 
 namespace gpusol {
@@ -52,7 +54,7 @@ std::string ProcessView::descriptor(int number) const {
   return read_link(path_of(folder_, fmt::format("fd/{}", number))).value_or("");
 }
 
-SystemResult<Fd> ProcessView::open_inside(const Fd& root, const std::string& path) const {
+SystemResult<Fd> ProcessView::open_inside(const Fd& root, const std::string& path) {
   // Only the name is opened: a device can act on being opened for reading.
   const OpenHow how{
       .flags = O_PATH | O_CLOEXEC, .mode = 0, .resolve = resolve_in_root | resolve_no_magic_links};

@@ -44,7 +44,7 @@ inline constexpr Level attainable_level{0.8, 0.9, 1, 20e-6, 1, 1, 0, 1e12};
 
 /// All but the link's share and the batch are fitted to published results. `scripts/bench accuracy` fits
 /// them again.
-inline constexpr Level typical_level{0.66, 0.77, 0.8, 105e-6, 0.187, 0.83, 9e-6, 2048};
+inline constexpr Level typical_level{0.663, 0.764, 0.8, 104e-6, 0.187, 0.829, 9.2e-6, 2048};
 
 /// One kind of kernel in one step of one replica.
 struct Term {

@@ -74,10 +74,11 @@ Known<void> add_ceilings(ServerCeiling& result, Deployment deployment, const Ser
                   .computed_share = 1 - (load.active.mean(signal::PrefixHits).value_or(0) / 100)};
   result.max_batch = deployment.max_batch;
   auto full = ceiling_of(deployment, traffic);
-  if (!full)
+  if (!full) {
     return unknown(
         "by its config.json, the model does not fit on its GPUs. It may be offloaded, or quantized on "
         "loading");
+  }
   deployment.max_batch = {};
   result.at_full_cache = ceiling_of(deployment, traffic);
   if (result.concurrency) {

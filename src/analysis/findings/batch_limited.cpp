@@ -27,10 +27,11 @@ Verdict batch_limited(const Serving& serving) {
       fmt::format("Raise the batch limit ({}). Each request's tokens then come somewhat slower",
                   batch_option(serving.server.engine));
   if (const auto& [now, full] = std::tie(serving.ceiling.at_concurrency, serving.ceiling.at_full_cache);
-      now && full)
+      now && full) {
     advice += fmt::format(", and the cache would hold {} requests, for about {} times the tokens",
                           rounded(full->typical.batch),
                           fixed(full->typical.output_tokens_per_s / now->typical.output_tokens_per_s, 1));
+  }
   const bool is_sure_of_prompts = by_prompts && limit;
   if (by_prompts) {
     advice =

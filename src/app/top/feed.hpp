@@ -34,9 +34,7 @@ class Feed {
   Deadline notice_ends();
 
  protected:
-  // The first two are called with the lock held, and the last two need it.
-  virtual void complete(tui::Scene& scene) = 0;
-  virtual bool carry_out(const tui::Order& order) = 0;
+  // These need the lock.
   void tell(std::string notice);
   void conclude(Outcome<Remarks> outcome);
 
@@ -45,6 +43,10 @@ class Feed {
   std::string node;
 
  private:
+  // These are called with the lock held.
+  virtual void complete(tui::Scene& scene) = 0;
+  virtual bool carry_out(const tui::Order& order) = 0;
+
   Bell news_;
   Outcome<Remarks> outcome_;
   std::string notice_;

@@ -91,10 +91,11 @@ class Player final : public Feed {
     position_at_ = steady_now();
     interval_ = frame.interval;
     // A slow log gets about a frame a second.
-    if (speed_ == 0)
+    if (speed_ == 0) {
       speed_ = std::min(
           fastest,
           static_cast<double>(std::bit_floor(std::max(1UL, static_cast<unsigned long>(interval_.count())))));
+    }
   }
 
   void publish() {

@@ -121,10 +121,11 @@ Result<bool> ServerLog::next(Frame& frame) {
     if (!look) return false;
     const Stamp stamp = look->stamp.value_or(
         Stamp{last_ ? *last_ + to_duration(options_->interval) : Time{}, Clock::Assumed});
-    if (!look->stamp && last_)
+    if (!look->stamp && last_) {
       ledger_->note("assumed-interval",
                     fmt::format("{} has no times, so its rates assume the --interval between samples.",
                                 ledger_->source()));
+    }
     if (stamp.time <= last_) {
       ledger_->count(LeftOut::RepeatedTime, look->line);
       continue;

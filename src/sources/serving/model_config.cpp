@@ -167,7 +167,8 @@ std::optional<Storage> compressed_storage(const Json& quantization) {
     const Reading bits = number(group["weights"]["num_bits"]);
     const Reading activation_bits = number(group["input_activations"]["num_bits"]);
     const bool is_float = text(group["weights"]["type"]) == "float";
-    if (bits == 8.0) storage = activation_bits ? (is_float ? Storage::Fp8 : Storage::Int8) : Storage::W8a16;
+    if (bits == 8.0) storage = Storage::W8a16;
+    if (bits == 8.0 && activation_bits) storage = is_float ? Storage::Fp8 : Storage::Int8;
     if (bits == 4.0) storage = activation_bits == 8.0 ? Storage::W4a8 : Storage::Int4;
     if (bits == 4.0 && activation_bits == 4.0) storage = Storage::Nvfp4;
   });
@@ -238,16 +239,18 @@ Result<Model> parse_model_config(std::string_view config_text, std::string_view 
                                    {s.heads, "num_attention_heads"},
                                    {s.vocabulary, "vocab_size"},
                                    {s.mlp_width + s.expert_width, "intermediate_size"}}) {
-    if (value == 0)
+    if (value == 0) {
       return failure(
           "it has no {}, so the architecture is outside the method or the file is no model's config.json",
           key);
+    }
   }
   if (const auto key = config.key_with({"num_experts_per", "moe_topk", "ffn_config"});
-      !key.empty() && s.experts_per_token == 0 && config.number_of({key}) != 1.0)
+      !key.empty() && s.experts_per_token == 0 && config.number_of({key}) != 1.0) {
     return failure(
         "the architecture is outside the method, since its experts are described in an unknown way ({})",
         key);
+  }
   if (!is_possible(s))
     return failure(
         "its sizes contradict each other, or are out of range. Check it against the model's own config.json");

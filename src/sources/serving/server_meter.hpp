@@ -14,7 +14,7 @@ class ServerMeter {
   explicit ServerMeter(Seconds interval) : interval_{interval} {}
 
   /// `time` is on any clock that does not go back.
-  ServerReadings update(Seconds time, const ServerTotals& totals);
+  ServerReadings update(Seconds time, const ServerTotals& now);
 
   /// Whether the last totals were lower than those before, as after a restart.
   [[nodiscard]] bool was_reset() const { return was_reset_; }

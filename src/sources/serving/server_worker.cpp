@@ -79,7 +79,7 @@ class Reader {
   /// Whether it had anything to find out. What it could not is tried again, but ever more seldom.
   bool describe(ServerMessage& message) {
     if (!message.problem.view().empty() ||
-        !(needs_description_ || (!message.settings.model && retries_.is_due())))
+        (!needs_description_ && (message.settings.model || !retries_.is_due())))
       return false;
     needs_description_ = false;
     retries_.started();

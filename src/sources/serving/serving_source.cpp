@@ -40,7 +40,7 @@ void ServingSource::search(const Frame& frame) {
   const auto ports = options_.named | std::views::filter(&Url::is_loopback) |
                      std::views::transform(&Url::port) | std::ranges::to<std::vector>();
   std::map<std::string, Watch> found;
-  for (Sighting& sighting :
+  for (const Sighting& sighting :
        find_servers(frame, procfs_, options_.discovers, ports) | std::views::take(most_servers))
     found[sighting.server.id].sighting = sighting;
   for (const Url& url : options_.named) {
@@ -115,7 +115,8 @@ void ServingSource::await_rates(Deadline deadline, bool even_silent) {
   for (Watch& watch : watches_ | std::views::values) {
     while (receive(watch, steady_now())) {
     }
-    while ((watch.message ? !watch.message->has_settled : even_silent) && receive(watch, deadline)) {
+    while (watch.message.transform(std::not_fn(&ServerMessage::has_settled)).value_or(even_silent) &&
+           receive(watch, deadline)) {
     }
   }
 }

@@ -137,7 +137,10 @@ bool Dashboard::act_on_processes(Target target) {
       processes.sort_column = target.number;
       processes.cursor = {};
       return true;
-    case Action::Reverse: return act_on_processes({Action::PickColumn, processes.sort_column});
+    case Action::Reverse:
+      processes.reversed = !processes.reversed;
+      processes.cursor = {};
+      return true;
     case Action::Group:
       processes.grouping = static_cast<Grouping>((std::to_underlying(processes.grouping) + 1) % 3);
       processes.cursor = {};

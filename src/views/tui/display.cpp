@@ -51,6 +51,8 @@ std::span<Pixel> row_of(ftxui::Screen& screen, int y) {
   return {&screen.PixelAt(0, y), static_cast<std::size_t>(screen.dimx())};
 }
 
+char one_byte(const std::string& glyph) { return glyph.size() == 1 ? glyph[0] : in_ascii(glyph); }
+
 }  // namespace
 
 ftxui::Screen& Display::blank(int width, int height) {
@@ -91,7 +93,7 @@ std::string Display::changes() {
       if (style == nullptr || !same_style(*style, cell)) set_style(bytes, *(style = &cell));
       const std::string& glyph = cell.character;
       if (ascii_ || glyph.size() == 1) {
-        bytes += glyph.size() == 1 ? glyph[0] : in_ascii(glyph);
+        bytes += one_byte(glyph);
         cursor = x + 1;
         continue;
       }

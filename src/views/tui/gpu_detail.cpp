@@ -197,6 +197,7 @@ Element gpu_detail(const Page& page) {
   const int width = (page.width / columns) - Painter::panel_width;
 
   std::vector<Sheet> sheets;
+  sheets.reserve(gpu.slices.size());
   for (const Slice& slice : gpu.slices) sheets.push_back(slice_sheet(slice, width));
   for (const auto make :
        {arithmetic_sheet, memory_sheet, activity_sheet, clock_sheet, link_sheet, burst_sheet})

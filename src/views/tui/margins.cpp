@@ -13,12 +13,13 @@ Line tabs(const Page& page) {
   constexpr std::array actions{Action::ShowOverview, Action::ShowGpu, Action::ShowProcesses,
                                Action::ShowHelp};
   Line line;
-  for (int view = 0; const Action action : actions)
+  for (int view = 0; const Action action : actions) {
     line.add(Line{" "}
                  .add(hint(action))
                  .add(" ")
                  .lead_to({action})
                  .choose(view++ == std::to_underlying(page.choices.view)));
+  }
   return line;
 }
 
@@ -67,7 +68,8 @@ std::vector<Line> hints_of(const Page& page) {
 std::string Page::time_of_day(Time time) const {
   const std::string text = frame_time(time, frame().clock, format);
   const bool is_today = frame().time - time < std::chrono::hours{20};
-  return frame().clock == Clock::Utc ? (is_today ? text.substr(11, 8) : text.substr(0, 16)) : text;
+  if (frame().clock != Clock::Utc) return text;
+  return is_today ? text.substr(11, 8) : text.substr(0, 16);
 }
 
 Line top_line(const Page& page) {
@@ -108,11 +110,12 @@ Line time_bar(const Page& page) {
 
 Line bottom_line(const Page& page) {
   const ProcessChoices& processes = page.choices.processes;
-  if (processes.is_typing)
+  if (processes.is_typing) {
     return Line{" Filter: ", Ink::Key}
         .add(processes.filter)
         .add(Line{" "}.choose(true))
         .add("  Enter keeps it, Escape clears it", Ink::Dim);
+  }
   if (!page.scene.notice.empty()) return Line{" "}.add(page.scene.notice, Ink::Strong);
   Line quit = hint(Action::Quit).add(" ");
   Line line;

@@ -156,7 +156,7 @@ TEST(Dashboard, SurvivesEverySizeWithAnyNumberOfGpus) {
     for (int width = gpus; width <= 200; width += 17) {
       for (const auto* view : {"1", "2", "3", "?"}) {
         bench.dashboard.press(view);
-        expect_clean(bench.draw(width, (width * 7 + gpus) % 45), width);
+        expect_clean(bench.draw(width, ((width * 7) + gpus) % 45), width);
       }
     }
     bench.dashboard.press("1");

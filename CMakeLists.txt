@@ -13,18 +13,22 @@ find_package(CLI11 REQUIRED)
 find_package(FastFloat REQUIRED)
 find_package(fmt REQUIRED)
 find_package(ftxui REQUIRED)
+find_package(OpenSSL REQUIRED)
 find_package(PCRE2 CONFIG REQUIRED COMPONENTS 8BIT)
 find_package(simdjson REQUIRED)
+find_package(SQLite3 REQUIRED)
 find_package(Threads REQUIRED)
 find_package(tomlplusplus REQUIRED)
 find_package(utf8proc REQUIRED)
 find_package(ZLIB REQUIRED)
 find_package(zstd REQUIRED)
 
-# httplib's own target would link OpenSSL, which plain HTTP does not need.
+# httplib's own target would turn on every library that it was packaged beside.
 find_path(HTTPLIB_INCLUDE_DIR httplib.h REQUIRED)
 add_library(httplib_header INTERFACE)
 target_include_directories(httplib_header SYSTEM INTERFACE ${HTTPLIB_INCLUDE_DIR})
+target_compile_definitions(httplib_header INTERFACE CPPHTTPLIB_OPENSSL_SUPPORT CPPHTTPLIB_SEND_FLAGS=MSG_NOSIGNAL)
+target_link_libraries(httplib_header INTERFACE OpenSSL::SSL)
 
 find_path(TERMKEY_INCLUDE_DIR termkey.h REQUIRED)
 find_library(TERMKEY_LIBRARY termkey REQUIRED)

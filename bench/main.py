@@ -1,11 +1,13 @@
 """Runs the benchmarks that are named, or all. Exits with 1 if a figure misses its target."""
 
 import argparse
+import os
 import sys
 import tempfile
 from pathlib import Path
 
 import accuracy
+import agent
 import job
 import live
 import logs
@@ -19,6 +21,8 @@ BENCHMARKS = {
     "status": live.status,
     "run": job.run,
     "report": logs.report,
+    "serve": agent.agent,
+    "history": agent.history,
     "accuracy": accuracy.accuracy,
 }
 
@@ -30,6 +34,7 @@ def main() -> int:
     if unknown := set(names) - set(BENCHMARKS):
         parser.error(f"there is no benchmark {', '.join(unknown)}")
 
+    os.environ["GPUSOL_LOCAL"] = "1"  # An agent on this machine must not do the work.
     missed = False
     for name in names:
         with tempfile.TemporaryDirectory(dir=BUILD) as folder:

@@ -3,6 +3,9 @@
 
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 
+# Where .ci/run unpacks promtool and VictoriaMetrics.
+PATH=$PATH:$root/.deps/debian/usr/bin
+
 die() {
   echo "gpusol: $*" >&2
   exit 1
@@ -55,6 +58,7 @@ use_web_packages() {
 
 # configure PRESET: prepares build/PRESET with the pinned compiler.
 configure() {
+  use_env tools
   use_env build
   use_web_packages --omit=dev
   # A build folder belongs to the packages that it was configured with.

@@ -1,8 +1,8 @@
 gpusol_layer(model LINKS simdjson::simdjson utf8proc::utf8proc)
-gpusol_layer(platform LINKS FastFloat::fast_float httplib_header PCRE2::8BIT termkey ZLIB::ZLIB
-  zstd::libzstd_shared ${CMAKE_DL_LIBS})
+gpusol_layer(platform LINKS FastFloat::fast_float httplib_header PCRE2::8BIT SQLite3::SQLite3
+  termkey ZLIB::ZLIB zstd::libzstd_shared ${CMAKE_DL_LIBS})
 # httplib takes a minute to optimize, and would take that again at every link.
-set_source_files_properties(platform/http.cpp PROPERTIES
+set_source_files_properties(platform/http.cpp platform/http_session.cpp PROPERTIES
   COMPILE_OPTIONS "$<$<CONFIG:Release>:-O1;-fno-lto>" SKIP_PRECOMPILE_HEADERS ON)
 gpusol_layer(analysis USES model)
 gpusol_layer(store USES model platform)
@@ -12,12 +12,20 @@ target_link_libraries(gpusol_views PUBLIC ftxui::dom)
 gpusol_embed(gpusol_views web_files
   report_css web/report.css
   charts_js web/charts.js
+  agent_html web/agent.html
+  agent_css web/agent.css
+  agent_js web/agent.js
+  dom_js web/dom.js
+  live_js web/live.js
+  trends_js web/trends.js
+  openapi_json docs/openapi.json
   uplot_css web/node_modules/uplot/dist/uPlot.min.css
   uplot_js web/node_modules/uplot/dist/uPlot.iife.min.js
   uplot_licence web/node_modules/uplot/LICENSE)
 gpusol_layer(app USES sources views)
-gpusol_layer(cli USES app LINKS CLI11::CLI11 tomlplusplus::tomlplusplus)
-target_compile_definitions(gpusol_cli PRIVATE GPUSOL_VERSION="${PROJECT_VERSION}")
+gpusol_layer(server USES app)
+gpusol_layer(cli USES server LINKS CLI11::CLI11 tomlplusplus::tomlplusplus)
+target_compile_definitions(gpusol_server PUBLIC GPUSOL_VERSION="${PROJECT_VERSION}")
 
 add_executable(gpusol main.cpp)
 target_link_libraries(gpusol PRIVATE gpusol_cli)

@@ -1,4 +1,4 @@
-// Draws the report's timelines from the JSON in #data. All charts share one time axis and one cursor.
+// Draws the timelines of the report and of the agent's page. All charts share one time axis and one cursor.
 
 /** @typedef {import("uplot")} Plot */
 /** @typedef {(number | null)[]} Values */
@@ -19,14 +19,19 @@ const TIME_TICKS = [
   [0.001, "{mm}:{ss}.{fff}", DATE, DATE, DATE, null, null, null, 1],
 ];
 
-/** @type {Data} */
-const data = JSON.parse(document.getElementById("data")?.textContent ?? "");
 const container = document.getElementById("charts") ?? document.body;
+/** @type {Data} */
+let data;
+/** @type {((from: number, to: number) => void) | undefined} */
+let onZoom;
 /** @type {Plot[]} */
 const plots = [];
 
-/** @param {string} name */
-const colour = (name) => getComputedStyle(container).getPropertyValue(`--${name}`);
+/** A canvas cannot resolve light-dark(), and a property can. @param {string} name */
+function colour(name) {
+  container.style.outlineColor = `var(--${name})`;
+  return getComputedStyle(container).outlineColor;
+}
 
 /** @param {number} count */
 function times(count) {
@@ -94,6 +99,12 @@ function shareZoom(source, scale) {
   }
 }
 
+/** @param {Plot} plot */
+function reportZoom(plot) {
+  const { left, width } = plot.select;
+  if (width > 0) onZoom?.(plot.posToVal(left, "x"), plot.posToVal(left + width, "x"));
+}
+
 /** @param {number} height @returns {import("uplot").Options} */
 function sharedOptions(height) {
   const axis = {
@@ -105,14 +116,14 @@ function sharedOptions(height) {
     width: container.clientWidth,
     height,
     padding: [8, 24, 0, 0],
-    cursor: { sync: { key: "report" }, y: false, points: { show: false } },
+    cursor: { sync: { key: "charts" }, y: false, points: { show: false } },
     scales: { x: { time: data.dated } },
     axes: [
       { ...axis, size: data.dated ? 40 : 26, ...(data.dated && { space: 80, values: TIME_TICKS }) },
       { ...axis, size: AXIS_WIDTH },
     ],
     series: [data.dated ? { label: "Time", value: "{YYYY}-{MM}-{DD} {HH}:{mm}:{ss}" } : { label: "Seconds" }],
-    hooks: { setScale: [shareZoom] },
+    hooks: { setScale: [shareZoom], setSelect: [reportZoom] },
   };
 }
 
@@ -134,8 +145,16 @@ function addChart(chart) {
       label: line.label,
       stroke: LINE_COLOURS[index % LINE_COLOURS.length],
       dash: [[], [6, 3], [2, 2]][Math.floor(index / LINE_COLOURS.length)],
-      width: 1.5,
-      points: { show: false },
+      width: Number(getComputedStyle(container).getPropertyValue("--line-width")),
+      // A point between two gaps has no line.
+      points: {
+        show: false,
+        size: 4,
+        filter: () =>
+          line.values.flatMap((value, at) =>
+            value !== null && (line.values[at - 1] ?? line.values[at + 1] ?? null) === null ? [at] : [],
+          ),
+      },
     })),
   );
   options.bands = [{ series: [1, 2], fill: () => colour("range") }];
@@ -166,11 +185,25 @@ function addRows() {
   addPlot("Phases and findings", options, [data.charts[0].high.map(() => 0)]);
 }
 
-addRows();
-data.charts.forEach(addChart);
+/** Replaces the charts. @param {Data} shown @param {typeof onZoom} [zoomed] Told when the user drags over a span. */
+export function drawCharts(shown, zoomed) {
+  for (const plot of plots.splice(0)) plot.destroy();
+  container.replaceChildren();
+  data = shown;
+  onZoom = zoomed;
+  addRows();
+  data.charts.forEach(addChart);
+}
+
+export function redrawCharts() {
+  if (data) drawCharts(data, onZoom);
+}
+
 addEventListener("resize", () => {
   for (const plot of plots) plot.setSize({ width: container.clientWidth, height: plot.height });
 });
-matchMedia("(prefers-color-scheme: dark)").addEventListener("change", () => {
-  for (const plot of plots) plot.redraw();
-});
+matchMedia("(prefers-color-scheme: dark)").addEventListener("change", redrawCharts);
+
+// The report has its figures inside.
+const builtIn = document.getElementById("data");
+if (builtIn) drawCharts(JSON.parse(builtIn.textContent ?? ""));

@@ -25,6 +25,12 @@ class Distribution {
     run_weight_ += weight;
   }
 
+  /// Of a period: its extremes count as such, and only its mean counts for the quantiles.
+  void add(const Rollup& period) {
+    add(period.mean(), period.covered());
+    rollup_.add(period, 0);
+  }
+
   [[nodiscard]] const Rollup& rollup() const { return rollup_; }
 
   /// Why the latest sample without a value had none.

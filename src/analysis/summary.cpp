@@ -1,6 +1,7 @@
 #include "analysis/summary.hpp"
 
 #include "model/absolute.hpp"
+#include "model/period.hpp"
 #include "model/rate.hpp"
 #include "model/sol.hpp"
 
@@ -9,7 +10,14 @@ namespace {
 
 // A log fills few of the fields. Unrolled, each of the others costs one comparison.
 template <const auto& Metrics>
-void add_readings(auto& distributions, const auto& readings, Seconds weight) {
+void add_readings(auto& distributions, const auto& readings, Seconds weight, const Rolled* rolled) {
+  if (rolled != nullptr) {
+    for (std::size_t i = 0; i < Metrics.size(); ++i) {
+      if (rolled->columns[i].empty()) distributions[i].add(readings.*Metrics[i].field, weight);
+      else distributions[i].add(rolled->columns[i]);
+    }
+    return;
+  }
 #pragma GCC unroll 64
   for (std::size_t i = 0; i < Metrics.size(); ++i) {
     if (const Reading reading = readings.*Metrics[i].field; reading != Reading{})
@@ -17,18 +25,31 @@ void add_readings(auto& distributions, const auto& readings, Seconds weight) {
   }
 }
 
-void add_device(DeviceSummary& summary, const Device& device, Seconds interval) {
+void add_device(DeviceSummary& summary, const Device& device, Seconds interval, const Frame& frame) {
   const auto& readings = device.readings;
   if (summary.samples++ == 0) summary.id = device.id;
   if (summary.name.empty()) summary.name = device.name;
   if (device.sol_source != SolSource::None) summary.sol_source = device.sol_source;
   if (readings.compute_sol_pct && compute_is_lower_bound(readings)) summary.compute_lower_bound = true;
   summary.covered += interval;
-  add_readings<gpu_metrics>(summary.metrics, readings, interval);
+  add_readings<gpu_metrics>(summary.metrics, readings, interval, find_rolled(frame, Subject::Gpu, device.id));
   if (const auto waterfall = waterfall_of(readings)) summary.waterfall.add(*waterfall, interval);
 }
 
-void add_throttle(GpuSummary& summary, const Gpu& gpu) {
+void add_states(GpuSummary& summary, const Rolled& rolled) {
+  const auto column = [&](std::string_view key) { return rolled.columns.at(find_period_column(Subject::Gpu, key).value_or(0)); };
+  const auto time_in = [&](std::string_view key) { return column(key).covered() * column(key).mean().value_or(0) / 100; };
+  summary.lost += time_in("lost_pct");
+  summary.stalled += std::max(Seconds{}, column("up_pct").covered() - time_in("up_pct") - time_in("lost_pct"));
+  summary.throttle_known += column(throttle_share_key(named_throttle_bits.front())).covered();
+  for (const auto bit : named_throttle_bits) {
+    if (const Seconds time = time_in(throttle_share_key(bit)); time > Seconds::zero()) summary.throttled[bit] += time;
+  }
+}
+
+void add_states(GpuSummary& summary, const Gpu& gpu) {
+  if (gpu.state == GpuState::Lost) summary.lost += gpu.interval;
+  if (gpu.state == GpuState::Stalled) summary.stalled += gpu.interval;
   if (!gpu.readings.throttle) return;
   summary.throttle_known += gpu.interval;
   for (auto mask = static_cast<std::uint64_t>(*gpu.readings.throttle); mask != 0; mask &= mask - 1) {
@@ -55,6 +76,7 @@ ServerReadings ServerSummary::means() const {
 
 void Summary::add(const Frame& frame) {
   clock_ = frame.clock;
+  if (!frame.rollups.empty()) longest_period_ = std::max(longest_period_, frame.interval);
   trace_.add(frame);
   from_ = std::min(from_, frame.time);
   to_ = std::max(to_, frame.time);
@@ -64,12 +86,12 @@ void Summary::add(const Frame& frame) {
     if (!trace_.has_server({frame.node, server.id})) continue;
     ServerSummary& summary = servers_[{frame.node, server.id}];
     ++summary.samples;
-    add_readings<server_metrics>(summary.metrics, server.readings, frame.interval);
+    add_readings<server_metrics>(summary.metrics, server.readings, frame.interval, find_rolled(frame, Subject::Server, server.id));
   }
   if (std::ranges::any_of(host_metrics, [&](const auto& metric) { return bool{frame.host.*metric.field}; })) {
     NodeSummary& node = nodes_[frame.node];
     ++node.samples;
-    add_readings<host_metrics>(node.metrics, frame.host, frame.interval);
+    add_readings<host_metrics>(node.metrics, frame.host, frame.interval, find_rolled(frame, Subject::Host, ""));
   }
   for (const auto& source : frame.sources) {
     if (source.is_fault()) source_problems_[source.name] = source.detail;
@@ -80,16 +102,18 @@ void Summary::add_gpu(const Frame& frame, const Gpu& gpu) {
   GpuSummary& summary = gpus_[gpu.id];
   if (summary.node.empty()) summary.node = frame.node;
   if (!summary.index) summary.index = gpu.index;
-  if (gpu.state == GpuState::Lost) summary.lost += gpu.interval;
-  if (gpu.state == GpuState::Stalled) summary.stalled += gpu.interval;
-  add_device(summary, gpu, gpu.interval);
-  add_throttle(summary, gpu);
+  add_device(summary, gpu, gpu.interval, frame);
+  if (const Rolled* rolled = find_rolled(frame, Subject::Gpu, gpu.id)) {
+    add_states(summary, *rolled);
+  } else {
+    add_states(summary, gpu);
+  }
   if (gpu.readings.estimated_tflops.value_or(0) > 0) {
     if (const auto precision = estimate_flops(gpu).precision; !precision.empty())
       summary.assumed_precisions.insert(precision);
   }
   add_energy(summary, gpu.readings.energy_total_j);
-  for (const auto& slice : gpu.slices) add_device(summary.slices[slice.instance_id], slice, gpu.interval);
+  for (const auto& slice : gpu.slices) add_device(summary.slices[slice.instance_id], slice, gpu.interval, frame);
 }
 
 void Summary::add_workload(const Frame& frame, const Workload& workload) {
@@ -103,7 +127,7 @@ void Summary::add_workload(const Frame& frame, const Workload& workload) {
   for (const auto& gpu : workload.gpus) {
     if (!std::ranges::contains(summary.identity.gpus, gpu)) summary.identity.gpus.push_back(gpu);
   }
-  add_readings<workload_metrics>(summary.metrics, workload.readings, frame.interval);
+  add_readings<workload_metrics>(summary.metrics, workload.readings, frame.interval, find_rolled(frame, Subject::Workload, workload.id));
 }
 
 std::vector<const GpuSummary*> Summary::gpus() const {

@@ -74,6 +74,9 @@ class Summary {
   [[nodiscard]] bool empty() const { return from_ > to_; }
   [[nodiscard]] Clock clock() const { return clock_; }
 
+  /// Of the frames that stood for many. Zero if none did.
+  [[nodiscard]] Seconds longest_period() const { return longest_period_; }
+
   /// The times of the first and the last frame.
   [[nodiscard]] Time from() const { return from_; }
   [[nodiscard]] Time to() const { return to_; }
@@ -102,6 +105,7 @@ class Summary {
   void add_workload(const Frame& frame, const Workload& workload);
 
   Clock clock_ = Clock::Utc;
+  Seconds longest_period_{};
   Trace trace_;
   Time from_ = Time::max();
   Time to_ = Time::min();

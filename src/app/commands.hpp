@@ -19,8 +19,14 @@ Outcome<> run_report(const Request& request, const Log& log);
 /// Runs a command and watches it. Unless that succeeds, this ends the program as the command ended.
 Outcome<> run_job(const Request& request, const Log& log);
 
+/// For the errno of a command that could not be started.
+std::unexpected<Failure> cannot_run(const std::string& program, int error);
+
 /// Tells the `run` above this process that a phase begins.
 Outcome<> run_mark(const Request& request, const Log& log);
+
+/// Asks the local agent to leave the counters alone for a while, or for as long as a command runs.
+Outcome<> run_pause(const Request& request, const Log& log);
 
 /// Prints what changed between two files.
 Outcome<> run_compare(const Request& request, const Log& log);

@@ -28,9 +28,11 @@ Outcome<bool> pump(FrameSource& source, Selector& selector, const Use& use, cons
 }
 
 Outcome<Remarks> read_live(const Request& request, const Log& log, const Use& use) {
+  Selector selector{request.selection};
+  const auto is_done = read_agents(request, log, selector, use);
+  if (!is_done || *is_done) return is_done.transform([](bool) { return Remarks{}; });
   auto source = blame(ExitCode::BadInput, LiveSource::open(request.live));
   if (!source) return std::unexpected{source.error()};
-  Selector selector{request.selection};
   const auto check = [&](const Frame& frame) {
     if (log.shows(LogLevel::Debug)) {
       log.write(LogLevel::Debug,
@@ -44,6 +46,10 @@ Outcome<Remarks> read_live(const Request& request, const Log& log, const Use& us
 
 Outcome<Remarks> read_files(const Request& request, const Log& log, bool show_progress, const Use& use) {
   LogOptions options = request.logs;
+  const auto time_in = [](const std::optional<Moment>& moment) { return moment ? std::get_if<Time>(&*moment) : nullptr; };
+  if (const Time* end = time_in(request.selection.to)) options.to = *end;
+  // A span counts from the first frame, which must then be read.
+  if (const Time* start = time_in(request.selection.from); start != nullptr && (!request.selection.to || time_in(request.selection.to) != nullptr)) options.from = *start;
   options.read_to_end = !request.selection.count && !request.selection.duration;
   auto logs = blame(ExitCode::BadInput, JoinedLogs::open(request.files, std::move(options)));
   if (!logs) return std::unexpected{logs.error()};
@@ -68,6 +74,26 @@ Outcome<Remarks> read_files(const Request& request, const Log& log, bool show_pr
 }
 
 }  // namespace
+
+Outcome<bool> read_agents(const Request& request, const Log& log, Selector& selector, const Use& use) {
+  const AgentOptions& options = request.live.agent;
+  if (options.use != AgentOptions::Use::Frames) return false;
+  const bool is_needed = !options.remotes.empty() || request.looks_back();
+  const auto agents = AgentSource::open(options);
+  if (!agents && is_needed) return fail(ExitCode::Failed, "{}", agents.error());
+  if (!agents) log.write(LogLevel::Warning, agents.error() + ". This machine is read directly");
+  if (!agents || !*agents) {
+    if (!is_needed) return false;
+    return fail(ExitCode::BadInput, "--from and --to need a file, or the history of an agent, and none runs here. Name a file, such as {}", own_history_file());
+  }
+  // The frames before the last are for its findings, so a count of them is no end.
+  Selector whole{{.devices = request.selection.devices}};
+  Selector& chooser = options.follows || request.looks_back() ? selector : whole;
+  const auto any_kept = pump(**agents, chooser, use, [&](const Frame&) { return chooser.check_devices(); });
+  if (any_kept && !*any_kept && !options.follows && !stop_requested())
+    return fail(ExitCode::BadInput, "the agent has nothing for that time. Widen --from and --to");
+  return any_kept.transform([&](bool) { return is_needed || !options.follows || selector.has_enough() || stop_requested(); });
+}
 
 Outcome<Frame> look_once(Request request, SolSource route, const Log& log) {
   request.live.interval = Seconds{0.25};

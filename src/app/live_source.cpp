@@ -30,8 +30,15 @@ LiveSource::LiveSource(const LiveOptions& options)
       server_patience_{options.server_patience},
       awaits_silent_servers_{options.awaits_silent_servers} {}
 
-Result<std::unique_ptr<LiveSource>> LiveSource::open(const LiveOptions& options) {
+Result<std::unique_ptr<LiveSource>> LiveSource::open(LiveOptions options) {
+  auto agent = options.agent.use == AgentOptions::Use::Counters ? AgentSource::open(options.agent) : nullptr;
+  if (!agent && !options.agent.remotes.empty()) return error_of(agent);
+  const bool has_agent = agent && *agent;
+  // Any number of programs can read GPM at once. The other routes stay the agent's.
+  if (has_agent && !options.nvidia.route) options.nvidia.route = SolSource::Gpm;
   auto source = std::make_unique<LiveSource>(options);
+  if (has_agent) source->loan_.emplace(std::move(*agent));
+  source->reads_driver_ = options.agent.remotes.empty();
   for (const auto& target : options.watch) {
     if (const auto watched = source->workloads_.watch(target); !watched && !options.forgives_ended_watch)
       return error_of(watched);
@@ -41,7 +48,7 @@ Result<std::unique_ptr<LiveSource>> LiveSource::open(const LiveOptions& options)
     if (!job) return error_of(job);
     source->job_ = std::move(*job);
   }
-  source->nvidia_.connect(steady_now() + to_duration(options.driver_timeout));
+  if (source->reads_driver_) source->nvidia_.connect(steady_now() + to_duration(options.driver_timeout));
   source->pids_are_local_ =
       driver_pids_are_local(source->procfs_, nvidia::kernel_module(source->procfs_).translates_pids);
 
@@ -60,9 +67,10 @@ Result<std::unique_ptr<LiveSource>> LiveSource::open(const LiveOptions& options)
 void LiveSource::sample(Frame& frame, Seconds patience) {
   const Deadline start = steady_now();
   frame = {.time = wall_clock_now(), .interval = start - std::exchange(sampled_at_, start), .node = node_};
-  nvidia_.request();
+  if (reads_driver_) nvidia_.request();
   frame.host = host_.read(frame.interval);
-  nvidia_.collect(start + to_duration(patience), frame);
+  if (reads_driver_) nvidia_.collect(start + to_duration(patience), frame);
+  if (loan_) loan_->add_to(frame);
   // The wait for the GPUs varies, so processes are timed by a clock of their own.
   const Deadline collected = steady_now();
   workloads_.update(frame, collected - std::exchange(tracked_at_, collected), host_.disks(), pids_are_local_);

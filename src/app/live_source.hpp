@@ -3,6 +3,7 @@
 #include <memory>
 
 #include "app/request.hpp"
+#include "sources/agent/loan.hpp"
 #include "sources/host/host_meter.hpp"
 #include "sources/host/workload_tracker.hpp"
 #include "sources/nvidia/nvidia_source.hpp"
@@ -16,7 +17,7 @@ namespace gpusol {
 class LiveSource final : public FrameSource {
  public:
   /// Takes the baseline that the first frame's rates start from.
-  static Result<std::unique_ptr<LiveSource>> open(const LiveOptions& options);
+  static Result<std::unique_ptr<LiveSource>> open(LiveOptions options);
 
   explicit LiveSource(const LiveOptions& options);
 
@@ -37,6 +38,8 @@ class LiveSource final : public FrameSource {
   HostMeter host_;
   WorkloadTracker workloads_;
   ServingSource serving_;
+  std::optional<AgentLoan> loan_;
+  bool reads_driver_ = true;
   Seconds server_patience_;
   bool awaits_silent_servers_;
   bool pids_are_local_ = false;

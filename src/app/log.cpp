@@ -35,4 +35,16 @@ void Log::write(const Remarks& remarks) const {
   }
 }
 
+void SourceLog::note(const Frame& frame) {
+  auto& earlier = sources_[frame.node];
+  if (earlier == frame.sources) return;
+  for (const auto& source : frame.sources) {
+    const auto before = std::ranges::find(earlier, source.name, &SourceStatus::name);
+    const bool known = before != earlier.end();
+    if (source.is_fault() && (!known || *before != source)) log_->write(LogLevel::Warning, source.detail);
+    if (source.ok && known && !before->ok) log_->write(LogLevel::Info, source.name + " works again");
+  }
+  earlier = frame.sources;
+}
+
 }  // namespace gpusol

@@ -1,9 +1,11 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <string>
 #include <string_view>
 
+#include "model/frame.hpp"
 #include "model/remarks.hpp"
 #include "platform/file.hpp"
 #include "platform/result.hpp"
@@ -29,6 +31,18 @@ class Log {
  private:
   Fd file_;
   LogLevel level_ = LogLevel::Info;
+};
+
+/// Tells when a source fails, and when it works again.
+class SourceLog {
+ public:
+  explicit SourceLog(const Log& log) : log_{&log} {}
+
+  void note(const Frame& frame);
+
+ private:
+  const Log* log_;
+  std::map<std::string, std::vector<SourceStatus>> sources_;  ///< By node.
 };
 
 }  // namespace gpusol

@@ -10,7 +10,7 @@ namespace gpusol {
 Outcome<> run_report(const Request& request, const Log& log) {
   if (const auto checked = check_report_files(request); !checked) return blame(ExitCode::BadInput, checked);
   if (request.is_open_ended()) catch_stop_signals();
-  if (request.files.empty() && request.selection.duration) {
+  if (request.is_of_this_machine() && !request.looks_back() && request.selection.duration) {
     log.write(
         LogLevel::Info,
         fmt::format("watching {} for {}; Ctrl-C reports sooner",

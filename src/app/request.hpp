@@ -8,6 +8,7 @@
 
 #include "analysis/ceiling/roofline.hpp"
 #include "analysis/thresholds.hpp"
+#include "sources/agent/address.hpp"
 #include "sources/host/kernel_files.hpp"
 #include "sources/logs/options.hpp"
 #include "sources/nvidia/options.hpp"
@@ -21,6 +22,7 @@ struct LiveOptions {
   Roots roots;
   nvidia::Options nvidia;
   ServingOptions serving;
+  AgentOptions agent;
   Seconds server_patience{};  ///< How long the first frame may be stretched for the rates of servers.
   bool awaits_silent_servers = false;
   Seconds driver_timeout{8};
@@ -69,6 +71,20 @@ struct CeilingOptions {
   Reading training_tokens_per_s;
 };
 
+/// How `serve` is reached, and what it keeps.
+struct ServeOptions {
+  Url address;
+  bool is_open = false;  ///< Anyone may read it, on any address.
+  std::string certificate_file, key_file;
+  std::vector<std::string> host_names;
+  bool shows_arguments = false;
+  bool has_dcgm_names = false;
+  std::string history;  ///< Empty for none.
+  bool history_is_named = false;
+  double history_bytes = 500e6;
+  std::optional<gid_t> pause_group;
+};
+
 struct ScreenOptions {
   tui::Look look;
   double speed = 0;  ///< Of a replay. 0 to go by the file's interval.
@@ -90,8 +106,15 @@ struct Request {
   JobOptions job;
   ScreenOptions screen;
   CeilingOptions ceiling;
+  ServeOptions serve;
+  Seconds pause{};  ///< Zero takes the counters back.
   std::optional<NamedModel> model;
   Thresholds thresholds;
+
+  [[nodiscard]] bool is_of_this_machine() const { return files.empty() && live.agent.remotes.empty(); }
+
+  /// Whether it asks an agent for its history.
+  [[nodiscard]] bool looks_back() const { return files.empty() && (selection.from || selection.to); }
 
   /// Whether the source goes on until it is interrupted, so that Ctrl-C is its normal end.
   [[nodiscard]] bool is_open_ended() const { return files.empty() || std::ranges::contains(files, "-"); }

@@ -131,16 +131,17 @@ Outcome<> conclude(const Request& request, Conclusion& conclusion) {
 
 }  // namespace
 
+std::unexpected<Failure> cannot_run(const std::string& program, int error) {
+  const bool is_absent = error == ENOENT || error == ENOTDIR;
+  return fail(is_absent ? ExitCode::NoSuchCommand : ExitCode::CannotExecute, "cannot run {}: {}. Check {}", program, describe_errno(error),
+              is_absent ? "its name and PATH" : "that it is a program that you may run");
+}
+
 Outcome<> run_job(const Request& request, const Log& log) {
   auto prepared = blame(ExitCode::RunFailed, prepare(request, log));
   if (!prepared) return std::unexpected{prepared.error()};
   auto job = ChildJob::start(prepared->launch);
-  if (!job) {
-    const bool is_absent = job.error() == ENOENT || job.error() == ENOTDIR;
-    return fail(is_absent ? ExitCode::NoSuchCommand : ExitCode::CannotExecute, "cannot run {}: {}. Check {}",
-                request.words.front(), describe_errno(job.error()),
-                is_absent ? "its name and PATH" : "that it is a program that you may run");
-  }
+  if (!job) return cannot_run(request.words.front(), job.error());
   for (auto& relay : prepared->relays) relay.job_end() = {};
 
   allow_stop_requests();

@@ -16,14 +16,14 @@ namespace {
 class Streamer {
  public:
   Streamer(const Request& request, const Log& log)
-      : request_{&request}, log_{&log}, lookout_{request.thresholds} {}
+      : request_{&request}, changes_{log}, lookout_{request.thresholds} {}
 
   Outcome<> write(const Frame& frame) {
     // The file is opened only now, so that a mistake in the other options leaves none behind.
     if (!std::exchange(started_, true)) {
       if (const auto opened = open(); !opened) return blame(ExitCode::BadInput, opened);
     }
-    log_source_changes(frame);
+    if (request_->files.empty() && !request_->looks_back()) changes_.note(frame);
     return blame(ExitCode::Failed, output_.write(text_of(frame)));
   }
 
@@ -56,25 +56,13 @@ class Streamer {
     return text_ = stream_lines(frame, [this](Time time) { return request_->logs.zone.format(time); });
   }
 
-  void log_source_changes(const Frame& frame) {
-    if (!request_->files.empty()) return;
-    for (const auto& source : frame.sources) {
-      const auto before = std::ranges::find(sources_, source.name, &SourceStatus::name);
-      const bool known = before != sources_.end();
-      if (source.is_fault() && (!known || *before != source)) log_->write(LogLevel::Warning, source.detail);
-      if (source.ok && known && !before->ok) log_->write(LogLevel::Info, source.name + " works again");
-    }
-    sources_ = frame.sources;
-  }
-
   const Request* request_;
-  const Log* log_;
+  SourceLog changes_;
   Lookout lookout_;
   Output output_ = Output::standard();
   bool started_ = false;
   JsonWriter json_;
   std::string text_;
-  std::vector<SourceStatus> sources_;
 };
 
 }  // namespace

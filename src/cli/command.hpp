@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 #include <span>
 #include <string>
 #include <string_view>
@@ -26,13 +27,15 @@ constexpr Option setting(std::string_view name, std::string_view value, std::str
 struct OptionGroup {
   std::string_view title;
   std::span<const Option> options;
-  enum class Scope : std::uint8_t { All, Watching, Files } scope = Scope::Watching;
+  enum class Scope : std::uint8_t { All, Models, Watching, Files } scope = Scope::Watching;
 };
 
 struct Arguments {
   std::vector<std::string> sources;
   std::vector<std::string> words;                                        ///< Operands of any other kind.
   std::map<std::string, std::vector<std::string>, std::less<>> options;  ///< Only those that were given.
+
+  std::set<std::string, std::less<>> flagged;  ///< Those of them that stood on the command line.
 
   [[nodiscard]] bool has(std::string_view name) const { return options.contains(name); }
 
@@ -46,8 +49,8 @@ struct Arguments {
   }
 };
 
-/// What a command takes beside its options. An offline one takes nothing, and reads no source.
-enum class Operands : std::uint8_t { Sources, None, Command, Name, Offline };
+/// What a command takes beside its options. The last two read no source.
+enum class Operands : std::uint8_t { Sources, None, Command, Name, Offline, SpanOrCommand };
 
 struct Command {
   std::string_view name;
@@ -56,6 +59,7 @@ struct Command {
   Operands operands = Operands::Sources;
   std::span<const Option> options;  ///< Beside the shared ones.
   std::span<const Option> more_options;
+  bool uses_agents = false;
   /// Adds the command's own options and defaults to what the shared options gave.
   Result<> (*complete)(const Arguments&, Request&);
   Outcome<> (*run)(const Request&, const Log&);
@@ -70,6 +74,8 @@ Command mark_command();
 Command compare_command();
 Command ceiling_command();
 Command endpoints_command();
+Command serve_command();
+Command pause_command();
 Command doctor_command();
 Command verify_command();
 

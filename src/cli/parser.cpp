@@ -5,6 +5,7 @@
 #include <CLI/CLI.hpp>
 #include <ranges>
 
+#include "cli/agent_options.hpp"
 #include "cli/shared_options.hpp"
 #include "platform/terminal.hpp"
 
@@ -17,6 +18,7 @@ void declare(CLI::App& app, const OptionGroup& group, Arguments& arguments) {
     const std::string help{option.help};
     const auto keep = [&arguments, name](const CLI::results_t& values) {
       arguments.options[name] = values;
+      arguments.flagged.insert(name);
       return true;
     };
     CLI::Option* declared = nullptr;
@@ -36,7 +38,7 @@ void declare(CLI::App& app, const Command& command, Invocation& invocation) {
   const bool reads_files = command.operands == Operands::Sources;
   if (reads_files) {
     sub->add_option("SOURCE", invocation.arguments.sources,
-                    "Logs or recordings, or - for standard input (default: this machine)")
+                    "Logs, recordings, a history, an agent's URL, or - for standard input (default: this machine)")
         ->type_name("");
   }
   if (command.operands == Operands::Command) {
@@ -44,12 +46,16 @@ void declare(CLI::App& app, const Command& command, Invocation& invocation) {
   }
   if (command.operands == Operands::Name)
     sub->add_option("NAME", invocation.arguments.words, "The phase")->type_name("");
+  if (command.operands == Operands::SpanOrCommand)
+    sub->add_option("SPAN", invocation.arguments.sources, "For how long (default 5m). Or give a command after --")->type_name("");
+  if (command.uses_agents) declare(*sub, {.title = "For agents", .options = agent_options}, invocation.arguments);
   for (const auto options : {command.options, command.more_options})
     declare(*sub, {.title = "OPTIONS", .options = options}, invocation.arguments);
   for (const auto& group : shared_options()) {
     using Scope = OptionGroup::Scope;
     Scope widest = reads_files ? Scope::Files : Scope::Watching;
-    if (command.operands == Operands::Offline) widest = Scope::All;
+    if (command.operands == Operands::Offline) widest = Scope::Models;
+    if (command.operands == Operands::SpanOrCommand) widest = Scope::All;
     if (command.operands != Operands::Name && group.scope <= widest)
       declare(*sub, group, invocation.arguments);
   }
@@ -82,14 +88,16 @@ std::vector<std::string> with_command_first(std::span<const std::string_view> wo
 // argument parser never sees it, and so cannot split or expand any of it.
 std::vector<std::string> take_job(std::vector<std::string>& words, std::span<const Command> commands) {
   const auto command = std::ranges::find(commands, words.front(), &Command::name);
-  if (command == commands.end() || command->operands != Operands::Command) return {};
+  if (command == commands.end()) return {};
+  const bool needs_dashes = command->operands == Operands::SpanOrCommand;
+  if (!needs_dashes && command->operands != Operands::Command) return {};
   const auto is_flag = [&](std::string_view word) {
-    return word.contains('=') || word == "-h" || word == "--help" || word == "--no-discovery" ||
+    return word.contains('=') || word == "-h" || word == "--help" || word == "--no-discovery" || word == "--local" ||
            std::ranges::any_of(command->options, [&](const Option& option) {
              return option.value.empty() && word.substr(2) == option.name;
            });
   };
-  auto first = words.begin() + 1;
+  auto first = needs_dashes ? std::ranges::find(words, "--") : words.begin() + 1;
   while (first != words.end() && *first != "--" && first->size() > 1 && first->starts_with('-'))
     first += is_flag(*first) || first + 1 == words.end() || first[1] == "--" ? 1 : 2;
   std::vector<std::string> job(first != words.end() && *first == "--" ? first + 1 : first, words.end());

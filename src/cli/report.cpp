@@ -1,6 +1,7 @@
 #include <array>
 
 #include "app/commands.hpp"
+#include "cli/agent_options.hpp"
 #include "cli/judging_options.hpp"
 #include "cli/values.hpp"
 
@@ -18,7 +19,11 @@ Result<> complete(const Arguments& arguments, Request& request) {
     return failure("--pid is for this machine, and cannot go with a file. Leave one of them out");
   if (arguments.has("progress-pattern") && !arguments.has("job-log"))
     return failure("--progress-pattern needs the job's output. Name its log with --job-log");
-  if (request.files.empty()) {
+  // A remote agent can only be listened to.
+  if (arguments.has("pid") || (request.is_of_this_machine() && !request.looks_back())) {
+    if (auto used = use_only_counters(request.live.agent); !used) return used;
+  }
+  if (request.files.empty() && !request.looks_back()) {
     request.selection.duration = request.selection.duration.value_or(Seconds{10});
     // Gaps between steps show only to a quick look, as in `run`.
     if (!arguments.has("interval")) request.live.interval = std::min(request.live.interval, Seconds{0.2});
@@ -47,6 +52,7 @@ Command report_command() {
               "      --map tensor=counters.tensor_pct:ratio --map used=memory.used_bytes:MiB",
           .options = options,
           .more_options = job_options,
+          .uses_agents = true,
           .complete = complete,
           .run = run_report};
 }

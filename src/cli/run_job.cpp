@@ -1,4 +1,5 @@
 #include "app/commands.hpp"
+#include "cli/agent_options.hpp"
 #include "cli/judging_options.hpp"
 
 namespace gpusol::cli {
@@ -18,7 +19,7 @@ Result<> complete(const Arguments& arguments, Request& request) {
   request.job.report_file = arguments.value_or("report", "");
   request.job.relays_output =
       arguments.has("progress") || (arguments.has("progress-pattern") && !arguments.has("job-log"));
-  return read_job_options(arguments, request);
+  return use_only_counters(request.live.agent).and_then([&] { return read_job_options(arguments, request); });
 }
 
 }  // namespace
@@ -33,6 +34,7 @@ Command run_command() {
           .operands = Operands::Command,
           .options = options,
           .more_options = job_options,
+          .uses_agents = true,
           .complete = complete,
           .run = run_job};
 }

@@ -1,15 +1,11 @@
 #include "cli/serving_options.hpp"
 
 #include "cli/values.hpp"
-#include "model/text.hpp"
-#include "platform/machine.hpp"
 #include "platform/strings.hpp"
 #include "sources/serving/model_files.hpp"
 
 namespace gpusol::cli {
 namespace {
-
-constexpr std::size_t longest_key = 2000;
 
 // PCIe 5. A ceiling may be too high, but must not be too low.
 constexpr double assumed_link_gb_per_s = 64;
@@ -44,12 +40,6 @@ Result<> add_gpu(std::string_view list, OwnGpus& gpus) {
   return {};
 }
 
-Result<std::string> read_key(std::string_view path) {
-  return read_file(std::string{path}, 2 * longest_key).transform_error([](int error) {
-    return describe_errno(error) + ". Check the path";
-  });
-}
-
 }  // namespace
 
 Result<Storage> parse_storage(std::string_view text) {
@@ -72,18 +62,10 @@ Result<> read_server_options(const Arguments& arguments, ServingOptions& options
     }
   }
   bool is_off = false;
-  std::string key = variable("GPUSOL_SERVER_KEY");
-  auto read = first_error({read_option(arguments, "no-discovery", parse_switch, is_off),
-                           read_option(arguments, "server-key-file", read_key, key)});
-  options.discovers = !is_off;
-  options.key = trim(key);
-  if (options.key.size() > longest_key || !is_plain_ascii(options.key)) {
-    return failure(
-        "the servers' key is not one line of at most {} plain characters. Check --server-key-file and "
-        "GPUSOL_SERVER_KEY",
-        longest_key);
-  }
-  return read;
+  const auto key = read_secret(arguments, "server-key-file", "GPUSOL_SERVER_KEY");
+  if (!key) return error_of(key);
+  options.key = *key;
+  return read_option(arguments, "no-discovery", parse_switch, is_off).transform([&] { options.discovers = !is_off; });
 }
 
 Result<> read_model_options(const Arguments& arguments, Request& request) {

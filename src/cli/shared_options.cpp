@@ -6,6 +6,7 @@
 #include "cli/serving_options.hpp"
 #include "cli/values.hpp"
 #include "platform/file.hpp"
+#include "platform/machine.hpp"
 #include "platform/strings.hpp"
 #include "sources/logs/layout.hpp"
 
@@ -39,6 +40,7 @@ constexpr auto live_options = std::to_array<Option>({
     setting("driver-timeout", "SPAN", "How long to wait for the driver to start (default 8s)"),
     setting("procfs", "FOLDER", "Where /proc is mounted"),
     setting("sysfs", "FOLDER", "Where /sys is mounted"),
+    setting("kubelet-logs", "FOLDER", "Has the kubelet's pods/ and containers/, for pods' names (default /var/log)"),
 });
 
 constexpr auto finding_options = std::to_array<Option>({
@@ -73,7 +75,7 @@ constexpr auto groups =
                                 {"For findings", finding_options},
                                 {"For this machine", live_options},
                                 {"For inference servers", server_options},
-                                {"For ceilings and MFU", model_options, OptionGroup::Scope::All},
+                                {"For ceilings and MFU", model_options, OptionGroup::Scope::Models},
                                 {"For files", file_options, OptionGroup::Scope::Files},
                                 {"For gpusol itself", program_options, OptionGroup::Scope::All}});
 
@@ -113,7 +115,7 @@ Result<> read_nvidia_options(const Arguments& arguments, nvidia::Options& option
 
 Result<> read_live_options(const Arguments& arguments, Request& request) {
   for (const auto& option : file_options) {
-    if (arguments.has(option.name))
+    if (arguments.has(option.name) && option.name != "from" && option.name != "to")
       return failure("--{} is for files. Name one, or - for standard input", option.name);
   }
   LiveOptions& live = request.live;
@@ -127,7 +129,7 @@ Result<> read_live_options(const Arguments& arguments, Request& request) {
                       read_option(arguments, "driver-timeout", parse_span, live.driver_timeout),
                       read_option(arguments, "procfs", parse_folder, live.roots.procfs),
                       read_option(arguments, "procfs", parse_folder, live.nvidia.procfs),
-                      read_option(arguments, "sysfs", parse_folder, live.roots.sysfs)});
+                      read_option(arguments, "sysfs", parse_folder, live.roots.sysfs), read_option(arguments, "kubelet-logs", parse_folder, live.roots.kubelet_logs)});
 }
 
 Result<> read_file_options(const Arguments& arguments, Request& request) {
@@ -144,14 +146,11 @@ Result<> read_file_options(const Arguments& arguments, Request& request) {
   }
   const auto order = one_of<DateOrder>(
       {{"dmy", DateOrder::DayFirst}, {"mdy", DateOrder::MonthFirst}, {"ymd", DateOrder::YearFirst}});
-  const auto moment = [&logs](std::string_view text) { return parse_moment(text, logs); };
   return first_error(
       {check_given_columns(logs),
        read_option(arguments, "gpus-per-sample", parse_gpu_count, logs.gpus_per_round),
        read_option(arguments, "date-order", order, logs.date_order),
-       read_option(arguments, "decimal", one_of<char>({{"comma", ','}, {"point", '.'}}), logs.decimal_mark),
-       read_option(arguments, "from", moment, request.selection.from),
-       read_option(arguments, "to", moment, request.selection.to)});
+       read_option(arguments, "decimal", one_of<char>({{"comma", ','}, {"point", '.'}}), logs.decimal_mark)});
 }
 
 }  // namespace
@@ -163,13 +162,14 @@ Result<Request> read_request(const Arguments& arguments) {
                   .format = arguments.has("json") ? Format::Json : Format::Text,
                   .words = arguments.words};
   request.selection.devices = list_in(arguments.value_or("devices", ""));
+  const auto moment = [&](std::string_view text) { return parse_moment(text, request.logs, wall_clock_now()); };
   const auto read =
       first_error({read_option(arguments, "interval", parse_span, request.logs.interval),
                    read_option(arguments, "duration", parse_span, request.selection.duration),
                    read_judging_options(arguments, request), read_model_options(arguments, request),
                    read_option(arguments, "timezone", Zone::named, request.logs.zone),
                    request.files.empty() ? read_live_options(arguments, request)
-                                         : read_file_options(arguments, request)});
+                                         : read_file_options(arguments, request), read_option(arguments, "from", moment, request.selection.from), read_option(arguments, "to", moment, request.selection.to)});
   if (!read) return error_of(read);
   return request;
 }

@@ -9,7 +9,11 @@ namespace {
 constexpr auto options = std::to_array<Option>({{"json", "", "Print the frame as JSON"}});
 
 Result<> complete(const Arguments& arguments, Request& request) {
-  if (!request.files.empty()) return {};
+  if (!request.files.empty() || request.looks_back()) return {};
+  if (AgentOptions& agent = request.live.agent; agent.use == AgentOptions::Use::Frames) {
+    agent.request = "/api/v1/live?recent=120&follow=false";
+    agent.follows = false;
+  }
   // GPM needs over 100 ms between its two samples, and a person should not have to wait.
   if (!arguments.has("interval")) request.live.interval = Seconds{0.15};
   request.live.server_patience = Seconds{1};
@@ -28,6 +32,7 @@ Command status_command() {
               "  gpusol status --watch 4411            add a process that has no GPU\n"
               "  gpusol status scrape.prom             the last frame of a log",
           .options = options,
+          .uses_agents = true,
           .complete = complete,
           .run = run_status};
 }

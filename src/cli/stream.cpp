@@ -37,6 +37,7 @@ Command stream_command() {
               "  gpusol stream --output run.jsonl.zst  record until Ctrl-C\n"
               "  gpusol stream --csv dmon.log          convert a log",
           .options = options,
+          .uses_agents = true,
           .complete = complete,
           .run = run_stream};
 }

@@ -23,6 +23,10 @@ Result<> complete(const Arguments& arguments, Request& request) {
   if (arguments.has("speed") && is_live) return failure("--speed is for files. Name one");
   request.output = arguments.value_or("record", "");
   request.live.hurries_first_frame = true;
+  if (AgentOptions& agent = request.live.agent; agent.use == AgentOptions::Use::Frames && agent.follows) {
+    agent.request = "/api/v1/live?recent=120";
+    agent.awaits_remotes = true;
+  }
   tui::Look& look = request.screen.look;
   look.colour = variable("NO_COLOR").empty();
   const auto themes = one_of<ThemeName>(
@@ -45,6 +49,7 @@ Command top_command() {
               "  gpusol top --theme light --devices 0,1\n"
               "  gpusol top run.jsonl.zst --speed 10   replay a recording or a log",
           .options = options,
+          .uses_agents = true,
           .complete = complete,
           .run = run_top};
 }

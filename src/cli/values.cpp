@@ -1,29 +1,11 @@
 #include "cli/values.hpp"
 
+#include "model/text.hpp"
 #include "platform/file.hpp"
 #include "platform/machine.hpp"
 #include "platform/strings.hpp"
-#include "sources/logs/timestamps.hpp"
 
 namespace gpusol::cli {
-namespace {
-
-std::optional<Seconds> span_in(std::string_view text) {
-  static const auto unit_in = one_of<double>(
-      {{"", 1}, {"ms", 1e-3}, {"s", 1}, {"m", 60}, {"min", 60}, {"h", 3600}, {"d", 86'400}, {"w", 604'800}});
-  double seconds = 0;
-  if (text.empty()) return std::nullopt;
-  while (!text.empty()) {
-    const auto number = to_number(take_while(text, [](char c) { return is_digit(c) || c == '.'; }));
-    const auto unit = unit_in(take_while(text, is_letter));
-    if (!number || !unit) return std::nullopt;
-    seconds += *number * *unit;
-  }
-  constexpr double three_years_s = 1e8;  // More would be a Unix time.
-  return seconds < three_years_s ? std::optional{Seconds{seconds}} : std::nullopt;
-}
-
-}  // namespace
 
 Result<Seconds> parse_span(std::string_view text) {
   const auto span = span_in(text);
@@ -69,16 +51,16 @@ Result<> first_error(std::initializer_list<Result<>> results) {
   return failed == results.end() ? Result<>{} : *failed;
 }
 
-Result<Moment> parse_moment(std::string_view text, const LogOptions& options) {
-  if (text == "now") return wall_clock_now();
-  if (const auto span = span_in(text)) return *span;
-  if (const auto ago = text.starts_with('-') ? span_in(text.substr(1)) : std::nullopt)
-    return wall_clock_now() - to_duration(*ago);
-  Ledger unused{""};
-  const auto stamp = TimestampReader{options, unused}.read(text);
-  if (!stamp) return error_of(stamp);
-  if (*stamp && (*stamp)->clock == Clock::Utc) return (*stamp)->time;
-  return failure("give a time such as '2026-01-05 10:00', -2h for two hours ago, or 90s from the start");
+Result<std::string> read_secret(const Arguments& arguments, std::string_view file_option, const std::string& variable_name) {
+  constexpr std::size_t longest = 2000;
+  std::string text = variable(variable_name);
+  const auto read = [](std::string_view path) {
+    return read_file(std::string{path}, 2 * longest).transform_error([](int error) { return describe_errno(error) + ". Check the path"; });
+  };
+  if (const auto found = read_option(arguments, file_option, read, text); !found) return error_of(found);
+  const auto secret = trim(text);
+  if (secret.size() <= longest && is_plain_ascii(secret) && !(secret.empty() && arguments.has(file_option))) return std::string{secret};
+  return failure("--{} and {} must give one line of 1 to {} plain characters", file_option, variable_name, longest);
 }
 
 }  // namespace gpusol::cli

@@ -5,12 +5,13 @@
 #include <ranges>
 #include <utility>
 
+#include "app/moment.hpp"
 #include "cli/command.hpp"
 
 // The values that options take. An error says what would be right.
 namespace gpusol::cli {
 
-/// "250ms", "1.5s", "1h30m" or "7d". A bare number is seconds.
+/// A millisecond at least.
 Result<Seconds> parse_span(std::string_view text);
 
 Result<std::uint64_t> parse_count(std::string_view text);
@@ -28,8 +29,8 @@ Result<double> parse_positive(std::string_view text);
 
 Result<std::string> parse_existing_path(std::string_view text);
 
-/// A date and time, "-2h" for that long before now, or "90s" for that long after the first frame.
-Result<Moment> parse_moment(std::string_view text, const LogOptions& options);
+/// The one line of a file, or else of a variable. Empty if neither is given.
+Result<std::string> read_secret(const Arguments& arguments, std::string_view file_option, const std::string& variable_name);
 
 /// A parser for one of a few words.
 template <class T>

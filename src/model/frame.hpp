@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "model/reading.hpp"
+#include "model/rollup.hpp"
 #include "model/serving.hpp"
 #include "model/time.hpp"
 
@@ -31,6 +32,7 @@ struct GpuReadings {
   Reading pcie_generation, pcie_max_generation, pcie_width, pcie_max_width;
   Reading nvlink_rx_bytes_per_s, nvlink_tx_bytes_per_s, nvlink_total_bytes_per_s;
   Reading ecc_corrected_total, ecc_uncorrected_total;
+  Reading pcie_replays_total, remapped_corrected_total, remapped_uncorrected_total, remap_failed, last_xid;
   Reading busy_min_pct, busy_max_pct, power_min_w, power_max_w;
   Reading compute_min_pct, compute_max_pct, memory_min_pct, memory_max_pct;
   Reading throttle;  ///< A mask of the bits in throttle.hpp. No metric, so not in the catalogue.
@@ -81,7 +83,7 @@ struct Process {
   int pid = 0;
   /// False when the PID names nothing here that is known to be the driver's process.
   bool resolved = false;
-  std::optional<double> start_ticks;  ///< Live only: tells it from a later process with its PID.
+  std::optional<double> start_ticks;  ///< Live, and from a local agent: tells it from a later process with its PID.
   std::string user;
   std::string command;
   std::string workload;
@@ -102,6 +104,7 @@ struct Workload {
   std::string name;
   std::string user;
   std::string name_space;
+  std::string container;  ///< Of a pod: the one that uses the GPUs.
   std::vector<std::string> gpus;
   WorkloadReadings readings;
 };
@@ -110,7 +113,7 @@ struct HostReadings {
   Reading cpu_used_cores, cpu_total_cores, cpu_pressure_pct;
   Reading memory_used_bytes, memory_total_bytes, memory_pressure_pct;
   Reading rx_bytes_per_s, tx_bytes_per_s;
-  Reading infiniband_rx_bytes_per_s, infiniband_tx_bytes_per_s, loopback_bytes_per_s;
+  Reading infiniband_rx_bytes_per_s, infiniband_tx_bytes_per_s, loopback_bytes_per_s, link_bytes_per_s;
   Reading read_bytes_per_s, write_bytes_per_s;
   Reading nfs_read_bytes_per_s, nfs_write_bytes_per_s, storage_pressure_pct;
 };
@@ -156,6 +159,16 @@ struct SourceStatus {
   friend bool operator==(const SourceStatus&, const SourceStatus&) = default;
 };
 
+/// What has readings that history keeps. A MIG slice counts as a GPU.
+enum class Subject : std::uint8_t { Gpu, Workload, Server, Host };
+
+/// One subject over many frames, with a rollup for each of its columns in period.hpp.
+struct Rolled {
+  Subject subject;
+  std::string id;
+  std::vector<Rollup> columns;
+};
+
 struct Frame {
   Time time;  ///< The end of the interval.
   Clock clock = Clock::Utc;
@@ -170,6 +183,7 @@ struct Frame {
   std::optional<JobProgress> progress;
   std::vector<Event> events;
   std::vector<SourceStatus> sources;
+  std::vector<Rolled> rollups;  ///< Only when it stands for many frames, whose means its readings then are.
 };
 
 std::string_view name_of(SolSource source);

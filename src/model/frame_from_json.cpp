@@ -1,6 +1,7 @@
 #include "model/catalogue.hpp"
 #include "model/frame_json.hpp"
 #include "model/json_reader.hpp"
+#include "model/period.hpp"
 #include "model/throttle.hpp"
 
 namespace gpusol {
@@ -50,6 +51,19 @@ ServerSettings read_settings(const Json& json) {
   return settings;
 }
 
+void read_rolled(const Json& json, Frame& frame) {
+  const auto* subject = std::ranges::find(subjects, text(json["subject"]), [](Subject other) { return name_of(other); });
+  if (subject == subjects.end()) return;
+  Rolled& rolled = frame.rollups.emplace_back(*subject, std::string{text(json["id"])});
+  for (const PeriodColumn& column : period_columns(*subject)) {
+    const Json figures = json["metrics"][column.key];
+    const auto figure = [&](std::size_t at) { return plausible(number(figures.at(at)), column.unit); };
+    const auto covered = span(figures.at(3));
+    const bool is_sound = covered && figure(0) && figure(1) && figure(2) && *figure(1) <= *figure(2);
+    rolled.columns.push_back(is_sound ? Rollup{*figure(0), *figure(1), *figure(2), *covered} : Rollup{});
+  }
+}
+
 class Decoder {
  public:
   void read_frame(const Json& json, Frame& frame) {
@@ -62,6 +76,7 @@ class Decoder {
     read_metrics(json["host"], host_metrics, frame.host);
     for_each(json["servers"], [&](const Json& item) { read_server(item, frame.servers.emplace_back()); });
     read_job(json, frame);
+    for_each(json["rollups"], [&](const Json& item) { read_rolled(item, frame); });
     for_each(json["sources"], [&](const Json& item) {
       frame.sources.push_back({.name = std::string{text(item["name"])},
                                .ok = value_or(item["ok"], true),
@@ -82,7 +97,7 @@ class Decoder {
       if (member.is_number()) {
         reading = plausible(value_or(member, 0.0), metric.unit);
         if (!reading) ++impossible_values_;
-      } else {
+      } else if (reasons.is_object()) {
         reading = missing_named(text(reasons[metric.key]));
       }
     }
@@ -138,6 +153,7 @@ class Decoder {
 
   void read_process(const Json& json, Process& process) {
     process.pid = small_integer(json["pid"]).value_or(0);
+    if (const Reading ticks = number(json["start_ticks"])) process.start_ticks = *ticks;
     process.user = text(json["user"]);
     process.command = text(json["command"]);
     process.workload = text(json["workload"]);
@@ -157,6 +173,7 @@ class Decoder {
     workload.name = text(json["name"]);
     workload.user = text(json["user"]);
     workload.name_space = text(json["namespace"]);
+    workload.container = text(json["container"]);
     for_each(json["gpus"], [&](const Json& id) { workload.gpus.emplace_back(text(id)); });
     read_metrics(json, workload_metrics, workload.readings);
   }

@@ -16,6 +16,9 @@ inline constexpr int frame_schema = 1;
 /// Writes the frame's members into an open object, so that a caller can add its own.
 void write_frame_members(JsonWriter& json, const Frame& frame);
 
+/// The same without readings, processes or a job: only what history has readings of.
+void write_frame_identity(JsonWriter& json, const Frame& frame);
+
 /// The members that say which workload it is, without its readings.
 void write_workload_identity(JsonWriter& json, const Workload& workload);
 

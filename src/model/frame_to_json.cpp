@@ -3,6 +3,7 @@
 #include "model/absolute.hpp"
 #include "model/catalogue.hpp"
 #include "model/frame_json.hpp"
+#include "model/period.hpp"
 #include "model/sol.hpp"
 #include "model/throttle.hpp"
 
@@ -63,10 +64,14 @@ void write_sol_origin(JsonWriter& json, const Device& device) {
   parts_read(memory_parts);
 }
 
-void write_slice(JsonWriter& json, const Slice& slice) {
+void write_slice_identity(JsonWriter& json, const Slice& slice) {
   json.key("id").text(slice.id);
   json.key("instance_id").integer(slice.instance_id);
   json.key("name").text(slice.name);
+}
+
+void write_slice(JsonWriter& json, const Slice& slice) {
+  write_slice_identity(json, slice);
   auto metrics = gpu_metrics | std::views::filter(is_per_slice);
   write_values(json, metrics, slice.readings, [&](std::string_view group) {
     if (group == "sol") write_sol_origin(json, slice);
@@ -74,7 +79,7 @@ void write_slice(JsonWriter& json, const Slice& slice) {
   json.key("missing").object([&] { write_reasons(json, metrics, slice.readings); });
 }
 
-void write_gpu(JsonWriter& json, const Gpu& gpu) {
+void write_gpu_identity(JsonWriter& json, const Gpu& gpu) {
   json.key("id").text(gpu.id);
   json.key("index").integer(gpu.index);
   json.key("name").text(gpu.name);
@@ -83,6 +88,10 @@ void write_gpu(JsonWriter& json, const Gpu& gpu) {
   json.key("state").text(name_of(gpu.state));
   if (gpu.reading_age) json.key("reading_age_s").number(gpu.reading_age->count());
   json.key("interval_s").number(gpu.interval.count());
+}
+
+void write_gpu(JsonWriter& json, const Gpu& gpu) {
+  write_gpu_identity(json, gpu);
   write_values(json, gpu_metrics, gpu.readings, [&](std::string_view group) {
     if (group == "sol") write_sol_origin(json, gpu);
     if (group == "absolute") json.key("assumed_precision").text(estimate_flops(gpu).precision);
@@ -110,6 +119,7 @@ void write_gpu_use(JsonWriter& json, const GpuUse& use) {
 void write_process(JsonWriter& json, const Process& process) {
   json.key("pid").integer(process.pid);
   json.key("resolved").boolean(process.resolved);
+  if (process.start_ticks) json.key("start_ticks").number(*process.start_ticks);
   json.key("user").text(process.user);
   json.key("command").text(process.command);
   json.key("workload").text(process.workload);
@@ -169,6 +179,32 @@ void write_event(JsonWriter& json, const Event& event) {
   json.key("name").text(event.name);
 }
 
+void write_rolled(JsonWriter& json, const Rolled& rolled) {
+  json.key("subject").text(name_of(rolled.subject));
+  json.key("id").text(rolled.id);
+  json.key("metrics").object([&] {
+    for (const auto [column, rollup] : std::views::zip(period_columns(rolled.subject), rolled.columns)) {
+      if (rollup.empty()) continue;
+      json.key(column.key).array(std::array<Reading, 4>{rollup.mean(), rollup.min(), rollup.max(), rollup.covered().count()},
+                                 [&](Reading figure) { json.number(figure); });
+    }
+  });
+}
+
+void write_heading(JsonWriter& json, const Frame& frame) {
+  json.key("type").text("frame");
+  json.key("schema").integer(frame_schema);
+  if (frame.clock == Clock::Utc) {
+    json.key("time").text(to_rfc3339(frame.time));
+  } else {
+    json.key("time").null();
+    json.key("clock").text(name_of(frame.clock));
+    json.key("elapsed_s").number(Seconds{frame.time.time_since_epoch()}.count());
+  }
+  json.key("interval_s").number(frame.interval.count());
+  json.key("node").text(frame.node);
+}
+
 }  // namespace
 
 void write_source_status(JsonWriter& json, const SourceStatus& source) {
@@ -210,21 +246,12 @@ void write_workload_identity(JsonWriter& json, const Workload& workload) {
   json.key("name").text(workload.name);
   json.key("user").text(workload.user);
   json.key("namespace").text(workload.name_space);
+  if (!workload.container.empty()) json.key("container").text(workload.container);
   json.key("gpus").texts(workload.gpus);
 }
 
 void write_frame_members(JsonWriter& json, const Frame& frame) {
-  json.key("type").text("frame");
-  json.key("schema").integer(frame_schema);
-  if (frame.clock == Clock::Utc) {
-    json.key("time").text(to_rfc3339(frame.time));
-  } else {
-    json.key("time").null();
-    json.key("clock").text(name_of(frame.clock));
-    json.key("elapsed_s").number(Seconds{frame.time.time_since_epoch()}.count());
-  }
-  json.key("interval_s").number(frame.interval.count());
-  json.key("node").text(frame.node);
+  write_heading(json, frame);
   json.key("gpus").objects(frame.gpus, write_gpu);
   json.key("processes").objects(frame.processes, write_process);
   json.key("workloads").objects(frame.workloads, write_workload);
@@ -233,6 +260,26 @@ void write_frame_members(JsonWriter& json, const Frame& frame) {
   if (frame.job) json.key("job").object([&] { write_job(json, *frame.job); });
   write_progress(json.key("progress"), frame.progress);
   json.key("events").objects(frame.events, write_event);
+  json.key("sources").objects(frame.sources, write_source_status);
+  if (!frame.rollups.empty()) json.key("rollups").objects(frame.rollups, write_rolled);
+}
+
+void write_frame_identity(JsonWriter& json, const Frame& frame) {
+  const auto write_route = [&](const Device& device) {
+    json.key("sol").object([&] { json.key("source").text(name_of(device.sol_source)); });
+  };
+  write_heading(json, frame);
+  json.key("gpus").objects(frame.gpus, [&](JsonWriter&, const Gpu& gpu) {
+    write_gpu_identity(json, gpu);
+    write_route(gpu);
+    if (gpu.memory_shared) json.key("memory").object([&] { json.key("shared").boolean(true); });
+    json.key("slices").objects(gpu.slices, [&](JsonWriter&, const Slice& slice) {
+      write_slice_identity(json, slice);
+      write_route(slice);
+    });
+  });
+  json.key("workloads").objects(frame.workloads, write_workload_identity);
+  json.key("servers").objects(frame.servers, write_server_identity);
   json.key("sources").objects(frame.sources, write_source_status);
 }
 

@@ -7,7 +7,7 @@
 
 namespace gpusol {
 
-/// Why a figure has no value.
+/// Why a figure has no value. History stores these numbers, so a new reason goes at the end.
 enum class Missing : std::uint8_t {
   NotInSource,
   NotSupported,
@@ -29,7 +29,10 @@ enum class Missing : std::uint8_t {
   NoKnownPeak,
   NotInstalled,
   NoRequests,
+  NoneSeen,
 };
+
+inline constexpr Missing last_reason = Missing::NoneSeen;
 
 /// The reason's public name, such as "not-supported".
 std::string_view name_of(Missing reason);

@@ -11,6 +11,9 @@ namespace gpusol {
 /// One metric over a longer interval: its time-weighted mean, its extremes and the time covered.
 class Rollup {
  public:
+  Rollup() = default;
+  Rollup(double mean, double min, double max, Seconds covered) : sum_{mean * covered.count()}, covered_{covered}, min_{min}, max_{max} {}
+
   void add(double value, Seconds weight) {
     sum_ += value * weight.count();
     covered_ += weight;

@@ -54,18 +54,22 @@ Fd start_witness() {
   if (launch.output >= 0) ::dup2(launch.output, STDOUT_FILENO);
   if (launch.error >= 0) ::dup2(launch.error, STDERR_FILENO);
   for (const auto& [name, value] : launch.variables) ::setenv(name.c_str(), value.c_str(), 1);
-  std::ignore = std::signal(SIGXFSZ, inherited_file_size_action);
   std::ignore = std::signal(SIGCHLD, child_action);
   ::sigprocmask(SIG_SETMASK, &mask, nullptr);
-  std::vector<char*> words(launch.command.size() + 1);
-  std::ranges::transform(launch.command, words.begin(), [](std::string& word) { return word.data(); });
-  ::execvp(words.front(), words.data());
-  const int error = errno;
+  const int error = execute(launch.command);
   std::ignore = ::write(errors, &error, sizeof error);
   ::_exit(127);
 }
 
 }  // namespace
+
+int execute(std::vector<std::string> command) {
+  std::ignore = std::signal(SIGXFSZ, inherited_file_size_action);
+  std::vector<char*> words(command.size() + 1);
+  std::ranges::transform(command, words.begin(), [](std::string& word) { return word.data(); });
+  ::execvp(words.front(), words.data());
+  return errno;
+}
 
 void survive_file_size_limit() { inherited_file_size_action = std::signal(SIGXFSZ, SIG_IGN); }
 

@@ -19,6 +19,9 @@ struct JobEnd {
 /// signal back as it was.
 void survive_file_size_limit();
 
+/// Replaces this program with the command. It returns only with an errno.
+int execute(std::vector<std::string> command);
+
 /// The user's command, run so that it cannot tell: same process group, terminal, descriptors and
 /// signal dispositions. It lives on if this process dies.
 class ChildJob {

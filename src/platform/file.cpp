@@ -2,6 +2,8 @@
 
 #include <dirent.h>
 #include <fcntl.h>
+#include <sys/file.h>
+#include <filesystem>
 #include <glob.h>
 #include <linux/magic.h>
 #include <sys/stat.h>
@@ -151,6 +153,16 @@ bool only_root_can_change(const std::string& path) {
     if (others_write && !sticky_folder) return false;
   }
   return true;
+}
+
+SystemResult<Fd> lock_beside(const std::string& path) {
+  std::error_code error;
+  std::filesystem::create_directories(std::filesystem::absolute(path, error).parent_path(), error);
+  if (error) return std::unexpected{error.value()};
+  // Whoever can open it can hold it.
+  Fd lock{::open((path + ".lock").c_str(), O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0600)};
+  if (!lock || ::flock(lock.get(), LOCK_EX | LOCK_NB) != 0) return std::unexpected{errno};
+  return lock;
 }
 
 SystemResult<void> write_all(int fd, std::string_view bytes) {

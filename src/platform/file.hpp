@@ -81,6 +81,10 @@ bool is_same_file(const std::string& left, const std::string& right);
 /// Whether the file and every folder above it belong to root and are closed to other writers.
 bool only_root_can_change(const std::string& path);
 
+/// Makes the folders above the path, and takes the lock of the file `path`.lock for as long as the result
+/// lives. EWOULDBLOCK if another process has it.
+SystemResult<Fd> lock_beside(const std::string& path);
+
 SystemResult<void> write_all(int fd, std::string_view bytes);
 
 }  // namespace gpusol

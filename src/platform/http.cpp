@@ -2,6 +2,7 @@
 
 #include <httplib.h>
 
+#include "platform/socket.hpp"
 #include "platform/strings.hpp"
 
 namespace gpusol {
@@ -15,36 +16,66 @@ bool Url::is_loopback() const {
          (host.starts_with("127.") && std::ranges::none_of(host, is_letter));
 }
 
-Result<Url> parse_url(std::string_view text, Url defaults) {
+Result<Url> parse_url(std::string_view text, Url defaults, bool allows_tls) {
   httplib::detail::UrlComponents parts;
-  const bool parsed =
-      httplib::detail::parse_url(fmt::format("{}{}", text.contains("://") ? "" : "http://", text), parts);
+  const bool parsed = httplib::detail::parse_url(fmt::format("{}{}", text.contains("://") ? "" : "http://", text), parts);
+  const bool uses_tls = allows_tls && parts.scheme == "https";
   const int port = parts.port.empty() ? defaults.port : to_integer(parts.port).value_or(0);
-  if (!parsed || parts.scheme != "http" || parts.host.contains('@') || port < 1 || port > 65'535)
-    return failure("give an address such as {}. HTTPS and passwords are not supported", defaults.text());
+  if (!parsed || (parts.scheme != "http" && !uses_tls) || parts.host.contains('@') || port < 1 || port > 65'535)
+    return failure("give an address such as {}. {} not supported", defaults.text(), allows_tls ? "A password in it is" : "HTTPS and passwords are");
   return Url{.host = parts.host.empty() ? std::move(defaults.host) : parts.host,
              .port = port,
-             .path = (parts.path.size() > 1 ? parts.path : defaults.path) + parts.query};
+             .path = (parts.path.size() > 1 ? parts.path : defaults.path) + parts.query,
+             .uses_tls = uses_tls};
 }
 
-Result<HttpReply> http_fetch(const Url& url, std::chrono::milliseconds patience, std::size_t most_bytes,
-                             std::string_view token) {
-  httplib::Client client{url.host, url.port};
-  client.set_connection_timeout(patience);
-  client.set_read_timeout(patience);
-  client.set_max_timeout(patience);
-  if (!token.empty()) client.set_bearer_token_auth(std::string{token});
-  std::string body;
-  const auto reply = client.Get(url.path, [&](const char* bytes, std::size_t size) {
-    return body.append(bytes, size).size() <= most_bytes;
-  });
-  if (body.size() > most_bytes) return failure("the reply is over {} MiB", most_bytes >> 20U);
-  if (!reply) return failure("{}", lower_case(httplib::to_string(reply.error())));
-  return HttpReply{reply->status, std::move(body)};
+std::string query_value(const std::string& text) { return httplib::encode_query_component(text, false); }
+
+Result<HttpReply> http_call(const HttpCall& call) {
+  const Url& url = call.url;
+  if (url.uses_tls) prepare_tls();
+  auto client = url.uses_tls ? httplib::Client{"https://" + url.authority()} : httplib::Client{call.socket.empty() ? url.host : call.socket, url.port};
+  if (!client.is_valid()) return failure("it is no valid address");
+  if (!call.socket.empty()) client.set_address_family(AF_UNIX);
+  if (!call.ca_file.empty()) client.set_ca_cert_path(call.ca_file);
+  if (!call.token.empty()) client.set_bearer_token_auth(call.token);
+  if (const auto colon = call.login.find(':'); colon != std::string::npos) client.set_basic_auth(call.login.substr(0, colon), call.login.substr(colon + 1));
+  client.set_path_encode(false);
+  // A connection that is still being made cannot be stopped.
+  client.set_connection_timeout(std::min(call.patience, std::chrono::milliseconds{2000}));
+  client.set_read_timeout(call.patience);
+  if (!call.receive) client.set_max_timeout(call.patience);
+  int socket = -1;
+  client.set_socket_options([&](int made) { socket = made; });
+
+  HttpReply reply{};
+  bool is_trusted = true;
+  bool has_enough = false;
+  httplib::Request request;
+  request.method = call.posts ? "POST" : "GET";
+  request.path = url.path;
+  request.headers.insert(call.headers.begin(), call.headers.end());
+  request.start_time_ = std::chrono::steady_clock::now();
+  request.response_handler = [&](const httplib::Response& response) {
+    reply.status = response.status;
+    const auto peer = call.trusts ? peer_of(socket) : std::nullopt;
+    return is_trusted = !call.trusts || (peer && call.trusts(peer->user));
+  };
+  request.content_receiver = [&](const char* bytes, std::size_t size, std::size_t, std::size_t) {
+    if (!call.receive || reply.status != 200) return reply.body.append(bytes, size).size() <= call.most_bytes;
+    has_enough = !call.receive({bytes, size}) || call.stop.stop_requested();
+    return !has_enough;
+  };
+  const std::stop_callback on_stop{call.stop, [&] { client.stop(); }};
+  const auto result = client.send(request);
+  if (!is_trusted) return failure("it belongs to another user, who could give any figures");
+  if (reply.body.size() > call.most_bytes) return failure("the reply is over {} MiB", call.most_bytes >> 20U);
+  if (!result && !has_enough) return failure("{}", lower_case(httplib::to_string(result.error())));
+  return reply;
 }
 
 Result<std::string> http_get(const Url& url, std::chrono::milliseconds patience, std::size_t most_bytes) {
-  auto reply = http_fetch(url, patience, most_bytes, "");
+  auto reply = http_call({.url = url, .patience = patience, .most_bytes = most_bytes});
   if (!reply) return error_of(reply);
   if (reply->status != 200) return failure("HTTP status {}", reply->status);
   return std::move(reply->body);

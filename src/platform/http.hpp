@@ -1,8 +1,13 @@
 #pragma once
 
+#include <sys/types.h>
+
 #include <chrono>
+#include <functional>
+#include <stop_token>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "platform/result.hpp"
 
@@ -13,14 +18,18 @@ struct Url {
   std::string host;
   int port = 0;
   std::string path;
+  bool uses_tls = false;
 
   [[nodiscard]] std::string authority() const;
-  [[nodiscard]] std::string text() const { return "http://" + authority() + path; }
+  [[nodiscard]] std::string text() const { return (uses_tls ? "https://" : "http://") + authority() + path; }
   [[nodiscard]] bool is_loopback() const;
 };
 
 /// "http://host:port/path". What the text leaves out comes from `defaults`.
-Result<Url> parse_url(std::string_view text, Url defaults);
+Result<Url> parse_url(std::string_view text, Url defaults, bool allows_tls = false);
+
+/// To stand as a value in a URL's query.
+std::string query_value(const std::string& text);
 
 struct HttpReply {
   int status;
@@ -29,9 +38,25 @@ struct HttpReply {
   [[nodiscard]] bool wants_key() const { return status == 401 || status == 403; }
 };
 
-/// One GET, with a bearer token unless that is empty. It gives up after `patience`, or past `most_bytes`.
-Result<HttpReply> http_fetch(const Url& url, std::chrono::milliseconds patience, std::size_t most_bytes,
-                             std::string_view token);
+struct HttpCall {
+  Url url;
+  std::chrono::milliseconds patience;
+  std::size_t most_bytes = 1U << 20U;  ///< Of a body that is kept.
+  std::string token;                   ///< A bearer token, unless it is empty.
+  std::string ca_file;                 ///< Trusted in place of the system's authorities.
+  std::vector<std::pair<std::string, std::string>> headers;
+  std::string login;  ///< "USER:PASSWORD", for basic authentication.
+  bool posts = false;
+
+  std::string socket;                 ///< A Unix socket, in place of the URL's host.
+  std::function<bool(uid_t)> trusts;  ///< Whether that socket's user may answer.
+
+  /// Takes the body of a reply with status 200 as it comes, until it returns false. `patience` is then for each part.
+  std::function<bool(std::string_view)> receive;
+  std::stop_token stop;
+};
+
+Result<HttpReply> http_call(const HttpCall& call);
 
 /// The body of a reply with status 200.
 Result<std::string> http_get(const Url& url, std::chrono::milliseconds patience, std::size_t most_bytes);

@@ -1,10 +1,13 @@
 #include "platform/machine.hpp"
 
+#include <grp.h>
 #include <pwd.h>
 #include <sys/utsname.h>
 
 #include <array>
 #include <cstdlib>
+
+#include "platform/strings.hpp"
 
 namespace gpusol {
 
@@ -24,6 +27,11 @@ std::string user_name(uid_t uid) {
   std::array<char, 4096> buffer;
   ::getpwuid_r(uid, &entry, buffer.data(), buffer.size(), &found);
   return found != nullptr ? found->pw_name : std::to_string(uid);
+}
+
+std::optional<gid_t> group_named(const std::string& name) {
+  const group* found = ::getgrnam(name.c_str());
+  return found != nullptr ? found->gr_gid : to_integer<gid_t>(name);
 }
 
 }  // namespace gpusol

@@ -3,6 +3,7 @@
 #include <sys/types.h>
 
 #include <chrono>
+#include <optional>
 #include <string>
 
 // What the C library knows about this machine.
@@ -19,5 +20,8 @@ inline auto wall_clock_now() {
 
 /// The user's login name, or the number where the system has none for it.
 std::string user_name(uid_t uid);
+
+/// By its name or number.
+std::optional<gid_t> group_named(const std::string& name);
 
 }  // namespace gpusol

@@ -59,6 +59,8 @@ Zone::Instant Zone::to_instant(WallTime time, Instant near) {
   return earlier;
 }
 
+chrono::seconds Zone::offset(Instant time) const { return zone().get_info(time).offset; }
+
 std::string Zone::format(Instant time) const {
   const auto second = chrono::floor<chrono::seconds>(time);
   const auto info = zone().get_info(second);

@@ -25,6 +25,9 @@ class Zone {
   /// A time that occurs twice, when the clocks go back, is taken as the one nearer to `near`.
   Instant to_instant(WallTime time, Instant near);
 
+  /// From UTC, at that time.
+  [[nodiscard]] std::chrono::seconds offset(Instant time) const;
+
   /// "2026-01-05 11:00:01 CET"
   [[nodiscard]] std::string format(Instant time) const;
 

@@ -2,6 +2,7 @@ import subprocess
 import sys
 
 import pytest
+from agents import Agents
 from engines import Engines
 from machines import Exporter
 from nvml_double import Driver
@@ -12,6 +13,7 @@ from support import DOUBLES
 def plain_environment(monkeypatch, tmp_path, driver):
     """No setting of the user's applies, and a sanitizer's report or a double's complaint fails the test."""
     monkeypatch.setenv("GPUSOL_CONFIG", "/dev/null")
+    monkeypatch.setenv("GPUSOL_SOCKET", str(tmp_path / "no-agent"))
     monkeypatch.setenv("TZ", "UTC")
     # The double's crashes are real signals, which the sanitizer must leave alone.
     monkeypatch.setenv("ASAN_OPTIONS", f"log_path={tmp_path}/sanitizer:handle_segv=0")
@@ -41,6 +43,15 @@ def engines(tmp_path):
     yield started
     for engine in started:
         engine.stop()
+
+
+@pytest.fixture
+def agents(monkeypatch, tmp_path, plain_environment):
+    started = Agents(tmp_path)
+    for name, value in started.env.items():
+        monkeypatch.setenv(name, value)
+    yield started
+    started.close()
 
 
 @pytest.fixture

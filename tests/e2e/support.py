@@ -2,10 +2,13 @@
 
 import json
 import os
+import shutil
 import subprocess
 import time
 from contextlib import suppress
 from pathlib import Path
+
+import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("GPUSOL_TEST_BUILD", ROOT / "build" / "release"))
@@ -29,6 +32,10 @@ def run(*arguments, code=0, env=None, stdin=b"", prefix=()):
     done.stdout, done.stderr = done.stdout.decode(), done.stderr.decode()
     assert done.returncode == code, done.stderr
     return done
+
+
+def needs(program):
+    return pytest.mark.skipif(not shutil.which(program), reason=f"{program} is not installed")
 
 
 def parse(line):

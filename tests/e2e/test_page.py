@@ -2,17 +2,18 @@
 
 import os
 import re
-import shutil
 import subprocess
 
 import pytest
+from browser import QUIET
 from made_up import IDLE, cycle, held_by, recording
-from support import PATIENCE_S, parse, refusal, run
+from support import needs, PATIENCE_S, parse, refusal, run
 
 HOSTILE = "</script><img src=x onerror=document.title='owned'>{0}"
 
 # Drags across the first chart, as a person would, and leaves what every chart then shows in the title.
 DRAG = """<script>addEventListener("load", async () => {
+  const { plots } = uPlot.sync("charts");
   const pause = () => new Promise((done) => setTimeout(done, 100));
   const ranges = () => plots.map((plot) => Math.round(plot.scales.x.max - plot.scales.x.min));
   const box = plots[1].over.getBoundingClientRect();
@@ -68,25 +69,17 @@ def test_only_an_earlier_page_is_replaced(write, page):
     assert log.read_text() == recording(9, {})
 
 
-@pytest.mark.skipif(not shutil.which("chromium"), reason="chromium is not installed")
+@needs("chromium")
 def test_in_a_browser_all_charts_zoom_together_and_outside_text_stays_text(page, write, tmp_path):
     job = {
         "job": {"workload": "process/7", "command": HOSTILE, "phase": HOSTILE},
         "progress": {"steps": 1, "step_time_s": 1},
     }
     html = page(recording(401, cycle(3, 2), node=HOSTILE, more=held_by(node=HOSTILE) | job))
-    quiet = [
-        "--disable-gpu",
-        "--disable-quic",
-        "--no-first-run",
-        "--disable-background-networking",
-        "--disable-component-update",
-        "--disable-sync",
-    ]
     command = [
         "chromium",
         "--headless",
-        *quiet,
+        *QUIET,
         *["--no-sandbox"] * (os.geteuid() == 0),
         f"--user-data-dir={tmp_path}/profile",
     ]

@@ -67,6 +67,7 @@ void Feed::conclude(Outcome<Remarks> outcome) {
 }
 
 std::string source_name(const Request& request) {
+  if (request.files.empty()) return fmt::to_string(fmt::join(request.live.agent.remotes | std::views::transform(&Url::authority), ", "));
   const auto names = request.files | std::views::transform([](const std::string& path) {
                        return path == "-" ? "standard input" : path.substr(path.rfind('/') + 1);
                      });

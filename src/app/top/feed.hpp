@@ -59,7 +59,7 @@ std::unique_ptr<Feed> follow(const Request& request, const Log& log);
 /// Files, which can be read again from their start, and so be shown at any time and speed.
 std::unique_ptr<Feed> replay(const Request& request, const Log& log);
 
-/// The files' names, without their folders.
+/// The files' names, without their folders, or else the remote agents'.
 std::string source_name(const Request& request);
 
 }  // namespace gpusol

@@ -38,7 +38,7 @@ class Follower final : public Feed {
 
  private:
   void run(const Log& log) {
-    auto outcome = request_->files.empty() ? watch_machine().transform([] { return Remarks{}; })
+    auto outcome = request_->files.empty() ? watch(log).transform([] { return Remarks{}; })
                                            : for_each_frame(*request_, log, false, [this](Frame& frame) {
                                                add(frame);
                                                return Outcome<>{};
@@ -48,9 +48,29 @@ class Follower final : public Feed {
     conclude(std::move(outcome));
   }
 
-  // Each round has one route to the counters, and gives them back when it ends.
-  Outcome<> watch_machine() {
+  Outcome<> watch(const Log& log) {
     Selector selector{request_->selection};
+    const auto is_done = read_agents(*request_, log, selector, [this](Frame& frame) { return take(frame, true); });
+    return is_done.and_then([&](bool done) { return done ? Outcome<>{} : watch_machine(selector); });
+  }
+
+  Outcome<> take(Frame& frame, bool is_from_agent) {
+    const auto recorded = record(frame);
+    if (!recorded && !timeline) return blame(ExitCode::BadInput, recorded);
+    {
+      const std::scoped_lock lock{mutex};
+      uses_agent_ = is_from_agent;
+      if (!recorded) {
+        wanted_recording_.clear();
+        tell("Not recording: " + recorded.error());
+      }
+    }
+    add(frame);
+    return {};
+  }
+
+  // Each round has one route to the counters, and gives them back when it ends.
+  Outcome<> watch_machine(Selector& selector) {
     for (LiveOptions options = request_->live; !stop_requested();) {
       options.nvidia.route = guarded(route_);
       const auto source = blame(ExitCode::BadInput, LiveSource::open(options));
@@ -65,13 +85,7 @@ class Follower final : public Feed {
         selector.keep(frame);
         if (const auto checked = selector.check_devices(); !checked)
           return blame(ExitCode::BadInput, checked);
-        if (const auto recorded = record(frame); !recorded) {
-          if (!timeline) return blame(ExitCode::BadInput, recorded);
-          const std::scoped_lock lock{mutex};
-          wanted_recording_.clear();
-          tell("Not recording: " + recorded.error());
-        }
-        add(frame);
+        if (auto taken = take(frame, false); !taken) return taken;
       }
     }
     return {};
@@ -104,13 +118,13 @@ class Follower final : public Feed {
   }
 
   void complete(tui::Scene& scene) override {
-    scene.is_this_machine = request_->files.empty();
+    scene.is_this_machine = request_->is_of_this_machine() && !request_->looks_back();
     scene.source = source_name(*request_);
-    scene.route = route_name(route_);
+    scene.route = uses_agent_ ? "agent" : route_name(route_);
     scene.recording = wanted_recording_;
     if (!timeline) return;
     const Snapshot& latest = *timeline->at(node, Time::max());
-    scene.interval = scene.is_this_machine ? request_->live.interval : latest.frame.interval;
+    scene.interval = scene.is_this_machine && !uses_agent_ ? request_->live.interval : latest.frame.interval;
     scene.whole = {timeline->at(node, Time::min())->frame.time, latest.frame.time};
     scene.now = held_ ? &*held_ : &latest;
     scene.is_paused = held_.has_value();
@@ -135,7 +149,7 @@ class Follower final : public Feed {
         hold(order.step < Seconds::zero() ? timeline->at(node, wanted) : timeline->after(latest, wanted));
         return true;
       }
-      default: return request_->files.empty() && act_on_machine(order, latest.frame);
+      default: return request_->is_of_this_machine() && !request_->looks_back() && act_on_machine(order, latest.frame);
     }
   }
 
@@ -143,6 +157,8 @@ class Follower final : public Feed {
     if (order.action == Action::SendSignal) {
       const auto sent = signal_process(request_->live.roots.procfs, order.process, order.signal.number);
       tell(sent.error_or(fmt::format("Sent {} to process {}", order.signal.name, order.process.pid)));
+    } else if (order.action == Action::NextRoute && uses_agent_) {
+      tell("The agent reads the counters. `gpusol pause` lends them to a profiler");
     } else if (order.action == Action::NextRoute) {
       route_ = route_after(route_, request_->live.nvidia);
       tell("Counters: " + route_name(route_));
@@ -168,6 +184,7 @@ class Follower final : public Feed {
 
   const Request* request_;
   Route route_;
+  bool uses_agent_ = false;
   std::string wanted_recording_;
   std::optional<Snapshot> held_;
   Bell orders_;

@@ -21,6 +21,7 @@ constexpr auto fields = std::to_array<DcgmField>({
     {163, "PMLDF", "DEV_POWER_MGMT_LIMIT_DEF", "", &R::power_default_limit_w},
     {164, "EPLMT", "DEV_ENFORCED_POWER_LIMIT", "", &R::power_limit_w},
     {191, "FANSP", "DEV_FAN_SPEED", "", &R::fan_pct},
+    {202, "RPCTR", "DEV_PCIE_REPLAY_COUNTER", "", &R::pcie_replays_total},
     {203, "GPUTL", "DEV_GPU_UTIL", "", &R::busy_pct},
     {204, "MCUTL", "DEV_MEM_COPY_UTIL", "", &R::memory_busy_pct},
     {206, "ECUTL", "DEV_ENC_UTIL", "", &R::encoder_pct},
@@ -33,6 +34,9 @@ constexpr auto fields = std::to_array<DcgmField>({
     {253, "FBRSV", "DEV_FB_RESERVED", "", &R::memory_reserved_bytes, mebibyte},
     {310, "ESVTL", "DEV_ECC_SBE_VOL_TOTAL", "", &R::ecc_corrected_total},
     {311, "EDVTL", "DEV_ECC_DBE_VOL_TOTAL", "", &R::ecc_uncorrected_total},
+    {393, "URMPS", "DEV_UNCORRECTABLE_REMAPPED_ROWS", "", &R::remapped_uncorrected_total},
+    {394, "CRMPS", "DEV_CORRECTABLE_REMAPPED_ROWS", "", &R::remapped_corrected_total},
+    {395, "RRF", "DEV_ROW_REMAP_FAILURE", "", &R::remap_failed},
     // The exporter types this one as a counter, but it is a rate: KiB/s ÷ 1000.
     {449, "NBWLT", "DEV_NVLINK_BANDWIDTH_TOTAL", "", &R::nvlink_total_bytes_per_s, kibibyte * 1000},
     {1001, "GRACT", "PROF_GR_ENGINE_ACTIVE", "PROF_GR_ENGINE_UTIL_RATIO", &R::graphics_pct, ratio},

@@ -14,6 +14,7 @@ namespace gpusol {
 struct Roots {
   std::string procfs = "/proc";
   std::string sysfs = "/sys";
+  std::string kubelet_logs = "/var/log";  ///< Has pods/ and containers/.
 };
 
 /// A file's text, or why it could not be read. Its readings inherit that reason.

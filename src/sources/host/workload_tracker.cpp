@@ -7,6 +7,7 @@
 #include "platform/file.hpp"
 #include "platform/strings.hpp"
 #include "sources/host/owner.hpp"
+#include "sources/host/pod_names.hpp"
 #include "sources/host/pid_check.hpp"
 
 namespace gpusol {
@@ -99,6 +100,7 @@ WorkloadTracker::Tracked& WorkloadTracker::track(ProcessTable::Entry& entry, boo
     if (tracked.pid == 0) {
       if (tracked.workload.user.empty()) tracked.workload.user = workload.user;
       if (tracked.workload.name.empty()) tracked.workload.name = workload.name;
+      if (owner->scheduler == "kubernetes") name_pod(tracked.workload, roots_.kubelet_logs, details.cgroups);
       tracked.pid = entry.pid;
       tracked.member_cgroups = details.cgroups;
     }

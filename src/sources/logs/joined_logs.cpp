@@ -200,7 +200,8 @@ Result<bool> JoinedLogs::next(Frame& frame) {
   }
   if (const auto added = add_logged_servers(frame); !added) return error_of(added);
   for (Server& server : frame.servers) supply_model(options_.model, server);
-  derive(frame);
+  // The mean of a maximum, such as SOL, does not follow from the means of its parts.
+  if (frame.rollups.empty()) derive(frame);
   return true;
 }
 

@@ -8,12 +8,13 @@
 #include "sources/logs/server_log.hpp"
 #include "sources/logs/smi_table_reader.hpp"
 #include "sources/logs/table_reader.hpp"
+#include "store/history_reader.hpp"
 #include "store/recording.hpp"
 
 namespace gpusol {
 namespace {
 
-enum class Kind : std::uint8_t { Unknown, Recording, Reply, Scrape, Table, SmiTable, Server };
+enum class Kind : std::uint8_t { Unknown, History, Recording, Reply, Scrape, Table, SmiTable, Server };
 
 // A job's own output may come first, but not without end.
 constexpr std::size_t most_text_before_data = 1U << 20U;
@@ -22,6 +23,7 @@ constexpr std::size_t least_size_to_read_ahead = 8U << 20U;
 
 // `whole` is false while more text could change the answer.
 Kind kind_of(std::string_view text, bool whole, const LogOptions& options) {
+  if (text.starts_with(database_mark)) return Kind::History;
   if (!whole) text = text.substr(0, text.find_last_of("\r\n") + 1);
   if (starts_recording(text)) return Kind::Recording;
   auto start = trim(text);
@@ -81,6 +83,11 @@ Result<> LogFile::choose_reader(const LogOptions& options) {
 
   std::unique_ptr<RowReader> rows;
   switch (kind) {
+    case Kind::History:
+      if (!is_regular_file(name()) || read_file(name(), database_mark.size()) != database_mark)
+        return failure("a history cannot be read through a pipe or compressed. Name the plain file");
+      is_history_ = true;
+      return HistoryReader::open(name(), {options.from, options.to}, ledger_).transform([this](auto reader) { frames_ = std::move(reader); });
     case Kind::Recording: frames_ = std::make_unique<RecordingReader>(lines_, ledger_); return {};
     case Kind::Server: frames_ = std::make_unique<ServerLog>(lines_, options, ledger_); return {};
     case Kind::Scrape: rows = std::make_unique<ScrapeReader>(lines_, options, row_ledger_); break;
@@ -127,6 +134,7 @@ Result<bool> LogFile::next(Frame& frame) {
                              ledger_.source()));
   }
   if (any_frame_) return false;
+  if (is_history_) return cannot_read("the history has nothing for that time. Widen --from and --to, or let the agent run");
   Remarks remarks;
   add_to(remarks);
   if (remarks.warnings.empty()) return cannot_read("it holds no samples. Check the command that wrote it");

@@ -38,7 +38,7 @@ class LogFile final : public FrameSource {
   Ledger row_ledger_{ledger_.source()};  ///< Apart, since rows may be read in another thread.
   const ReadAhead* ahead_ = nullptr;
   std::unique_ptr<FrameSource> frames_;
-  bool any_frame_ = false;
+  bool any_frame_ = false, is_history_ = false;
 };
 
 }  // namespace gpusol

@@ -22,6 +22,7 @@ struct LogOptions {
   Zone zone;
   DateOrder date_order = DateOrder::Unknown;
   std::optional<NamedModel> model;
+  Time from = Time::min(), to = Time::max();  ///< What lies outside need not be read.
   bool read_to_end = true;  ///< Else reading ahead would count faults in lines that are never used.
   char decimal_mark = 0;    ///< 0 when it is not known.
 };

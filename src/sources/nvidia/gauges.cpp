@@ -8,11 +8,6 @@
 namespace gpusol::nvidia {
 namespace {
 
-Reading reading_in(const nvmlFieldValue_t& field) {
-  return field.nvmlReturn == NVML_SUCCESS ? value_in(field.value, field.valueType)
-                                          : reason_for(field.nvmlReturn);
-}
-
 Reading read_temperature(const Nvml& nvml, nvmlDevice_t device) {
   nvmlTemperature_t request{.version = nvmlTemperature_v1, .sensorType = NVML_TEMPERATURE_GPU};
   if (nvml.temperature(device, &request) == NVML_SUCCESS) return request.temperature;
@@ -73,7 +68,8 @@ Gauges::Gauges(const Nvml& nvml, nvmlDevice_t device)
                  .sm_clock_max_mhz = read_number(nvml.max_clock, device, NVML_CLOCK_SM),
                  .pcie_max_generation = read_number(nvml.pcie_max_generation, device),
                  .pcie_max_width = read_number(nvml.pcie_max_width, device)},
-      memory_bus_bits_{read_number(nvml.memory_bus_width, device)} {}
+      memory_bus_bits_{read_number(nvml.memory_bus_width, device)},
+      errors_{nvml, device} {}
 
 GpuReadings Gauges::read() {
   const auto now = std::chrono::steady_clock::now();
@@ -84,6 +80,7 @@ GpuReadings Gauges::read() {
   read_memory(nvml, device_, readings);
   read_power(readings, elapsed);
   read_fields(readings, elapsed);
+  errors_.read(readings);
   readings.temperature_c = read_temperature(nvml, device_);
   readings.fan_pct = read_number(nvml.fan, device_);
   readings.sm_clock_mhz = read_number(nvml.clock, device_, NVML_CLOCK_SM);
@@ -160,21 +157,15 @@ Reading Gauges::pcie_rate(Reading& last, const nvmlFieldValue_t& field, Seconds 
 }
 
 void Gauges::read_fields(GpuReadings& readings, Seconds elapsed) {
-  const auto field = [](unsigned id, unsigned scope = 0) {
-    return nvmlFieldValue_t{.fieldId = id, .scopeId = scope, .nvmlReturn = NVML_ERROR_NOT_SUPPORTED};
-  };
   constexpr unsigned all_links = UINT_MAX;
-  std::array fields{field(NVML_FI_DEV_MEMORY_TEMP),
-                    field(NVML_FI_DEV_ECC_SBE_VOL_TOTAL),
-                    field(NVML_FI_DEV_ECC_DBE_VOL_TOTAL),
-                    field(NVML_FI_DEV_NVLINK_THROUGHPUT_DATA_RX, all_links),
-                    field(NVML_FI_DEV_NVLINK_THROUGHPUT_DATA_TX, all_links),
-                    field(NVML_FI_DEV_PCIE_COUNT_RX_BYTES),
-                    field(NVML_FI_DEV_PCIE_COUNT_TX_BYTES)};
-  if (const auto code = nvml_->field_values(device_, static_cast<int>(fields.size()), fields.data());
-      code != NVML_SUCCESS) {
-    for (auto& entry : fields) entry.nvmlReturn = code;
-  }
+  std::array fields{field_request(NVML_FI_DEV_MEMORY_TEMP),
+                    field_request(NVML_FI_DEV_ECC_SBE_VOL_TOTAL),
+                    field_request(NVML_FI_DEV_ECC_DBE_VOL_TOTAL),
+                    field_request(NVML_FI_DEV_NVLINK_THROUGHPUT_DATA_RX, all_links),
+                    field_request(NVML_FI_DEV_NVLINK_THROUGHPUT_DATA_TX, all_links),
+                    field_request(NVML_FI_DEV_PCIE_COUNT_RX_BYTES),
+                    field_request(NVML_FI_DEV_PCIE_COUNT_TX_BYTES)};
+  read_field_values(*nvml_, device_, fields);
   const auto& [temperature, corrected, uncorrected, nvlink_rx, nvlink_tx, pcie_rx, pcie_tx] = fields;
   // Boards without the sensor answer 0.
   readings.memory_temperature_c =

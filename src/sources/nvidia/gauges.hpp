@@ -5,7 +5,7 @@
 #include "model/catalogue.hpp"
 #include "model/rate.hpp"
 #include "model/rollup.hpp"
-#include "sources/nvidia/nvml.hpp"
+#include "sources/nvidia/error_watch.hpp"
 
 namespace gpusol::nvidia {
 
@@ -39,6 +39,7 @@ class Gauges {
   nvmlDevice_t device_;
   GpuReadings constants_;
   Reading memory_bus_bits_;
+  ErrorWatch errors_;
   std::chrono::steady_clock::time_point read_at_;
   SampleStream busy_samples_{.type = NVML_GPU_UTILIZATION_SAMPLES, .unit = Unit::Percent, .scale = 1};
   SampleStream power_samples_{.type = NVML_TOTAL_POWER_SAMPLES, .unit = Unit::Watts, .scale = 1e-3};

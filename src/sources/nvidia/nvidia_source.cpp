@@ -110,6 +110,8 @@ void NvidiaSource::accept(const GpuMessage& message) {
   gpu.state = message.lost ? GpuState::Lost : GpuState::Ok;
   gpu.memory_shared = message.memory_shared;
   gpu.readings = message.lost ? missing_gpu_readings(Missing::GpuLost) : message.readings;
+  // The error that took a GPU off the bus is the one that people look for.
+  gpu.readings.last_xid = gpu.readings.last_xid.or_else(message.readings.last_xid);
   gpu.readings.energy_total_j = slot.energy.update(gpu.readings.energy_total_j);
   gpu.slices.clear();
   for (const auto& slice : std::span{message.slices}.first(message.slice_count)) {

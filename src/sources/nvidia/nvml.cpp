@@ -132,4 +132,15 @@ Reading value_in(const nvmlValue_t& value, nvmlValueType_t type) {
   }
 }
 
+Reading reading_in(const nvmlFieldValue_t& field) {
+  return field.nvmlReturn == NVML_SUCCESS ? value_in(field.value, field.valueType)
+                                          : reason_for(field.nvmlReturn);
+}
+
+void read_field_values(const Nvml& nvml, nvmlDevice_t device, std::span<nvmlFieldValue_t> fields) {
+  if (const auto code = nvml.field_values(device, static_cast<int>(fields.size()), fields.data()); code != NVML_SUCCESS) {
+    for (auto& field : fields) field.nvmlReturn = code;
+  }
+}
+
 }  // namespace gpusol::nvidia

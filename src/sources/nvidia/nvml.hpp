@@ -2,6 +2,7 @@
 
 #include <nvml.h>
 
+#include <span>
 #include <string>
 
 #include "model/reading.hpp"
@@ -58,6 +59,10 @@ struct Nvml {
   GPUSOL_LIBRARY_FUNCTION(pcie_max_width, nvmlDeviceGetMaxPcieLinkWidth);
   GPUSOL_LIBRARY_FUNCTION(field_values, nvmlDeviceGetFieldValues);
   GPUSOL_LIBRARY_FUNCTION(process_utilization, nvmlDeviceGetProcessUtilization);
+  GPUSOL_LIBRARY_FUNCTION(create_events, nvmlEventSetCreate);
+  GPUSOL_LIBRARY_FUNCTION(free_events, nvmlEventSetFree);
+  GPUSOL_LIBRARY_FUNCTION(register_events, nvmlDeviceRegisterEvents);
+  GPUSOL_LIBRARY_FUNCTION(wait_for_event, nvmlEventSetWait_v2);
   GPUSOL_LIBRARY_FUNCTION(mig_mode, nvmlDeviceGetMigMode);
   GPUSOL_LIBRARY_FUNCTION(mig_slots, nvmlDeviceGetMaxMigDeviceCount);
   GPUSOL_LIBRARY_FUNCTION(mig_handle, nvmlDeviceGetMigDeviceHandleByIndex);
@@ -83,6 +88,14 @@ Missing reason_for(nvmlReturn_t code);
 
 /// The number in one of NVML's tagged unions.
 Reading value_in(const nvmlValue_t& value, nvmlValueType_t type);
+
+inline nvmlFieldValue_t field_request(unsigned id, unsigned scope = 0) {
+  return {.fieldId = id, .scopeId = scope, .nvmlReturn = NVML_ERROR_NOT_SUPPORTED};
+}
+
+/// Fills in the requests, with one call.
+void read_field_values(const Nvml& nvml, nvmlDevice_t device, std::span<nvmlFieldValue_t> fields);
+Reading reading_in(const nvmlFieldValue_t& field);
 
 /// Calls a function whose last argument receives a number.
 template <class Number = unsigned>

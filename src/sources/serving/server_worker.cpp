@@ -104,14 +104,16 @@ class Reader {
   // Only GET, and only the paths in this file, none of which makes a server do anything.
   Result<HttpReply> get(std::string_view path) {
     if (is_gone()) return failure("it has closed its port");
-    Url url = url_;
-    url.path += path;
-    auto reply = http_fetch(url, server_patience, most_bytes, sends_key_ ? task_->key.view() : "");
+    HttpCall call{.url = url_, .patience = server_patience, .most_bytes = most_bytes};
+    call.url.path += path;
+    if (sends_key_) call.token = task_->key.view();
+    auto reply = http_call(call);
     // Anyone can give a process an engine's name, and must not get the key for that.
     const bool is_trusted = task_->is_named || (owner_ && owner_->user() == ::geteuid());
     if (!reply || !reply->wants_key() || sends_key_ || !is_trusted || task_->key.view().empty()) return reply;
     sends_key_ = true;
-    return http_fetch(url, server_patience, most_bytes, task_->key.view());
+    call.token = task_->key.view();
+    return http_call(call);
   }
 
   Result<ServerTotals> scrape() {

@@ -141,7 +141,7 @@ std::string report_page(const Summary& summary, const Appraisal& appraisal, cons
       section("Phases", phase_table(appraisal.phases)) + section("Notes", small_print(appraisal, remarks));
   return page + fmt::format(
                     "</main>\n<script type=\"application/json\" "
-                    "id=\"data\">{}</script>\n<script>/*\n{}*/\n{}</script>\n<script>{}</script>\n</html>\n",
+                    "id=\"data\">{}</script>\n<script>/*\n{}*/\n{}</script>\n<script type=\"module\">{}</script>\n</html>\n",
                     chart_data(summary, appraisal), web_files::uplot_licence, web_files::uplot_js,
                     web_files::charts_js);
 }

@@ -6,6 +6,7 @@
 #include "analysis/checkup.hpp"
 #include "analysis/comparison.hpp"
 #include "analysis/endpoints.hpp"
+#include "analysis/trends.hpp"
 #include "analysis/verification.hpp"
 #include "model/json_writer.hpp"
 #include "model/remarks.hpp"
@@ -23,15 +24,17 @@ std::string_view document(JsonWriter& json, std::string_view type, std::invocabl
   return json.finish_line();
 }
 
-/// A frame with its assessment, as `status` and `stream` print it.
+/// A frame with its assessment, as `status` and `stream` print it. An agent adds the waterfalls, for its page.
 std::string_view frame_json(JsonWriter& json, const Frame& frame, std::span<const Finding> findings,
-                            std::span<const ServerCeiling> ceilings);
+                            std::span<const ServerCeiling> ceilings, bool with_waterfalls = false);
 
 /// A frame as a recording keeps it. What is derived is left out, so that replay gains from better rules.
 std::string_view recorded_frame_json(JsonWriter& json, const Frame& frame);
 
 std::string_view report_json(JsonWriter& json, const Summary& summary, const Appraisal& appraisal,
                              const Remarks& remarks);
+
+std::string_view history_json(JsonWriter& json, const Trends& trends);
 
 /// `names` are those of A and B.
 std::string_view comparison_json(JsonWriter& json, const Comparison& comparison,
@@ -40,6 +43,8 @@ std::string_view comparison_json(JsonWriter& json, const Comparison& comparison,
 std::string_view study_json(JsonWriter& json, const ServingStudy& study, bool explains);
 std::string_view study_json(JsonWriter& json, const TrainingStudy& study, bool explains);
 std::string_view endpoints_json(JsonWriter& json, const Endpoints& endpoints);
+
+void write_waterfall(JsonWriter& json, const Waterfall& waterfall);
 
 /// The members of one entry of "ceilings".
 void write_ceiling(JsonWriter& json, const ServerCeiling& ceiling);

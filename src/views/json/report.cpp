@@ -46,10 +46,7 @@ void write_device(JsonWriter& json, const DeviceSummary& device) {
     json.key("source").text(name_of(device.sol_source));
     json.key("compute_lower_bound").boolean(device.compute_lower_bound);
   });
-  json.key("waterfall").object([&] {
-    const Waterfall waterfall = device.waterfall.result();
-    for (const auto& step : waterfall_steps) json.key(step.key).number(waterfall.*step.field);
-  });
+  json.key("waterfall").object([&] { write_waterfall(json, device.waterfall.result());   });
   write_metrics(json, gpu_metrics, device.metrics);
 }
 

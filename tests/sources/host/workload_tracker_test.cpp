@@ -99,6 +99,18 @@ TEST_F(Workloads, APodUnderV2HasItsTightestLimitsAndItsContainersThrottling) {
             (std::vector<Reading>{3.5, 4.0, 25.0, 4000.0, 9000.0, 300.0, 40.0}));
 }
 
+TEST_F(Workloads, APodIsNamedByTheKubeletsLogs) {
+  tree.write(files_of({.pid = 50, .cgroups = "0::/kubepods/pod0a1b2c3d/" + container_id}));
+  tree.write(files_of({.pid = 51, .cgroups = "0::/kubepods/pod99999999/main"}));
+  tree.write({{"log/pods/ml_web-0_0a1b2c3d/main/0.log", ""},
+              {"log/pods/ml_web-0_0a1b2c3e/main/0.log", ""},
+              {"log/containers/web-0_ml_side-car-" + std::string(64, 'd') + ".log", ""},
+              {"log/containers/web-0_ml_llm-server-" + container_id + ".log", ""}});
+  const auto pods = sample({50, 51}).workloads;
+  EXPECT_EQ(pods.at(0).name_space + ' ' + pods.at(0).name + ' ' + pods.at(0).container, "ml web-0 llm-server");
+  EXPECT_EQ(pods.at(1).name, "");
+}
+
 TEST_F(Workloads, ASlurmJobUnderV1HasItsCpuSetAndNotItsSteps) {
   const std::string job = "/slurm/uid_7/job_4411";
   const auto in = [&](std::string_view controller, std::string_view file) {

@@ -1,0 +1,70 @@
+#pragma once
+
+#include <functional>
+#include <span>
+
+#include "model/frame.hpp"
+#include "model/metric.hpp"
+
+// A period is a frame that stands for many, and has their rollups. It has no processes.
+namespace gpusol {
+
+inline constexpr std::array subjects{Subject::Gpu, Subject::Workload, Subject::Server, Subject::Host};
+std::string_view name_of(Subject subject);
+
+struct PeriodColumn {
+  std::string key;
+  Unit unit;
+  bool takes_highest = false;  ///< A total or a code, whose mean says nothing.
+};
+
+/// The subject's rows of the catalogue. A GPU then has the shares of time for its state and throttle reasons,
+/// and a workload a column that is 100 for as long as it is there.
+std::span<const PeriodColumn> period_columns(Subject subject);
+std::optional<std::size_t> find_period_column(Subject subject, std::string_view key);
+
+/// The key of the share of time with one reason for throttling.
+std::string throttle_share_key(std::uint64_t bit);
+inline constexpr auto named_throttle_bits = std::to_array<std::uint64_t>({0x4, 0x8, 0x10, 0x20, 0x40, 0x80});
+
+/// Null unless the frame is a period.
+const Rolled* find_rolled(const Frame& frame, Subject subject, std::string_view id);
+
+/// One subject of a frame or a period, by columns.
+struct SubjectRow {
+  Subject subject;
+  std::string_view id;  ///< Empty for the host.
+  Seconds covered;
+  std::span<Reading> readings;
+  const Rolled* rolled;
+
+  [[nodiscard]] Rollup rollup(std::size_t column) const {
+    if (rolled != nullptr) return rolled->columns[column];
+    const Reading value = readings[column];
+    return value ? Rollup{*value, *value, *value, covered} : Rollup{};
+  }
+};
+
+/// Each GPU followed by its slices, then workloads, servers and the host.
+void read_subjects(const Frame& frame, const std::function<void(const SubjectRow&)>& read);
+
+/// The same, and the frame takes over what `change` leaves in the readings.
+void change_subjects(Frame& frame, const std::function<void(const SubjectRow&)>& change);
+
+/// Folds frames of one node, or shorter periods, into a period.
+class PeriodBuilder {
+ public:
+  /// Further workloads or servers are left out, so that short jobs cannot fill the memory.
+  static constexpr std::size_t most_of_a_kind = 256;
+
+  void add(const Frame& frame);
+  [[nodiscard]] Seconds covered() const { return period_.interval; }
+
+  /// Starts the next period.
+  Frame take();
+
+ private:
+  Frame period_;
+};
+
+}  // namespace gpusol

@@ -1,0 +1,15 @@
+#pragma once
+
+#include "app/request.hpp"
+#include "platform/http_session.hpp"
+
+namespace gpusol {
+
+inline constexpr auto history_paths = std::to_array<std::string_view>({"/api/v1/history", "/api/v1/report", "/api/v1/recording"});
+
+/// Answers one of those paths from the file. Spans such as "-2h" count back from `now`.
+HttpResponse answer_from_history(const Request& settings, const HttpRequest& request, Time now);
+
+inline HttpResponse refusal(int status, std::string_view reason) { return {.status = status, .body = fmt::format("{}.\n", reason)}; }
+
+}  // namespace gpusol

@@ -1,0 +1,97 @@
+#include "server/hub.hpp"
+
+#include "platform/machine.hpp"
+#include "server/dcgm_series.hpp"
+#include "views/json/documents.hpp"
+#include "views/prometheus/frame_series.hpp"
+
+namespace gpusol {
+namespace {
+
+using namespace std::chrono_literals;
+
+Hub::Text render(const Frame& frame, bool with_arguments, const auto& write) {
+  JsonWriter json;
+  if (with_arguments) return std::make_shared<std::string>(write(json, frame));
+  Frame shown = frame;
+  const auto cut = [](std::string& command) { command.resize(std::min(command.size(), command.find(' '))); };
+  for (Process& process : shown.processes) cut(process.command);
+  if (shown.job) cut(shown.job->command);
+  return std::make_shared<std::string>(write(json, shown));
+}
+
+}  // namespace
+
+void Hub::publish(std::shared_ptr<const Frame> frame) {
+  {
+    const std::scoped_lock lock{mutex_};
+    lookout_.add(*frame);
+    odometer_.add(*frame);
+    const bool is_live = request_->files.empty();
+    if (is_live && frame->interval > 1.5 * request_->live.interval) ++late_count_;
+    overdue_at_ = request_->is_open_ended() ? steady_now() + to_duration((3 * (is_live ? request_->live.interval : frame->interval)) + 10s) : Deadline::max();
+    ++count_;
+    recent_.push_back(std::move(frame));
+    while (recent_.size() > most_recent || recent_.back()->time - recent_.front()->time > 1min) recent_.pop_front();
+    frame_texts_ = {};
+    metrics_text_ = {};
+  }
+  published_.notify_all();
+}
+
+bool Hub::is_current_now() const { return steady_now() < overdue_at_; }
+
+bool Hub::is_current() {
+  const std::scoped_lock lock{mutex_};
+  return is_current_now();
+}
+
+Time Hub::now() {
+  const std::scoped_lock lock{mutex_};
+  return request_->files.empty() || recent_.empty() ? wall_clock_now() : recent_.back()->time;
+}
+
+Hub::Text Hub::latest_text(bool with_arguments) {
+  Text& text = frame_texts_.at(with_arguments ? 1 : 0);
+  if (text) return text;
+  return text = render(*recent_.back(), with_arguments, [this](JsonWriter& json, const Frame& frame) {
+           return frame_json(json, frame, lookout_.findings(frame.node), lookout_.ceilings(frame.node), true);
+         });
+}
+
+Hub::Text Hub::frame_text(bool with_arguments) {
+  const std::scoped_lock lock{mutex_};
+  return is_current_now() ? latest_text(with_arguments) : nullptr;
+}
+
+Hub::Text Hub::metrics_text() {
+  const std::scoped_lock lock{mutex_};
+  if (!is_current_now()) return nullptr;
+  if (metrics_text_) return metrics_text_;
+  const Frame& frame = *recent_.back();
+  prometheus::Exposition out;
+  add_frame_series(out, frame, odometer_, lookout_.findings(frame.node), lookout_.ceilings(frame.node));
+  if (request_->serve.has_dcgm_names) add_dcgm_series(out, frame, request_->live.roots.procfs);
+  const auto node = prometheus::LabelSet{}.with("node", frame.node);
+  out.add("gpusol_build_info", "Always 1.", node.with("version", GPUSOL_VERSION), 1.0);
+  out.add("gpusol_frames_total", "Frames taken.", node, static_cast<double>(count_));
+  out.add("gpusol_late_frames_total", "Frames that took over one and a half intervals.", node, static_cast<double>(late_count_));
+  out.add("gpusol_frame_timestamp_seconds", "When these figures were read.", node, Seconds{frame.time.time_since_epoch()}.count());
+  return metrics_text_ = std::make_shared<std::string>(out.text());
+}
+
+void Hub::stream(std::size_t recent, bool follows, bool with_arguments, const Send& send) {
+  std::unique_lock lock{mutex_};
+  std::uint64_t sent = count_ - std::min(recent, recent_.size());
+  for (const std::uint64_t last = follows ? UINT64_MAX : count_; sent < last && is_current_now() && !stop_requested(); lock.lock()) {
+    const bool has_news = published_.wait_for(lock, 500ms, [&] { return sent < count_; });
+    if (count_ - sent > recent_.size()) return;
+    const auto frame = has_news ? recent_[recent_.size() - (count_ - sent++)] : nullptr;
+    Text text = has_news && sent == count_ ? latest_text(with_arguments) : nullptr;
+    lock.unlock();
+    if (frame && !text) text = render(*frame, with_arguments, recorded_frame_json);
+    if (!send(text ? std::string_view{*text} : "")) return;
+  }
+}
+
+}  // namespace gpusol

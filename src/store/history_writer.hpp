@@ -1,0 +1,44 @@
+#pragma once
+
+#include "store/history_file.hpp"
+
+namespace gpusol {
+
+/// Adds one node's frames to a history. What is only in memory can be made again from the file, so it may be
+/// killed at any moment. After an error it must be opened anew.
+class HistoryWriter {
+ public:
+  static std::expected<HistoryWriter, HistoryFault> open(const std::string& path, double most_bytes);
+
+  /// Stores them all or none, and removes what is too old or too much.
+  Result<> write(std::span<const std::shared_ptr<const Frame>> frames);
+
+  /// Whether the last frame was left out, since the clock has stepped back into what is stored.
+  [[nodiscard]] bool is_ahead_of_clock() const { return is_ahead_of_clock_; }
+
+  /// Leaves a single file that anyone can copy or read, unless a reader has it open.
+  void finish();
+
+ private:
+  /// A tier's period that is not complete yet.
+  struct Open {
+    PeriodBuilder builder;
+    std::int64_t first = 0, last = 0;
+  };
+
+  HistoryWriter(HistoryFile file, double most_bytes) : file_{std::move(file)}, most_bytes_{most_bytes} {}
+
+  Result<> resume(Time now);
+  Result<> add(const Frame& frame);
+  Result<> insert(std::size_t tier, std::int64_t first, const Frame& period);
+  Result<> fold(std::size_t tier, std::int64_t first, const Frame& period);
+  Result<> keep_to_size();
+
+  HistoryFile file_;
+  double most_bytes_;
+  std::array<Open, tiers.size()> open_;
+  std::optional<std::int64_t> newest_;
+  bool is_ahead_of_clock_ = false;
+};
+
+}  // namespace gpusol

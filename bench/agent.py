@@ -27,10 +27,23 @@ FILLED_S = 65
 
 
 @contextmanager
-def serving(history: Path, env: Mapping[str, str], *more: str) -> Iterator[tuple["subprocess.Popen[bytes]", int]]:
+def serving(
+    history: Path, env: Mapping[str, str], *more: str
+) -> Iterator[tuple["subprocess.Popen[bytes]", int]]:
     """The agent, and its port."""
-    options = ["--listen", "0", "--history", str(history), "--socket", f"{history}.sock", "--dcgm-names", *more]
-    with subprocess.Popen([GPUSOL, "serve", *options], env={**os.environ, **env}, stdin=subprocess.PIPE, stderr=subprocess.PIPE) as agent:
+    options = [
+        "--listen",
+        "0",
+        "--history",
+        str(history),
+        "--socket",
+        f"{history}.sock",
+        "--dcgm-names",
+        *more,
+    ]
+    with subprocess.Popen(
+        [GPUSOL, "serve", *options], env={**os.environ, **env}, stdin=subprocess.PIPE, stderr=subprocess.PIPE
+    ) as agent:
         try:
             said = agent.stderr.readline().decode() if agent.stderr else ""
             yield agent, int(re.findall(r":(\d+)/", said)[0])
@@ -53,13 +66,19 @@ def get(port: int, path: str) -> tuple[str, float]:
 
 def frames_taken(port: int) -> tuple[int, int]:
     """All, and those that were late."""
-    total, late = re.findall(r"^gpusol_(?:late_)?frames_total\S* (\d+)", get(port, "/metrics")[0], re.MULTILINE)
+    total, late = re.findall(
+        r"^gpusol_(?:late_)?frames_total\S* (\d+)", get(port, "/metrics")[0], re.MULTILINE
+    )
     return int(total), int(late)
 
 
 def under_load(port: int) -> tuple[int, list[float]]:
     """The samples that were late or that some viewer lacks, and the times of the scrapes."""
-    upgrade = "Upgrade: websocket\r\nConnection: Upgrade\r\nSec-WebSocket-Version: 13\r\nSec-WebSocket-Key: " + "A" * 22 + "=="
+    upgrade = (
+        "Upgrade: websocket\r\nConnection: Upgrade\r\nSec-WebSocket-Version: 13\r\nSec-WebSocket-Key: "
+        + "A" * 22
+        + "=="
+    )
     mark = b'{"type":"frame"'
     with ExitStack() as stack, selectors.DefaultSelector() as viewers:
         tails, counts = [b""] * VIEWERS, [0] * VIEWERS
@@ -95,7 +114,9 @@ def agent(folder: Path) -> Iterator[Result]:
             ours, memory = (cpu_seconds(pids) - before) * 500 / WINDOW_S, pss_bytes(pids)
             missed, scrapes = under_load(port)
         theirs, their_memory = steady_cost(["gpustat", "-i", "1"], env)
-    yield Result("serve CPU / gpustat's", ours / theirs, 1 / 20, f"{ours:.2f} against {theirs:.1f} ms a second")
+    yield Result(
+        "serve CPU / gpustat's", ours / theirs, 1 / 20, f"{ours:.2f} against {theirs:.1f} ms a second"
+    )
     yield Result("serve MB", memory / MB, 30, f"gpustat has {their_memory / MB:.0f}")
     detail = f"{len(scrapes)} scrapes: median {1000 * statistics.median(scrapes):.1f} ms, slowest {1000 * max(scrapes):.0f}"
     yield Result(f"samples missed, {VIEWERS} viewers", missed, 0, detail)
@@ -104,17 +125,27 @@ def agent(folder: Path) -> Iterator[Result]:
 def shaken(value: Any, chance: random.Random, key: str = "") -> Any:
     """Every figure that moves on a real machine gets a new value, so that none is stored as a constant."""
     if isinstance(value, dict):
-        return {name: shaken(item, chance, name) for name, item in value.items() if name != "missing" and item is not None}
+        return {
+            name: shaken(item, chance, name)
+            for name, item in value.items()
+            if name != "missing" and item is not None
+        }
     if isinstance(value, list):
         return [shaken(item, chance) for item in value]
-    moves = re.search(r"(_pct|_per_s|_w|_c|_j|_cores|sm_clock_mhz|used_bytes|free_bytes)$", key) and not re.search("limit|peak|total_cores", key)
+    moves = re.search(
+        r"(_pct|_per_s|_w|_c|_j|_cores|sm_clock_mhz|used_bytes|free_bytes)$", key
+    ) and not re.search("limit|peak|total_cores", key)
     return round((value or 1) * chance.uniform(0.5, 1), 6) if moves else value
 
 
 def history(folder: Path) -> Iterator[Result]:
     """Two frames for each row that the history keeps, through a pipe. Every job is replaced each hour."""
     with machine(folder, 8) as env:
-        frame = json.loads(subprocess.check_output([GPUSOL, "status", "--json", "--interval", "1s"], env={**os.environ, **env}))
+        frame = json.loads(
+            subprocess.check_output(
+                [GPUSOL, "status", "--json", "--interval", "1s"], env={**os.environ, **env}
+            )
+        )
     chance = random.Random(7)
     lines = [json.dumps(shaken(frame, chance) | {"time": "WHEN"}, separators=(",", ":")) for _ in range(101)]
     lines = [re.sub(r'"interval_s":[\d.]+', '"interval_s":STEP', line) for line in lines]
@@ -126,13 +157,25 @@ def history(folder: Path) -> Iterator[Result]:
         assert process.stdin
         assert process.stderr
         for number, (second, step) in enumerate(moments):
-            line = lines[number % len(lines)].replace("WHEN", (end + timedelta(seconds=second)).strftime("%FT%T.000Z"))
-            process.stdin.write(line.replace("STEP", str(step)).replace('"process/', f'"process/{second // 3600}-').encode() + b"\n")
+            line = lines[number % len(lines)].replace(
+                "WHEN", (end + timedelta(seconds=second)).strftime("%FT%T.000Z")
+            )
+            process.stdin.write(
+                line.replace("STEP", str(step)).replace('"process/', f'"process/{second // 3600}-').encode()
+                + b"\n"
+            )
             if second in (-month_s + DAY_S, -3600):
                 sizes.append(pss_bytes([process.pid]))
-        charts = {days: statistics.median(get(port, f"/api/v1/history?from=-{days}d")[1] for _ in range(5)) for days in (1, 30)}
+        charts = {
+            days: statistics.median(get(port, f"/api/v1/history?from=-{days}d")[1] for _ in range(5))
+            for days in (1, 30)
+        }
         process.stdin.close()
         process.stderr.readline()
-    yield Result("serve: MB gained over a month", (sizes[1] - sizes[0]) / MB, 2, f"{sizes[1] / MB:.1f} at the end")
-    yield Result("history MB, full", (folder / "years.db").stat().st_size / MB, 500, f"after {len(moments)} frames")
+    yield Result(
+        "serve: MB gained over a month", (sizes[1] - sizes[0]) / MB, 2, f"{sizes[1] / MB:.1f} at the end"
+    )
+    yield Result(
+        "history MB, full", (folder / "years.db").stat().st_size / MB, 500, f"after {len(moments)} frames"
+    )
     yield Result("a month's chart, ms", charts[30] * 1000, 200, f"a day's takes {charts[1] * 1000:.0f}")

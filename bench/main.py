@@ -8,6 +8,7 @@ from pathlib import Path
 
 import accuracy
 import agent
+import fleet
 import job
 import live
 import logs
@@ -23,6 +24,7 @@ BENCHMARKS = {
     "report": logs.report,
     "serve": agent.agent,
     "history": agent.history,
+    "plan": fleet.plan,
     "accuracy": accuracy.accuracy,
 }
 

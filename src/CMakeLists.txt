@@ -22,7 +22,7 @@ gpusol_embed(gpusol_views web_files
   uplot_css web/node_modules/uplot/dist/uPlot.min.css
   uplot_js web/node_modules/uplot/dist/uPlot.iife.min.js
   uplot_licence web/node_modules/uplot/LICENSE)
-gpusol_layer(app USES sources views)
+gpusol_layer(app USES sources views LINKS simdjson::simdjson)
 gpusol_layer(server USES app)
 gpusol_layer(cli USES server LINKS CLI11::CLI11 tomlplusplus::tomlplusplus)
 target_compile_definitions(gpusol_server PUBLIC GPUSOL_VERSION="${PROJECT_VERSION}")

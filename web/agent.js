@@ -5,6 +5,7 @@ import { byId } from "./dom.js";
 import { showFrame } from "./live.js";
 import { showTrends } from "./trends.js";
 
+const VIEWS = ["live", "trends", "plan"];
 const RETRY_MS = 2000;
 const TRENDS_REFRESH_MS = 60_000;
 
@@ -15,7 +16,7 @@ let leaving = new AbortController();
 /** @param {string} text */
 function showProblem(text) {
   if (byId("problem").textContent !== text) byId("problem").textContent = text;
-  for (const view of ["live", "trends"]) byId(view).classList.toggle("stale", text !== "");
+  for (const view of VIEWS) byId(view).classList.toggle("stale", text !== "");
 }
 
 /** @param {string} path @param {AbortSignal} signal */
@@ -23,7 +24,7 @@ async function ask(path, signal) {
   const headers = token() ? { Authorization: `Bearer ${token()}` } : undefined;
   const reply = await fetch(`api/v1/${path}`, { headers, signal });
   if (!reply.ok) throw new Error(await reply.text(), { cause: reply.status });
-  return reply.json();
+  return reply.headers.get("Content-Type")?.includes("json") ? reply.json() : reply.text();
 }
 
 /** @param {import("./dom.js").Json} frame */
@@ -49,7 +50,9 @@ function follow(signal) {
       // A network that has gone closes nothing, and old figures must not pass for new ones.
       clearTimeout(watchdog);
       watchdog = setTimeout(
-        () => socket.readyState === WebSocket.OPEN && showProblem("No new frame has come. These figures are old."),
+        () =>
+          socket.readyState === WebSocket.OPEN &&
+          showProblem("No new frame has come. These figures are old."),
         3000 * frame.interval_s + 10_000,
       );
     };
@@ -61,8 +64,8 @@ async function open() {
   leaving = new AbortController();
   const { signal } = leaving;
   const place = new URLSearchParams(location.hash.slice(1));
-  const view = place.get("view") === "trends" ? "trends" : "live";
-  for (const name of ["live", "trends"]) {
+  const view = VIEWS.find((name) => name === place.get("view")) ?? "live";
+  for (const name of VIEWS) {
     byId(name).hidden = name !== view;
     byId(`to-${name}`).ariaCurrent = name === view ? "page" : null;
   }
@@ -71,6 +74,14 @@ async function open() {
     showNode(await ask("frame", signal));
     byId("sign-in").hidden = true;
     if (view === "live") await follow(signal);
+    if (view === "plan") {
+      place.set("format", "html");
+      if (!place.has("timezone")) place.set("timezone", Intl.DateTimeFormat().resolvedOptions().timeZone);
+      // The agent has escaped all outside text in it.
+      byId("plan").innerHTML = await ask(`plan?${place}`, signal);
+      showProblem("");
+      return;
+    }
     await showTrends(place, (path) => ask(path, signal));
     showProblem("");
     if (place.has("to")) return;
@@ -84,7 +95,11 @@ async function open() {
       byId("token").focus();
       return;
     }
-    showProblem(status && error instanceof Error ? error.message : "The agent cannot be reached, so these figures are old. Trying again.");
+    showProblem(
+      status && error instanceof Error
+        ? error.message
+        : "The agent cannot be reached, so these figures are old. Trying again.",
+    );
     waitMs = RETRY_MS;
   }
   setTimeout(() => signal.aborted || open(), waitMs);
@@ -99,7 +114,10 @@ function applyTheme() {
 
 byId("sign-in").onsubmit = (event) => {
   event.preventDefault();
-  sessionStorage.setItem("token", /** @type {HTMLInputElement} */ (byId("token")).value.replace(/[^ -~]/g, "").trim());
+  sessionStorage.setItem(
+    "token",
+    /** @type {HTMLInputElement} */ (byId("token")).value.replace(/[^ -~]/g, "").trim(),
+  );
   open();
 };
 byId("hold").onclick = () => {

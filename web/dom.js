@@ -27,7 +27,9 @@ export function element(kind, ...children) {
 /** A missing figure is a dash. @param {Figure} value @param {number} [decimals] @param {string} [unit] */
 export function figure(value, decimals = 0, unit = "") {
   if (typeof value !== "number") return "–";
-  return value.toLocaleString("en", { minimumFractionDigits: decimals, maximumFractionDigits: decimals }) + unit;
+  return (
+    value.toLocaleString("en", { minimumFractionDigits: decimals, maximumFractionDigits: decimals }) + unit
+  );
 }
 
 /** @param {Figure} value @param {number} factor */
@@ -71,14 +73,18 @@ export function waterfallBar(steps) {
 export const waterfallKey = () =>
   element(
     "p.key",
-    ...Object.entries(STEPS).map(([name, meaning]) => element("span", element(`i.${name}`), element("b", name), ` ${meaning}`)),
+    ...Object.entries(STEPS).map(([name, meaning]) =>
+      element("span", element(`i.${name}`), element("b", name), ` ${meaning}`),
+    ),
   );
 
 /** A heading and a card for each, or nothing. @param {Json[]} findings @param {Json[]} gpus */
 export function findingCards(findings, gpus) {
   const cards = findings.map((finding) => {
     const places = finding.gpus.map((/** @type {string} */ id) => gpuName(gpus, id)).join(", ");
-    const where = [finding.server, places && `GPU ${places}`, !finding.sure && "not sure"].filter(Boolean).join("; ");
+    const where = [finding.server, places && `GPU ${places}`, !finding.sure && "not sure"]
+      .filter(Boolean)
+      .join("; ");
     return element(
       `article.${finding.severity}`,
       element("h3", element("span.badge", finding.severity), ` ${finding.id} `, element("small", where)),

@@ -1,6 +1,19 @@
 // Draws one frame.
 
-import { byId, element, facts, figure, findingCards, gibibytes, gpuName, localTime, percent, scaled, waterfallBar, waterfallKey } from "./dom.js";
+import {
+  byId,
+  element,
+  facts,
+  figure,
+  findingCards,
+  gibibytes,
+  gpuName,
+  localTime,
+  percent,
+  scaled,
+  waterfallBar,
+  waterfallKey,
+} from "./dom.js";
 
 /** @typedef {import("./dom.js").Json} Json */
 /** @typedef {import("./dom.js").Figure} Figure */
@@ -26,7 +39,10 @@ function meter(name, tone, value, { sign = "", mark } = {}) {
 function meters({ sol, busy_pct, missing }, attainable) {
   const reason = missing["sol.compute_pct"];
   return [
-    meter("Compute SOL", "compute", sol.compute_pct, { sign: sol.compute_lower_bound ? "≥" : "", mark: attainable?.compute_sol_pct }),
+    meter("Compute SOL", "compute", sol.compute_pct, {
+      sign: sol.compute_lower_bound ? "≥" : "",
+      mark: attainable?.compute_sol_pct,
+    }),
     meter("Memory SOL", "memory", sol.memory_pct, { mark: attainable?.memory_sol_pct }),
     meter("Busy", "busy", busy_pct),
     reason ? element("p.dim", `No SOL: ${reason}`) : "",
@@ -35,7 +51,8 @@ function meters({ sol, busy_pct, missing }, attainable) {
 
 /** @param {Json} gpu @param {Json} assessment */
 function gpuCard(gpu, assessment) {
-  const isOnIt = (/** @type {Json} */ entry) => entry.gpus.some((/** @type {string} */ id) => id.startsWith(gpu.id));
+  const isOnIt = (/** @type {Json} */ entry) =>
+    entry.gpus.some((/** @type {string} */ id) => id.startsWith(gpu.id));
   const finding = assessment.findings.find(isOnIt);
   const ceilings = assessment.ceilings.filter(isOnIt);
   const state = [
@@ -46,7 +63,10 @@ function gpuCard(gpu, assessment) {
   ];
   const steps = assessment.waterfalls.find((/** @type {Json} */ entry) => entry.gpu === gpu.id);
   const sliceLines = gpu.slices.map((/** @type {Json} */ slice) =>
-    element("p.dim", `Slice ${slice.instance_id}: compute ${percent(slice.sol.compute_pct)}, memory ${percent(slice.sol.memory_pct)}`),
+    element(
+      "p.dim",
+      `Slice ${slice.instance_id}: compute ${percent(slice.sol.compute_pct)}, memory ${percent(slice.sol.memory_pct)}`,
+    ),
   );
   return element(
     `div.card.${gpu.state === "ok" ? (finding?.severity ?? "info") : "critical"}`,
@@ -65,7 +85,9 @@ function verdict(gpus) {
   const clause = (pick, words) => {
     const known = gpus.map(pick).filter((value) => typeof value === "number");
     const mean = known.reduce((sum, value) => sum + value, 0) / known.length;
-    return known.length > 0 ? [`${percent(mean)} ${words}${known.length < gpus.length ? ` (on ${known.length})` : ""}`] : [];
+    return known.length > 0
+      ? [`${percent(mean)} ${words}${known.length < gpus.length ? ` (on ${known.length})` : ""}`]
+      : [];
   };
   const isBound = gpus.some((gpu) => gpu.sol.compute_lower_bound);
   const clauses = [
@@ -73,7 +95,9 @@ function verdict(gpus) {
     ...clause((gpu) => gpu.sol.compute_pct, `${isBound ? "or more " : ""}of peak arithmetic`),
     ...clause((gpu) => gpu.sol.memory_pct, "of peak bandwidth"),
   ];
-  return clauses.length > 0 ? `${gpus.length} GPU${gpus.length > 1 ? "s" : ""}: ${clauses.join(", ")}` : "No GPU is read";
+  return clauses.length > 0
+    ? `${gpus.length} GPU${gpus.length > 1 ? "s" : ""}: ${clauses.join(", ")}`
+    : "No GPU is read";
 }
 
 /** @param {Json} server @param {Json[]} ceilings */
@@ -135,7 +159,9 @@ export function showFrame(frame) {
   const faults = frame.sources.filter((/** @type {Json} */ source) => !source.ok && !source.replaced);
   byId("verdict").textContent = verdict(gpus);
   byId("time").textContent = localTime(frame.time);
-  byId("faults").replaceChildren(...faults.map((/** @type {Json} */ source) => element("p", `! ${source.detail}.`)));
+  byId("faults").replaceChildren(
+    ...faults.map((/** @type {Json} */ source) => element("p", `! ${source.detail}.`)),
+  );
   byId("gpus").replaceChildren(...gpus.map((/** @type {Json} */ gpu) => gpuCard(gpu, assessment)));
   byId("key").replaceChildren(gpus.length > 0 ? waterfallKey() : "");
   byId("findings").replaceChildren(...findingCards(assessment.findings, gpus));

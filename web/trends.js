@@ -1,7 +1,16 @@
 // Draws a span of the history, with its report.
 
 import { drawCharts } from "./charts.js";
-import { byId, element, findingCards, gpuName, localTime, scaled, waterfallBar, waterfallKey } from "./dom.js";
+import {
+  byId,
+  element,
+  findingCards,
+  gpuName,
+  localTime,
+  scaled,
+  waterfallBar,
+  waterfallKey,
+} from "./dom.js";
 
 /** @typedef {import("./dom.js").Json} Json */
 /** @typedef {import("./charts.js").Values} Values */
@@ -28,29 +37,41 @@ const CHARTS = [
 /** The band is over all series, also those without a line. @param {Json} history @param {typeof CHARTS[0]} chart */
 function chartOf(history, [subject, key, title, unit, factor]) {
   /** @type {Json[]} */
-  const series = history.series.filter((/** @type {Json} */ entry) => entry.subject === subject && entry.metrics[key]);
+  const series = history.series.filter(
+    (/** @type {Json} */ entry) => entry.subject === subject && entry.metrics[key],
+  );
   series.sort((a, b) => (a.label ?? "").localeCompare(b.label ?? "", "en", { numeric: true }));
   /** @param {Json} entry @param {string} name @returns {Values} */
   const column = (entry, name) =>
-    Array.from({ length: history.points }, (_, at) => scaled(entry.metrics[key][name][at - entry.first_point], factor));
+    Array.from({ length: history.points }, (_, at) =>
+      scaled(entry.metrics[key][name][at - entry.first_point], factor),
+    );
   /** @param {string} name @param {(...values: number[]) => number} pick */
   const edge = (name, pick) =>
     series
       .map((entry) => column(entry, name))
-      .reduce((all, one) => all.map((value, at) => (value === null ? one[at] : pick(value, one[at] ?? value))));
+      .reduce((all, one) =>
+        all.map((value, at) => (value === null ? one[at] : pick(value, one[at] ?? value))),
+      );
   if (series.length === 0) return [];
-  const lines = series.slice(0, MOST_LINES).map((entry) => ({ label: entry.label ?? subject, values: column(entry, "mean") }));
+  const lines = series
+    .slice(0, MOST_LINES)
+    .map((entry) => ({ label: entry.label ?? subject, values: column(entry, "mean") }));
   return [{ title, unit, low: edge("min", Math.min), high: edge("max", Math.max), lines }];
 }
 
 /** @param {number} from @param {number} to In seconds. */
-const spanLink = (from, to) => `#view=trends&from=${Math.floor(from)}&to=${Math.ceil(Math.max(to, from + 10))}`;
+const spanLink = (from, to) =>
+  `#view=trends&from=${Math.floor(from)}&to=${Math.ceil(Math.max(to, from + 10))}`;
 
 /** @param {string | null} range @param {number} from @param {number} to */
 function showRanges(range, from, to) {
   const quarter = (to - from) / 4;
   const links = [
-    ...Object.keys(RANGES).map((name) => [name[0].toUpperCase() + name.slice(1), `#view=trends&range=${name}`]),
+    ...Object.keys(RANGES).map((name) => [
+      name[0].toUpperCase() + name.slice(1),
+      `#view=trends&range=${name}`,
+    ]),
     ["← Earlier", spanLink(from - 2 * quarter, to - 2 * quarter)],
     ["Later →", spanLink(from + 2 * quarter, to + 2 * quarter)],
     ["Zoom in", spanLink(from + quarter, to - quarter)],
@@ -83,7 +104,10 @@ function reportParts({ gpus, findings, notes }) {
  */
 export async function showTrends(place, ask) {
   const range = place.has("from") ? null : (place.get("range") ?? "hour");
-  const span = new URLSearchParams({ from: place.get("from") ?? RANGES[range ?? ""] ?? "-1h", to: place.get("to") ?? "now" });
+  const span = new URLSearchParams({
+    from: place.get("from") ?? RANGES[range ?? ""] ?? "-1h",
+    to: place.get("to") ?? "now",
+  });
   const metrics = CHARTS.map(([subject, key]) => `${subject}.${key}`).join(",");
   if (byId("ranges").children.length === 0) showRanges(range, Date.now() / 1000 - 3600, Date.now() / 1000);
   const history = await ask(`history?${span}&metrics=${metrics}`);
@@ -100,6 +124,8 @@ export async function showTrends(place, ask) {
   });
   scrollTo(0, scrolled);
   const report = charts.length > 0 ? await ask(`report?${span}`) : null;
-  byId("summary").textContent = report ? (report.verdict ?? "No GPU was read.") : "The history has nothing for this time.";
+  byId("summary").textContent = report
+    ? `While they worked: ${report.verdict ?? "no GPU was read."}`
+    : "The history has nothing for this time.";
   byId("report").replaceChildren(...(report ? reportParts(report) : []));
 }

@@ -9,8 +9,12 @@ namespace gpusol {
 
 void add_caveats(const Summary& summary, Remarks& remarks) {
   if (summary.longest_period() > Seconds{5}) {
-    remarks.notes.emplace_back("coarse-history", fmt::format("History gives some of this as means over up to {}. Means, minima and maxima are "
-        "those of every sample. Percentiles, the waterfall and findings are of those means, so short gaps do not show.", duration(summary.longest_period())));
+    remarks.notes.emplace_back(
+        "coarse-history",
+        fmt::format("History gives some of this as means over up to {}. Means, minima and maxima are "
+                    "those of every sample. Percentiles, the waterfall and findings are of those means, so "
+                    "short gaps do not show.",
+                    duration(summary.longest_period())));
   }
   std::size_t busy_only = 0;
   bool any_sol = false;

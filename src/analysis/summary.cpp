@@ -13,8 +13,10 @@ template <const auto& Metrics>
 void add_readings(auto& distributions, const auto& readings, Seconds weight, const Rolled* rolled) {
   if (rolled != nullptr) {
     for (std::size_t i = 0; i < Metrics.size(); ++i) {
-      if (rolled->columns[i].empty()) distributions[i].add(readings.*Metrics[i].field, weight);
-      else distributions[i].add(rolled->columns[i]);
+      if (rolled->columns[i].empty())
+        distributions[i].add(readings.*Metrics[i].field, weight);
+      else
+        distributions[i].add(rolled->columns[i]);
     }
     return;
   }
@@ -37,13 +39,19 @@ void add_device(DeviceSummary& summary, const Device& device, Seconds interval, 
 }
 
 void add_states(GpuSummary& summary, const Rolled& rolled) {
-  const auto column = [&](std::string_view key) { return rolled.columns.at(find_period_column(Subject::Gpu, key).value_or(0)); };
-  const auto time_in = [&](std::string_view key) { return column(key).covered() * column(key).mean().value_or(0) / 100; };
+  const auto column = [&](std::string_view key) {
+    return rolled.columns.at(find_period_column(Subject::Gpu, key).value_or(0));
+  };
+  const auto time_in = [&](std::string_view key) {
+    return column(key).covered() * column(key).mean().value_or(0) / 100;
+  };
   summary.lost += time_in("lost_pct");
-  summary.stalled += std::max(Seconds{}, column("up_pct").covered() - time_in("up_pct") - time_in("lost_pct"));
+  summary.stalled +=
+      std::max(Seconds{}, column("up_pct").covered() - time_in("up_pct") - time_in("lost_pct"));
   summary.throttle_known += column(throttle_share_key(named_throttle_bits.front())).covered();
   for (const auto bit : named_throttle_bits) {
-    if (const Seconds time = time_in(throttle_share_key(bit)); time > Seconds::zero()) summary.throttled[bit] += time;
+    if (const Seconds time = time_in(throttle_share_key(bit)); time > Seconds::zero())
+      summary.throttled[bit] += time;
   }
 }
 
@@ -86,12 +94,14 @@ void Summary::add(const Frame& frame) {
     if (!trace_.has_server({frame.node, server.id})) continue;
     ServerSummary& summary = servers_[{frame.node, server.id}];
     ++summary.samples;
-    add_readings<server_metrics>(summary.metrics, server.readings, frame.interval, find_rolled(frame, Subject::Server, server.id));
+    add_readings<server_metrics>(summary.metrics, server.readings, frame.interval,
+                                 find_rolled(frame, Subject::Server, server.id));
   }
   if (std::ranges::any_of(host_metrics, [&](const auto& metric) { return bool{frame.host.*metric.field}; })) {
     NodeSummary& node = nodes_[frame.node];
     ++node.samples;
-    add_readings<host_metrics>(node.metrics, frame.host, frame.interval, find_rolled(frame, Subject::Host, ""));
+    add_readings<host_metrics>(node.metrics, frame.host, frame.interval,
+                               find_rolled(frame, Subject::Host, ""));
   }
   for (const auto& source : frame.sources) {
     if (source.is_fault()) source_problems_[source.name] = source.detail;
@@ -113,7 +123,8 @@ void Summary::add_gpu(const Frame& frame, const Gpu& gpu) {
       summary.assumed_precisions.insert(precision);
   }
   add_energy(summary, gpu.readings.energy_total_j);
-  for (const auto& slice : gpu.slices) add_device(summary.slices[slice.instance_id], slice, gpu.interval, frame);
+  for (const auto& slice : gpu.slices)
+    add_device(summary.slices[slice.instance_id], slice, gpu.interval, frame);
 }
 
 void Summary::add_workload(const Frame& frame, const Workload& workload) {
@@ -127,7 +138,8 @@ void Summary::add_workload(const Frame& frame, const Workload& workload) {
   for (const auto& gpu : workload.gpus) {
     if (!std::ranges::contains(summary.identity.gpus, gpu)) summary.identity.gpus.push_back(gpu);
   }
-  add_readings<workload_metrics>(summary.metrics, workload.readings, frame.interval, find_rolled(frame, Subject::Workload, workload.id));
+  add_readings<workload_metrics>(summary.metrics, workload.readings, frame.interval,
+                                 find_rolled(frame, Subject::Workload, workload.id));
 }
 
 std::vector<const GpuSummary*> Summary::gpus() const {

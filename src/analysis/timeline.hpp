@@ -40,6 +40,14 @@ class Timeline {
   /// The first after that time, or null.
   [[nodiscard]] const Snapshot* after(const Snapshot& snapshot, Time time) const;
 
+  /// Each node's last snapshot up to that time.
+  [[nodiscard]] std::vector<const Snapshot*> all_at(Time time) const {
+    std::vector<const Snapshot*> all;
+    all.reserve(snapshots_.size());
+    for (const auto& [node, snapshots] : snapshots_) all.push_back(at(node, time));
+    return all;
+  }
+
   [[nodiscard]] std::size_t node_count() const { return snapshots_.size(); }
   [[nodiscard]] const std::string& node_after(const std::string& node) const;
 

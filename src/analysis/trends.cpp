@@ -19,11 +19,13 @@ std::string label_of(const Frame& frame, const SubjectRow& row) {
   if (row.subject == Subject::Host) return frame.node;
   for (const Gpu& gpu : frame.gpus) {
     if (row.subject != Subject::Gpu || !gpu.has(row.id)) continue;
-    return "GPU " + gpu_label(gpu.index, gpu.id) + std::string{row.id.starts_with(gpu.id) ? row.id.substr(gpu.id.size()) : row.id};
+    return "GPU " + gpu_label(gpu.index, gpu.id) +
+           std::string{row.id.starts_with(gpu.id) ? row.id.substr(gpu.id.size()) : row.id};
   }
   const auto workload = std::ranges::find(frame.workloads, row.id, &Workload::id);
   if (workload == frame.workloads.end() || workload->name.empty()) return std::string{row.id};
-  return workload->name_space.empty() ? workload->name + " (" + workload->id + ')' : workload->name_space + '/' + workload->name;
+  return workload->name_space.empty() ? workload->name + " (" + workload->id + ')'
+                                      : workload->name_space + '/' + workload->name;
 }
 
 }  // namespace
@@ -44,7 +46,9 @@ void Trends::add(const Frame& frame) {
   first = std::max(first, 0.0);
   last = std::min(last, static_cast<double>(point_count_) - 1);
   if (first > last) return;
-  read_subjects(frame, [&](const SubjectRow& row) { add(frame, row, static_cast<std::size_t>(first), static_cast<std::size_t>(last)); });
+  read_subjects(frame, [&](const SubjectRow& row) {
+    add(frame, row, static_cast<std::size_t>(first), static_cast<std::size_t>(last));
+  });
 }
 
 void Trends::add(const Frame& frame, const SubjectRow& row, std::size_t first, std::size_t last) {
@@ -62,12 +66,14 @@ void Trends::add(const Frame& frame, const SubjectRow& row, std::size_t first, s
   Series& series = found->second;
   first = std::max(first, series.first_point);
   for (auto [figure, points] : std::views::zip(figures_, series.points)) {
-    const Rollup rollup = figure.subject == row.subject && first <= last ? row.rollup(figure.column) : Rollup{};
+    const Rollup rollup =
+        figure.subject == row.subject && first <= last ? row.rollup(figure.column) : Rollup{};
     if (rollup.empty()) continue;
     const std::size_t size = std::max(points.size(), last - series.first_point + 1);
     cells_ += size - points.size();
     points.resize(size);
-    for (std::size_t point = first; point <= last; ++point) points[point - series.first_point].add(rollup, 1 / static_cast<double>(last - first + 1));
+    for (std::size_t point = first; point <= last; ++point)
+      points[point - series.first_point].add(rollup, 1 / static_cast<double>(last - first + 1));
   }
 }
 

@@ -28,6 +28,9 @@ Outcome<> run_mark(const Request& request, const Log& log);
 /// Asks the local agent to leave the counters alone for a while, or for as long as a command runs.
 Outcome<> run_pause(const Request& request, const Log& log);
 
+/// Prints how much hardware each workload needs, or what came of a step.
+Outcome<> run_plan(const Request& request, const Log& log);
+
 /// Prints what changed between two files.
 Outcome<> run_compare(const Request& request, const Log& log);
 

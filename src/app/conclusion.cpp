@@ -68,7 +68,7 @@ void Conclusion::draw(const Request& request) {
 Outcome<std::unique_ptr<Conclusion>> read_and_conclude(const Request& request, const Log& log) {
   auto conclusion = std::make_unique<Conclusion>(Summary{request.thresholds});
   std::optional<JobFeed> feed;
-  if (request.files.empty() && !request.looks_back() && !request.job.log.empty()) {
+  if (request.files.empty() && !request.prometheus && !request.looks_back() && !request.job.log.empty()) {
     auto parser = blame(ExitCode::BadInput, progress_parser_for(request));
     if (!parser) return std::unexpected{parser.error()};
     feed.emplace(std::move(*parser), request.job.log).catch_up();

@@ -4,6 +4,7 @@
 #include "app/progress.hpp"
 #include "app/selector.hpp"
 #include "sources/logs/joined_logs.hpp"
+#include "sources/prometheus/prometheus_source.hpp"
 
 namespace gpusol {
 namespace {
@@ -44,12 +45,34 @@ Outcome<Remarks> read_live(const Request& request, const Log& log, const Use& us
   return pump(**source, selector, use, check).transform([](bool) { return Remarks{}; });
 }
 
+Outcome<Remarks> read_prometheus(const Request& request, const PrometheusOptions& options, const Log& log,
+                                 bool show_progress, const Use& use) {
+  const auto trace = [&log](const std::string& query, const prometheus::Steps& steps) {
+    log.write(LogLevel::Debug,
+              fmt::format("query from {} for {} steps: {}", to_rfc3339(steps.first), steps.count, query));
+  };
+  const auto source = blame(ExitCode::Failed, PrometheusSource::open(options, trace));
+  if (!source) return std::unexpected{source.error()};
+  Selector selector{{.devices = request.selection.devices}};
+  Progress progress{log};
+  const auto pumped = pump(**source, selector, use, [&](const Frame&) {
+    if (show_progress) progress.update((*source)->done_share());
+    return Result<>{};
+  });
+  if (!pumped) return std::unexpected{Failure{ExitCode::Failed, pumped.error().message}};
+  return blame(ExitCode::BadInput, selector.check_devices()).transform([&] { return (*source)->remarks(); });
+}
+
 Outcome<Remarks> read_files(const Request& request, const Log& log, bool show_progress, const Use& use) {
   LogOptions options = request.logs;
-  const auto time_in = [](const std::optional<Moment>& moment) { return moment ? std::get_if<Time>(&*moment) : nullptr; };
+  const auto time_in = [](const std::optional<Moment>& moment) {
+    return moment ? std::get_if<Time>(&*moment) : nullptr;
+  };
   if (const Time* end = time_in(request.selection.to)) options.to = *end;
   // A span counts from the first frame, which must then be read.
-  if (const Time* start = time_in(request.selection.from); start != nullptr && (!request.selection.to || time_in(request.selection.to) != nullptr)) options.from = *start;
+  if (const Time* start = time_in(request.selection.from);
+      start != nullptr && (!request.selection.to || time_in(request.selection.to) != nullptr))
+    options.from = *start;
   options.read_to_end = !request.selection.count && !request.selection.duration;
   auto logs = blame(ExitCode::BadInput, JoinedLogs::open(request.files, std::move(options)));
   if (!logs) return std::unexpected{logs.error()};
@@ -84,7 +107,10 @@ Outcome<bool> read_agents(const Request& request, const Log& log, Selector& sele
   if (!agents) log.write(LogLevel::Warning, agents.error() + ". This machine is read directly");
   if (!agents || !*agents) {
     if (!is_needed) return false;
-    return fail(ExitCode::BadInput, "--from and --to need a file, or the history of an agent, and none runs here. Name a file, such as {}", own_history_file());
+    return fail(
+        ExitCode::BadInput,
+        "looking back needs a file, or the history of an agent, and none runs here. Name a file, such as {}",
+        own_history_file());
   }
   // The frames before the last are for its findings, so a count of them is no end.
   Selector whole{{.devices = request.selection.devices}};
@@ -92,7 +118,8 @@ Outcome<bool> read_agents(const Request& request, const Log& log, Selector& sele
   const auto any_kept = pump(**agents, chooser, use, [&](const Frame&) { return chooser.check_devices(); });
   if (any_kept && !*any_kept && !options.follows && !stop_requested())
     return fail(ExitCode::BadInput, "the agent has nothing for that time. Widen --from and --to");
-  return any_kept.transform([&](bool) { return is_needed || !options.follows || selector.has_enough() || stop_requested(); });
+  return any_kept.transform(
+      [&](bool) { return is_needed || !options.follows || selector.has_enough() || stop_requested(); });
 }
 
 Outcome<Frame> look_once(Request request, SolSource route, const Log& log) {
@@ -109,6 +136,7 @@ Outcome<Frame> look_once(Request request, SolSource route, const Log& log) {
 }
 
 Outcome<Remarks> for_each_frame(const Request& request, const Log& log, bool show_progress, const Use& use) {
+  if (request.prometheus) return read_prometheus(request, *request.prometheus, log, show_progress, use);
   return request.files.empty() ? read_live(request, log, use) : read_files(request, log, show_progress, use);
 }
 

@@ -43,9 +43,10 @@ std::unexpected<Failure> fail(ExitCode code, fmt::format_string<Args...> format,
 
 class Selector;
 
-/// Hands on the frames of the request's agents. False if this machine has yet to be read directly, since it has no
-/// agent or that has gone.
-Outcome<bool> read_agents(const Request& request, const Log& log, Selector& selector, const std::function<Outcome<>(Frame&)>& use);
+/// Hands on the frames of the request's agents. False if this machine has yet to be read directly, since it
+/// has no agent or that has gone.
+Outcome<bool> read_agents(const Request& request, const Log& log, Selector& selector,
+                          const std::function<Outcome<>(Frame&)>& use);
 
 /// One short frame of this machine, with the counters of that route alone.
 Outcome<Frame> look_once(Request request, SolSource route, const Log& log);

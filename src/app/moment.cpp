@@ -8,7 +8,8 @@
 namespace gpusol {
 
 std::optional<Seconds> span_in(std::string_view text) {
-  static const std::map<std::string_view, double> units{{"", 1}, {"ms", 1e-3}, {"s", 1}, {"m", 60}, {"min", 60}, {"h", 3600}, {"d", 86'400}, {"w", 604'800}};
+  static const std::map<std::string_view, double> units{
+      {"", 1}, {"ms", 1e-3}, {"s", 1}, {"m", 60}, {"min", 60}, {"h", 3600}, {"d", 86'400}, {"w", 604'800}};
   double seconds = 0;
   if (text.empty()) return std::nullopt;
   while (!text.empty()) {

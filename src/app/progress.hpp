@@ -17,7 +17,13 @@ class Progress {
 
   void update(const InputState& state);
 
+  /// As a bar, from 0 to 1.
+  void update(double share);
+
  private:
+  bool is_due();
+  void show(const std::string& text);
+
   const Log* log_;
   bool on_terminal_;
   bool drawn_ = false;

@@ -7,11 +7,13 @@
 #include <vector>
 
 #include "analysis/ceiling/roofline.hpp"
+#include "analysis/sizing/plan.hpp"
 #include "analysis/thresholds.hpp"
 #include "sources/agent/address.hpp"
 #include "sources/host/kernel_files.hpp"
 #include "sources/logs/options.hpp"
 #include "sources/nvidia/options.hpp"
+#include "sources/prometheus/options.hpp"
 #include "views/tui/look.hpp"
 
 namespace gpusol {
@@ -97,6 +99,7 @@ struct Request {
   std::vector<std::string> files;  ///< Empty for this machine.
   LiveOptions live;
   LogOptions logs;
+  std::optional<PrometheusOptions> prometheus;  ///< In place of files or this machine.
   Selection selection;
   Format format = Format::Text;
   std::string output;  ///< Empty for standard output.
@@ -106,15 +109,21 @@ struct Request {
   JobOptions job;
   ScreenOptions screen;
   CeilingOptions ceiling;
+  sizing::PlanOptions plan;  ///< But for the price, the time and the zone.
+  std::string earlier_plan;  ///< The file that --check names.
   ServeOptions serve;
   Seconds pause{};  ///< Zero takes the counters back.
   std::optional<NamedModel> model;
   Thresholds thresholds;
 
-  [[nodiscard]] bool is_of_this_machine() const { return files.empty() && live.agent.remotes.empty(); }
+  [[nodiscard]] bool is_of_this_machine() const {
+    return files.empty() && !prometheus && live.agent.remotes.empty();
+  }
 
   /// Whether it asks an agent for its history.
-  [[nodiscard]] bool looks_back() const { return files.empty() && (selection.from || selection.to); }
+  [[nodiscard]] bool looks_back() const {
+    return files.empty() && !prometheus && (selection.from || selection.to);
+  }
 
   /// Whether the source goes on until it is interrupted, so that Ctrl-C is its normal end.
   [[nodiscard]] bool is_open_ended() const { return files.empty() || std::ranges::contains(files, "-"); }

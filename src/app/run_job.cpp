@@ -133,7 +133,8 @@ Outcome<> conclude(const Request& request, Conclusion& conclusion) {
 
 std::unexpected<Failure> cannot_run(const std::string& program, int error) {
   const bool is_absent = error == ENOENT || error == ENOTDIR;
-  return fail(is_absent ? ExitCode::NoSuchCommand : ExitCode::CannotExecute, "cannot run {}: {}. Check {}", program, describe_errno(error),
+  return fail(is_absent ? ExitCode::NoSuchCommand : ExitCode::CannotExecute, "cannot run {}: {}. Check {}",
+              program, describe_errno(error),
               is_absent ? "its name and PATH" : "that it is a program that you may run");
 }
 

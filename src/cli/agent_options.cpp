@@ -9,7 +9,8 @@ using Names = std::initializer_list<std::string_view>;
 
 // The first of them that stood on the command line. A setting may be meant for the agent itself.
 std::string_view flagged(const Arguments& arguments, Names names) {
-  const auto* found = std::ranges::find_if(names, [&](std::string_view name) { return arguments.flagged.contains(name); });
+  const auto* found =
+      std::ranges::find_if(names, [&](std::string_view name) { return arguments.flagged.contains(name); });
   return found != names.end() ? *found : "";
 }
 
@@ -17,7 +18,8 @@ Result<> read_remotes(const Arguments& arguments, AgentOptions& options) {
   for (const std::string& list : arguments.all("connect")) {
     for (const std::string& text : list_in(list)) {
       auto url = parse_url(text, {"localhost", agent_port, ""}, true);
-      if (!url || url->path.contains('?')) return failure("--connect: {}", url.error_or("give an address without a query"));
+      if (!url || url->path.contains('?'))
+        return failure("--connect: {}", url.error_or("give an address without a query"));
       if (url->path.ends_with('/')) url->path.pop_back();
       options.remotes.push_back(std::move(*url));
     }
@@ -30,18 +32,19 @@ Result<> read_remotes(const Arguments& arguments, AgentOptions& options) {
   });
 }
 
+}  // namespace
+
 Result<> ask_for_history(const Selection& selection, AgentOptions& options) {
   options.follows = false;
   options.request = "/api/v1/recording";
   for (const auto& [name, moment] : {std::pair{"?from=", selection.from}, {"&to=", selection.to}}) {
     const Time* time = moment ? std::get_if<Time>(&*moment) : nullptr;
     if (time != nullptr) options.request += name + to_rfc3339(*time);
-    if (time == nullptr && (moment || !selection.from)) return failure("an agent's history needs --from as a time, such as -2h, and so does --to");
+    if (time == nullptr && (moment || !selection.from))
+      return failure("an agent's history needs --from as a time, such as -2h, and so does --to");
   }
   return {};
 }
-
-}  // namespace
 
 void move_urls_to_connect(Arguments& arguments) {
   std::erase_if(arguments.sources, [&](const std::string& source) {
@@ -56,27 +59,33 @@ Result<> read_agent_options(const Arguments& arguments, Request& request, const 
   AgentOptions& options = request.live.agent;
   bool is_direct = false;
   if (auto read = read_option(arguments, "local", parse_switch, is_direct); !read) return read;
-  const auto direct = flagged(arguments, {"local", "counters", "dcgm-url", "cupti", "nvml", "procfs", "sysfs"});
-  const auto own = flagged(arguments, {"interval", "watch", "server", "no-discovery", "server-key-file", "model", "kubelet-logs"});
+  const auto direct =
+      flagged(arguments, {"local", "counters", "dcgm-url", "cupti", "nvml", "procfs", "sysfs"});
+  const auto own = flagged(
+      arguments, {"interval", "watch", "server", "no-discovery", "server-key-file", "model", "kubelet-logs"});
   const bool connects = arguments.flagged.contains("connect");
-  if (connects && !request.files.empty()) return failure("an agent cannot go with a file. Leave one of them out");
+  if (connects && !request.files.empty())
+    return failure("an agent cannot go with a file. Leave one of them out");
   if (!request.files.empty()) return {};
   if (!direct.empty() && (connects || request.looks_back()))
-    return failure("--{} is for reading this machine directly, and cannot go with {}", direct, connects ? "--connect" : "--from or --to, which need a file or an agent");
+    return failure("--{} is for reading this machine directly, and cannot go with {}", direct,
+                   connects ? "--connect" : "--from or --to, which need a file or an agent");
   if (!direct.empty() || (is_direct && !connects && !request.looks_back())) return {};
 
   options.socket = arguments.value_or("socket", "");
   if (auto read = read_remotes(arguments, options); !read) return read;
   const bool samples = !own.empty() && options.remotes.empty() && !request.looks_back();
   options.use = samples ? AgentOptions::Use::Counters : AgentOptions::Use::Frames;
-  if (!samples && !own.empty() && request.words.empty()) log.write(LogLevel::Warning, fmt::format("--{} has no effect: the agent's own options decide that", own));
+  if (!samples && !own.empty() && request.words.empty())
+    log.write(LogLevel::Warning, fmt::format("--{} has no effect: the agent's own options decide that", own));
   return request.looks_back() ? ask_for_history(request.selection, options) : Result<>{};
 }
 
 Result<> use_only_counters(AgentOptions& options) {
   if (options.use == AgentOptions::Use::Frames) options.use = AgentOptions::Use::Counters;
   if (options.remotes.size() > 1) return failure("a job's GPUs come from one agent. Give --connect once");
-  return options.follows ? Result<>{} : failure("--from and --to cannot go with a running job. Leave them out");
+  return options.follows ? Result<>{}
+                         : failure("--from and --to cannot go with a running job. Leave them out");
 }
 
 }  // namespace gpusol::cli

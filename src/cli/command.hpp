@@ -59,7 +59,7 @@ struct Command {
   Operands operands = Operands::Sources;
   std::span<const Option> options;  ///< Beside the shared ones.
   std::span<const Option> more_options;
-  bool uses_agents = false;
+  bool uses_agents = false, uses_prometheus = false;
   /// Adds the command's own options and defaults to what the shared options gave.
   Result<> (*complete)(const Arguments&, Request&);
   Outcome<> (*run)(const Request&, const Log&);
@@ -74,6 +74,7 @@ Command mark_command();
 Command compare_command();
 Command ceiling_command();
 Command endpoints_command();
+Command plan_command();
 Command serve_command();
 Command pause_command();
 Command doctor_command();

@@ -6,6 +6,7 @@
 #include <ranges>
 
 #include "cli/agent_options.hpp"
+#include "cli/prometheus_options.hpp"
 #include "cli/shared_options.hpp"
 #include "platform/terminal.hpp"
 
@@ -37,8 +38,9 @@ void declare(CLI::App& app, const Command& command, Invocation& invocation) {
   auto* sub = app.add_subcommand(std::string{command.name}, std::string{command.summary});
   const bool reads_files = command.operands == Operands::Sources;
   if (reads_files) {
-    sub->add_option("SOURCE", invocation.arguments.sources,
-                    "Logs, recordings, a history, an agent's URL, or - for standard input (default: this machine)")
+    sub->add_option(
+           "SOURCE", invocation.arguments.sources,
+           "Logs, recordings, a history, an agent's URL, or - for standard input (default: this machine)")
         ->type_name("");
   }
   if (command.operands == Operands::Command) {
@@ -47,8 +49,13 @@ void declare(CLI::App& app, const Command& command, Invocation& invocation) {
   if (command.operands == Operands::Name)
     sub->add_option("NAME", invocation.arguments.words, "The phase")->type_name("");
   if (command.operands == Operands::SpanOrCommand)
-    sub->add_option("SPAN", invocation.arguments.sources, "For how long (default 5m). Or give a command after --")->type_name("");
-  if (command.uses_agents) declare(*sub, {.title = "For agents", .options = agent_options}, invocation.arguments);
+    sub->add_option("SPAN", invocation.arguments.sources,
+                    "For how long (default 5m). Or give a command after --")
+        ->type_name("");
+  if (command.uses_agents)
+    declare(*sub, {.title = "For agents", .options = agent_options}, invocation.arguments);
+  if (command.uses_prometheus)
+    declare(*sub, {.title = "For fleets", .options = prometheus_options}, invocation.arguments);
   for (const auto options : {command.options, command.more_options})
     declare(*sub, {.title = "OPTIONS", .options = options}, invocation.arguments);
   for (const auto& group : shared_options()) {
@@ -92,8 +99,8 @@ std::vector<std::string> take_job(std::vector<std::string>& words, std::span<con
   const bool needs_dashes = command->operands == Operands::SpanOrCommand;
   if (!needs_dashes && command->operands != Operands::Command) return {};
   const auto is_flag = [&](std::string_view word) {
-    return word.contains('=') || word == "-h" || word == "--help" || word == "--no-discovery" || word == "--local" ||
-           std::ranges::any_of(command->options, [&](const Option& option) {
+    return word.contains('=') || word == "-h" || word == "--help" || word == "--no-discovery" ||
+           word == "--local" || std::ranges::any_of(command->options, [&](const Option& option) {
              return option.value.empty() && word.substr(2) == option.name;
            });
   };

@@ -5,7 +5,8 @@
 namespace gpusol::cli {
 namespace {
 
-constexpr auto options = std::to_array<Option>({{"resume", "", "Let the agent take the counters back now"}, socket_option});
+constexpr auto options =
+    std::to_array<Option>({{"resume", "", "Let the agent take the counters back now"}, socket_option});
 
 Result<> complete(const Arguments& arguments, Request& request) {
   request.live.agent.socket = arguments.value_or("socket", "");

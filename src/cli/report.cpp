@@ -15,7 +15,7 @@ constexpr auto options = std::to_array<Option>({
 });
 
 Result<> complete(const Arguments& arguments, Request& request) {
-  if (arguments.has("pid") && !request.files.empty())
+  if (arguments.has("pid") && (!request.files.empty() || request.prometheus))
     return failure("--pid is for this machine, and cannot go with a file. Leave one of them out");
   if (arguments.has("progress-pattern") && !arguments.has("job-log"))
     return failure("--progress-pattern needs the job's output. Name its log with --job-log");
@@ -23,7 +23,7 @@ Result<> complete(const Arguments& arguments, Request& request) {
   if (arguments.has("pid") || (request.is_of_this_machine() && !request.looks_back())) {
     if (auto used = use_only_counters(request.live.agent); !used) return used;
   }
-  if (request.files.empty() && !request.looks_back()) {
+  if (request.files.empty() && !request.prometheus && !request.looks_back()) {
     request.selection.duration = request.selection.duration.value_or(Seconds{10});
     // Gaps between steps show only to a quick look, as in `run`.
     if (!arguments.has("interval")) request.live.interval = std::min(request.live.interval, Seconds{0.2});
@@ -53,6 +53,7 @@ Command report_command() {
           .options = options,
           .more_options = job_options,
           .uses_agents = true,
+          .uses_prometheus = true,
           .complete = complete,
           .run = run_report};
 }

@@ -5,6 +5,7 @@
 
 #include "cli/agent_options.hpp"
 #include "cli/parser.hpp"
+#include "cli/prometheus_options.hpp"
 #include "cli/settings.hpp"
 #include "cli/shared_options.hpp"
 #include "platform/child_job.hpp"
@@ -28,14 +29,22 @@ Result<Request> prepare(const Command& command, std::span<const Command> command
   if (command.uses_agents) move_urls_to_connect(arguments);
   auto request = read_request(arguments);
   if (!request) return request;
-  if (const auto read = command.uses_agents ? read_agent_options(arguments, *request, log) : Result<>{}; !read) return error_of(read);
+  if (const auto read = command.uses_prometheus ? read_prometheus_options(arguments, *request) : Result<>{};
+      !read)
+    return error_of(read);
+  if (const auto read = command.uses_agents && !request->prometheus
+                            ? read_agent_options(arguments, *request, log)
+                            : Result<>{};
+      !read)
+    return error_of(read);
   return command.complete(arguments, *request).and_then([&] { return std::move(request); });
 }
 
 Outcome<> dispatch(std::span<const std::string_view> words, Log& log) {
   const std::array commands{top_command(),       status_command(),  stream_command(), run_command(),
                             report_command(),    compare_command(), mark_command(),   ceiling_command(),
-                            endpoints_command(), serve_command(), pause_command(), doctor_command(),  verify_command()};
+                            endpoints_command(), plan_command(),    serve_command(),  pause_command(),
+                            doctor_command(),    verify_command()};
   const ExitCode misuse = asks_to_run_a_job(words, commands) ? ExitCode::RunFailed : ExitCode::BadInput;
   auto invocation = blame(misuse, parse_command_line(words, commands));
   if (!invocation) return std::unexpected{invocation.error()};

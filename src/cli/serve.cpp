@@ -14,7 +14,11 @@ constexpr auto options = std::to_array<Option>({
     setting("no-auth", "", "Let anyone who can reach the address read it"),
     setting("tls-cert", "FILE", "Speak HTTPS with this certificate"),
     setting("tls-key", "FILE", "And this key"),
-    {.name = "allow-host", .value = "LIST", .help = "More names that the agent is reached by. Can be repeated", .repeats = true, .is_setting = true},
+    {.name = "allow-host",
+     .value = "LIST",
+     .help = "More names that the agent is reached by. Can be repeated",
+     .repeats = true,
+     .is_setting = true},
     setting("show-arguments", "", "Give processes' arguments over TCP too"),
     setting("dcgm-names", "", "Also give dcgm-exporter's default series"),
     setting("history", "FILE", "Where to keep it (default: history.db in the state folder)"),
@@ -29,15 +33,18 @@ Result<Url> parse_address(std::string_view text) {
   if (is_digits(text)) return failure("give a port up to 65535");
   const bool any_port = text.ends_with(":0");
   if (any_port) text.remove_suffix(2);
-  auto url = parse_url(fmt::format("{}{}", text.empty() || text.starts_with(':') ? "0.0.0.0" : "", text), {"127.0.0.1", agent_port, ""});
-  if (!url || !url->path.empty()) return failure("give an address such as 127.0.0.1:8079, 0.0.0.0:8079 or [::]:8079");
+  auto url = parse_url(fmt::format("{}{}", text.empty() || text.starts_with(':') ? "0.0.0.0" : "", text),
+                       {"127.0.0.1", agent_port, ""});
+  if (!url || !url->path.empty())
+    return failure("give an address such as 127.0.0.1:8079, 0.0.0.0:8079 or [::]:8079");
   if (any_port) url->port = 0;
   return url;
 }
 
 Result<double> parse_bytes(std::string_view text) {
   const auto number = take_number(text);
-  const auto unit = one_of<double>({{"mb", 1e6}, {"gb", 1e9}, {"mib", mebibyte}, {"gib", gibibyte}})(lower_case(trim(text)));
+  const auto unit = one_of<double>({{"mb", 1e6}, {"gb", 1e9}, {"mib", mebibyte}, {"gib", gibibyte}})(
+      lower_case(trim(text)));
   if (!number || !unit || !(*number * *unit >= 1e6)) return failure("give 1MB or more, such as 200MB or 2GB");
   return *number * *unit;
 }
@@ -49,7 +56,8 @@ Result<gid_t> parse_group(std::string_view text) {
 
 Result<> complete(const Arguments& arguments, Request& request) {
   if (request.looks_back()) return failure("--from and --to are for files. Name one");
-  if (arguments.has("tls-cert") != arguments.has("tls-key")) return failure("--tls-cert and --tls-key go together. Give both");
+  if (arguments.has("tls-cert") != arguments.has("tls-key"))
+    return failure("--tls-cert and --tls-key go together. Give both");
   const auto token = read_secret(arguments, "token-file", "GPUSOL_TOKEN");
   if (!token) return error_of(token);
   request.live.agent.token = *token;
@@ -59,11 +67,16 @@ Result<> complete(const Arguments& arguments, Request& request) {
   ServeOptions& serve = request.serve;
   serve.address = {"127.0.0.1", agent_port};
   // The history of this machine must not take in files, even where a setting names it.
-  serve.history_is_named = request.files.empty() ? arguments.has("history") : arguments.flagged.contains("history");
-  if (serve.history_is_named || request.files.empty()) serve.history = arguments.value_or("history", own_history_file());
-  if (std::ranges::any_of(request.files, [&](const std::string& file) { return is_same_file(file, serve.history); }))
-    return failure("cannot keep the history in {}: it is also being read. Choose another name", serve.history);
-  for (const std::string& list : arguments.all("allow-host")) serve.host_names.append_range(list_in(lower_case(list)));
+  serve.history_is_named =
+      request.files.empty() ? arguments.has("history") : arguments.flagged.contains("history");
+  if (serve.history_is_named || request.files.empty())
+    serve.history = arguments.value_or("history", own_history_file());
+  if (std::ranges::any_of(request.files,
+                          [&](const std::string& file) { return is_same_file(file, serve.history); }))
+    return failure("cannot keep the history in {}: it is also being read. Choose another name",
+                   serve.history);
+  for (const std::string& list : arguments.all("allow-host"))
+    serve.host_names.append_range(list_in(lower_case(list)));
   std::erase(serve.host_names, "");
   bool keeps_none = false;
   auto read = first_error({read_option(arguments, "listen", parse_address, serve.address),

@@ -65,7 +65,9 @@ Result<> read_server_options(const Arguments& arguments, ServingOptions& options
   const auto key = read_secret(arguments, "server-key-file", "GPUSOL_SERVER_KEY");
   if (!key) return error_of(key);
   options.key = *key;
-  return read_option(arguments, "no-discovery", parse_switch, is_off).transform([&] { options.discovers = !is_off; });
+  return read_option(arguments, "no-discovery", parse_switch, is_off).transform([&] {
+    options.discovers = !is_off;
+  });
 }
 
 Result<> read_model_options(const Arguments& arguments, Request& request) {

@@ -7,6 +7,7 @@
 #include <algorithm>
 
 #include "cli/agent_options.hpp"
+#include "cli/prometheus_options.hpp"
 #include "cli/shared_options.hpp"
 #include "platform/file.hpp"
 #include "platform/machine.hpp"
@@ -29,6 +30,7 @@ std::vector<std::string_view> setting_names(std::span<const Command> commands) {
   };
   for (const auto& group : shared_options()) add(group.options);
   add(agent_options);
+  add(prometheus_options);
   for (const auto& command : commands) add(command.options);
   std::ranges::sort(names);
   names.erase(std::ranges::unique(names).begin(), names.end());

@@ -40,7 +40,8 @@ constexpr auto live_options = std::to_array<Option>({
     setting("driver-timeout", "SPAN", "How long to wait for the driver to start (default 8s)"),
     setting("procfs", "FOLDER", "Where /proc is mounted"),
     setting("sysfs", "FOLDER", "Where /sys is mounted"),
-    setting("kubelet-logs", "FOLDER", "Has the kubelet's pods/ and containers/, for pods' names (default /var/log)"),
+    setting("kubelet-logs", "FOLDER",
+            "Has the kubelet's pods/ and containers/, for pods' names (default /var/log)"),
 });
 
 constexpr auto finding_options = std::to_array<Option>({
@@ -129,7 +130,8 @@ Result<> read_live_options(const Arguments& arguments, Request& request) {
                       read_option(arguments, "driver-timeout", parse_span, live.driver_timeout),
                       read_option(arguments, "procfs", parse_folder, live.roots.procfs),
                       read_option(arguments, "procfs", parse_folder, live.nvidia.procfs),
-                      read_option(arguments, "sysfs", parse_folder, live.roots.sysfs), read_option(arguments, "kubelet-logs", parse_folder, live.roots.kubelet_logs)});
+                      read_option(arguments, "sysfs", parse_folder, live.roots.sysfs),
+                      read_option(arguments, "kubelet-logs", parse_folder, live.roots.kubelet_logs)});
 }
 
 Result<> read_file_options(const Arguments& arguments, Request& request) {
@@ -162,14 +164,17 @@ Result<Request> read_request(const Arguments& arguments) {
                   .format = arguments.has("json") ? Format::Json : Format::Text,
                   .words = arguments.words};
   request.selection.devices = list_in(arguments.value_or("devices", ""));
-  const auto moment = [&](std::string_view text) { return parse_moment(text, request.logs, wall_clock_now()); };
-  const auto read =
-      first_error({read_option(arguments, "interval", parse_span, request.logs.interval),
-                   read_option(arguments, "duration", parse_span, request.selection.duration),
-                   read_judging_options(arguments, request), read_model_options(arguments, request),
-                   read_option(arguments, "timezone", Zone::named, request.logs.zone),
-                   request.files.empty() ? read_live_options(arguments, request)
-                                         : read_file_options(arguments, request), read_option(arguments, "from", moment, request.selection.from), read_option(arguments, "to", moment, request.selection.to)});
+  const auto moment = [&](std::string_view text) {
+    return parse_moment(text, request.logs, wall_clock_now());
+  };
+  const auto read = first_error(
+      {read_option(arguments, "interval", parse_span, request.logs.interval),
+       read_option(arguments, "duration", parse_span, request.selection.duration),
+       read_judging_options(arguments, request), read_model_options(arguments, request),
+       read_option(arguments, "timezone", Zone::named, request.logs.zone),
+       request.files.empty() ? read_live_options(arguments, request) : read_file_options(arguments, request),
+       read_option(arguments, "from", moment, request.selection.from),
+       read_option(arguments, "to", moment, request.selection.to)});
   if (!read) return error_of(read);
   return request;
 }

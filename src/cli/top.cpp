@@ -27,6 +27,10 @@ Result<> complete(const Arguments& arguments, Request& request) {
     agent.request = "/api/v1/live?recent=120";
     agent.awaits_remotes = true;
   }
+  if (auto& fleet = request.prometheus) {
+    if (arguments.has("record")) return failure("--record is for this machine or an agent. Leave it out");
+    fleet->follows = !request.selection.to;
+  }
   tui::Look& look = request.screen.look;
   look.colour = variable("NO_COLOR").empty();
   const auto themes = one_of<ThemeName>(
@@ -50,6 +54,7 @@ Command top_command() {
               "  gpusol top run.jsonl.zst --speed 10   replay a recording or a log",
           .options = options,
           .uses_agents = true,
+          .uses_prometheus = true,
           .complete = complete,
           .run = run_top};
 }

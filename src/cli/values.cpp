@@ -51,16 +51,21 @@ Result<> first_error(std::initializer_list<Result<>> results) {
   return failed == results.end() ? Result<>{} : *failed;
 }
 
-Result<std::string> read_secret(const Arguments& arguments, std::string_view file_option, const std::string& variable_name) {
+Result<std::string> read_secret(const Arguments& arguments, std::string_view file_option,
+                                const std::string& variable_name) {
   constexpr std::size_t longest = 2000;
   std::string text = variable(variable_name);
   const auto read = [](std::string_view path) {
-    return read_file(std::string{path}, 2 * longest).transform_error([](int error) { return describe_errno(error) + ". Check the path"; });
+    return read_file(std::string{path}, 2 * longest).transform_error([](int error) {
+      return describe_errno(error) + ". Check the path";
+    });
   };
   if (const auto found = read_option(arguments, file_option, read, text); !found) return error_of(found);
   const auto secret = trim(text);
-  if (secret.size() <= longest && is_plain_ascii(secret) && !(secret.empty() && arguments.has(file_option))) return std::string{secret};
-  return failure("--{} and {} must give one line of 1 to {} plain characters", file_option, variable_name, longest);
+  if (secret.size() <= longest && is_plain_ascii(secret) && !(secret.empty() && arguments.has(file_option)))
+    return std::string{secret};
+  return failure("--{} and {} must give one line of 1 to {} plain characters", file_option, variable_name,
+                 longest);
 }
 
 }  // namespace gpusol::cli

@@ -30,7 +30,8 @@ Result<double> parse_positive(std::string_view text);
 Result<std::string> parse_existing_path(std::string_view text);
 
 /// The one line of a file, or else of a variable. Empty if neither is given.
-Result<std::string> read_secret(const Arguments& arguments, std::string_view file_option, const std::string& variable_name);
+Result<std::string> read_secret(const Arguments& arguments, std::string_view file_option,
+                                const std::string& variable_name);
 
 /// A parser for one of a few words.
 template <class T>

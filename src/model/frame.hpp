@@ -83,7 +83,8 @@ struct Process {
   int pid = 0;
   /// False when the PID names nothing here that is known to be the driver's process.
   bool resolved = false;
-  std::optional<double> start_ticks;  ///< Live, and from a local agent: tells it from a later process with its PID.
+  std::optional<double>
+      start_ticks;  ///< Live, and from a local agent: tells it from a later process with its PID.
   std::string user;
   std::string command;
   std::string workload;

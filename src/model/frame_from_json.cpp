@@ -52,7 +52,8 @@ ServerSettings read_settings(const Json& json) {
 }
 
 void read_rolled(const Json& json, Frame& frame) {
-  const auto* subject = std::ranges::find(subjects, text(json["subject"]), [](Subject other) { return name_of(other); });
+  const auto* subject =
+      std::ranges::find(subjects, text(json["subject"]), [](Subject other) { return name_of(other); });
   if (subject == subjects.end()) return;
   Rolled& rolled = frame.rollups.emplace_back(*subject, std::string{text(json["id"])});
   for (const PeriodColumn& column : period_columns(*subject)) {

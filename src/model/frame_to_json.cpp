@@ -185,8 +185,9 @@ void write_rolled(JsonWriter& json, const Rolled& rolled) {
   json.key("metrics").object([&] {
     for (const auto [column, rollup] : std::views::zip(period_columns(rolled.subject), rolled.columns)) {
       if (rollup.empty()) continue;
-      json.key(column.key).array(std::array<Reading, 4>{rollup.mean(), rollup.min(), rollup.max(), rollup.covered().count()},
-                                 [&](Reading figure) { json.number(figure); });
+      json.key(column.key)
+          .array(std::array<Reading, 4>{rollup.mean(), rollup.min(), rollup.max(), rollup.covered().count()},
+                 [&](Reading figure) { json.number(figure); });
     }
   });
 }

@@ -9,7 +9,8 @@
 namespace gpusol {
 namespace {
 
-constexpr std::size_t up_column = gpu_metrics.size(), lost_column = up_column + 1, throttle_columns = up_column + 2;
+constexpr std::size_t up_column = gpu_metrics.size(), lost_column = up_column + 1,
+                      throttle_columns = up_column + 2;
 using Readings = std::array<Reading, throttle_columns + named_throttle_bits.size()>;
 
 std::vector<PeriodColumn> columns_for(const auto& metrics) {
@@ -46,9 +47,11 @@ template <class AnyFrame>
 void visit_subjects(AnyFrame& frame, const std::function<void(const SubjectRow&)>& visit) {
   constexpr bool changes = !std::is_const_v<AnyFrame>;
   Readings readings;
-  const auto visit_one = [&](Subject subject, std::string_view id, Seconds covered, const auto& metrics, auto& owner) {
+  const auto visit_one = [&](Subject subject, std::string_view id, Seconds covered, const auto& metrics,
+                             auto& owner) {
     for (std::size_t row = 0; const auto& metric : metrics) readings.at(row++) = owner.*metric.field;
-    visit({subject, id, covered, std::span{readings}.first(period_columns(subject).size()), find_rolled(frame, subject, id)});
+    visit({subject, id, covered, std::span{readings}.first(period_columns(subject).size()),
+           find_rolled(frame, subject, id)});
     if constexpr (changes) {
       for (std::size_t row = 0; const auto& metric : metrics) owner.*metric.field = readings.at(row++);
     }
@@ -63,8 +66,10 @@ void visit_subjects(AnyFrame& frame, const std::function<void(const SubjectRow&)
     }
   }
   readings[workload_metrics.size()] = 100.0;
-  for (auto& workload : frame.workloads) visit_one(Subject::Workload, workload.id, frame.interval, workload_metrics, workload.readings);
-  for (auto& server : frame.servers) visit_one(Subject::Server, server.id, frame.interval, server_metrics, server.readings);
+  for (auto& workload : frame.workloads)
+    visit_one(Subject::Workload, workload.id, frame.interval, workload_metrics, workload.readings);
+  for (auto& server : frame.servers)
+    visit_one(Subject::Server, server.id, frame.interval, server_metrics, server.readings);
   visit_one(Subject::Host, "", frame.interval, host_metrics, frame.host);
 }
 
@@ -90,7 +95,8 @@ void update_device(Device& known, const Device& latest) {
 }  // namespace
 
 std::string_view name_of(Subject subject) {
-  return std::to_array<std::string_view>({"gpu", "workload", "server", "host"}).at(std::to_underlying(subject));
+  return std::to_array<std::string_view>({"gpu", "workload", "server", "host"})
+      .at(std::to_underlying(subject));
 }
 
 std::string throttle_share_key(std::uint64_t bit) {
@@ -118,17 +124,24 @@ std::optional<std::size_t> find_period_column(Subject subject, std::string_view 
 }
 
 const Rolled* find_rolled(const Frame& frame, Subject subject, std::string_view id) {
-  const auto found = std::ranges::find_if(frame.rollups, [&](const Rolled& rolled) { return rolled.subject == subject && rolled.id == id; });
+  const auto found = std::ranges::find_if(
+      frame.rollups, [&](const Rolled& rolled) { return rolled.subject == subject && rolled.id == id; });
   return found != frame.rollups.end() ? &*found : nullptr;
 }
 
-void read_subjects(const Frame& frame, const std::function<void(const SubjectRow&)>& read) { visit_subjects(frame, read); }
-void change_subjects(Frame& frame, const std::function<void(const SubjectRow&)>& change) { visit_subjects(frame, change); }
+void read_subjects(const Frame& frame, const std::function<void(const SubjectRow&)>& read) {
+  visit_subjects(frame, read);
+}
+void change_subjects(Frame& frame, const std::function<void(const SubjectRow&)>& change) {
+  visit_subjects(frame, change);
+}
 
 void PeriodBuilder::add(const Frame& frame) {
   period_.time = frame.time;
   period_.interval += frame.interval;
+  period_.clock = frame.clock;
   period_.node = frame.node;
+  period_.job = frame.job;
   period_.host = frame.host;
   period_.sources = frame.sources;
   merge(period_.gpus, frame.gpus, [](Gpu& known, const Gpu& latest) {
@@ -144,10 +157,15 @@ void PeriodBuilder::add(const Frame& frame) {
   });
   read_subjects(frame, [this](const SubjectRow& row) {
     const Rolled* known = find_rolled(period_, row.subject, row.id);
-    if (known == nullptr && row.subject == Subject::Workload && !std::ranges::contains(period_.workloads, row.id, &Workload::id)) return;
-    Rolled& rolled = known != nullptr ? period_.rollups[known - period_.rollups.data()]
-                                      : period_.rollups.emplace_back(row.subject, std::string{row.id}, std::vector<Rollup>(row.readings.size()));
-    for (std::size_t column = 0; column < row.readings.size(); ++column) rolled.columns[column].add(row.rollup(column));
+    if (known == nullptr && row.subject == Subject::Workload &&
+        !std::ranges::contains(period_.workloads, row.id, &Workload::id))
+      return;
+    Rolled& rolled = known != nullptr
+                         ? period_.rollups[known - period_.rollups.data()]
+                         : period_.rollups.emplace_back(row.subject, std::string{row.id},
+                                                        std::vector<Rollup>(row.readings.size()));
+    for (std::size_t column = 0; column < row.readings.size(); ++column)
+      rolled.columns[column].add(row.rollup(column));
   });
 }
 

@@ -12,7 +12,8 @@ constexpr auto names =
                                      "out-of-range",       "gpu-lost",      "stalled",       "warming-up",
                                      "interval-too-short", "counter-reset", "stuck-at-zero", "read-failed",
                                      "turned-off",         "no-limit",      "not-visible",   "not-separable",
-                                     "samples-lost",       "no-known-peak", "not-installed", "no-requests", "none-seen"});
+                                     "samples-lost",       "no-known-peak", "not-installed", "no-requests",
+                                     "none-seen"});
 static_assert(names.size() == std::to_underlying(last_reason) + 1);
 
 }  // namespace

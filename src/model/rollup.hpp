@@ -12,7 +12,8 @@ namespace gpusol {
 class Rollup {
  public:
   Rollup() = default;
-  Rollup(double mean, double min, double max, Seconds covered) : sum_{mean * covered.count()}, covered_{covered}, min_{min}, max_{max} {}
+  Rollup(double mean, double min, double max, Seconds covered)
+      : sum_{mean * covered.count()}, covered_{covered}, min_{min}, max_{max} {}
 
   void add(double value, Seconds weight) {
     sum_ += value * weight.count();

@@ -133,7 +133,8 @@ struct Server {
   std::string model_problem;  ///< Why the settings have no model.
   ServerSettings settings;
   ServerReadings readings;
-  Reading typical_tokens_per_s;  ///< At full batch. Only from Prometheus, which has this in place of the settings.
+  Reading typical_tokens_per_s;  ///< At full batch. Only from Prometheus, which has this in place of the
+                                 ///< settings.
 };
 
 }  // namespace gpusol

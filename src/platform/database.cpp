@@ -32,8 +32,9 @@ std::string_view Database::Row::bytes(int column) const {
 Result<Database> Database::open(const std::string& path, bool writes) {
   sqlite3* connection = nullptr;
   // "./" keeps a name such as ":memory:" a file's.
-  const int code = sqlite3_open_v2(((path.starts_with('/') ? "" : "./") + path).c_str(), &connection,
-                                   writes ? SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE : SQLITE_OPEN_READONLY, nullptr);
+  const int code =
+      sqlite3_open_v2(((path.starts_with('/') ? "" : "./") + path).c_str(), &connection,
+                      writes ? SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE : SQLITE_OPEN_READONLY, nullptr);
   Database database;
   database.connection_.reset(connection);
   if (code != SQLITE_OK) return failure("{}", sqlite3_errstr(code));
@@ -45,13 +46,18 @@ Result<Database> Database::open(const std::string& path, bool writes) {
   return database.run("PRAGMA cache_size = -256").transform([&] { return std::move(database); });
 }
 
-Result<> Database::run(const std::string& sql, std::initializer_list<Value> values, const std::function<void(const Row&)>& read) {
+Result<> Database::run(const std::string& sql, std::initializer_list<Value> values,
+                       const std::function<void(const Row&)>& read) {
   auto& prepared = statements_[sql];
   // SQLite calls a full disk an I/O error where it meets it in its shared memory.
   const auto last_error = [this] {
-    return failure("{}", sqlite3_system_errno(connection_.get()) == ENOSPC ? sqlite3_errstr(SQLITE_FULL) : sqlite3_errmsg(connection_.get()));
+    return failure("{}", sqlite3_system_errno(connection_.get()) == ENOSPC
+                             ? sqlite3_errstr(SQLITE_FULL)
+                             : sqlite3_errmsg(connection_.get()));
   };
-  if (!prepared && sqlite3_prepare_v2(connection_.get(), sql.c_str(), -1, std::out_ptr(prepared), nullptr) != SQLITE_OK) return last_error();
+  if (!prepared &&
+      sqlite3_prepare_v2(connection_.get(), sql.c_str(), -1, std::out_ptr(prepared), nullptr) != SQLITE_OK)
+    return last_error();
   sqlite3_stmt* statement = prepared.get();
   for (int place = 1; const Value& value : values) bind_value(statement, place++, value);
   int code = SQLITE_ROW;

@@ -32,7 +32,8 @@ class Database {
   static Result<Database> open(const std::string& path, bool writes);
 
   /// One statement, which is prepared only the first time.
-  Result<> run(const std::string& sql, std::initializer_list<Value> values = {}, const std::function<void(const Row&)>& read = {});
+  Result<> run(const std::string& sql, std::initializer_list<Value> values = {},
+               const std::function<void(const Row&)>& read = {});
 
   /// The first column of the last row.
   Result<std::int64_t> number(const std::string& sql, std::initializer_list<Value> values = {});

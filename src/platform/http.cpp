@@ -18,11 +18,14 @@ bool Url::is_loopback() const {
 
 Result<Url> parse_url(std::string_view text, Url defaults, bool allows_tls) {
   httplib::detail::UrlComponents parts;
-  const bool parsed = httplib::detail::parse_url(fmt::format("{}{}", text.contains("://") ? "" : "http://", text), parts);
+  const bool parsed =
+      httplib::detail::parse_url(fmt::format("{}{}", text.contains("://") ? "" : "http://", text), parts);
   const bool uses_tls = allows_tls && parts.scheme == "https";
   const int port = parts.port.empty() ? defaults.port : to_integer(parts.port).value_or(0);
-  if (!parsed || (parts.scheme != "http" && !uses_tls) || parts.host.contains('@') || port < 1 || port > 65'535)
-    return failure("give an address such as {}. {} not supported", defaults.text(), allows_tls ? "A password in it is" : "HTTPS and passwords are");
+  if (!parsed || (parts.scheme != "http" && !uses_tls) || parts.host.contains('@') || port < 1 ||
+      port > 65'535)
+    return failure("give an address such as {}. {} not supported", defaults.text(),
+                   allows_tls ? "A password in it is" : "HTTPS and passwords are");
   return Url{.host = parts.host.empty() ? std::move(defaults.host) : parts.host,
              .port = port,
              .path = (parts.path.size() > 1 ? parts.path : defaults.path) + parts.query,
@@ -34,12 +37,14 @@ std::string query_value(const std::string& text) { return httplib::encode_query_
 Result<HttpReply> http_call(const HttpCall& call) {
   const Url& url = call.url;
   if (url.uses_tls) prepare_tls();
-  auto client = url.uses_tls ? httplib::Client{"https://" + url.authority()} : httplib::Client{call.socket.empty() ? url.host : call.socket, url.port};
+  auto client = url.uses_tls ? httplib::Client{"https://" + url.authority()}
+                             : httplib::Client{call.socket.empty() ? url.host : call.socket, url.port};
   if (!client.is_valid()) return failure("it is no valid address");
   if (!call.socket.empty()) client.set_address_family(AF_UNIX);
   if (!call.ca_file.empty()) client.set_ca_cert_path(call.ca_file);
   if (!call.token.empty()) client.set_bearer_token_auth(call.token);
-  if (const auto colon = call.login.find(':'); colon != std::string::npos) client.set_basic_auth(call.login.substr(0, colon), call.login.substr(colon + 1));
+  if (const auto colon = call.login.find(':'); colon != std::string::npos)
+    client.set_basic_auth(call.login.substr(0, colon), call.login.substr(colon + 1));
   client.set_path_encode(false);
   // A connection that is still being made cannot be stopped.
   client.set_connection_timeout(std::min(call.patience, std::chrono::milliseconds{2000}));

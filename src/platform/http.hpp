@@ -51,7 +51,8 @@ struct HttpCall {
   std::string socket;                 ///< A Unix socket, in place of the URL's host.
   std::function<bool(uid_t)> trusts;  ///< Whether that socket's user may answer.
 
-  /// Takes the body of a reply with status 200 as it comes, until it returns false. `patience` is then for each part.
+  /// Takes the body of a reply with status 200 as it comes, until it returns false. `patience` is then for
+  /// each part.
   std::function<bool(std::string_view)> receive;
   std::stop_token stop;
 };

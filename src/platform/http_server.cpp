@@ -17,7 +17,10 @@ constexpr int send_buffer_bytes = 128 << 10;
 }  // namespace
 
 HttpServer::HttpServer(Fd listening, TlsIdentity identity, HttpHandler handle)
-    : listening_{std::move(listening)}, identity_{std::move(identity)}, handle_{std::move(handle)}, acceptor_{[this] { accept_clients(); }} {}
+    : listening_{std::move(listening)},
+      identity_{std::move(identity)},
+      handle_{std::move(handle)},
+      acceptor_{[this] { accept_clients(); }} {}
 
 HttpServer::~HttpServer() {
   request_stop();
@@ -69,7 +72,8 @@ HttpResponse HttpServer::answer(Client& client, const HttpRequest& request) {
   const std::scoped_lock lock{mutex_};
   client.streams = std::cmp_less(std::ranges::count(clients_, true, &Client::streams), most_streams);
   if (client.streams) return response;
-  return {.status = 503, .body = fmt::format("There are {} live viewers already. Try again later.\n", most_streams)};
+  return {.status = 503,
+          .body = fmt::format("There are {} live viewers already. Try again later.\n", most_streams)};
 }
 
 void HttpServer::serve(std::list<Client>::iterator client) {

@@ -9,9 +9,9 @@
 
 namespace gpusol {
 
-/// Serves one listening socket, with a thread for each connection, until a stop is asked for. When it is full, a
-/// newcomer takes the place of the connection that has gone longest without a request. Streams keep theirs, and
-/// have a lower limit of their own.
+/// Serves one listening socket, with a thread for each connection, until a stop is asked for. When it is
+/// full, a newcomer takes the place of the connection that has gone longest without a request. Streams keep
+/// theirs, and have a lower limit of their own.
 class HttpServer {
  public:
   static constexpr std::size_t most_connections = 192, most_streams = 128;

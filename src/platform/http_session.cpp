@@ -69,17 +69,22 @@ class Stream final : public httplib::Stream {
 
 class Session final : public httplib::Server {
  public:
-  Session(Connection& connection, const HttpHandler& handle) : stream_{connection}, handle_{&handle}, peer_{peer_of(connection.fd())} {
+  Session(Connection& connection, const HttpHandler& handle)
+      : stream_{connection}, handle_{&handle}, peer_{peer_of(connection.fd())} {
     svr_sock_ = connection.fd();  // Without one, httplib takes itself to be shutting down.
     set_payload_max_length(0);
     set_keep_alive_timeout(idle_patience);
     set_websocket_ping_interval(0);
-    set_pre_routing_handler([this](const httplib::Request& request, httplib::Response& response) { return route(request, response); });
+    set_pre_routing_handler([this](const httplib::Request& request, httplib::Response& response) {
+      return route(request, response);
+    });
   }
 
   void run() {
     const auto simplify = [](httplib::Request& request) { request.ranges.clear(); };
-    for (auto patience = first_request_patience; !is_last_ && !stream_.has_ended() && stream_.await(steady_now() + patience); patience = idle_patience) {
+    for (auto patience = first_request_patience;
+         !is_last_ && !stream_.has_ended() && stream_.await(steady_now() + patience);
+         patience = idle_patience) {
       bool is_closed = false;
       is_last_ = true;  // Unless it is well formed, and so reaches `route`.
       if (!process_request(stream_, "", 0, "", 0, false, is_closed, simplify) || is_closed) return;
@@ -90,7 +95,10 @@ class Session final : public httplib::Server {
   HttpResponse answer(const httplib::Request& request) {
     if (request.get_header_value_u64("Content-Length") > 0 || request.has_header("Transfer-Encoding"))
       return {.status = 413, .body = "No request takes a body.\n"};
-    HttpRequest own{.method = request.method, .path = request.path, .parameters{request.params.begin(), request.params.end()}, .peer = peer_};
+    HttpRequest own{.method = request.method,
+                    .path = request.path,
+                    .parameters{request.params.begin(), request.params.end()},
+                    .peer = peer_};
     for (const auto& [name, value] : request.headers) {
       std::string& all = own.headers[lower_case(name)];
       all += (all.empty() ? "" : ", ") + value;
@@ -106,8 +114,12 @@ class Session final : public httplib::Server {
     // httplib refuses an upgrade without saying how long the body is, so only hanging up ends it.
     is_last_ = is_last_ || wants_websocket;
     if (own.stream && wants_websocket) {
-      WebSocket(".*", [this, stream = own.stream](const httplib::Request&, httplib::ws::WebSocket&) { run_websocket(stream); },
-                [](const std::vector<std::string>& offered) { return offered.empty() ? "" : offered.front(); });
+      WebSocket(
+          ".*",
+          [this, stream = own.stream](const httplib::Request&, httplib::ws::WebSocket&) {
+            run_websocket(stream);
+          },
+          [](const std::vector<std::string>& offered) { return offered.empty() ? "" : offered.front(); });
       return HandlerResponse::Unhandled;
     }
     response.status = own.status;
@@ -116,11 +128,14 @@ class Session final : public httplib::Server {
       response.set_content(std::move(own.body), std::string{own.type});
       return HandlerResponse::Handled;
     }
-    response.set_chunked_content_provider(std::string{own.type}, [stream = own.stream](std::size_t, httplib::DataSink& sink) {
-      stream([&](std::string_view text) { return text.empty() ? sink.write("\n", 1) : sink.write(text.data(), text.size()); });
-      sink.done();
-      return true;
-    });
+    response.set_chunked_content_provider(
+        std::string{own.type}, [stream = own.stream](std::size_t, httplib::DataSink& sink) {
+          stream([&](std::string_view text) {
+            return text.empty() ? sink.write("\n", 1) : sink.write(text.data(), text.size());
+          });
+          sink.done();
+          return true;
+        });
     return HandlerResponse::Handled;
   }
 
@@ -135,7 +150,8 @@ class Session final : public httplib::Server {
         Opcode kind{};
         std::string payload;
         bool is_whole = false;
-        if (!httplib::ws::impl::read_websocket_frame(stream_, kind, payload, is_whole, true, 125)) return false;
+        if (!httplib::ws::impl::read_websocket_frame(stream_, kind, payload, is_whole, true, 125))
+          return false;
         if (kind != Opcode::Pong && !(kind == Opcode::Ping && write(Opcode::Pong, payload))) return false;
       }
       return !stream_.has_ended() && (text.empty() || write(Opcode::Text, trim(text)));

@@ -19,7 +19,9 @@ struct HttpRequest {
   [[nodiscard]] std::string parameter(const std::string& name, std::string_view fallback) const {
     return parameters.contains(name) ? parameters.at(name) : std::string{fallback};
   }
-  [[nodiscard]] std::string header(const std::string& name) const { return headers.contains(name) ? headers.at(name) : ""; }
+  [[nodiscard]] std::string header(const std::string& name) const {
+    return headers.contains(name) ? headers.at(name) : "";
+  }
 };
 
 /// Sends one message of a WebSocket, or a part of a body. Empty text only shows the client that the stream is
@@ -36,8 +38,8 @@ struct HttpResponse {
 
 using HttpHandler = std::function<HttpResponse(const HttpRequest&)>;
 
-/// Answers requests until the client leaves, is too slow, or sends a body or over 32 KiB of headers. A WebSocket
-/// gets the first subprotocol that it offers.
+/// Answers requests until the client leaves, is too slow, or sends a body or over 32 KiB of headers. A
+/// WebSocket gets the first subprotocol that it offers.
 void converse(Connection& connection, const HttpHandler& handle);
 
 }  // namespace gpusol

@@ -18,7 +18,8 @@ namespace {
 constexpr int backlog = 512;
 
 bool is_loopback(const sockaddr* address) {
-  if (address->sa_family == AF_INET6) return IN6_IS_ADDR_LOOPBACK(&reinterpret_cast<const sockaddr_in6*>(address)->sin6_addr);
+  if (address->sa_family == AF_INET6)
+    return IN6_IS_ADDR_LOOPBACK(&reinterpret_cast<const sockaddr_in6*>(address)->sin6_addr);
   return ::ntohl(reinterpret_cast<const sockaddr_in*>(address)->sin_addr.s_addr) >> 24U == IN_LOOPBACKNET;
 }
 
@@ -29,10 +30,13 @@ Fd open_socket(int family) { return Fd{::socket(family, SOCK_STREAM | SOCK_CLOEX
 std::optional<Peer> peer_of(int socket) {
   ucred credentials{};
   socklen_t size = sizeof credentials;
-  if (::getsockopt(socket, SOL_SOCKET, SO_PEERCRED, &credentials, &size) != 0 || credentials.uid == static_cast<uid_t>(-1)) return std::nullopt;
+  if (::getsockopt(socket, SOL_SOCKET, SO_PEERCRED, &credentials, &size) != 0 ||
+      credentials.uid == static_cast<uid_t>(-1))
+    return std::nullopt;
   std::vector<gid_t> groups(1024);
   size = static_cast<socklen_t>(groups.size() * sizeof(gid_t));
-  groups.resize(::getsockopt(socket, SOL_SOCKET, SO_PEERGROUPS, groups.data(), &size) == 0 ? size / sizeof(gid_t) : 0);
+  groups.resize(
+      ::getsockopt(socket, SOL_SOCKET, SO_PEERGROUPS, groups.data(), &size) == 0 ? size / sizeof(gid_t) : 0);
   groups.push_back(credentials.gid);
   return Peer{credentials.pid, credentials.uid, std::move(groups)};
 }
@@ -40,7 +44,9 @@ std::optional<Peer> peer_of(int socket) {
 Result<ListeningSocket> listen_on_port(const std::string& host, int port, bool may_be_public) {
   const addrinfo wanted{.ai_flags = AI_PASSIVE, .ai_socktype = SOCK_STREAM};
   std::unique_ptr<addrinfo, decltype(&::freeaddrinfo)> found{nullptr, ::freeaddrinfo};
-  if (const int code = ::getaddrinfo(host.c_str(), std::to_string(port).c_str(), &wanted, std::out_ptr(found)); code != 0)
+  if (const int code =
+          ::getaddrinfo(host.c_str(), std::to_string(port).c_str(), &wanted, std::out_ptr(found));
+      code != 0)
     return failure("{}", ::gai_strerror(code));
   ListeningSocket listening{.is_loopback = is_loopback(found->ai_addr)};
   if (!listening.is_loopback && !may_be_public) return listening;
@@ -49,8 +55,9 @@ Result<ListeningSocket> listen_on_port(const std::string& host, int port, bool m
   const int on = 1;
   sockaddr_in6 bound{};  // The port stands at the same place for both families.
   socklen_t size = sizeof bound;
-  if (fd < 0 || ::setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &on, sizeof on) != 0 || ::bind(fd, found->ai_addr, found->ai_addrlen) != 0 ||
-      ::listen(fd, backlog) != 0 || ::getsockname(fd, reinterpret_cast<sockaddr*>(&bound), &size) != 0)
+  if (fd < 0 || ::setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &on, sizeof on) != 0 ||
+      ::bind(fd, found->ai_addr, found->ai_addrlen) != 0 || ::listen(fd, backlog) != 0 ||
+      ::getsockname(fd, reinterpret_cast<sockaddr*>(&bound), &size) != 0)
     return failure("{}", describe_errno(errno));
   listening.port = ::ntohs(bound.sin6_port);
   return listening;
@@ -58,12 +65,14 @@ Result<ListeningSocket> listen_on_port(const std::string& host, int port, bool m
 
 Result<ListeningSocket> listen_on_path(const std::string& path) {
   sockaddr_un address{.sun_family = AF_UNIX};
-  if (path.size() >= sizeof address.sun_path) return failure("a socket's path must be under {} bytes", sizeof address.sun_path);
+  if (path.size() >= sizeof address.sun_path)
+    return failure("a socket's path must be under {} bytes", sizeof address.sun_path);
   path.copy(&address.sun_path[0], path.size());
-  if (struct stat status{}; ::lstat(path.c_str(), &status) == 0 && S_ISSOCK(status.st_mode)) ::unlink(path.c_str());
+  if (struct stat status{}; ::lstat(path.c_str(), &status) == 0 && S_ISSOCK(status.st_mode))
+    ::unlink(path.c_str());
   Fd fd = open_socket(AF_UNIX);
-  if (!fd || ::bind(fd.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address) != 0 || ::chmod(path.c_str(), 0666) != 0 ||
-      ::listen(fd.get(), backlog) != 0)
+  if (!fd || ::bind(fd.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address) != 0 ||
+      ::chmod(path.c_str(), 0666) != 0 || ::listen(fd.get(), backlog) != 0)
     return failure("{}", errno == EADDRINUSE ? "a file has that name" : describe_errno(errno));
   return ListeningSocket{.fd = std::move(fd), .is_loopback = true};
 }
@@ -78,7 +87,8 @@ Result<TlsIdentity> load_tls_identity(const std::string& certificate_file, const
   SSL_CTX_set_default_passwd_cb(identity.get(), [](char*, int, int, void*) { return 0; });
   if (SSL_CTX_use_certificate_chain_file(identity.get(), certificate_file.c_str()) != 1)
     return failure("{} holds no certificate that can be read. Give one in PEM format", certificate_file);
-  if (SSL_CTX_use_PrivateKey_file(identity.get(), key_file.c_str(), SSL_FILETYPE_PEM) != 1 || SSL_CTX_check_private_key(identity.get()) != 1)
+  if (SSL_CTX_use_PrivateKey_file(identity.get(), key_file.c_str(), SSL_FILETYPE_PEM) != 1 ||
+      SSL_CTX_check_private_key(identity.get()) != 1)
     return failure("{} is not that certificate's key. Give it in PEM format, without a password", key_file);
   return identity;
 }
@@ -116,14 +126,16 @@ std::optional<std::size_t> Connection::transfer(const auto& attempt, short direc
 
 std::optional<std::size_t> Connection::read(std::span<char> buffer, Deadline deadline) {
   const auto attempt = [&]() -> ssize_t {
-    return session_ ? SSL_read(session_.get(), buffer.data(), static_cast<int>(buffer.size())) : ::recv(fd_, buffer.data(), buffer.size(), 0);
+    return session_ ? SSL_read(session_.get(), buffer.data(), static_cast<int>(buffer.size()))
+                    : ::recv(fd_, buffer.data(), buffer.size(), 0);
   };
   return transfer(attempt, POLLIN, deadline);
 }
 
 bool Connection::write(std::string_view bytes, Deadline deadline) {
   const auto attempt = [&]() -> ssize_t {
-    return session_ ? SSL_write(session_.get(), bytes.data(), static_cast<int>(bytes.size())) : ::send(fd_, bytes.data(), bytes.size(), MSG_NOSIGNAL);
+    return session_ ? SSL_write(session_.get(), bytes.data(), static_cast<int>(bytes.size()))
+                    : ::send(fd_, bytes.data(), bytes.size(), MSG_NOSIGNAL);
   };
   while (!bytes.empty()) {
     const std::size_t size = transfer(attempt, POLLOUT, deadline).value_or(0);

@@ -15,7 +15,8 @@ Result<std::unique_ptr<HistoryKeeper>> HistoryKeeper::open(const ServeOptions& o
   auto keeper = std::make_unique<HistoryKeeper>(options, log);
   if (const auto ready = keeper->prepare(); !ready) {
     if (ready.error().is_lasting)
-      return failure("cannot keep the history in {}: {}. Or name another file with --history", options.history, ready.error().message);
+      return failure("cannot keep the history in {}: {}. Or name another file with --history",
+                     options.history, ready.error().message);
     keeper->report(ready.error().message);
   }
   keeper->thread_ = std::jthread{[own = keeper.get()](const std::stop_token& stop) { own->run(stop); }};
@@ -25,30 +26,46 @@ Result<std::unique_ptr<HistoryKeeper>> HistoryKeeper::open(const ServeOptions& o
 std::expected<void, HistoryFault> HistoryKeeper::prepare() {
   const std::string& path = options_->history;
   if (!lock_) {
-    if (const auto start = read_file(path, database_mark.size()).value_or(""); exists(path) && (!is_regular_file(path) || (!start.empty() && start != database_mark)))
-      return std::unexpected{HistoryFault{"it holds something else, and is left as it is. Move it away", true}};
+    if (const auto start = read_file(path, database_mark.size()).value_or("");
+        exists(path) && (!is_regular_file(path) || (!start.empty() && start != database_mark)))
+      return std::unexpected{
+          HistoryFault{"it holds something else, and is left as it is. Move it away", true}};
     auto lock = lock_beside(path);
     const int error = lock.error_or(0);
-    if (error == EWOULDBLOCK) return std::unexpected{HistoryFault{"another agent is writing it. Stop that one", true}};
-    if (!lock) return std::unexpected{HistoryFault{describe_errno(error), options_->history_is_named && error != ENOSPC && error != EDQUOT}};
+    if (error == EWOULDBLOCK)
+      return std::unexpected{HistoryFault{"another agent is writing it. Stop that one", true}};
+    if (!lock)
+      return std::unexpected{HistoryFault{describe_errno(error),
+                                          options_->history_is_named && error != ENOSPC && error != EDQUOT}};
     lock_ = std::move(*lock);
   }
   if (writer_) return {};
-  return HistoryWriter::open(path, options_->history_bytes).transform([this](HistoryWriter writer) { writer_ = std::move(writer); });
+  return HistoryWriter::open(path, options_->history_bytes).transform([this](HistoryWriter writer) {
+    writer_ = std::move(writer);
+  });
 }
 
 void HistoryKeeper::report(std::string_view cause) {
-  const std::string problem = cause.empty() ? "" : fmt::format("History is not being kept in {}: {}. It goes on by itself once that is mended", options_->history, cause);
+  const std::string problem =
+      cause.empty()
+          ? ""
+          : fmt::format("History is not being kept in {}: {}. It goes on by itself once that is mended",
+                        options_->history, cause);
   std::unique_lock lock{mutex_};
   if (std::exchange(problem_, problem) == problem) return;
   lock.unlock();
-  log_->write(problem.empty() ? LogLevel::Info : LogLevel::Warning, problem.empty() ? "history is being kept again" : problem);
+  log_->write(problem.empty() ? LogLevel::Info : LogLevel::Warning,
+              problem.empty() ? "history is being kept again" : problem);
 }
 
 void HistoryKeeper::write(const Frames& frames) {
-  const auto written = prepare().transform_error([](const HistoryFault& fault) { return fault.message; }).and_then([&] { return writer_->write(frames); });
+  const auto written =
+      prepare().transform_error([](const HistoryFault& fault) { return fault.message; }).and_then([&] {
+        return writer_->write(frames);
+      });
   if (!written) writer_.reset();
-  report(writer_ && writer_->is_ahead_of_clock() ? "it already has later times than these" : written.error_or(""));
+  report(writer_ && writer_->is_ahead_of_clock() ? "it already has later times than these"
+                                                 : written.error_or(""));
 }
 
 void HistoryKeeper::run(const std::stop_token& stop) {
@@ -56,7 +73,8 @@ void HistoryKeeper::run(const std::stop_token& stop) {
     std::unique_lock lock{mutex_};
     is_writing_ = false;
     changed_.notify_all();
-    changed_.wait_for(lock, stop, commit_period, [this] { return waiting_.size() >= batch_size || std::exchange(is_hurried_, false); });
+    changed_.wait_for(lock, stop, commit_period,
+                      [this] { return waiting_.size() >= batch_size || std::exchange(is_hurried_, false); });
     is_last = stop.stop_requested();
     is_writing_ = true;
     const Frames frames = std::exchange(waiting_, {});
@@ -82,7 +100,9 @@ void HistoryKeeper::flush() {
 
 SourceStatus HistoryKeeper::status() {
   const std::scoped_lock lock{mutex_};
-  if (waiting_.size() >= most_waiting) return {"history", false, fmt::format("History is being lost, since the disk under {} is too slow", options_->history)};
+  if (waiting_.size() >= most_waiting)
+    return {"history", false,
+            fmt::format("History is being lost, since the disk under {} is too slow", options_->history)};
   return {"history", problem_.empty(), problem_};
 }
 

@@ -10,7 +10,8 @@
 
 namespace gpusol {
 
-/// Writes the history in a thread of its own, every few seconds. A disk that is full or slow costs only the history.
+/// Writes the history in a thread of its own, every few seconds. A disk that is full or slow costs only the
+/// history.
 class HistoryKeeper {
  public:
   /// It fails for a file that is not its own to write. Both arguments must outlive it.

@@ -29,10 +29,14 @@ void Hub::publish(std::shared_ptr<const Frame> frame) {
     odometer_.add(*frame);
     const bool is_live = request_->files.empty();
     if (is_live && frame->interval > 1.5 * request_->live.interval) ++late_count_;
-    overdue_at_ = request_->is_open_ended() ? steady_now() + to_duration((3 * (is_live ? request_->live.interval : frame->interval)) + 10s) : Deadline::max();
+    overdue_at_ =
+        request_->is_open_ended()
+            ? steady_now() + to_duration((3 * (is_live ? request_->live.interval : frame->interval)) + 10s)
+            : Deadline::max();
     ++count_;
     recent_.push_back(std::move(frame));
-    while (recent_.size() > most_recent || recent_.back()->time - recent_.front()->time > 1min) recent_.pop_front();
+    while (recent_.size() > most_recent || recent_.back()->time - recent_.front()->time > 1min)
+      recent_.pop_front();
     frame_texts_ = {};
     metrics_text_ = {};
   }
@@ -75,15 +79,18 @@ Hub::Text Hub::metrics_text() {
   const auto node = prometheus::LabelSet{}.with("node", frame.node);
   out.add("gpusol_build_info", "Always 1.", node.with("version", GPUSOL_VERSION), 1.0);
   out.add("gpusol_frames_total", "Frames taken.", node, static_cast<double>(count_));
-  out.add("gpusol_late_frames_total", "Frames that took over one and a half intervals.", node, static_cast<double>(late_count_));
-  out.add("gpusol_frame_timestamp_seconds", "When these figures were read.", node, Seconds{frame.time.time_since_epoch()}.count());
+  out.add("gpusol_late_frames_total", "Frames that took over one and a half intervals.", node,
+          static_cast<double>(late_count_));
+  out.add("gpusol_frame_timestamp_seconds", "When these figures were read.", node,
+          Seconds{frame.time.time_since_epoch()}.count());
   return metrics_text_ = std::make_shared<std::string>(out.text());
 }
 
 void Hub::stream(std::size_t recent, bool follows, bool with_arguments, const Send& send) {
   std::unique_lock lock{mutex_};
   std::uint64_t sent = count_ - std::min(recent, recent_.size());
-  for (const std::uint64_t last = follows ? UINT64_MAX : count_; sent < last && is_current_now() && !stop_requested(); lock.lock()) {
+  for (const std::uint64_t last = follows ? UINT64_MAX : count_;
+       sent < last && is_current_now() && !stop_requested(); lock.lock()) {
     const bool has_news = published_.wait_for(lock, 500ms, [&] { return sent < count_; });
     if (count_ - sent > recent_.size()) return;
     const auto frame = has_news ? recent_[recent_.size() - (count_ - sent++)] : nullptr;

@@ -33,8 +33,8 @@ class Hub {
   Text frame_text(bool with_arguments);
   Text metrics_text();
 
-  /// Sends up to `recent` frames of the last minute, and with `follows` every later one, until the reader goes or
-  /// falls that far behind.
+  /// Sends up to `recent` frames of the last minute, and with `follows` every later one, until the reader
+  /// goes or falls that far behind.
   void stream(std::size_t recent, bool follows, bool with_arguments, const Send& send);
 
  private:

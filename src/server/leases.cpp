@@ -30,7 +30,10 @@ Result<> Leases::lend_for(Seconds span) {
 
 Result<> Leases::lend_to(int pid) {
   const auto start = start_of(pid);
-  if (!start) return failure("The agent cannot see this process, and so could not tell when it ends. Give a span, as in `gpusol pause 10m`");
+  if (!start)
+    return failure(
+        "The agent cannot see this process, and so could not tell when it ends. Give a span, as in `gpusol "
+        "pause 10m`");
   std::unique_lock lock{mutex_};
   borrowers_.emplace_back(pid, *start);
   return await_sampler(lock);
@@ -38,7 +41,8 @@ Result<> Leases::lend_to(int pid) {
 
 bool Leases::any() {
   const std::scoped_lock lock{mutex_};
-  std::erase_if(borrowers_, [](const Borrower& borrower) { return start_of(borrower.pid) != borrower.start_ticks; });
+  std::erase_if(borrowers_,
+                [](const Borrower& borrower) { return start_of(borrower.pid) != borrower.start_ticks; });
   const bool is_lent = !borrowers_.empty() || steady_now() < ends_at_;
   // The sampler is about to take them back, so the next borrower must wait again.
   has_let_go_ = has_let_go_ && is_lent;

@@ -26,16 +26,24 @@ Result<LocalDoor> open_local_door(const std::string& path) {
   const mode_t mask = ::umask(022);
   auto lock = lock_beside(path);
   ::umask(mask);
-  if (!lock) return failure("{}", lock.error() == EWOULDBLOCK ? "another agent has it" : describe_errno(lock.error()));
-  return listen_on_path(path).transform([&](ListeningSocket socket) { return LocalDoor{std::move(*lock), std::move(socket)}; });
+  if (!lock)
+    return failure("{}", lock.error() == EWOULDBLOCK ? "another agent has it" : describe_errno(lock.error()));
+  return listen_on_path(path).transform(
+      [&](ListeningSocket socket) { return LocalDoor{std::move(*lock), std::move(socket)}; });
 }
 
 Outcome<ListeningSocket> open_port(const Request& request) {
   const Url& address = request.serve.address;
-  auto socket = listen_on_port(address.host, address.port, request.serve.is_open || !request.live.agent.token.empty());
-  if (!socket) return fail(ExitCode::Failed, "cannot listen on {}: {}. Choose another address with --listen", address.authority(), socket.error());
+  auto socket =
+      listen_on_port(address.host, address.port, request.serve.is_open || !request.live.agent.token.empty());
+  if (!socket)
+    return fail(ExitCode::Failed, "cannot listen on {}: {}. Choose another address with --listen",
+                address.authority(), socket.error());
   if (socket->fd) return std::move(*socket);
-  return fail(ExitCode::BadInput, "--listen {} lets other machines read this one. Add --token-file FILE, or --no-auth if anyone may", address.authority());
+  return fail(
+      ExitCode::BadInput,
+      "--listen {} lets other machines read this one. Add --token-file FILE, or --no-auth if anyone may",
+      address.authority());
 }
 
 void note_pause(Frame& frame) {
@@ -47,13 +55,19 @@ void note_pause(Frame& frame) {
     if (gpu.state == GpuState::Ok) lend(gpu);
     std::ranges::for_each(gpu.slices, lend);
   }
-  frame.sources.emplace_back("counters", false, "The counters are lent to a profiler. `gpusol pause --resume` takes them back now");
+  frame.sources.emplace_back(
+      "counters", false, "The counters are lent to a profiler. `gpusol pause --resume` takes them back now");
 }
 
 class Agent {
  public:
   Agent(const Request& request, const Log& log, HistoryKeeper* history, bool is_loopback)
-      : request_{&request}, log_{&log}, history_{history}, hub_{request}, routes_{request, Access{request, is_loopback}, hub_, leases_, history}, changes_{log} {}
+      : request_{&request},
+        log_{&log},
+        history_{history},
+        hub_{request},
+        routes_{request, Access{request, is_loopback}, hub_, leases_, history},
+        changes_{log} {}
 
   HttpHandler handler() { return std::bind_front(&Routes::answer, &routes_); }
 
@@ -83,7 +97,8 @@ class Agent {
         leases_.changes().silence();
         if (!(*source)->take(frame)) return {};
         selector.keep(frame);
-        if (const auto checked = selector.check_devices(); !checked) return blame(ExitCode::BadInput, checked);
+        if (const auto checked = selector.check_devices(); !checked)
+          return blame(ExitCode::BadInput, checked);
         if (is_lent) note_pause(frame);
         publish(frame, false);
       }
@@ -96,7 +111,8 @@ class Agent {
     const auto remarks = for_each_frame(*request_, *log_, true, [&](Frame& frame) -> Outcome<> {
       if (stop_requested()) return fail(ExitCode::Done, "");
       if (frame.clock != Clock::Utc || frame.node != node.value_or(frame.node))
-        return fail(ExitCode::BadInput, "an agent serves one machine, with dates. For these frames, use `gpusol report --html`");
+        return fail(ExitCode::BadInput,
+                    "an agent serves one machine, with dates. For these frames, use `gpusol report --html`");
       node = frame.node;
       publish(frame, true);
       return {};
@@ -126,11 +142,15 @@ Outcome<> run_serve(const Request& request, const Log& log) {
   ::mallopt(M_ARENA_MAX, 2);
   std::ignore = std::signal(SIGPIPE, SIG_IGN);
   catch_stop_signals();
-  const auto identity = blame(ExitCode::BadInput, options.certificate_file.empty() ? TlsIdentity{} : load_tls_identity(options.certificate_file, options.key_file));
+  const auto identity =
+      blame(ExitCode::BadInput, options.certificate_file.empty()
+                                    ? TlsIdentity{}
+                                    : load_tls_identity(options.certificate_file, options.key_file));
   if (!identity) return std::unexpected{identity.error()};
   auto port = open_port(request);
   if (!port) return std::unexpected{port.error()};
-  const auto history = blame(ExitCode::BadInput, options.history.empty() ? nullptr : HistoryKeeper::open(options, log));
+  const auto history =
+      blame(ExitCode::BadInput, options.history.empty() ? nullptr : HistoryKeeper::open(options, log));
   if (!history) return std::unexpected{history.error()};
 
   // Files must not pass for this machine.
@@ -138,7 +158,8 @@ Outcome<> run_serve(const Request& request, const Log& log) {
   const std::string socket_path = named_socket.empty() ? own_agent_socket() : named_socket;
   auto door = request.files.empty() ? open_local_door(socket_path) : LocalDoor{};
   if (!door) {
-    const auto problem = fmt::format("cannot listen on {}: {}. Choose another path with --socket", socket_path, door.error());
+    const auto problem =
+        fmt::format("cannot listen on {}: {}. Choose another path with --socket", socket_path, door.error());
     if (!named_socket.empty()) return fail(ExitCode::Failed, "{}", problem);
     log.write(LogLevel::Warning, problem + ". Until then, local commands will not find this agent");
   }
@@ -148,8 +169,9 @@ Outcome<> run_serve(const Request& request, const Log& log) {
   const HttpServer network{std::move(port->fd), *identity, agent.handler()};
   std::optional<HttpServer> local;
   if (door && door->socket.fd) local.emplace(std::move(door->socket.fd), nullptr, agent.handler());
-  log.write(LogLevel::Info, fmt::format("listening on {}{}{}", address.text(), local ? " and " + socket_path : "",
-                                        options.history.empty() ? "" : ", with history in " + options.history));
+  log.write(LogLevel::Info,
+            fmt::format("listening on {}{}{}", address.text(), local ? " and " + socket_path : "",
+                        options.history.empty() ? "" : ", with history in " + options.history));
   auto outcome = agent.run();
   request_stop();
   if (local) ::unlink(socket_path.c_str());

@@ -20,7 +20,9 @@ inline constexpr auto tiers = std::to_array<Tier>({
     {"hours", std::chrono::hours{1}, std::chrono::days{731}},
 });
 
-constexpr std::int64_t stored_time(Time time) { return std::chrono::floor<std::chrono::milliseconds>(time).time_since_epoch().count(); }
+constexpr std::int64_t stored_time(Time time) {
+  return std::chrono::floor<std::chrono::milliseconds>(time).time_since_epoch().count();
+}
 
 struct HistoryFault {
   std::string message;
@@ -29,7 +31,8 @@ struct HistoryFault {
 
 class HistoryFile {
  public:
-  /// With `writes` it makes a new file, or adds the columns that an older one lacks. Any other file is left as it is.
+  /// With `writes` it makes a new file, or adds the columns that an older one lacks. Any other file is left
+  /// as it is.
   static std::expected<HistoryFile, HistoryFault> open(const std::string& path, bool writes);
 
   Database& database() { return database_; }

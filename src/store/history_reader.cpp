@@ -4,7 +4,8 @@
 
 namespace gpusol {
 
-Result<std::unique_ptr<HistoryReader>> HistoryReader::open(const std::string& path, const HistoryRange& range, Ledger& ledger) {
+Result<std::unique_ptr<HistoryReader>> HistoryReader::open(const std::string& path, const HistoryRange& range,
+                                                           Ledger& ledger) {
   auto file = HistoryFile::open(path, false);
   if (!file) return std::unexpected{file.error().message};
   return std::make_unique<HistoryReader>(std::move(*file), range, ledger);
@@ -20,14 +21,21 @@ Result<> HistoryReader::fetch() {
   for (std::size_t tier = 0; read && tier < tiers.size(); ++tier) {
     finer_begin.at(tier + 1) = finer_begin.at(tier);
     read = database.run(fmt::format("SELECT first FROM {} ORDER BY time LIMIT 1", tiers.at(tier).table), {},
-                        [&](const Database::Row& row) { finer_begin.at(tier + 1) = std::min(finer_begin.at(tier), row.number(0)); });
+                        [&](const Database::Row& row) {
+                          finer_begin.at(tier + 1) = std::min(finer_begin.at(tier), row.number(0));
+                        });
   }
   for (std::size_t tier = tiers.size(); read && rows_.empty() && tier-- > 0;) {
-    const std::int64_t needed_before = tiers.at(tier).length <= range_.coarsest ? never : finer_begin.at(tier);
+    const std::int64_t needed_before =
+        tiers.at(tier).length <= range_.coarsest ? never : finer_begin.at(tier);
     // A row ends less than its tier's length after its first second, which keeps the search short.
-    const std::int64_t latest = std::min(stored_time(range_.to), std::min(needed_before, never / 2) + (tiers.at(tier).length.count() * 1000));
-    read = database.run(fmt::format("SELECT time, period FROM {} WHERE time > ? AND time <= ? AND first > ? AND first < ? ORDER BY time LIMIT 64", tiers.at(tier).table),
-                        {after_, latest, has_begun_ ? after_ : -never, needed_before}, [this](const Database::Row& row) {
+    const std::int64_t latest = std::min(
+        stored_time(range_.to), std::min(needed_before, never / 2) + (tiers.at(tier).length.count() * 1000));
+    read = database.run(fmt::format("SELECT time, period FROM {} WHERE time > ? AND time <= ? AND first > ? "
+                                    "AND first < ? ORDER BY time LIMIT 64",
+                                    tiers.at(tier).table),
+                        {after_, latest, has_begun_ ? after_ : -never, needed_before},
+                        [this](const Database::Row& row) {
                           after_ = row.number(0);
                           rows_.emplace_back(row.bytes(1));
                         });

@@ -10,14 +10,17 @@ namespace gpusol {
 
 struct HistoryRange {
   Time from = Time::min(), to = Time::max();
-  Seconds coarsest{};  ///< Periods up to this long will do. Else they are as short as the history still has them.
+  Seconds
+      coarsest{};  ///< Periods up to this long will do. Else they are as short as the history still has them.
 };
 
-/// A history's periods in the order of time, with each moment once. It takes no lasting lock, so an agent can go on writing.
+/// A history's periods in the order of time, with each moment once. It takes no lasting lock, so an agent can
+/// go on writing.
 class HistoryReader final : public FrameSource {
  public:
   /// `ledger` counts damaged rows, and must outlive the reader.
-  static Result<std::unique_ptr<HistoryReader>> open(const std::string& path, const HistoryRange& range, Ledger& ledger);
+  static Result<std::unique_ptr<HistoryReader>> open(const std::string& path, const HistoryRange& range,
+                                                     Ledger& ledger);
 
   HistoryReader(HistoryFile file, const HistoryRange& range, Ledger& ledger)
       : file_{std::move(file)}, range_{range}, ledger_{&ledger}, after_{stored_time(range.from) - 1} {}

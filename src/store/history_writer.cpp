@@ -17,8 +17,10 @@ std::expected<HistoryWriter, HistoryFault> HistoryWriter::open(const std::string
   auto file = HistoryFile::open(path, true);
   if (!file) return std::unexpected{file.error()};
   // With these, a crash or a power cut loses only the last commits. The log stays near 1 MB.
-  for (const auto* setting : {"journal_mode = WAL", "synchronous = NORMAL", "wal_autocheckpoint = 128", "journal_size_limit = 2000000"}) {
-    if (const auto set = file->database().run(fmt::format("PRAGMA {}", setting)); !set) return std::unexpected{HistoryFault{set.error()}};
+  for (const auto* setting : {"journal_mode = WAL", "synchronous = NORMAL", "wal_autocheckpoint = 128",
+                              "journal_size_limit = 2000000"}) {
+    if (const auto set = file->database().run(fmt::format("PRAGMA {}", setting)); !set)
+      return std::unexpected{HistoryFault{set.error()}};
   }
   return HistoryWriter{std::move(*file), most_bytes};
 }
@@ -29,7 +31,8 @@ void HistoryWriter::finish() { std::ignore = file_.database().run("PRAGMA journa
 Result<> HistoryWriter::resume(Time now) {
   const std::int64_t limit = stored_time(now) + longest_wait_ms;
   const auto newest_in = [&](std::size_t tier) {
-    return file_.database().number(fmt::format("SELECT max(time) FROM {} WHERE time <= ?", tiers.at(tier).table), {limit});
+    return file_.database().number(
+        fmt::format("SELECT max(time) FROM {} WHERE time <= ?", tiers.at(tier).table), {limit});
   };
   open_ = {};
   newest_ = 0;
@@ -39,23 +42,30 @@ Result<> HistoryWriter::resume(Time now) {
     newest_ = std::max(*newest, newest_.value_or(0));
     Result<> folded;
     Frame period;
-    auto read = file_.database().run(fmt::format("SELECT first, period FROM {} WHERE time > ? AND time <= ? ORDER BY time", tiers.at(tier - 1).table),
-                                     {*newest, limit}, [&](const Database::Row& row) {
-                                       if (folded && file_.unpack(row.bytes(1), period)) folded = fold(tier, row.number(0), period);
-                                     });
+    auto read = file_.database().run(
+        fmt::format("SELECT first, period FROM {} WHERE time > ? AND time <= ? ORDER BY time",
+                    tiers.at(tier - 1).table),
+        {*newest, limit}, [&](const Database::Row& row) {
+          if (folded && file_.unpack(row.bytes(1), period)) folded = fold(tier, row.number(0), period);
+        });
     if (!read || !folded) return read ? folded : read;
   }
-  return newest_in(0).transform([this](std::int64_t newest) { newest_ = std::max(newest, newest_.value_or(0)); });
+  return newest_in(0).transform(
+      [this](std::int64_t newest) { newest_ = std::max(newest, newest_.value_or(0)); });
 }
 
 // NOLINTBEGIN(misc-no-recursion): each round is a tier further.
 Result<> HistoryWriter::insert(std::size_t tier, std::int64_t first, const Frame& period) {
-  auto inserted = file_.database().run(fmt::format("INSERT OR IGNORE INTO {} VALUES (?, ?, ?)", tiers.at(tier).table),
-                                       {stored_time(period.time), first, Database::Blob{file_.pack(period)}});
+  auto inserted =
+      file_.database().run(fmt::format("INSERT OR IGNORE INTO {} VALUES (?, ?, ?)", tiers.at(tier).table),
+                           {stored_time(period.time), first, Database::Blob{file_.pack(period)}});
   // Only two go for each that comes, so that a clock that leaps ahead cannot empty the history.
   if (inserted) {
-    inserted = file_.database().run(fmt::format("DELETE FROM {0} WHERE time IN (SELECT time FROM {0} WHERE time <= ? ORDER BY time LIMIT 2)", tiers.at(tier).table),
-                                    {stored_time(period.time) - milliseconds(tiers.at(tier).retention)});
+    inserted = file_.database().run(
+        fmt::format(
+            "DELETE FROM {0} WHERE time IN (SELECT time FROM {0} WHERE time <= ? ORDER BY time LIMIT 2)",
+            tiers.at(tier).table),
+        {stored_time(period.time) - milliseconds(tiers.at(tier).retention)});
   }
   return inserted && tier + 1 < tiers.size() ? fold(tier + 1, first, period) : inserted;
 }
@@ -88,25 +98,34 @@ Result<> HistoryWriter::add(const Frame& frame) {
   return second.covered() >= shortest_row ? insert(0, time, second.take()) : Result<>{};
 }
 
-// The oldest minutes and seconds go first, but only those that a coarser row stands for. Then the oldest hours go.
+// The oldest minutes and seconds go first, but only those that a coarser row stands for. Then the oldest
+// hours go.
 Result<> HistoryWriter::keep_to_size() {
   Database& database = file_.database();
   const auto remove = [&](std::string_view table, std::string_view up_to) {
     return database.run(fmt::format("DELETE FROM {} WHERE time <= {}", table, up_to))
-        .and_then([&] { return database.number("SELECT changes()"); }).value_or(0) > 0;
+               .and_then([&] { return database.number("SELECT changes()"); })
+               .value_or(0) > 0;
   };
   const auto oldest = [](std::string_view table, std::string_view coarser) {
-    return fmt::format("(SELECT max(time) FROM (SELECT time FROM {} WHERE time <= (SELECT max(time) FROM {}) ORDER BY time LIMIT 8))", table, coarser);
+    return fmt::format(
+        "(SELECT max(time) FROM (SELECT time FROM {} WHERE time <= (SELECT max(time) FROM {}) ORDER BY time "
+        "LIMIT 8))",
+        table, coarser);
   };
   // The write-ahead log needs some of the room.
   const double limit = most_bytes_ - std::min(most_bytes_ / 4, 4e6);
   for (;;) {
-    const auto bytes = database.number("SELECT (page_count - freelist_count) * page_size FROM pragma_page_count, pragma_freelist_count, pragma_page_size");
+    const auto bytes = database.number(
+        "SELECT (page_count - freelist_count) * page_size FROM pragma_page_count, pragma_freelist_count, "
+        "pragma_page_size");
     if (!bytes) return error_of(bytes);
     if (static_cast<double>(*bytes) <= limit) return {};
     const std::string last_minute = oldest("minutes", "hours");
     remove("seconds", last_minute);
-    if (!remove("minutes", last_minute) && !remove("seconds", oldest("seconds", "minutes")) && !remove("hours", oldest("hours", "hours"))) return {};
+    if (!remove("minutes", last_minute) && !remove("seconds", oldest("seconds", "minutes")) &&
+        !remove("hours", oldest("hours", "hours")))
+      return {};
     if (auto shrunk = database.run("PRAGMA incremental_vacuum"); !shrunk) return shrunk;
   }
 }
@@ -116,8 +135,9 @@ Result<> HistoryWriter::write(std::span<const std::shared_ptr<const Frame>> fram
   for (const auto& frame : frames) {
     if (written) written = add(*frame);
   }
-  return written.and_then([&] { return keep_to_size(); })
-      .and_then([&] { return file_.database().run("COMMIT"); });
+  return written.and_then([&] { return keep_to_size(); }).and_then([&] {
+    return file_.database().run("COMMIT");
+  });
 }
 
 }  // namespace gpusol

@@ -18,14 +18,18 @@ def free_port():
 def samples(text):
     """Prometheus's text as (name, labels, value)."""
     lines = (re.fullmatch(r"(\w+)\{(.*)} (\S+)", line) for line in text.splitlines() if line[0] != "#")
-    return [(line[1], dict(re.findall(r'(\w+)="((?:[^"\\]|\\.)*)"', line[2])), float(line[3])) for line in lines]
+    return [
+        (line[1], dict(re.findall(r'(\w+)="((?:[^"\\]|\\.)*)"', line[2])), float(line[3])) for line in lines
+    ]
 
 
 class Agent:
     def __init__(self, log, arguments, prefix, env):
         self.log = log
         with log.open("w") as messages:
-            self.process = subprocess.Popen([*prefix, GPUSOL, "serve", *map(str, arguments)], stderr=messages, env=env)
+            self.process = subprocess.Popen(
+                [*prefix, GPUSOL, "serve", *map(str, arguments)], stderr=messages, env=env
+            )
         self.port = int(self.says(r"listening on \S+:(\d+)/")[1])
         self.address = f"127.0.0.1:{self.port}"
 
@@ -54,7 +58,11 @@ class Agent:
         return parse(self.text(f"/api/v1/{path}", **headers))
 
     def values(self, name, **labels):
-        return [value for found, own, value in samples(self.text("/metrics")) if found == name and labels.items() <= own.items()]
+        return [
+            value
+            for found, own, value in samples(self.text("/metrics"))
+            if found == name and labels.items() <= own.items()
+        ]
 
     def until(self, holds):
         wait_until(lambda: holds(self.api("frame")))
@@ -72,7 +80,11 @@ class Agents(list):
         Path(self.sockets.name).chmod(0o755)
         self.socket = Path(self.sockets.name) / "gpusol" / "agent.sock"
         self.history = folder / "state" / "gpusol" / "history.db"
-        self.env = {"XDG_RUNTIME_DIR": self.sockets.name, "GPUSOL_SOCKET": "", "XDG_STATE_HOME": str(folder / "state")}
+        self.env = {
+            "XDG_RUNTIME_DIR": self.sockets.name,
+            "GPUSOL_SOCKET": "",
+            "XDG_STATE_HOME": str(folder / "state"),
+        }
 
     def start(self, *arguments, prefix=(), env=None, awaits_frame=True):
         options = ["--listen", "127.0.0.1:0", "--interval", "200ms", *arguments]

@@ -8,16 +8,35 @@ import subprocess
 from support import PATIENCE_S, wait_until
 from websockets.sync.client import connect
 
-QUIET = ["--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking", "--disable-component-update", "--disable-sync", "--no-proxy-server"]
+QUIET = [
+    "--disable-gpu",
+    "--disable-quic",
+    "--no-first-run",
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-sync",
+    "--no-proxy-server",
+]
 
 
 class Browser:
     def __init__(self, folder):
-        options = [*QUIET, *["--no-sandbox"] * (os.geteuid() == 0), f"--user-data-dir={folder}", "--remote-debugging-port=0"]
-        self.process = subprocess.Popen(["chromium", "--headless", *options, "about:blank"], env=os.environ | {"LD_LIBRARY_PATH": ""}, stderr=subprocess.DEVNULL)
+        options = [
+            *QUIET,
+            *["--no-sandbox"] * (os.geteuid() == 0),
+            f"--user-data-dir={folder}",
+            "--remote-debugging-port=0",
+        ]
+        self.process = subprocess.Popen(
+            ["chromium", "--headless", *options, "about:blank"],
+            env=os.environ | {"LD_LIBRARY_PATH": ""},
+            stderr=subprocess.DEVNULL,
+        )
         note = folder / "DevToolsActivePort"
         wait_until(lambda: note.exists() and len(note.read_text().split()) == 2)
-        self.link = connect("ws://127.0.0.1:{}{}".format(*note.read_text().split()), proxy=None, max_size=None)
+        self.link = connect(
+            "ws://127.0.0.1:{}{}".format(*note.read_text().split()), proxy=None, max_size=None
+        )
         self.events, self.session = [], {}
         target = self.call("Target.createTarget", url="about:blank")
         self.session = self.call("Target.attachToTarget", flatten=True, **target)
@@ -43,7 +62,13 @@ class Browser:
         self.call("Page.navigate", url=url)
 
     def resize(self, width, height):
-        self.call("Emulation.setDeviceMetricsOverride", width=width, height=height, deviceScaleFactor=1, mobile=width < 600)
+        self.call(
+            "Emulation.setDeviceMetricsOverride",
+            width=width,
+            height=height,
+            deviceScaleFactor=1,
+            mobile=width < 600,
+        )
 
     def value(self, script):
         return self.call("Runtime.evaluate", expression=script, returnByValue=True)["result"].get("value")
@@ -54,7 +79,13 @@ class Browser:
     def press(self, key):
         code = {"Tab": 9, "Enter": 13, "ArrowDown": 40}[key]
         for kind in ("keyDown", "keyUp"):
-            self.call("Input.dispatchKeyEvent", type=kind, key=key, windowsVirtualKeyCode=code, text="\r" if key == "Enter" else "")
+            self.call(
+                "Input.dispatchKeyEvent",
+                type=kind,
+                key=key,
+                windowsVirtualKeyCode=code,
+                text="\r" if key == "Enter" else "",
+            )
 
     def tab_to(self, text):
         for _ in range(20):
@@ -66,8 +97,21 @@ class Browser:
     def drag(self, selector, start, end):
         """Across an element, between two shares of its width."""
         box = self.value(f"document.querySelector('{selector}').getBoundingClientRect().toJSON()")
-        for kind, share in (("Moved", start), ("Pressed", start), ("Moved", (start + end) / 2), ("Moved", end), ("Released", end)):
-            self.call("Input.dispatchMouseEvent", type=f"mouse{kind}", x=box["x"] + share * box["width"], y=box["y"] + 20, button="left", clickCount=1)
+        for kind, share in (
+            ("Moved", start),
+            ("Pressed", start),
+            ("Moved", (start + end) / 2),
+            ("Moved", end),
+            ("Released", end),
+        ):
+            self.call(
+                "Input.dispatchMouseEvent",
+                type=f"mouse{kind}",
+                x=box["x"] + share * box["width"],
+                y=box["y"] + 20,
+                button="left",
+                clickCount=1,
+            )
 
     def screenshot(self):
         return base64.b64decode(self.call("Page.captureScreenshot")["data"])

@@ -13,7 +13,15 @@ from support import GIB, PATIENCE_S, parse, refusal, run, source, status, wait_u
 from websockets.exceptions import InvalidStatus
 from websockets.sync.client import connect
 
-DATA = ("/metrics", "/api/v1/frame", "/api/v1/live?follow=false", "/api/v1/history", "/api/v1/report", "/api/v1/recording")
+DATA = (
+    "/metrics",
+    "/api/v1/frame",
+    "/api/v1/live?follow=false",
+    "/api/v1/history",
+    "/api/v1/report",
+    "/api/v1/recording",
+    "/api/v1/plan",
+)
 
 
 @pytest.fixture(autouse=True)
@@ -47,9 +55,13 @@ def test_every_route_answers_as_its_description_says(agents):
     validate_description(description)
     wait_until(lambda: agent.ask("/api/v1/report")[0] == 200)
     for path, methods in description["paths"].items():
-        for kind, content in methods.get("get", {}).get("responses", {}).get("200", {}).get("content", {}).items():
+        for kind, content in (
+            methods.get("get", {}).get("responses", {}).get("200", {}).get("content", {}).items()
+        ):
             text = agent.text(f"{path}?follow=false")
-            schema = description["components"]["schemas"].get(content["schema"].get("$ref", "").split("/")[-1], content["schema"])
+            schema = description["components"]["schemas"].get(
+                content["schema"].get("$ref", "").split("/")[-1], content["schema"]
+            )
             validate(parse(text) if kind == "application/json" else text, schema)
     assert agent.ask("/api/v1/nothing")[0] == 404
 
@@ -69,7 +81,10 @@ def test_a_public_address_needs_a_token_or_an_explicit_word(agents, address):
 
 
 def test_a_port_in_use_is_not_shared(agents):
-    assert "address already in use. Choose another" in run("serve", "--listen", agents.start().address, code=1).stderr
+    assert (
+        "address already in use. Choose another"
+        in run("serve", "--listen", agents.start().address, code=1).stderr
+    )
 
 
 def test_with_a_token_no_figure_is_given_without_it(agents, write):
@@ -88,11 +103,21 @@ def test_with_a_token_no_figure_is_given_without_it(agents, write):
 
 def test_a_page_elsewhere_cannot_read_it(agents):
     agent = agents.start("--allow-host", "GPUs.example")
-    for header in ({"Host": "evil.example"}, {"Origin": "http://evil.example"}, {"Origin": "null"}, {"Origin": "http://127.0.0.1:1"}):
+    for header in (
+        {"Host": "evil.example"},
+        {"Origin": "http://evil.example"},
+        {"Origin": "null"},
+        {"Origin": "http://127.0.0.1:1"},
+    ):
         assert {agent.ask(path, **header)[0] for path in (*DATA, "/")} == {403}
     with pytest.raises(InvalidStatus, match="403"):
         live(agent, origin="http://evil.example")
-    for header in ({"Host": "localhost:1"}, {"Host": "[::1]:1"}, {"Host": "gpus.example"}, {"Origin": f"http://{agent.address}"}):
+    for header in (
+        {"Host": "localhost:1"},
+        {"Host": "[::1]:1"},
+        {"Host": "gpus.example"},
+        {"Origin": f"http://{agent.address}"},
+    ):
         assert agent.ask("/metrics", **header)[0] == 200
 
 
@@ -104,11 +129,15 @@ def test_nothing_over_the_network_changes_state(agents):
 
 
 def test_arguments_stay_off_the_network_unless_the_operator_says_so(agents, driver, spawn):
-    driver.set(h100(processes=[{"pid": spawn("print(); time.sleep(600)", "confidential").pid, "memory": GIB}]))
+    driver.set(
+        h100(processes=[{"pid": spawn("print(); time.sleep(600)", "confidential").pid, "memory": GIB}])
+    )
     agent = agents.start()
     assert agent.api("frame")["processes"][0]["command"].endswith("python3.11")
     wait_until(lambda: agent.ask("/api/v1/report")[0] == 200)
-    assert not any("confidential" in agent.text(path) for path in (*DATA, "/api/v1/live?follow=false&recent=9"))
+    assert not any(
+        "confidential" in agent.text(path) for path in (*DATA, "/api/v1/live?follow=false&recent=9")
+    )
     assert "confidential" in json.dumps(status())
     assert "confidential" in agents.start("--no-history", "--show-arguments").text("/api/v1/frame")
 
@@ -116,13 +145,38 @@ def test_arguments_stay_off_the_network_unless_the_operator_says_so(agents, driv
 def test_tls_is_spoken_and_the_certificate_is_checked(agents, tmp_path):
     certificate, key = tmp_path / "cert.pem", tmp_path / "key.pem"
     subject = ["-subj", "/CN=agent", "-addext", "subjectAltName=IP:127.0.0.1"]
-    subprocess.run(["openssl", "req", "-x509", "-newkey", "rsa:2048", "-nodes", *subject, "-keyout", key, "-out", certificate], capture_output=True, check=True)
+    subprocess.run(
+        [
+            "openssl",
+            "req",
+            "-x509",
+            "-newkey",
+            "rsa:2048",
+            "-nodes",
+            *subject,
+            "-keyout",
+            key,
+            "-out",
+            certificate,
+        ],
+        capture_output=True,
+        check=True,
+    )
     agent = agents.start("--tls-cert", certificate, "--tls-key", key, awaits_frame=False)
     wait_until(lambda: "history" in run("status", "--json").stdout)
-    assert len(run("stream", "--json", "--count", 2, f"https://{agent.address}", "--tls-ca", certificate).stdout.splitlines()) == 2
+    assert (
+        len(
+            run(
+                "stream", "--json", "--count", 2, f"https://{agent.address}", "--tls-ca", certificate
+            ).stdout.splitlines()
+        )
+        == 2
+    )
     assert "--tls-ca" in run("status", f"https://{agent.address}", code=1).stderr
     assert "https://" in run("status", "--connect", agent.address, code=1).stderr
-    assert "not that certificate's key" in refusal("serve", "--tls-cert", certificate, "--tls-key", certificate)
+    assert "not that certificate's key" in refusal(
+        "serve", "--tls-cert", certificate, "--tls-key", certificate
+    )
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,7 @@ import sys
 import pytest
 from agents import free_port
 from nvml_double import a100, h100, uuid
-from support import GIB, GPUSOL, Stream, mean, parse, report, run, sol, source, status, why_no_sol, wait_until
+from support import GIB, GPUSOL, Stream, mean, parse, report, run, sol, source, status, wait_until, why_no_sol
 from tmux import Tmux
 
 NO_DRIVER = {"LD_LIBRARY_PATH": ""}
@@ -22,7 +22,9 @@ def has_counters(frame):
 
 def samplers(agent):
     """How many of the agent's workers hold the counters."""
-    listed = subprocess.run(["pgrep", "-fc", "-P", str(agent.process.pid), "--", "-sampling"], capture_output=True, check=False)
+    listed = subprocess.run(
+        ["pgrep", "-fc", "-P", str(agent.process.pid), "--", "-sampling"], capture_output=True, check=False
+    )
     return int(listed.stdout)
 
 
@@ -52,7 +54,12 @@ def test_a_job_borrows_the_counters_that_it_cannot_read(agents, driver, tmp_path
 def test_an_interval_of_ones_own_is_kept(agents, driver):
     driver.set(a100())
     agents.start("--interval", "5s").until(has_counters)
-    frames = [parse(line) for line in run("stream", "--json", "--interval", "200ms", "--count", 5, env=NO_CUPTI).stdout.splitlines()]
+    frames = [
+        parse(line)
+        for line in run(
+            "stream", "--json", "--interval", "200ms", "--count", 5, env=NO_CUPTI
+        ).stdout.splitlines()
+    ]
     assert min(frame["interval_s"] for frame in frames) < 2
     assert has_counters(frames[-1])
 
@@ -60,7 +67,9 @@ def test_an_interval_of_ones_own_is_kept(agents, driver):
 def test_a_remote_agent_serves_a_job_and_a_look_back(agents, driver, tmp_path):
     driver.set(h100())
     agent = agents.start()
-    run("run", "--connect", agent.address, "--record", tmp_path / "job.jsonl", "--", "sleep", 3, env=NO_DRIVER)
+    run(
+        "run", "--connect", agent.address, "--record", tmp_path / "job.jsonl", "--", "sleep", 3, env=NO_DRIVER
+    )
     assert mean(report(tmp_path / "job.jsonl")["gpus"][0], "busy_pct") == 98
     for where in ([], [f"http://{agent.address}"]):
         assert mean(report(*where, "--from", "-1h", env=NO_DRIVER)["gpus"][0], "sol.memory_pct") == 78
@@ -152,7 +161,9 @@ def test_a_profiler_has_the_counters_until_it_ends_in_any_way(agents, driver):
     assert "nothing to pause" in run("pause", "--", "sh", "-c", "exit 7", code=7).stderr
     assert "no agent runs here" in run("pause", code=1).stderr
     agent = agents.start()
-    with subprocess.Popen([GPUSOL, "pause", "--", "sh", "-c", "echo; exec sleep 600"], stdout=subprocess.PIPE) as profiler:
+    with subprocess.Popen(
+        [GPUSOL, "pause", "--", "sh", "-c", "echo; exec sleep 600"], stdout=subprocess.PIPE
+    ) as profiler:
         profiler.stdout.readline()
         agent.until(lambda frame: not has_counters(frame))
         held = samplers(agent)
@@ -163,7 +174,12 @@ def test_a_profiler_has_the_counters_until_it_ends_in_any_way(agents, driver):
 
 
 def as_nobody(code, groups=()):
-    return [sys.executable, "-u", "-c", f"import os, socket; os.setgroups({list(groups)}); os.setgid(65534); os.setuid(65534)\n{code}"]
+    return [
+        sys.executable,
+        "-u",
+        "-c",
+        f"import os, socket; os.setgroups({list(groups)}); os.setgid(65534); os.setuid(65534)\n{code}",
+    ]
 
 
 @needs_root

@@ -1,22 +1,21 @@
 """The agent's /metrics, as Prometheus's own tools see it."""
 
-import json
 import subprocess
-import urllib.parse
-import urllib.request
-from contextlib import suppress
 
 import pytest
-from agents import free_port, samples
+from agents import samples
 from made_up import IDLE, NO_COUNTERS, held_by, recording
+from metric_stores import prometheus, query
 from nvml_double import GPU_IS_LOST, h100, uuid
-from support import needs, GIB, ROOT, mean, report, wait_until
+from support import GIB, ROOT, mean, needs, report, wait_until
 
 HOSTILE = 'a"b\\c\nd} 1\x1b[2J'
 
 
 def lint(text):
-    done = subprocess.run(["promtool", "check", "metrics"], input=text, capture_output=True, text=True, check=False)
+    done = subprocess.run(
+        ["promtool", "check", "metrics"], input=text, capture_output=True, text=True, check=False
+    )
     return done.stdout + done.stderr
 
 
@@ -26,15 +25,27 @@ def test_every_kind_of_series_passes_promtool(agents, driver, spawn):
     driver.set(h100(name=HOSTILE, processes=[{"pid": spawn().pid, "memory": GIB}]), h100(0))
     assert lint(simulated) + lint(agents.start("--no-history").text("/metrics")) == ""
     prefixes = {"_".join(name.split("_")[:2]) for name, _, _ in samples(simulated)}
-    assert {f"gpusol_{part}" for part in ("gpu", "slice", "host", "workload", "server", "finding")} <= prefixes
+    assert {
+        f"gpusol_{part}" for part in ("gpu", "slice", "host", "workload", "server", "finding")
+    } <= prefixes
 
 
 def test_figures_are_in_base_units_and_missing_ones_are_left_out(agents, driver):
     driver.set(h100(0), h100(1, faults={"*": GPU_IS_LOST}))
     agent = agents.start()
     expected = {
-        **{"busy_ratio": [0.98], "sol_compute_ratio": [0.14], "power_watts": [520], "sm_clock_hertz": [1485e6]},
-        **{"temperature_celsius": [62], "memory_used_bytes": [70 * GIB], "counters_l2_ratio": [], "up": [1, 0]},
+        **{
+            "busy_ratio": [0.98],
+            "sol_compute_ratio": [0.14],
+            "power_watts": [520],
+            "sm_clock_hertz": [1485e6],
+        },
+        **{
+            "temperature_celsius": [62],
+            "memory_used_bytes": [70 * GIB],
+            "counters_l2_ratio": [],
+            "up": [1, 0],
+        },
     }
     assert {name: agent.values(f"gpusol_gpu_{name}") for name in expected} == expected
 
@@ -65,7 +76,10 @@ def test_the_shares_of_a_gpu_add_up_and_leave_with_their_process(agents, driver,
     ("identity", "labels", "dcgm_labels"),
     [
         ({"name": "slurm/44", "scheduler": "slurm"}, {"slurm_job": "44"}, {"hpc_job": "44"}),
-        ({"name": "pod/1", "scheduler": "kubernetes", "namespace": "ml", "container": "main"}, *[{"pod": "web-0", "namespace": "ml", "container": "main"}] * 2),
+        (
+            {"name": "pod/1", "scheduler": "kubernetes", "namespace": "ml", "container": "main"},
+            *[{"pod": "web-0", "namespace": "ml", "container": "main"}] * 2,
+        ),
     ],
 )
 def test_workloads_and_findings_have_labels(agents, write, identity, labels, dcgm_labels):
@@ -82,12 +96,19 @@ def test_dcgm_names_have_the_exporters_units_and_labels(agents, driver, write):
     fields = {"82": 54, "94": 7, "142": 1, "143": 2, "145": 0}
     driver.set(h100(fields=fields, xids=[13]))
     agent = agents.start("--dcgm-names")
-    expected = {"DEV_GPU_UTIL": 98, "DEV_FB_USED": 71680, "DEV_SM_CLOCK": 1485, "PROF_PIPE_TENSOR_ACTIVE": 0.14}
+    expected = {
+        "DEV_GPU_UTIL": 98,
+        "DEV_FB_USED": 71680,
+        "DEV_SM_CLOCK": 1485,
+        "PROF_PIPE_TENSOR_ACTIVE": 0.14,
+    }
     expected |= {"DEV_POWER_USAGE": 520, "DEV_PCIE_REPLAY_COUNTER": 7, "DEV_UNCORRECTABLE_REMAPPED_ROWS": 2}
     labels = {"gpu": "0", "UUID": uuid(0), "device": "nvidia0", "modelName": "NVIDIA H100 80GB HBM3"}
     assert {name: agent.values(f"DCGM_FI_{name}", **labels)[0] for name in expected} == expected
     assert agent.values("DCGM_FI_DEV_XID_ERRORS") == [0]
-    assert mean(report(write(agent.text("/metrics"), "scrape.prom"))["gpus"][0], "memory.used_bytes") == 70 * GIB
+    assert (
+        mean(report(write(agent.text("/metrics"), "scrape.prom"))["gpus"][0], "memory.used_bytes") == 70 * GIB
+    )
 
     driver.set(h100(fields=fields, xids=[13, 79], faults={"*": GPU_IS_LOST}))
     agent.until(lambda frame: frame["gpus"][0]["state"] == "lost")
@@ -99,21 +120,14 @@ def test_a_real_prometheus_scrapes_it_with_a_token(agents, driver, write, tmp_pa
     driver.set(h100())
     token = write("s3cret\n", "token")
     agent = agents.start("--token-file", token, "--dcgm-names")
-    job = {"job_name": "gpusol", "bearer_token_file": str(token), "static_configs": [{"targets": [agent.address]}]}
-    settings = write(json.dumps({"global": {"scrape_interval": "1s"}, "scrape_configs": [job]}), "prometheus.yml")
-    address = f"127.0.0.1:{free_port()}"
-    options = [f"--config.file={settings}", f"--storage.tsdb.path={tmp_path}/tsdb", f"--web.listen-address={address}"]
-
-    def query(text):
-        url = f"http://{address}/api/v1/query?query={urllib.parse.quote(text)}"
-        with suppress(OSError), urllib.request.build_opener(urllib.request.ProxyHandler({})).open(url) as reply:
-            return [float(series["value"][1]) for series in json.load(reply)["data"]["result"]]
-        return []
-
-    with subprocess.Popen(["prometheus", *options], stderr=subprocess.DEVNULL) as prometheus:
-        try:
-            sol = "rate(gpusol_gpu_sol_memory_seconds_total[1m]) / rate(gpusol_gpu_sol_memory_measured_seconds_total[1m])"
-            wait_until(lambda: query(sol))
-            assert query(sol) + query("avg(DCGM_FI_DEV_GPU_TEMP)") == pytest.approx([0.78, 62], rel=0.02)
-        finally:
-            prometheus.kill()
+    job = {
+        "job_name": "gpusol",
+        "bearer_token_file": str(token),
+        "static_configs": [{"targets": [agent.address]}],
+    }
+    with prometheus(tmp_path, settings={"global": {"scrape_interval": "1s"}, "scrape_configs": [job]}) as url:
+        sol = "rate(gpusol_gpu_sol_memory_seconds_total[1m]) / rate(gpusol_gpu_sol_memory_measured_seconds_total[1m])"
+        wait_until(lambda: query(url, sol))
+        assert query(url, sol) + query(url, "avg(DCGM_FI_DEV_GPU_TEMP)") == pytest.approx(
+            [0.78, 62], rel=0.02
+        )

@@ -5,9 +5,10 @@ from urllib.parse import parse_qs
 import pytest
 from agents import free_port
 from browser import Browser
+from demand import daily, deployment
 from made_up import recording
 from nvml_double import gpm, h100
-from support import needs, GIB, ROOT, wait_until
+from support import GIB, ROOT, needs, wait_until
 
 pytestmark = needs("chromium")
 
@@ -34,7 +35,10 @@ def test_it_follows_the_gpus_asks_for_the_token_and_outlasts_a_restart(agents, b
     browser.press("Enter")
     browser.shows("98% busy, 14% of peak arithmetic, 78% of peak bandwidth")
     browser.shows("MEMORY-BOUND")
-    assert (browser.value("document.body.innerText").count(HOSTILE), browser.value("document.images.length")) == (2, 0)
+    assert (
+        browser.value("document.body.innerText").count(HOSTILE),
+        browser.value("document.images.length"),
+    ) == (2, 0)
 
     agent.stop()
     browser.shows("these figures are old")
@@ -42,11 +46,15 @@ def test_it_follows_the_gpus_asks_for_the_token_and_outlasts_a_restart(agents, b
     agents.start(*options)
     browser.shows("55% of peak arithmetic")
     asked = {request["request"]["url"] for request in browser.heard("Network.requestWillBeSent")}
-    assert {url for url in asked if not url.startswith((f"http://{agent.address}/", "data:")) or "s3cret" in url} == set()
+    assert {
+        url for url in asked if not url.startswith((f"http://{agent.address}/", "data:")) or "s3cret" in url
+    } == set()
 
 
 def test_trends_go_by_keyboard_and_mouse_and_a_link_keeps_them(agents, browser, write):
-    text = recording(10 * 86_400, lambda second: {"busy": 90 if second < 9 * 86_400 else 60, "sm": 60}, interval=1800)
+    text = recording(
+        10 * 86_400, lambda second: {"busy": 90 if second < 9 * 86_400 else 60, "sm": 60}, interval=1800
+    )
     agent = agents.replay(write(text, "run.jsonl"))
     browser.open(f"http://{agent.address}/")
     browser.shows("60% busy")
@@ -81,3 +89,12 @@ def test_it_fits_a_phone_and_keeps_its_theme(agents, browser):
     assert papers == ["rgb(255, 255, 255)", "rgb(15, 19, 24)", "rgb(0, 0, 0)"]
     browser.call("Page.reload")
     wait_until(lambda: browser.value("document.documentElement.dataset.theme") == "contrast")
+
+
+def test_it_has_the_plan(agents, browser, write):
+    agent = agents.replay(write(deployment(4, daily(5, 30)), "run.jsonl"))
+    browser.resize(360, 740)
+    browser.open(f"http://{agent.address}/#view=plan")
+    browser.shows("kubectl -n ml scale deployment/llm --replicas=7")
+    assert browser.value("document.querySelectorAll('.heat td[class]').length") == 4 * 24
+    assert browser.value("document.documentElement.scrollWidth") <= 360

@@ -37,11 +37,20 @@ def eventful(seconds, interval):
     def gpu(second):
         if HOUR <= second < HOUR + 600:
             return {"state": "lost"} | dict.fromkeys(("busy", "tensor", "fp32", "integer", "used"))
-        pipes = {"tensor": chance.uniform(0, 60), "fp32": chance.uniform(0, 60)} if second % 900 < 800 else dict.fromkeys(("tensor", "fp32", "integer"))
+        pipes = (
+            {"tensor": chance.uniform(0, 60), "fp32": chance.uniform(0, 60)}
+            if second % 900 < 800
+            else dict.fromkeys(("tensor", "fp32", "integer"))
+        )
         return pipes | {"used": 79 if second == 1200 else 30, "throttle": ["power-cap"] * (second % 100 < 30)}
 
     def more(second):
-        server = {"id": "s:8000", "engine": "vllm", "output_tokens_per_s": chance.uniform(0, 900), "time_per_token_s": 0.02}
+        server = {
+            "id": "s:8000",
+            "engine": "vllm",
+            "output_tokens_per_s": chance.uniform(0, 900),
+            "time_per_token_s": 0.02,
+        }
         return (held_by(cores=chance.uniform(1, 4)) if second % 1000 < 330 else {}) | {"servers": [server]}
 
     return recording(seconds, gpu, interval=interval, more=more)
@@ -93,15 +102,28 @@ def test_a_clock_that_leaps_ahead_does_not_empty_it(agents, write):
 
 
 def test_a_chart_has_means_peaks_and_gaps(agents, write):
-    lines = recording(3 * HOUR, lambda second: {"busy": 100 if second == 600 else 40}, interval=10).splitlines(keepends=True)
+    lines = recording(
+        3 * HOUR, lambda second: {"busy": 100 if second == 600 else 40}, interval=10
+    ).splitlines(keepends=True)
     agent = agents.replay(write("".join(lines[:360] + lines[720:]), "run.jsonl"))
     chart = agent.api("history?from=-3h&points=3&metrics=busy_pct,up_pct")
     assert (datetime.fromisoformat(chart["from"]), chart["step_s"]) == (START, HOUR)
-    busy = {"mean": [40.17, None, 40], "min": [40, None, 40], "max": [100, None, 40], "covered_s": [HOUR, 0, HOUR]}
+    busy = {
+        "mean": [40.17, None, 40],
+        "min": [40, None, 40],
+        "max": [100, None, 40],
+        "covered_s": [HOUR, 0, HOUR],
+    }
     assert chart["series"][0]["metrics"]["busy_pct"] == busy
     fine = agent.api("history?from=-1m")["series"][0]["metrics"]["memory.used_bytes"]
     assert fine["mean"] == [40 * GIB] * 60
-    for query in ("from=lunch", "from=-1h&to=-2h", "metrics=bogus", "points=0", "from=99999999999999999999999"):
+    for query in (
+        "from=lunch",
+        "from=-1h&to=-2h",
+        "metrics=bogus",
+        "points=0",
+        "from=99999999999999999999999",
+    ):
         assert agent.ask(f"/api/v1/history?{query}")[0] == 400
 
 
@@ -111,7 +133,9 @@ def test_at_the_cap_the_oldest_fine_detail_goes_first(agents, write):
     def gpu(_):
         return {name: chance.uniform(0, 90) for name in ("busy", "sm", "tensor", "fp32", "dram", "l2")}
 
-    agents.replay(write(recording(2 * DAY, *[gpu] * 4, interval=60), "run.jsonl"), "--history-size", "1MB").stop()
+    agents.replay(
+        write(recording(2 * DAY, *[gpu] * 4, interval=60), "run.jsonl"), "--history-size", "1MB"
+    ).stop()
     seconds, minutes, hours = rows(agents.history)
     assert agents.history.stat().st_size < 1e6
     assert (seconds, hours, covered(agents.history)) == (60, 47, 2 * DAY)
@@ -158,7 +182,8 @@ def test_a_full_disk_stops_only_the_history_and_only_while_it_is_full(agents, dr
 
 
 @pytest.mark.parametrize(
-    ("change", "cause"), [("PRAGMA user_version = 2", "newer gpusol"), ("PRAGMA application_id = 5", "another program's")]
+    ("change", "cause"),
+    [("PRAGMA user_version = 2", "newer gpusol"), ("PRAGMA application_id = 5", "another program's")],
 )
 def test_a_file_that_is_not_its_own_is_refused_untouched(tmp_path, change, cause):
     path = shutil.copy(ROOT / "tests" / "data" / "history-1.db", tmp_path / "history.db")
@@ -170,14 +195,19 @@ def test_a_file_that_is_not_its_own_is_refused_untouched(tmp_path, change, cause
 
 
 def test_other_files_and_a_second_writer_are_refused(agents, write):
-    assert "holds something else" in refusal("serve", "--listen", 0, "--history", write("precious", "notes.txt"))
+    assert "holds something else" in refusal(
+        "serve", "--listen", 0, "--history", write("precious", "notes.txt")
+    )
     agents.start()
     assert "another agent is writing it" in refusal("serve", "--listen", 0)
 
 
 def test_a_damaged_row_costs_only_itself(agents, write):
     agents.replay(write(recording(30, {}), "run.jsonl")).stop()
-    sql(agents.history, "UPDATE seconds SET period = substr(period, 1, 99) WHERE time = (SELECT min(time) FROM seconds)")
+    sql(
+        agents.history,
+        "UPDATE seconds SET period = substr(period, 1, 99) WHERE time = (SELECT min(time) FROM seconds)",
+    )
     assert (covered(agents.history), left_out(report(agents.history))["malformed-row"][0]) == (29, 1)
 
 
@@ -186,7 +216,9 @@ def test_a_history_of_format_1_opens_whole_and_is_added_to(agents, write):
     shutil.copy(ROOT / "tests" / "data" / "history-1.db", agents.history)
     expected = parse((ROOT / "tests" / "data" / "history-1.json").read_text())
     result = report(agents.history)
-    assert {" ".join(key) if isinstance(key, tuple) else key: value for key, value in figures(result).items()} == pytest.approx(expected, rel=1e-4, abs=1e-5)
+    assert {
+        " ".join(key) if isinstance(key, tuple) else key: value for key, value in figures(result).items()
+    } == pytest.approx(expected, rel=1e-4, abs=1e-5)
     assert stream(agents.history)[0]["workloads"][0]["gpus"] == ["GPU-n1-0"]
     agents.replay(write(recording(5, {}).replace("2026-01-05", "2026-01-06"), "run.jsonl")).stop()
     assert covered(agents.history) == result["gpus"][0]["covered_s"] + 5

@@ -7,7 +7,7 @@ import subprocess
 import pytest
 from browser import QUIET
 from made_up import IDLE, cycle, held_by, recording
-from support import needs, PATIENCE_S, parse, refusal, run
+from support import PATIENCE_S, needs, parse, refusal, run
 
 HOSTILE = "</script><img src=x onerror=document.title='owned'>{0}"
 

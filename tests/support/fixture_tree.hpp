@@ -38,7 +38,9 @@ class FixtureTree {
 
   void remove(const std::string& name) const { std::filesystem::remove_all(root_ / name); }
 
-  [[nodiscard]] Roots roots() const { return {.procfs = root_ / "proc", .sysfs = root_ / "sys", .kubelet_logs = root_ / "log"}; }
+  [[nodiscard]] Roots roots() const {
+    return {.procfs = root_ / "proc", .sysfs = root_ / "sys", .kubelet_logs = root_ / "log"};
+  }
 
  private:
   std::filesystem::path root_ =

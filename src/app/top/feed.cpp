@@ -38,7 +38,7 @@ void Feed::obey(const tui::Order& order) {
   const std::scoped_lock lock{mutex};
   notice_ends_ = {};
   if (order.action == tui::Action::NextNode && timeline) {
-    node = timeline->node_after(node);
+    node = order.node.empty() ? timeline->node_after(node) : order.node;
   } else if (!carry_out(order)) {
     tell(std::string{why_not(order.action)});
   }
@@ -67,7 +67,10 @@ void Feed::conclude(Outcome<Remarks> outcome) {
 }
 
 std::string source_name(const Request& request) {
-  if (request.files.empty()) return fmt::to_string(fmt::join(request.live.agent.remotes | std::views::transform(&Url::authority), ", "));
+  if (request.prometheus) return request.prometheus->call.url.authority();
+  if (request.files.empty())
+    return fmt::to_string(
+        fmt::join(request.live.agent.remotes | std::views::transform(&Url::authority), ", "));
   const auto names = request.files | std::views::transform([](const std::string& path) {
                        return path == "-" ? "standard input" : path.substr(path.rfind('/') + 1);
                      });

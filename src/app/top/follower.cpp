@@ -38,11 +38,12 @@ class Follower final : public Feed {
 
  private:
   void run(const Log& log) {
-    auto outcome = request_->files.empty() ? watch(log).transform([] { return Remarks{}; })
-                                           : for_each_frame(*request_, log, false, [this](Frame& frame) {
-                                               add(frame);
-                                               return Outcome<>{};
-                                             });
+    auto outcome = request_->files.empty() && !request_->prometheus
+                       ? watch(log).transform([] { return Remarks{}; })
+                       : for_each_frame(*request_, log, false, [this](Frame& frame) {
+                           add(frame);
+                           return Outcome<>{};
+                         });
     if (recording_) std::ignore = recording_->finish();
     const std::scoped_lock lock{mutex};
     conclude(std::move(outcome));
@@ -50,7 +51,8 @@ class Follower final : public Feed {
 
   Outcome<> watch(const Log& log) {
     Selector selector{request_->selection};
-    const auto is_done = read_agents(*request_, log, selector, [this](Frame& frame) { return take(frame, true); });
+    const auto is_done =
+        read_agents(*request_, log, selector, [this](Frame& frame) { return take(frame, true); });
     return is_done.and_then([&](bool done) { return done ? Outcome<>{} : watch_machine(selector); });
   }
 
@@ -119,6 +121,7 @@ class Follower final : public Feed {
 
   void complete(tui::Scene& scene) override {
     scene.is_this_machine = request_->is_of_this_machine() && !request_->looks_back();
+    scene.is_fleet = request_->prometheus.has_value();
     scene.source = source_name(*request_);
     scene.route = uses_agent_ ? "agent" : route_name(route_);
     scene.recording = wanted_recording_;
@@ -149,7 +152,9 @@ class Follower final : public Feed {
         hold(order.step < Seconds::zero() ? timeline->at(node, wanted) : timeline->after(latest, wanted));
         return true;
       }
-      default: return request_->is_of_this_machine() && !request_->looks_back() && act_on_machine(order, latest.frame);
+      default:
+        return request_->is_of_this_machine() && !request_->looks_back() &&
+               act_on_machine(order, latest.frame);
     }
   }
 

@@ -18,12 +18,14 @@ constexpr const char* socket_name = "/agent.sock";
 bool is_trusted(const std::string& socket, uid_t user) {
   struct stat folder{};
   return user == 0 || user == ::geteuid() ||
-         (socket == std::string{system_folder} + socket_name && ::stat(system_folder, &folder) == 0 && folder.st_uid == user);
+         (socket == std::string{system_folder} + socket_name && ::stat(system_folder, &folder) == 0 &&
+          folder.st_uid == user);
 }
 
 std::string state_folder() {
   if (const std::string state = variable("XDG_STATE_HOME"); !state.empty()) return state + "/gpusol";
-  return ::geteuid() == 0 || variable("HOME").empty() ? "/var/lib/gpusol" : variable("HOME") + "/.local/state/gpusol";
+  return ::geteuid() == 0 || variable("HOME").empty() ? "/var/lib/gpusol"
+                                                      : variable("HOME") + "/.local/state/gpusol";
 }
 
 }  // namespace
@@ -31,9 +33,11 @@ std::string state_folder() {
 std::string own_agent_socket() {
   const std::string runtime = variable("XDG_RUNTIME_DIR");
   // Root's agent is for everyone, also when it is started from a login.
-  if (::geteuid() == 0 && (runtime.empty() || runtime.starts_with("/run/user/"))) return std::string{system_folder} + socket_name;
+  if (::geteuid() == 0 && (runtime.empty() || runtime.starts_with("/run/user/")))
+    return std::string{system_folder} + socket_name;
   // A home folder may be shared between machines, and a socket cannot be.
-  return runtime.empty() ? fmt::format("{}/agent-{}.sock", state_folder(), host_name()) : runtime + "/gpusol" + socket_name;
+  return runtime.empty() ? fmt::format("{}/agent-{}.sock", state_folder(), host_name())
+                         : runtime + "/gpusol" + socket_name;
 }
 
 std::string own_history_file() { return state_folder() + "/history.db"; }
@@ -45,13 +49,20 @@ std::vector<HttpCall> AgentOptions::calls(const std::string& path) const {
     all.push_back({.url = std::move(url), .patience = 6s, .token = token, .ca_file = ca_file});
   }
   if (!all.empty()) return all;
-  for (const std::string& place : socket.empty() ? std::vector{own_agent_socket(), std::string{system_folder} + socket_name} : std::vector{socket}) {
+  for (const std::string& place :
+       socket.empty() ? std::vector{own_agent_socket(), std::string{system_folder} + socket_name}
+                      : std::vector{socket}) {
     if (!exists(place) || std::ranges::contains(all, place, &HttpCall::socket)) continue;
-    all.push_back({.url = {"localhost", 80, path}, .patience = 3s, .socket = place, .trusts = [place](uid_t user) { return is_trusted(place, user); }});
+    all.push_back(
+        {.url = {"localhost", 80, path}, .patience = 3s, .socket = place, .trusts = [place](uid_t user) {
+           return is_trusted(place, user);
+         }});
   }
   return all;
 }
 
-std::string agent_name(const HttpCall& call) { return call.socket.empty() ? call.url.authority() : call.socket; }
+std::string agent_name(const HttpCall& call) {
+  return call.socket.empty() ? call.url.authority() : call.socket;
+}
 
 }  // namespace gpusol

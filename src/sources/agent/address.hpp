@@ -27,7 +27,7 @@ struct AgentOptions {
   std::string token, ca_file;
 
   std::string request = "/api/v1/live?recent=1";
-  bool follows = true;           ///< The reply has no end, and a broken one is asked for again.
+  bool follows = true;          ///< The reply has no end, and a broken one is asked for again.
   bool awaits_remotes = false;  ///< One that cannot be reached at first is no error.
 
   /// A call for each remote agent, or else one for each local socket that is there, the user's own first.

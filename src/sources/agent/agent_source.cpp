@@ -22,7 +22,10 @@ constexpr auto retry_period = 1s, local_patience = 10s;
 class AgentSource::Link {
  public:
   Link(AgentSource& source, const AgentOptions& options, HttpCall call)
-      : source_{&source}, call_{std::move(call)}, name_{agent_name(call_)}, follows_{options.follows},
+      : source_{&source},
+        call_{std::move(call)},
+        name_{agent_name(call_)},
+        follows_{options.follows},
         is_awaited_{options.awaits_remotes && call_.socket.empty()} {}
 
   /// Returns the error that ended it, if one did.
@@ -37,7 +40,8 @@ class AgentSource::Link {
       if (reply && reply->status == 200 && !follows_ && unread_.empty()) return {};
       const std::string problem = describe(problem_of(reply));
       const bool is_refused = reply && reply->status != 200 && reply->status < 500;
-      if (!follows_ || (!has_answered_ && (is_refused || !is_awaited_ || problem.contains("verif")))) return problem;
+      if (!follows_ || (!has_answered_ && (is_refused || !is_awaited_ || problem.contains("verif"))))
+        return problem;
       if (!call_.socket.empty() && steady_now() - heard_at_ > local_patience) return {};
       if (stop.stop_requested() || !push_absence(problem)) return {};
       std::mutex idle;
@@ -47,16 +51,22 @@ class AgentSource::Link {
   }
 
  private:
-  [[nodiscard]] std::string describe(std::string_view cause) const { return fmt::format("cannot read the agent at {}: {}", name_, cause); }
+  [[nodiscard]] std::string describe(std::string_view cause) const {
+    return fmt::format("cannot read the agent at {}: {}", name_, cause);
+  }
 
   [[nodiscard]] std::string problem_of(const Result<HttpReply>& reply) const {
     if (!reply) {
-      return reply.error() + (reply.error().contains("verif") ? ". Name its certificate's authority with --tls-ca"
-                                                             : ". Check that `gpusol serve` runs there, and whether it needs https://");
+      return reply.error() + (reply.error().contains("verif")
+                                  ? ". Name its certificate's authority with --tls-ca"
+                                  : ". Check that `gpusol serve` runs there, and whether it needs https://");
     }
     if (reply->status == 200) return "it has closed the connection";
-    if (reply->status == 401) return call_.token.empty() ? "it wants a token. Give it with --token-file" : "it refuses the token. Check --token-file";
-    return fmt::format("HTTP status {}. {}", reply->status, trim(std::string_view{reply->body}.substr(0, 200)));
+    if (reply->status == 401)
+      return call_.token.empty() ? "it wants a token. Give it with --token-file"
+                                 : "it refuses the token. Check --token-file";
+    return fmt::format("HTTP status {}. {}", reply->status,
+                       trim(std::string_view{reply->body}.substr(0, 200)));
   }
 
   bool receive(std::string_view bytes) {
@@ -65,14 +75,16 @@ class AgentSource::Link {
       if (!unread_.empty() && !accept_line()) return false;
       unread_.clear();
     }
-    if (unread_.append(bytes).size() > LineReader::longest_line) fault_ = "it sends no frames. Check the address";
+    if (unread_.append(bytes).size() > LineReader::longest_line)
+      fault_ = "it sends no frames. Check the address";
     return fault_.empty();
   }
 
   bool accept_line() {
     Frame frame;
     if (const auto parsed = parser_.parse(unread_, frame); !parsed) {
-      fault_ = parsed.error().newer_schema ? "it is newer than this gpusol. Upgrade gpusol" : "it sends no frames. Check the address";
+      fault_ = parsed.error().newer_schema ? "it is newer than this gpusol. Upgrade gpusol"
+                                           : "it sends no frames. Check the address";
       return false;
     }
     // A new connection starts with what has been seen.
@@ -86,8 +98,11 @@ class AgentSource::Link {
     if (node_.empty()) node_ = name_;
     const Seconds passed = steady_now() - pushed_at_;
     if (has_answered_ && passed < retry_period / 2.0) return true;
-    Frame frame{.time = has_answered_ ? last_.time + to_duration(passed) : wall_clock_now(), .interval = passed, .gpus = last_.gpus,
-                .host = all_missing(host_metrics, Missing::ReadFailed), .sources = {{"agent", false, problem}}};
+    Frame frame{.time = has_answered_ ? last_.time + to_duration(passed) : wall_clock_now(),
+                .interval = passed,
+                .gpus = last_.gpus,
+                .host = all_missing(host_metrics, Missing::ReadFailed),
+                .sources = {{"agent", false, problem}}};
     for (Gpu& gpu : frame.gpus) {
       gpu.state = GpuState::Stalled;
       gpu.reading_age = steady_now() - heard_at_;
@@ -119,7 +134,8 @@ class AgentSource::Link {
   Deadline heard_at_ = steady_now(), pushed_at_ = steady_now();
 };
 
-AgentSource::AgentSource(const AgentOptions& options, const std::vector<HttpCall>& calls) : running_{calls.size()} {
+AgentSource::AgentSource(const AgentOptions& options, const std::vector<HttpCall>& calls)
+    : running_{calls.size()} {
   for (const HttpCall& call : calls) {
     threads_.emplace_back([this, options, call](const std::stop_token& stop) {
       // OpenSSL writes without MSG_NOSIGNAL.

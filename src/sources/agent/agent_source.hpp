@@ -13,8 +13,8 @@
 
 namespace gpusol {
 
-/// The frames of agents, each read in a thread of its own. While one is out of reach, its GPUs are stalled and
-/// the source "agent" says why. Remote agents are tried for good, and a local one for a few seconds.
+/// The frames of agents, each read in a thread of its own. While one is out of reach, its GPUs are stalled
+/// and the source "agent" says why. Remote agents are tried for good, and a local one for a few seconds.
 class AgentSource final : public FrameSource {
  public:
   /// Waits for the first frame. Null when there is no local agent.

@@ -15,17 +15,21 @@ bool lend_counters(Device& own, const Device& theirs) {
 void lend_gpus(Frame& frame, const Frame& theirs) {
   frame.gpus = theirs.gpus;
   frame.sources = theirs.sources;
-  std::erase_if(frame.sources, [](const SourceStatus& source) { return source.name == "host" || source.name == "history"; });
+  std::erase_if(frame.sources,
+                [](const SourceStatus& source) { return source.name == "host" || source.name == "history"; });
   if (theirs.node != frame.node) return;
-  for (const Process& process : theirs.processes) frame.processes.push_back({.pid = process.pid, .gpus = process.gpus});
+  for (const Process& process : theirs.processes)
+    frame.processes.push_back({.pid = process.pid, .gpus = process.gpus});
 }
 
 }  // namespace
 
 void AgentLoan::add_to(Frame& frame) {
-  if (agent_->take_newest(latest_)) expires_at_ = steady_now() + to_duration(Seconds{2} + (2 * latest_.interval));
+  if (agent_->take_newest(latest_))
+    expires_at_ = steady_now() + to_duration(Seconds{2} + (2 * latest_.interval));
   if (steady_now() > expires_at_) {
-    frame.sources.emplace_back("agent", false, "The agent has gone, and its counters with it. Start this command again");
+    frame.sources.emplace_back("agent", false,
+                               "The agent has gone, and its counters with it. Start this command again");
     return;
   }
   if (frame.gpus.empty()) {
@@ -42,7 +46,9 @@ void AgentLoan::add_to(Frame& frame) {
     }
   }
   // The routes are the agent's business now, and so are their faults.
-  const auto is_route = [](const SourceStatus& source) { return !source.name.starts_with("nvml") && source.name != "host" && source.name != "history"; };
+  const auto is_route = [](const SourceStatus& source) {
+    return !source.name.starts_with("nvml") && source.name != "host" && source.name != "history";
+  };
   std::erase_if(frame.sources, is_route);
   std::ranges::copy_if(latest_.sources, std::back_inserter(frame.sources), is_route);
 }

@@ -9,8 +9,8 @@ class AgentLoan {
  public:
   explicit AgentLoan(std::unique_ptr<AgentSource> agent) : agent_{std::move(agent)} {}
 
-  /// Adds the counters that the frame's GPUs lack. A frame without GPUs gets the agent's, and their processes if
-  /// the agent is on this machine.
+  /// Adds the counters that the frame's GPUs lack. A frame without GPUs gets the agent's, and their processes
+  /// if the agent is on this machine.
   void add_to(Frame& frame);
 
  private:

@@ -75,6 +75,7 @@ void HostMeter::read_network(HostReadings& host, Seconds elapsed) {
   host.tx_bytes_per_s = with_optional_part(outward.out, infiniband.out);
   host.infiniband_rx_bytes_per_s = infiniband.in;
   host.infiniband_tx_bytes_per_s = infiniband.out;
+  host.link_bytes_per_s = devices_.link_bytes_per_s;
   host.loopback_bytes_per_s = loopback_.update(std::move(loopback), elapsed).in;
 }
 

@@ -5,6 +5,7 @@
 #include <set>
 #include <utility>
 
+#include "model/metric.hpp"
 #include "model/rate.hpp"
 #include "platform/file.hpp"
 #include "platform/strings.hpp"
@@ -49,15 +50,28 @@ InOut TrafficMeter::update(ByteCounts counts, Seconds elapsed) {
 HostDevices find_devices(const Roots& roots) {
   // Listing every mount is slow on a container host, and this folder comes with the NFS module.
   HostDevices devices{.may_have_nfs = exists(roots.procfs + "/fs/nfsfs") || !exists(roots.procfs + "/fs")};
+  const auto add_link = [&](const std::string& path, double bits) {
+    const double speed = to_number(word_at(read_file(path).value_or(""), 0)).value_or(0);
+    if (speed > 0)
+      devices.link_bytes_per_s =
+          plausible(devices.link_bytes_per_s.value_or(0) + (speed * bits / 8), Unit::BytesPerSecond);
+  };
   for (const auto& name : list_directory(roots.sysfs + "/class/net")) {
-    if (exists(fmt::format("{}/class/net/{}/device", roots.sysfs, name)))
-      devices.physical_interfaces.insert(name);
+    const auto folder = fmt::format("{}/class/net/{}/", roots.sysfs, name);
+    if (!exists(folder + "device")) continue;
+    devices.physical_interfaces.insert(name);
+    if (!name.starts_with("ib")) add_link(folder + "speed", 1e6);
   }
   const auto adapters = roots.sysfs + "/class/infiniband";
   for (const auto& adapter : list_directory(adapters)) {
     for (const auto& port : list_directory(fmt::format("{}/{}/ports", adapters, adapter))) {
-      devices.infiniband_counter_folders.push_back(
-          fmt::format("{}/{}/ports/{}/counters/", adapters, adapter, port));
+      const auto folder = fmt::format("{}/{}/ports/{}/", adapters, adapter, port);
+      devices.infiniband_counter_folders.push_back(folder + "counters/");
+      // A RoCE port has been counted as its Ethernet interface.
+      const auto says = [&](const char* file, std::string_view word) {
+        return read_file(folder + file).value_or("").contains(word);
+      };
+      if (says("link_layer", "InfiniBand") && says("state", "ACTIVE")) add_link(folder + "rate", 1e9);
     }
   }
   return devices;

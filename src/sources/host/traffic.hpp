@@ -35,6 +35,7 @@ struct HostDevices {
   std::set<std::string> physical_interfaces;
   std::vector<std::string> infiniband_counter_folders;
   bool may_have_nfs = false;
+  Reading link_bytes_per_s = Missing::NotSupported;
 };
 
 HostDevices find_devices(const Roots& roots);

@@ -7,8 +7,8 @@
 #include "platform/file.hpp"
 #include "platform/strings.hpp"
 #include "sources/host/owner.hpp"
-#include "sources/host/pod_names.hpp"
 #include "sources/host/pid_check.hpp"
+#include "sources/host/pod_names.hpp"
 
 namespace gpusol {
 namespace {

@@ -87,7 +87,9 @@ Result<> LogFile::choose_reader(const LogOptions& options) {
       if (!is_regular_file(name()) || read_file(name(), database_mark.size()) != database_mark)
         return failure("a history cannot be read through a pipe or compressed. Name the plain file");
       is_history_ = true;
-      return HistoryReader::open(name(), {options.from, options.to}, ledger_).transform([this](auto reader) { frames_ = std::move(reader); });
+      return HistoryReader::open(name(), {options.from, options.to}, ledger_).transform([this](auto reader) {
+        frames_ = std::move(reader);
+      });
     case Kind::Recording: frames_ = std::make_unique<RecordingReader>(lines_, ledger_); return {};
     case Kind::Server: frames_ = std::make_unique<ServerLog>(lines_, options, ledger_); return {};
     case Kind::Scrape: rows = std::make_unique<ScrapeReader>(lines_, options, row_ledger_); break;
@@ -134,7 +136,8 @@ Result<bool> LogFile::next(Frame& frame) {
                              ledger_.source()));
   }
   if (any_frame_) return false;
-  if (is_history_) return cannot_read("the history has nothing for that time. Widen --from and --to, or let the agent run");
+  if (is_history_)
+    return cannot_read("the history has nothing for that time. Widen --from and --to, or let the agent run");
   Remarks remarks;
   add_to(remarks);
   if (remarks.warnings.empty()) return cannot_read("it holds no samples. Check the command that wrote it");

@@ -21,7 +21,9 @@ ErrorWatch::~ErrorWatch() {
 
 void ErrorWatch::read(GpuReadings& readings) {
   nvmlEventData_t event{};
-  for (int count = 0; is_registered_ && count < most_events_at_once && nvml_->wait_for_event(events_, &event, 0U) == NVML_SUCCESS; ++count) {
+  for (int count = 0; is_registered_ && count < most_events_at_once &&
+                      nvml_->wait_for_event(events_, &event, 0U) == NVML_SUCCESS;
+       ++count) {
     last_xid_ = static_cast<double>(event.eventData);
     counts_due_at_ = {};
   }

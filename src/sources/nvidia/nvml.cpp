@@ -138,7 +138,8 @@ Reading reading_in(const nvmlFieldValue_t& field) {
 }
 
 void read_field_values(const Nvml& nvml, nvmlDevice_t device, std::span<nvmlFieldValue_t> fields) {
-  if (const auto code = nvml.field_values(device, static_cast<int>(fields.size()), fields.data()); code != NVML_SUCCESS) {
+  if (const auto code = nvml.field_values(device, static_cast<int>(fields.size()), fields.data());
+      code != NVML_SUCCESS) {
     for (auto& field : fields) field.nvmlReturn = code;
   }
 }

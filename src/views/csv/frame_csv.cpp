@@ -7,7 +7,6 @@
 #include "model/throttle.hpp"
 
 namespace gpusol {
-namespace {
 
 std::string text_cell(std::string_view text) {
   std::string cell = printable(text);
@@ -21,13 +20,15 @@ std::string text_cell(std::string_view text) {
   return '"' + cell + '"';
 }
 
+std::string number_cell(Reading reading) {
+  return reading ? fmt::to_string(std::round(*reading * 1e4) / 1e4) : "";
+}
+
+namespace {
+
 std::string number_cells(const auto& metrics, const auto& readings) {
   std::string cells;
-  for (const auto& metric : metrics) {
-    cells += ',';
-    if (const Reading reading = readings.*metric.field)
-      cells += fmt::to_string(std::round(*reading * 1e4) / 1e4);
-  }
+  for (const auto& metric : metrics) cells.append(",").append(number_cell(readings.*metric.field));
   return cells;
 }
 

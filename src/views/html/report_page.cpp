@@ -6,32 +6,11 @@
 #include <web_files.hpp>
 
 #include "model/text.hpp"
+#include "views/html/markup.hpp"
 #include "views/text/servers.hpp"
 
 namespace gpusol {
 namespace {
-
-std::string escaped(std::string_view text) {
-  std::string safe;
-  for (const char c : printable(text)) {
-    if (std::string_view{"&<>\"'"}.contains(c)) {
-      safe += fmt::format("&#{};", static_cast<int>(c));
-    } else {
-      safe += c;
-    }
-  }
-  return safe;
-}
-
-/// Markup with every argument escaped, so that outside text stays text.
-template <class... Arguments>
-std::string html(std::string_view markup, const Arguments&... arguments) {
-  return fmt::format(fmt::runtime(markup), escaped(fmt::to_string(arguments))...);
-}
-
-std::string section(std::string_view title, const std::string& body) {
-  return body.empty() ? "" : html("<section><h2>{}</h2>", title) + body + "</section>\n";
-}
 
 std::string finding_cards(const Trace& trace, const Appraisal& appraisal) {
   std::string cards = appraisal.diagnosis.findings.empty() ? html("<p>{}</p>", all_clear(appraisal)) : "";
@@ -42,12 +21,6 @@ std::string finding_cards(const Trace& trace, const Appraisal& appraisal) {
         circumstances_of(finding, trace, &appraisal), finding.summary, finding.advice, finding.confirm);
   }
   return cards;
-}
-
-std::string fact_list(std::span<const Fact> facts) {
-  std::string list = "<dl>";
-  for (const auto& [title, text] : facts) list += html("<dt>{}<dd>{}", title, text);
-  return list + "</dl>";
 }
 
 std::string server_cards(const Summary& summary, const Appraisal& appraisal) {
@@ -118,13 +91,7 @@ std::string report_page(const Summary& summary, const Appraisal& appraisal, cons
                         const TimeFormat& format) {
   const std::string verdict = verdict_of(appraisal);
   const std::string subject = headline(summary, format);
-  std::string page{report_page_start};
-  page += R"(
-<html lang="en"><meta charset="utf-8"><meta name="viewport" content="width=device-width,initial-scale=1">
-<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'; script-src 'unsafe-inline'">
-)";
-  page += html("<title>gpusol: {}</title>", subject) +
-          fmt::format("<style>{}\n{}</style>\n", web_files::uplot_css, web_files::report_css);
+  std::string page = page_head(report_page_start, subject);
   page += html(R"(<main><header><p class="dim">gpusol · {}</p><h1>{}</h1>)", subject,
                verdict.empty() ? "No GPU was read." : verdict);
   if (appraisal.job && !appraisal.job->command.empty())
@@ -141,7 +108,8 @@ std::string report_page(const Summary& summary, const Appraisal& appraisal, cons
       section("Phases", phase_table(appraisal.phases)) + section("Notes", small_print(appraisal, remarks));
   return page + fmt::format(
                     "</main>\n<script type=\"application/json\" "
-                    "id=\"data\">{}</script>\n<script>/*\n{}*/\n{}</script>\n<script type=\"module\">{}</script>\n</html>\n",
+                    "id=\"data\">{}</script>\n<script>/*\n{}*/\n{}</script>\n<script "
+                    "type=\"module\">{}</script>\n</html>\n",
                     chart_data(summary, appraisal), web_files::uplot_licence, web_files::uplot_js,
                     web_files::charts_js);
 }

@@ -24,7 +24,8 @@ std::string_view document(JsonWriter& json, std::string_view type, std::invocabl
   return json.finish_line();
 }
 
-/// A frame with its assessment, as `status` and `stream` print it. An agent adds the waterfalls, for its page.
+/// A frame with its assessment, as `status` and `stream` print it. An agent adds the waterfalls, for its
+/// page.
 std::string_view frame_json(JsonWriter& json, const Frame& frame, std::span<const Finding> findings,
                             std::span<const ServerCeiling> ceilings, bool with_waterfalls = false);
 
@@ -44,6 +45,7 @@ std::string_view study_json(JsonWriter& json, const ServingStudy& study, bool ex
 std::string_view study_json(JsonWriter& json, const TrainingStudy& study, bool explains);
 std::string_view endpoints_json(JsonWriter& json, const Endpoints& endpoints);
 
+void write_remarks(JsonWriter& json, const Remarks& remarks);
 void write_waterfall(JsonWriter& json, const Waterfall& waterfall);
 
 /// The members of one entry of "ceilings".

@@ -46,7 +46,7 @@ void write_device(JsonWriter& json, const DeviceSummary& device) {
     json.key("source").text(name_of(device.sol_source));
     json.key("compute_lower_bound").boolean(device.compute_lower_bound);
   });
-  json.key("waterfall").object([&] { write_waterfall(json, device.waterfall.result());   });
+  json.key("waterfall").object([&] { write_waterfall(json, device.waterfall.result()); });
   write_metrics(json, gpu_metrics, device.metrics);
 }
 
@@ -100,6 +100,11 @@ void write_note(JsonWriter& json, const Note& note) {
 
 }  // namespace
 
+void write_remarks(JsonWriter& json, const Remarks& remarks) {
+  json.key("warnings").objects(remarks.warnings, write_warning);
+  json.key("notes").objects(remarks.notes, write_note);
+}
+
 std::string_view report_json(JsonWriter& json, const Summary& summary, const Appraisal& appraisal,
                              const Remarks& remarks) {
   const bool dated = summary.clock() == Clock::Utc;
@@ -119,8 +124,7 @@ std::string_view report_json(JsonWriter& json, const Summary& summary, const App
     });
     json.key("ceilings").objects(appraisal.ceilings, write_ceiling);
     write_appraisal(json, appraisal, summary.clock());
-    json.key("warnings").objects(remarks.warnings, write_warning);
-    json.key("notes").objects(remarks.notes, write_note);
+    write_remarks(json, remarks);
   });
 }
 

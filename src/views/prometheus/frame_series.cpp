@@ -17,7 +17,8 @@ Reading flag(bool holds) { return holds ? 1.0 : 0.0; }
 
 // A device's own series have no workload's labels, which would break each counter at every new job.
 LabelSet with_device(const LabelSet& labels, const Gpu& gpu, const Slice* slice = nullptr) {
-  return labels.with("gpu", gpu.index ? std::to_string(*gpu.index) : "").with("uuid", gpu.id)
+  return labels.with("gpu", gpu.index ? std::to_string(*gpu.index) : "")
+      .with("uuid", gpu.id)
       .with("slice", slice != nullptr ? std::to_string(slice->instance_id) : "");
 }
 
@@ -34,34 +35,47 @@ LabelSet with_workload(const LabelSet& labels, const Frame& frame, std::string_v
   if (found == frame.workloads.end()) return labels.with("workload", id);
   std::string_view container = found->container;
   if (id.starts_with("container/")) container = id.substr(id.find('/') + 1);
-  return labels.with("workload", id).with("user", found->user).with("namespace", found->name_space).with("pod", pod_of(*found))
-      .with("container", container).with("slurm_job", slurm_job_of(*found));
+  return labels.with("workload", id)
+      .with("user", found->user)
+      .with("namespace", found->name_space)
+      .with("pod", pod_of(*found))
+      .with("container", container)
+      .with("slurm_job", slurm_job_of(*found));
 }
 
-void add_device(Exposition& out, const std::string& prefix, const Device& device, const LabelSet& labels, const Odometer& odometer) {
+void add_device(Exposition& out, const std::string& prefix, const Device& device, const LabelSet& labels,
+                const Odometer& odometer) {
   out.add_all(prefix, gpu_metrics, device.readings, labels);
   out.add(prefix + "_info", "Always 1. The labels say what it is, and by which route its counters are read.",
           labels.with("name", device.name).with("sol_source", name_of(device.sol_source)), 1.0);
   if (device.readings.compute_sol_pct)
-    out.add(prefix + "_sol_compute_lower_bound", "1 if a pipe that could be busier was not read.", labels, flag(compute_is_lower_bound(device.readings)));
+    out.add(prefix + "_sol_compute_lower_bound", "1 if a pipe that could be busier was not read.", labels,
+            flag(compute_is_lower_bound(device.readings)));
   const Odometer::Totals& totals = odometer.totals(device);
   out.add(prefix + "_up_seconds_total", "Time in which it answered.", labels, totals.up.count());
-  for (const auto [figure, used, measured] : std::views::zip(Odometer::figures, totals.used, totals.measured)) {
+  for (const auto [figure, used, measured] :
+       std::views::zip(Odometer::figures, totals.used, totals.measured)) {
     if (measured <= Seconds::zero()) continue;
-    out.add(fmt::format("{}_{}_seconds_total", prefix, figure.name), "The ratio's integral over time.", labels, used.count());
-    out.add(fmt::format("{}_{}_measured_seconds_total", prefix, figure.name), "Time in which the ratio was read.", labels, measured.count());
+    out.add(fmt::format("{}_{}_seconds_total", prefix, figure.name), "The ratio's integral over time.",
+            labels, used.count());
+    out.add(fmt::format("{}_{}_measured_seconds_total", prefix, figure.name),
+            "Time in which the ratio was read.", labels, measured.count());
   }
 }
 
 void add_gpu(Exposition& out, const Gpu& gpu, const LabelSet& node, const Odometer& odometer) {
   const LabelSet labels = with_device(node, gpu);
   add_device(out, "gpusol_gpu", gpu, labels, odometer);
-  out.add("gpusol_gpu_up", "0 if the GPU is lost, or its driver does not answer.", labels, flag(gpu.state == GpuState::Ok));
+  out.add("gpusol_gpu_up", "0 if the GPU is lost, or its driver does not answer.", labels,
+          flag(gpu.state == GpuState::Ok));
   if (const Reading mask = gpu.readings.throttle) {
     for (const auto bit : named_throttle_bits)
-      out.add("gpusol_gpu_throttled", "1 while that reason lowers the clock.", labels.with("reason", throttle_name(bit)), flag((static_cast<std::uint64_t>(*mask) & bit) != 0));
+      out.add("gpusol_gpu_throttled", "1 while that reason lowers the clock.",
+              labels.with("reason", throttle_name(bit)),
+              flag((static_cast<std::uint64_t>(*mask) & bit) != 0));
   }
-  for (const Slice& slice : gpu.slices) add_device(out, "gpusol_slice", slice, with_device(node, gpu, &slice), odometer);
+  for (const Slice& slice : gpu.slices)
+    add_device(out, "gpusol_slice", slice, with_device(node, gpu, &slice), odometer);
 }
 
 void add_allocations(Exposition& out, const Frame& frame, const LabelSet& node) {
@@ -71,16 +85,21 @@ void add_allocations(Exposition& out, const Frame& frame, const LabelSet& node) 
   std::map<std::string, std::map<std::string, Share>> devices;
   for (const Usage& usage : usage_by(Grouping::Process, frame)) {
     const Gpu& gpu = **usage.gpus.begin();
-    Share& share = devices[usage.instance_id ? slice_id(gpu.id, *usage.instance_id) : gpu.id][usage.processes.front()->workload];
-    share = {share.busy_pct + usage.busy_pct, share.compute_pct + usage.compute_sol_pct, share.memory_pct + usage.memory_sol_pct,
-             share.memory_bytes + usage.gpu_memory_bytes};
+    Share& share = devices[usage.instance_id ? slice_id(gpu.id, *usage.instance_id) : gpu.id]
+                          [usage.processes.front()->workload];
+    share = {share.busy_pct + usage.busy_pct, share.compute_pct + usage.compute_sol_pct,
+             share.memory_pct + usage.memory_sol_pct, share.memory_bytes + usage.gpu_memory_bytes};
   }
   for (const auto& [device, shares] : devices) {
     for (const auto& [workload, share] : shares) {
       const LabelSet labels = with_device(with_workload(node, frame, workload), frame, device);
-      const auto add = [&](std::string_view key, std::string_view help, Reading value) { out.add_keyed("gpusol_workload_gpu", key, help, labels, value); };
-      constexpr std::string_view part = "The workload's part of the device's figure. On a shared device it is an estimate, by busy time.";
-      add("allocated_pct", "1 for a device that the workload has to itself, and 1/N for one that N share.", 100 / static_cast<double>(shares.size()));
+      const auto add = [&](std::string_view key, std::string_view help, Reading value) {
+        out.add_keyed("gpusol_workload_gpu", key, help, labels, value);
+      };
+      constexpr std::string_view part =
+          "The workload's part of the device's figure. On a shared device it is an estimate, by busy time.";
+      add("allocated_pct", "1 for a device that the workload has to itself, and 1/N for one that N share.",
+          100 / static_cast<double>(shares.size()));
       add("busy_pct", part, share.busy_pct);
       add("sol_compute_pct", part, share.compute_pct);
       add("sol_memory_pct", part, share.memory_pct);
@@ -89,16 +108,21 @@ void add_allocations(Exposition& out, const Frame& frame, const LabelSet& node) 
   }
 }
 
-void add_server(Exposition& out, const Server& server, const LabelSet& labels, std::span<const ServerCeiling> ceilings) {
+void add_server(Exposition& out, const Server& server, const LabelSet& labels,
+                std::span<const ServerCeiling> ceilings) {
   out.add("gpusol_server_up", "0 if its metrics cannot be read.", labels, flag(server.problem.empty()));
   out.add_all("gpusol_server", server_metrics, server.readings, labels);
   const auto ceiling = std::ranges::find(ceilings, server.id, &ServerCeiling::server);
   if (ceiling == ceilings.end() || !server.problem.empty()) return;
-  out.add_keyed("gpusol_server", "mfu_pct", "The arithmetic that its tokens need, as a share of the peak.", labels, ceiling->mfu_pct);
-  out.add_keyed("gpusol_server", "mbu_pct", "The memory traffic that its tokens need, as a share of the peak.", labels, ceiling->mbu_pct);
-  for (const auto& [batch, levels] : {std::pair{"observed", &ceiling->at_concurrency}, {"full", &ceiling->at_full_batch}}) {
+  out.add_keyed("gpusol_server", "mfu_pct", "The arithmetic that its tokens need, as a share of the peak.",
+                labels, ceiling->mfu_pct);
+  out.add_keyed("gpusol_server", "mbu_pct",
+                "The memory traffic that its tokens need, as a share of the peak.", labels, ceiling->mbu_pct);
+  for (const auto& [batch, levels] :
+       {std::pair{"observed", &ceiling->at_concurrency}, {"full", &ceiling->at_full_batch}}) {
     if (!*levels) continue;
-    for (const auto& [level, estimate] : {std::pair{"attainable", &(*levels)->attainable}, {"typical", &(*levels)->typical}}) {
+    for (const auto& [level, estimate] :
+         {std::pair{"attainable", &(*levels)->attainable}, {"typical", &(*levels)->typical}}) {
       out.add("gpusol_server_ceiling_tokens_per_second", "An estimate of the output that it could reach.",
               labels.with("batch", batch).with("level", level), estimate->output_tokens_per_s);
     }
@@ -107,24 +131,36 @@ void add_server(Exposition& out, const Server& server, const LabelSet& labels, s
 
 }  // namespace
 
-void add_frame_series(Exposition& out, const Frame& frame, const Odometer& odometer, std::span<const Finding> findings,
-                      std::span<const ServerCeiling> ceilings) {
+void add_frame_series(Exposition& out, const Frame& frame, const Odometer& odometer,
+                      std::span<const Finding> findings, std::span<const ServerCeiling> ceilings) {
   const LabelSet node = LabelSet{}.with("node", frame.node);
   for (const Gpu& gpu : frame.gpus) add_gpu(out, gpu, node, odometer);
   out.add_all("gpusol_host", host_metrics, frame.host, node);
-  for (const Workload& workload : frame.workloads) out.add_all("gpusol_workload", workload_metrics, workload.readings, with_workload(node, frame, workload.id));
+  for (const Workload& workload : frame.workloads)
+    out.add_all("gpusol_workload", workload_metrics, workload.readings,
+                with_workload(node, frame, workload.id));
   add_allocations(out, frame, node);
   for (const Server& server : frame.servers)
-    add_server(out, server, with_workload(node, frame, server.workload).with("server", server.id).with("engine", server.engine).with("model", server.model_name), ceilings);
+    add_server(out, server,
+               with_workload(node, frame, server.workload)
+                   .with("server", server.id)
+                   .with("engine", server.engine)
+                   .with("model", server.model_name),
+               ceilings);
   for (const Finding& finding : findings) {
-    const LabelSet labels = node.with("finding", finding.id).with("severity", severity_names.at(std::to_underlying(finding.severity)))
-                                .with("sure", finding.sure ? "true" : "false").with("cause", finding.cause).with("server", finding.server);
+    const LabelSet labels = node.with("finding", finding.id)
+                                .with("severity", severity_names.at(std::to_underlying(finding.severity)))
+                                .with("sure", finding.sure ? "true" : "false")
+                                .with("cause", finding.cause)
+                                .with("server", finding.server);
     constexpr std::string_view help = "1 while the finding holds over the last minute.";
-    for (const std::string& gpu : finding.gpus) out.add("gpusol_finding", help, with_device(labels, frame, gpu), 1.0);
+    for (const std::string& gpu : finding.gpus)
+      out.add("gpusol_finding", help, with_device(labels, frame, gpu), 1.0);
     if (finding.gpus.empty()) out.add("gpusol_finding", help, labels, 1.0);
   }
   for (const SourceStatus& source : frame.sources)
-    out.add("gpusol_source_up", "0 if a source of figures has a fault. `gpusol status` gives the cause.", node.with("source", source.name), flag(!source.is_fault()));
+    out.add("gpusol_source_up", "0 if a source of figures has a fault. `gpusol status` gives the cause.",
+            node.with("source", source.name), flag(!source.is_fault()));
 }
 
 }  // namespace gpusol::prometheus

@@ -8,14 +8,16 @@
 namespace gpusol::prometheus {
 
 /// gpusol's own series for the frame that `odometer` had last. docs/agent.md lists them.
-void add_frame_series(Exposition& out, const Frame& frame, const Odometer& odometer, std::span<const Finding> findings,
-                      std::span<const ServerCeiling> ceilings);
+void add_frame_series(Exposition& out, const Frame& frame, const Odometer& odometer,
+                      std::span<const Finding> findings, std::span<const ServerCeiling> ceilings);
 
 /// Empty for a workload that is no Slurm job.
 inline std::string_view slurm_job_of(const Workload& workload) {
   return workload.scheduler == "slurm" ? std::string_view{workload.id}.substr(workload.id.find('/') + 1) : "";
 }
 
-inline std::string_view pod_of(const Workload& workload) { return workload.scheduler == "kubernetes" ? std::string_view{workload.name} : ""; }
+inline std::string_view pod_of(const Workload& workload) {
+  return workload.scheduler == "kubernetes" ? std::string_view{workload.name} : "";
+}
 
 }  // namespace gpusol::prometheus

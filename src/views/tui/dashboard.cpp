@@ -36,6 +36,7 @@ Element view_of(const Page& page) {
     return page.painter.text(
         {Line{fmt::format(" Reading {}…", source.empty() ? "the GPUs" : source), Ink::Dim}});
   }
+  if (page.choices.view == View::Fleet) return fleet(page);
   if (page.choices.view == View::Processes) return process_table(page, page.height, true);
   return page.choices.view == View::Gpu ? gpu_detail(page) : overview(page);
 }
@@ -44,9 +45,14 @@ Element view_of(const Page& page) {
 
 void Dashboard::settle(const Scene& scene) {
   can_signal_ = scene.is_this_machine;
+  if (!std::exchange(has_begun_, true) && scene.is_fleet) choices_.view = View::Fleet;
   if (scene.now == nullptr) return;
+  has_fleet_ = scene.is_fleet || scene.timeline->node_count() > 1;
   const Frame& frame = scene.now->frame;
   gpu_ids_.assign_range(frame.gpus | std::views::transform(&Gpu::id));
+  if (const auto wanted = std::ranges::find(gpu_ids_, std::exchange(wanted_gpu_, {}));
+      wanted != gpu_ids_.end())
+    choices_.gpu = static_cast<int>(wanted - gpu_ids_.begin());
   choices_.gpu = std::max(0, std::min(choices_.gpu, static_cast<int>(gpu_ids_.size()) - 1));
   // A log's intervals wobble, and must not tip the choice.
   if (choices_.window == 0s) choices_.window = window_from(scene.interval * steps_in_window * 0.8, 0);
@@ -107,6 +113,7 @@ void Dashboard::move(int rows) {
   switch (choices_.view) {
     case View::Overview: choices_.gpu += rows; break;
     case View::Processes: cursor = {.row = cursor.row + rows, .first_shown = cursor.first_shown}; break;
+    case View::Fleet: choices_.fleet.cursor.row += rows; break;
     default: choices_.scroll += rows;
   }
 }
@@ -155,8 +162,31 @@ bool Dashboard::act_on_processes(Target target) {
   return true;
 }
 
+std::optional<Order> Dashboard::act_on_fleet(Target target) {
+  FleetChoices& fleet = choices_.fleet;
+  const bool goes_up =
+      target.action == Action::Back && choices_.view == View::Overview && choices_.processes.filter.empty();
+  if (has_fleet_ && (target.action == Action::ShowFleet || goes_up)) {
+    show(View::Fleet);
+    return Order{};
+  }
+  if (choices_.view != View::Fleet) return std::nullopt;
+  if (target.action == Action::Group) {
+    fleet = {.by_workload = !fleet.by_workload};
+    return Order{};
+  }
+  if (target.action == Action::PickFleetRow &&
+      std::exchange(fleet.cursor.row, target.number) != target.number)
+    return Order{};
+  if (target.action != Action::Open && target.action != Action::PickFleetRow) return std::nullopt;
+  show(View::Overview);
+  wanted_gpu_ = fleet.chosen_gpu;
+  return Order{.action = Action::NextNode, .node = fleet.chosen_node};
+}
+
 Order Dashboard::act(Target target) {
   if (choices_.prompt) return answer_prompt(target, *choices_.prompt);
+  if (auto order = act_on_fleet(target)) return *std::move(order);
   if (act_on_processes(target)) return {};
   ProcessChoices& processes = choices_.processes;
   const int gpu_count = std::max(static_cast<int>(gpu_ids_.size()), 1);

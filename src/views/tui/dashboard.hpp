@@ -9,6 +9,7 @@ struct Order {
   Action action = Action::None;
   Seconds step{};    ///< For Later, which every step in time becomes. One back is negative.
   double place = 0;  ///< For PickTime: from 0 at the start to 1 at the end.
+  std::string node;  ///< For NextNode: the one to turn to, if not the next.
   Process process;   ///< For SendSignal.
   SignalChoice signal{};
 };
@@ -28,6 +29,7 @@ class Dashboard {
   Order act(Target target);
   Order answer_prompt(Target target, SignalPrompt& prompt);
   bool act_on_processes(Target target);
+  std::optional<Order> act_on_fleet(Target target);
   void type(std::string_view key);
   void move(int rows);
   void show(View view);
@@ -38,7 +40,8 @@ class Dashboard {
   Choices choices_;
   std::vector<std::string> gpu_ids_;
   int page_rows_ = 1;
-  bool can_signal_ = false;
+  bool can_signal_ = false, has_fleet_ = false, has_begun_ = false;
+  std::string wanted_gpu_;  ///< To be chosen, once its node is shown.
 };
 
 }  // namespace gpusol::tui

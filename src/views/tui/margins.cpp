@@ -13,6 +13,12 @@ Line tabs(const Page& page) {
   constexpr std::array actions{Action::ShowOverview, Action::ShowGpu, Action::ShowProcesses,
                                Action::ShowHelp};
   Line line;
+  if (page.scene.is_fleet || (page.scene.timeline != nullptr && page.scene.timeline->node_count() > 1))
+    line.add(Line{" "}
+                 .add(hint(Action::ShowFleet))
+                 .add(" ")
+                 .lead_to({Action::ShowFleet})
+                 .choose(page.choices.view == View::Fleet));
   for (int view = 0; const Action action : actions) {
     line.add(Line{" "}
                  .add(hint(action))
@@ -46,6 +52,10 @@ std::vector<Line> hints_of(const Page& page) {
   };
   if (view == View::Help) {
     add({Action::Down, Action::Up, Action::Back});
+    return hints;
+  }
+  if (view == View::Fleet) {
+    add({Action::Open, Action::Group, Action::Pause});
     return hints;
   }
   if (view == View::Overview) add({Action::Open});

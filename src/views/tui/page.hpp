@@ -8,7 +8,7 @@
 // The views, and the parts that several of them have. Each is a function of the page.
 namespace gpusol::tui {
 
-enum class View : std::uint8_t { Overview, Gpu, Processes, Help };
+enum class View : std::uint8_t { Overview, Gpu, Processes, Help, Fleet };
 
 /// A cursor in a list whose rows move.
 struct RowCursor {
@@ -26,6 +26,12 @@ struct ProcessChoices {
   RowCursor cursor;
   std::optional<Process> chosen;  ///< As it was last drawn.
   std::string chosen_gpu;
+};
+
+struct FleetChoices {
+  bool by_workload = false;
+  RowCursor cursor;
+  std::string chosen_node, chosen_gpu;  ///< Of the row that was last drawn under the cursor.
 };
 
 struct SignalChoice {
@@ -48,6 +54,7 @@ struct Choices {
   int scroll = 0;
   Seconds window{};  ///< Of the charts.
   ProcessChoices processes;
+  FleetChoices fleet;
   std::optional<SignalPrompt> prompt;
 };
 
@@ -68,6 +75,7 @@ struct Page {
 
 Element overview(const Page& page);
 Element gpu_detail(const Page& page);
+Element fleet(const Page& page);
 Element help(const Page& page);
 
 Line top_line(const Page& page);

@@ -12,7 +12,8 @@ struct Scene {
   const Remarks* remarks = nullptr;
 
   bool is_this_machine = false;
-  std::string source;  ///< The files, unless it is this machine.
+  bool is_fleet = false;  ///< The screen then opens on the ranking.
+  std::string source;     ///< The files, unless it is this machine.
 
   Seconds interval{};  ///< The usual one between frames.
   bool is_paused = false;

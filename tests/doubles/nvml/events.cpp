@@ -1,4 +1,5 @@
-// A GPU's "xids" is a list that a test may extend. As in the driver, only those after the registration are events.
+// A GPU's "xids" is a list that a test may extend. As in the driver, only those after the registration are
+// events.
 
 #include "scenario.hpp"
 
@@ -33,6 +34,8 @@ nvmlReturn_t nvmlEventSetWait_v2(nvmlEventSet_t set, nvmlEventData_t* data, unsi
   const Call call{set->device};
   const auto xids = items(call["xids"]);
   if (set->given >= xids.size()) return NVML_ERROR_TIMEOUT;
-  *data = {.device = set->device, .eventType = nvmlEventTypeXidCriticalError, .eventData = nvml_double::number(xids[set->given++])};
+  *data = {.device = set->device,
+           .eventType = nvmlEventTypeXidCriticalError,
+           .eventData = nvml_double::number(xids[set->given++])};
   return NVML_SUCCESS;
 }

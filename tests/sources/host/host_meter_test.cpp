@@ -35,7 +35,12 @@ FixtureTree::Files machine_at(int n) {
           {"proc/diskstats", disks},
           {"proc/self/mountstats", nfs + nfs},
           {"sys/class/net/eth0/device", ""},
+          {"sys/class/net/eth0/speed", "1000\n"},
+          {"sys/class/net/bond0/speed", "1000\n"},
           {"sys/class/net/ib0/device", ""},
+          {port + "../link_layer", "InfiniBand\n"},
+          {port + "../state", "4: ACTIVE\n"},
+          {port + "../rate", "200 Gb/sec (4X HDR)\n"},
           {port + "port_rcv_data", std::to_string(5000 * n)},
           {port + "port_xmit_data", std::to_string(50 * n)}};
 }
@@ -50,6 +55,8 @@ struct Host : testing::Test {
     return meter.read(2s);
   }
 };
+
+TEST_F(Host, AddsTheSpeedsOfPhysicalLinks) { EXPECT_EQ(first.link_bytes_per_s, Reading{201e9 / 8}); }
 
 TEST_F(Host, HasNoRatesBeforeASecondReading) {
   EXPECT_EQ(first.cpu_used_cores, Missing::WarmingUp);

@@ -107,7 +107,8 @@ TEST_F(Workloads, APodIsNamedByTheKubeletsLogs) {
               {"log/containers/web-0_ml_side-car-" + std::string(64, 'd') + ".log", ""},
               {"log/containers/web-0_ml_llm-server-" + container_id + ".log", ""}});
   const auto pods = sample({50, 51}).workloads;
-  EXPECT_EQ(pods.at(0).name_space + ' ' + pods.at(0).name + ' ' + pods.at(0).container, "ml web-0 llm-server");
+  EXPECT_EQ(pods.at(0).name_space + ' ' + pods.at(0).name + ' ' + pods.at(0).container,
+            "ml web-0 llm-server");
   EXPECT_EQ(pods.at(1).name, "");
 }
 

@@ -1,0 +1,116 @@
+"""`plan --prometheus` on a real VictoriaMetrics, beside its own queries made bare."""
+
+import json
+import math
+import os
+import random
+import re
+import shutil
+import subprocess
+import time
+import urllib.parse
+from collections.abc import Iterator
+from datetime import datetime
+from pathlib import Path
+
+from measure import GPUSOL, MB, Result
+from metric_stores import Series, fetch, victoria_metrics
+
+GPUS = 1024
+START = 1_767_571_200
+DAY_S = 86_400
+TIMES = range(START + 30, START + 14 * DAY_S, 60)
+
+
+def fleet() -> Iterator[Series]:
+    """dcgm-exporter's series, scraped each minute. Each GPU has a pod of its own, which is the most to keep apart."""
+    chance = random.Random(8)
+    busy = [
+        [
+            round((20 + 15 * math.sin(2 * math.pi * second / DAY_S)) * chance.uniform(0.5, 1.5))
+            for second in TIMES
+        ]
+        for _ in range(7)
+    ]
+    used = [[chance.randint(20_000, 60_000) for _ in TIMES] for _ in range(7)]
+    free = [[81_000 - value for value in values] for values in used]
+    for gpu in range(GPUS):
+        labels = {
+            "UUID": f"GPU-{gpu:08x}-1111-2222-3333-444444444444",
+            "gpu": str(gpu % 8),
+            "Hostname": f"node-{gpu // 8}",
+        }
+        labels |= {
+            "modelName": "NVIDIA H100 80GB HBM3",
+            "namespace": f"team-{gpu % 16}",
+            "pod": f"work{gpu}",
+            "part": str(gpu % 4),
+        }
+        for name, values in (("GPU_UTIL", busy), ("FB_USED", used), ("FB_FREE", free)):
+            yield {"__name__": f"DCGM_FI_DEV_{name}"} | labels, TIMES, values[gpu % 7]
+
+
+def planned(url: str, folder: Path, selector: str, gpus: int) -> tuple[float, int, str]:
+    """Seconds, peak bytes, and the log of its queries."""
+    command = [
+        GPUSOL,
+        "plan",
+        "--json",
+        "--prometheus",
+        url,
+        "--select",
+        selector,
+        "--from",
+        str(START),
+        "--to",
+        str(TIMES.stop),
+    ]
+    start = time.perf_counter()
+    with (folder / "plan.json").open("w") as out, (folder / "log").open("w") as log:
+        process = subprocess.Popen([*command, "--log-level", "debug"], stdout=out, stderr=log)
+        peak = 0
+        while os.waitid(os.P_PID, process.pid, os.WEXITED | os.WNOHANG | os.WNOWAIT) is None:
+            peak = max(
+                [
+                    peak,
+                    *map(int, re.findall(r"VmHWM:\s+(\d+)", Path(f"/proc/{process.pid}/status").read_text())),
+                ]
+            )
+            time.sleep(0.02)
+        process.wait()
+    seconds = time.perf_counter() - start
+    if len(json.loads((folder / "plan.json").read_text())["workloads"]) != gpus:
+        raise RuntimeError("the plan lacks workloads")
+    return seconds, 1024 * peak, (folder / "log").read_text()
+
+
+def bare_seconds(url: str, log: str) -> float:
+    start = time.perf_counter()
+    for first, count, text in re.findall(r"query from (\S+) for (\d+) steps: (.*)", log):
+        begin = datetime.fromisoformat(first).timestamp()
+        fetch(
+            f"{url}/api/v1/query_range?"
+            + urllib.parse.urlencode(
+                {"query": text, "start": begin, "end": begin + 300 * (int(count) - 1), "step": 300}
+            )
+        )
+    return time.perf_counter() - start
+
+
+def plan(folder: Path) -> Iterator[Result]:
+    if not shutil.which("victoria-metrics"):
+        print("plan is skipped: VictoriaMetrics is not installed")
+        return
+    with victoria_metrics(folder, fleet()) as url:
+        planned(url, folder, '{part="0"}', GPUS // 4)  # The engine settles.
+        small, _, _ = planned(url, folder, '{part="0"}', GPUS // 4)
+        seconds, peak, log = planned(url, folder, "{}", GPUS)
+        bare = bare_seconds(url, log)
+    yield Result(
+        "plan time / its bare queries'",
+        seconds / bare,
+        1.5,
+        f"{seconds:.1f} against {bare:.1f} s, for {GPUS} GPUs",
+    )
+    yield Result("plan MB", peak / MB, 100, "at its peak")
+    yield Result("plan time, 4 times the fleet", seconds / small, 4, f"{small:.1f} s for {GPUS // 4} GPUs")

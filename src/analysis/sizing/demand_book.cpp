@@ -1,0 +1,333 @@
+#include "analysis/sizing/demand_book.hpp"
+
+#include <ranges>
+
+#include "analysis/ceiling/server_ceiling.hpp"
+#include "analysis/sizing/naming.hpp"
+#include "model/catalogue.hpp"
+
+namespace gpusol::sizing {
+namespace {
+
+// Every published result reaches this much of the typical rate at full batch.
+constexpr double safe_share_of_typical = 0.6;
+constexpr double idle_busy_pct = 1;
+
+/// A period's maximum. A frame that stands alone has only its reading.
+template <class Readings>
+Reading highest(const Frame& period, Subject subject, std::string_view id, const auto& metrics,
+                const Readings& readings, Reading Readings::* field) {
+  const Rolled* rolled = find_rolled(period, subject, id);
+  if (rolled == nullptr) return readings.*field;
+  return rolled->columns[std::ranges::find(metrics, field, &Metric<Readings>::field) - metrics.begin()].max();
+}
+
+double presence_of(const Frame& period, const Workload& workload) {
+  const Rolled* rolled = find_rolled(period, Subject::Workload, workload.id);
+  const double share =
+      rolled != nullptr ? rolled->columns[workload_metrics.size()].covered() / period.interval : 1;
+  return share > 0 && share < 0.99 ? share : 1;
+}
+
+double down_share(const Frame& period, const Gpu& gpu) {
+  const Rolled* rolled = find_rolled(period, Subject::Gpu, gpu.id);
+  if (rolled != nullptr) return 1 - (rolled->columns[gpu_metrics.size()].mean().value_or(100) / 100);
+  return gpu.state == GpuState::Ok ? 0 : 1;
+}
+
+Reading larger(Reading left, Reading right) {
+  return left && right ? std::max(*left, *right) : left.or_else(right);
+}
+
+Reading full_rate_of(const Frame& period, const Server& server, const Thresholds& limits) {
+  if (server.typical_tokens_per_s || !server.settings.model) return server.typical_tokens_per_s;
+  ServerTrace trace;
+  trace.add(period, server, limits, 16);
+  const auto full = ceiling_of(trace, trace.whole, limits).at_full_batch;
+  return full ? Reading{full->typical.output_tokens_per_s} : Reading{};
+}
+
+struct GpuLoad {
+  Reading share;
+  Basis basis = Basis::Busy;
+};
+
+// The cache alone says too little: a server with short requests is full long before its cache is.
+GpuLoad load_of(const Frame& period, const Gpu& gpu, std::span<const Reading> server_shares) {
+  const GpuReadings& r = gpu.readings;
+  GpuLoad load{r.sm_active_pct.or_else(r.busy_pct).times(0.01),
+               r.sm_active_pct ? Basis::SmActive : Basis::Busy};
+  Reading by_servers = 0.0;
+  Reading cache;
+  bool has_server = false;
+  for (const auto [server, share] : std::views::zip(period.servers, server_shares)) {
+    if (!std::ranges::contains(server.gpus, gpu.id)) continue;
+    has_server = true;
+    by_servers = by_servers + share;
+    cache = larger(cache, server.readings.kv_cache_pct.times(0.01));
+  }
+  if (has_server && by_servers) load = {std::min(1.0, *by_servers), Basis::Server};
+  if (load.share) load.share = larger(load.share, cache);
+  return load;
+}
+
+}  // namespace
+
+/// One period of one node, as it is entered.
+class DemandBook::Entry {
+ public:
+  Entry(DemandBook& book, const Frame& period, Node& node, Slot first, Slot end)
+      : book_{&book}, period_{&period}, node_{&node}, first_{first}, end_{end} {}
+
+  void enter() {
+    const Frame& period = *period_;
+    std::unordered_map<std::string, Demand*> groups;
+    for (const Workload& workload : period.workloads | std::views::filter([this](const Workload&) {
+                                      return book_->by_ != GroupBy::Node;
+                                    })) {
+      const auto known = node_->groups.find(workload.id);
+      Demand* group = groups[workload.id] =
+          known != node_->groups.end() ? known->second : &book_->group_of(period, workload);
+      members_.emplace_back(&workload, group, presence_of(period, workload));
+      node_->has_workloads = node_->has_workloads || !workload.gpus.empty();
+    }
+    node_->groups = std::move(groups);
+    for (const Server& server : period.servers) {
+      const Reading full = full_rate_of(period, server, book_->limits_);
+      server_shares_.push_back(full.value_or(0) > 0 ? server.readings.output_tokens_per_s.times(
+                                                          1 / (safe_share_of_typical * *full))
+                                                    : Reading{});
+    }
+    for (const Gpu& gpu : period.gpus) enter_gpu(gpu);
+    for (const Member& member : members_) enter_member(member);
+    for (const Server& server : period.servers) enter_server(server);
+    if (machine_ != nullptr) enter_machine();
+    for (const auto& [group, gpus] : gpus_) {
+      put(*group, Nodes, 1.0);
+      put_limit(*group, NetworkLimit, period.host.link_bytes_per_s.times(1e-6));
+      group->first = std::min(group->first, first_);
+      group->end = std::max(group->end, end_);
+      group->resolution = std::max(group->resolution, Seconds{(end_ - first_) * slot_length});
+      // A node that comes back with the same work had a gap, and not a rest.
+      const auto before = std::ranges::find(node_->last_gpus, group, &std::pair<Demand*, double>::first);
+      for (Slot slot = node_->end; before != node_->last_gpus.end() && slot < first_; ++slot)
+        group->channels[AbsentGpus].add(slot, before->second);
+    }
+    node_->last_gpus = std::move(gpus_);
+  }
+
+ private:
+  struct Member {
+    const Workload* workload;
+    Demand* group;
+    double presence;
+  };
+
+  void put(Demand& group, Channel channel, Reading value) const {
+    for (Slot slot = first_; value && slot < end_; ++slot) group.channels.at(channel).add(slot, *value);
+  }
+
+  void put_limit(Demand& group, Channel channel, Reading limit) const {
+    put(group, channel, limit);
+    if (!limit) group.unknown_limits.insert(channel);
+  }
+
+  void put_use(Demand& group, Channel channel, Reading used, Channel limit_channel, Reading limit) const {
+    put(group, channel, used);
+    if (used) put_limit(group, limit_channel, limit);
+  }
+
+  double& gpus_of(Demand& group) {
+    const auto known = std::ranges::find(gpus_, &group, &std::pair<Demand*, double>::first);
+    return (known != gpus_.end() ? *known : gpus_.emplace_back(&group, 0)).second;
+  }
+
+  Demand& machine() { return *(machine_ = machine_ != nullptr ? machine_ : &book_->machine_of(*period_)); }
+
+  void enter_gpu(const Gpu& gpu) {
+    const auto holds = [&](const Member& member) {
+      return std::ranges::contains(member.workload->gpus, gpu.id);
+    };
+    double presence = 0;
+    for (const Member& member : members_ | std::views::filter(holds)) presence += member.presence;
+    if (presence == 0) enter_share(machine(), gpu, {1, 1, 1}, nullptr);
+    for (const Member& member : members_ | std::views::filter(holds)) {
+      const double sharers = std::max(1.0, presence);
+      enter_share(*member.group, gpu, {member.presence / sharers, member.presence / presence, sharers},
+                  member.workload);
+    }
+  }
+
+  struct Share {
+    double of_time, of_load, sharers;
+  };
+
+  void enter_share(Demand& group, const Gpu& gpu, const Share& share, const Workload* holder) {
+    const GpuReadings& r = gpu.readings;
+    const GpuLoad load = load_of(*period_, gpu, server_shares_);
+    const Reading memory =
+        highest(*period_, Subject::Gpu, gpu.id, gpu_metrics, r, &GpuReadings::memory_used_bytes);
+    // Older exporters leave out the driver's reserve, which no workload can have anyway.
+    const Reading size = r.memory_total_bytes.or_else(r.memory_used_bytes + r.memory_free_bytes);
+    const double weight = share.of_time * static_cast<double>(end_ - first_);
+    gpus_of(group) += share.of_time;
+    if (group.gpu_name.empty()) group.gpu_name = gpu.name;
+    if (share.sharers > 1.2) group.shared_gpu_slots += weight;
+    put(group, Gpus, share.of_time);
+    if (const double down = down_share(*period_, gpu); down > 0) put(group, DownGpus, down * share.of_time);
+    put_use(group, GpuMemory, memory.times(1 / share.sharers / gibibyte), GpuMemorySize,
+            size.times(1 / share.sharers / gibibyte));
+    if (!load.share) {
+      put(group, UnreadGpus, share.of_time);
+      node_->idle.erase(gpu.id);
+      return;
+    }
+    const bool works = r.busy_pct.value_or(*load.share * 100) >= idle_busy_pct;
+    const bool holds_memory = memory.value_or(0) > gibibyte;
+    const bool is_idle = !works && (holds_memory || (holder != nullptr && !holder->scheduler.empty()));
+    group.basis_slots.at(std::to_underlying(load.basis)) += weight;
+    put(group, Load, load.share.times(share.of_load));
+    put(group, HeldGpus, works || holds_memory ? share.of_time : 0);
+    put(group, IdleGpus, is_idle ? share.of_time : 0);
+    if (!is_idle) {
+      node_->idle.erase(gpu.id);
+    } else if (share.sharers <= 1.2) {
+      enter_idle(group, gpu, holder);
+    }
+  }
+
+  void enter_idle(Demand& group, const Gpu& gpu, const Workload* holder) {
+    IdleRun& run = node_->idle[gpu.id];
+    if (run.group != &group || node_->end < first_) run = {&group};
+    run.length += end_ - first_;
+    if (run.length * slot_length < Seconds{book_->limits_.idle_s}) return;
+    if (holder == nullptr && book_->by_ == GroupBy::Node) {
+      const auto found = std::ranges::find_if(period_->workloads, [&](const Workload& other) {
+        return std::ranges::contains(other.gpus, gpu.id);
+      });
+      holder = found != period_->workloads.end() ? &*found : nullptr;
+    }
+    std::string owner = "GPU " + (gpu.index ? std::to_string(*gpu.index) : gpu.id);
+    if (holder != nullptr)
+      owner =
+          holder->user.empty() ? name_group(GroupBy::Workload, period_->node, *holder).name : holder->user;
+    group.idle_hours[owner] +=
+        static_cast<double>(run.length - std::exchange(run.counted, run.length)) * slot_hours;
+    group.longest_idle = std::max(group.longest_idle, run.length);
+  }
+
+  void enter_member(const Member& member) {
+    Demand& group = *member.group;
+    const Workload& workload = *member.workload;
+    const WorkloadReadings& r = workload.readings;
+    const Reading memory = highest(*period_, Subject::Workload, workload.id, workload_metrics, r,
+                                   &WorkloadReadings::memory_used_bytes);
+    gpus_of(group);
+    put(group, Members, member.presence);
+    put_use(group, Cpu, r.cpu_used_cores.times(member.presence), CpuLimit,
+            r.cpu_allocated_cores.times(member.presence));
+    put_use(group, Memory, memory.times(member.presence / gibibyte), MemoryLimit,
+            r.memory_allocated_bytes.times(member.presence / gibibyte));
+    put(group, Network, larger(r.rx_bytes_per_s, r.tx_bytes_per_s).times(member.presence * 1e-6));
+    put(group, Storage, (r.read_bytes_per_s + r.write_bytes_per_s).times(member.presence * 1e-6));
+    if (memory && r.memory_allocated_bytes.value_or(0) > 0)
+      group.fullest_memory_share = std::max(group.fullest_memory_share, *memory / *r.memory_allocated_bytes);
+    if (group.object.starts_with("deployment/") || group.object.starts_with("statefulset/"))
+      group.replica_gpus = std::max(group.replica_gpus, static_cast<double>(workload.gpus.size()));
+    if (period_->job && period_->job->workload == workload.id)
+      group.has_ended = period_->job->exit_code.has_value();
+  }
+
+  void enter_server(const Server& server) {
+    const auto member = std::ranges::find_if(members_, [&](const Member& other) {
+      return other.workload->id == server.workload ||
+             std::ranges::find_first_of(other.workload->gpus, server.gpus) != other.workload->gpus.end();
+    });
+    if (member == members_.end() && (machine_ == nullptr || server.gpus.empty())) return;
+    Demand& group = member != members_.end() ? *member->group : *machine_;
+    const ServerReadings& r = server.readings;
+    group.has_server = true;
+    group.replica_gpus = std::max(group.replica_gpus, server.settings.tensor_parallel.value_or(1) *
+                                                          server.settings.pipeline_parallel.value_or(1));
+    const auto put_mean = [&](Channel sum, Channel count, Reading value) {
+      put(group, sum, value);
+      put(group, count, value.times(0) + 1.0);
+    };
+    put_mean(Cache, CacheServers,
+             highest(*period_, Subject::Server, server.id, server_metrics, r, &ServerReadings::kv_cache_pct));
+    put_mean(FirstToken, FirstTokenServers, r.time_to_first_token_s);
+    put_mean(PerToken, PerTokenServers, r.time_per_token_s);
+    put(group, Tokens, r.output_tokens_per_s);
+    if (r.waiting_requests.value_or(0) >= 1 || r.preemptions_per_s.value_or(0) > 0 ||
+        r.paused_requests.value_or(0) > 0)
+      put(group, Queues, 1.0);
+  }
+
+  void enter_machine() {
+    const HostReadings& r = period_->host;
+    const Reading memory =
+        highest(*period_, Subject::Host, "", host_metrics, r, &HostReadings::memory_used_bytes);
+    put_use(*machine_, Cpu, r.cpu_used_cores, CpuLimit, r.cpu_total_cores);
+    put_use(*machine_, Memory, memory.times(1 / gibibyte), MemoryLimit,
+            r.memory_total_bytes.times(1 / gibibyte));
+    put(*machine_, Network, larger(r.rx_bytes_per_s, r.tx_bytes_per_s).times(1e-6));
+    put(*machine_, Storage, (r.read_bytes_per_s + r.write_bytes_per_s).times(1e-6));
+  }
+
+  DemandBook* book_;
+  const Frame* period_;
+  Node* node_;
+  Slot first_, end_;
+  std::vector<Member> members_;
+  std::vector<Reading> server_shares_;  ///< Of what each can safely serve.
+  std::vector<std::pair<Demand*, double>> gpus_;
+  Demand* machine_ = nullptr;
+};
+
+Demand& DemandBook::group_of(const Frame& period, const Workload& workload) {
+  Demand named = name_group(by_, period.node, workload);
+  const std::string key = "workload " + named.name;
+  return groups_.try_emplace(key, std::move(named)).first->second;
+}
+
+Demand& DemandBook::machine_of(const Frame& period) {
+  const auto [entry, is_new] = groups_.try_emplace("node " + period.node);
+  entry->second.is_machine = true;
+  if (is_new) entry->second.name = period.node.empty() ? "all GPUs" : period.node;
+  return entry->second;
+}
+
+void DemandBook::add_period(const Frame& period) {
+  const double end = Seconds{period.time.time_since_epoch()} / slot_length;
+  const double length = period.interval / slot_length;
+  const Slot count = std::clamp<Slot>(std::llround(length), 1, 7 * slots_per_day);
+  const Slot last = count > 1 ? std::llround(end) - 1 : static_cast<Slot>(std::floor(end - (length / 2)));
+  Node& node = nodes_[period.node];
+  // Samples come a little early or late, which must make neither gaps nor overlaps.
+  const bool follows_on = node.end > 0 && length >= 1.4 && last - count <= node.end;
+  const Slot first = std::max(node.end, follows_on ? node.end : last - count + 1);
+  if (first > last) return;
+  if (end_ > 0 && std::abs(first - first_) > most_slots) {
+    is_cut_short_ = true;
+    return;
+  }
+  is_dated_ = period.clock == Clock::Utc;
+  first_ = std::min(first_, first);
+  end_ = std::max(end_, last + 1);
+  Entry{*this, period, node, first, last + 1}.enter();
+  node.end = last + 1;
+}
+
+void DemandBook::finish() {
+  slicer_.finish();
+  for (Demand& group : groups_ | std::views::values) std::ranges::for_each(group.channels, &Series::finish);
+  for (const auto& [name, node] : nodes_) {
+    const auto rest = node.has_workloads ? groups_.extract("node " + name) : decltype(groups_)::node_type{};
+    if (!rest) continue;
+    for (Slot slot = rest.mapped().first; slot < rest.mapped().end; ++slot)
+      unallocated_gpu_hours_ += rest.mapped().at(Gpus, slot).value_or(0) * slot_hours;
+  }
+  nodes_.clear();
+}
+
+}  // namespace gpusol::sizing

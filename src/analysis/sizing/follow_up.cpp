@@ -1,0 +1,141 @@
+#include "analysis/sizing/follow_up.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <ranges>
+
+#include "analysis/sizing/rules.hpp"
+#include "model/figures.hpp"
+
+namespace gpusol::sizing {
+namespace {
+
+constexpr double hold_latency = 1.1, bad_latency = 1.2, hold_throughput = 0.9;
+constexpr double hold_share = 0.8, bad_share = 0.9;
+
+class Judge {
+ public:
+  Judge(const Expectation& expected, const Demand& demand, Slot planned_at, const PlanOptions& options)
+      : expected_{&expected},
+        demand_{&demand},
+        options_{&options},
+        result_{.name = expected.name, .decision = Decision::GoOn, .before = expected.service} {
+    for (std::size_t id = 0; id < ResourceCount; ++id) find_step(static_cast<ResourceId>(id), planned_at);
+  }
+
+  FollowUp judge() {
+    if (step_ == 0) {
+      say(Decision::Hold, "No allocation has changed since the plan");
+      return result_;
+    }
+    result_.step_at = start_of(step_);
+    result_.after = service_of(*demand_, step_);
+    const auto seen = static_cast<Slot>(since(curve_of(*demand_, Nodes), step_).size());
+    if (seen < slots_per_day)
+      say(Decision::Hold,
+          fmt::format("There are {} of data since the step. Wait for a whole day, with its peak",
+                      duration(seen * slot_length)));
+    if (options_->is_partial) say(Decision::Hold, "The source's answer was partial");
+    for (std::size_t id = 0; id < ResourceCount; ++id) judge_headroom(static_cast<ResourceId>(id));
+    judge_service();
+    if (result_.decision != Decision::GoOn) result_.next_sizes = {};
+    if (result_.reasons.empty()) {
+      result_.reasons.emplace_back(
+          result_.after.tokens_per_s
+              ? "Throughput, latency and headroom have held"
+              : "Headroom has held. No server was seen, so check throughput and latency yourself");
+    }
+    return result_;
+  }
+
+ private:
+  void say(Decision decision, std::string reason) {
+    result_.decision = std::max(result_.decision, decision);
+    result_.reasons.push_back(std::move(reason));
+  }
+
+  // The step is where the allocation last was other than it is now.
+  void find_step(ResourceId id, Slot planned_at) {
+    const Use& use = uses_.at(id) = use_of(*demand_, id, *options_);
+    const CurveView sizes = since(use.allocated, planned_at);
+    const Reading now = result_.allocated.at(id) = current_size(sizes, false);
+    const Reading before = expected_->allocated.at(id);
+    if (!now || !before || std::abs(*now - *before) < 0.01 * *before) return;
+    const auto earlier = std::ranges::find_last_if(sizes, [&](const Point& size) {
+      return *now < *before ? size.value > *now * 1.01 : size.value == *before;
+    });
+    step_ = std::max(step_, earlier.empty() ? sizes.front().slot : earlier.front().slot + 1);
+    if (const Reading target = expected_->targets.at(id); target && *target < *now) {
+      Resource rest{.allocated = now, .target = target};
+      add_steps(rest, id == GpuResource ? demand_->replica_gpus : 0.1);
+      if (!rest.steps.empty()) result_.next_sizes.at(id) = rest.steps.front();
+    }
+  }
+
+  void judge_headroom(ResourceId id) {
+    const Use& use = uses_.at(id);
+    const bool is_memory = id == MemoryResource || id == GpuMemoryResource;
+    const bool is_serving = expected_->kind == Kind::Serving;
+    // Training is meant to fill its GPUs, and a server its GPUs' memory.
+    if ((id == GpuResource && !is_serving) || (id == GpuMemoryResource && use.unit == "GiB")) return;
+    const Reading used = quantile_of(since(use.used, step_), is_memory ? 1 : 0.95);
+    const double share = used.value_or(0) / result_.allocated.at(id).value_or(INFINITY);
+    if (id == GpuResource && !used) say(Decision::Hold, "The load since the step is not known");
+    if (share <= (is_memory ? 1 / headroom : hold_share)) return;
+    say(share > bad_share ? Decision::RollBack : Decision::Hold,
+        fmt::format("{}: the {} is {} of the allocation", resource_titles.at(id),
+                    is_memory ? "maximum" : "p95", percent(100 * share)));
+  }
+
+  void judge_service() {
+    const auto& [before, after] = std::tie(result_.before, result_.after);
+    const auto ratio = [&](Reading Service::* field) {
+      return (after.*field).times(1 / (before.*field).value_or(0)).value_or(1);
+    };
+    for (const auto& [name, field] : {std::pair{"The time to the first token", &Service::first_token_s},
+                                      {"The time per token", &Service::per_token_s}}) {
+      if (ratio(field) > hold_latency)
+        say(ratio(field) > bad_latency ? Decision::RollBack : Decision::Hold,
+            fmt::format("{} is up by {}", name, percent(100 * (ratio(field) - 1))));
+    }
+    if (after.queue_pct.value_or(0) > before.queue_pct.value_or(0) + 1)
+      say(Decision::RollBack,
+          fmt::format("Requests wait or are preempted for {} of the time", percent(after.queue_pct)));
+    if (before.tokens_per_s && !after.tokens_per_s)
+      say(Decision::Hold, "The server's throughput has not been read since the step");
+    if (ratio(&Service::tokens_per_s) < hold_throughput)
+      say(Decision::Hold, fmt::format("Throughput is down by {}. Check whether demand is",
+                                      percent(100 * (1 - ratio(&Service::tokens_per_s)))));
+  }
+
+  const Expectation* expected_;
+  const Demand* demand_;
+  const PlanOptions* options_;
+  FollowUp result_;
+  std::array<Use, ResourceCount> uses_;
+  Slot step_ = 0;
+};
+
+}  // namespace
+
+std::vector<FollowUp> follow_up(const EarlierPlan& earlier, const DemandBook& book,
+                                const PlanOptions& options) {
+  const Slot planned_at = earlier.to.time_since_epoch() / slot_length;
+  const auto groups = book.groups() | std::views::values;
+  std::vector<FollowUp> results;
+  for (const Expectation& expected : earlier.workloads) {
+    const auto demand = std::ranges::find(groups, expected.name, &Demand::name);
+    if (demand != groups.end() && (*demand).end > planned_at) {
+      results.push_back(Judge{expected, *demand, planned_at, options}.judge());
+    } else {
+      results.push_back({.name = expected.name,
+                         .reasons = {"The source has nothing on it since the plan"},
+                         .before = expected.service});
+    }
+  }
+  std::ranges::stable_sort(results, std::greater{}, &FollowUp::decision);
+  return results;
+}
+
+}  // namespace gpusol::sizing

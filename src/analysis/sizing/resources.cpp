@@ -1,0 +1,262 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <ranges>
+#include <utility>
+
+#include "analysis/sizing/rules.hpp"
+#include "model/figures.hpp"
+
+namespace gpusol::sizing {
+namespace {
+
+// A log of three days lacks a few minutes at its ends.
+constexpr Slot least_slots = (3 * slots_per_day) - 6;
+constexpr double over_share = 0.5, under_share = 0.9, server_share = 0.8, least_server_share = 0.6,
+                 training_share = 0.9;
+constexpr double most_queue_pct = 1;
+
+// Sizes are sums of floats, and must not go up a grain for that.
+double round_up(double size, double grain) {
+  return std::round(std::max(1.0, std::ceil((size / grain) - 1e-6)) * grain * 1e6) / 1e6;
+}
+
+class Sizer {
+ public:
+  Sizer(WorkloadPlan& plan, ResourceId id, const Context& context)
+      : plan_{&plan},
+        id_{id},
+        context_{&context},
+        use_{use_of(*plan.demand, id, *context.options)},
+        resource_{&plan.resources.at(id)},
+        is_memory_{id == GpuMemoryResource || id == MemoryResource},
+        is_serving_{plan.kind == Kind::Serving} {}
+
+  void size() {
+    Resource& r = *resource_;
+    const CurveView used = use_.used;
+    r = {.unit = use_.unit,
+         .allocated = current_size(use_.allocated, plan_->has_finished),
+         .mean = mean_of(used),
+         .p50 = quantile_of(used, 0.5),
+         .p95 = quantile_of(used, 0.95),
+         .max = quantile_of(used, 1),
+         .typical_peak = typical_peak(used)};
+    r.remark = why_not_judged();
+    if (!r.remark.empty()) return;
+    const double allocated = *r.allocated;
+    const double need = need_of(used);
+    const double target = round_up(need, grain(need));
+    r.verdict = Verdict::Right;
+    r.target = allocated;
+    if (is_reserved()) {
+      r.remark = "A server takes this memory by design, and there is no figure for the use of its cache";
+    } else if (is_short()) {
+      r.verdict = Verdict::Under;
+      r.steps = {std::max(target, round_up(allocated * 1.001, grain(need)))};
+      r.target = r.steps.back();
+    } else if (*r.p95 < over_share * allocated && target < allocated * 0.999) {
+      cut_to(target, grain(need));
+    } else {
+      r.remark = remark_on_right_size();
+    }
+    backtest();
+  }
+
+ private:
+  // Between the two nearest ranks. By rank alone, it would be the highest for any time under 20 days.
+  [[nodiscard]] Reading typical_peak(CurveView used) const {
+    Curve peaks = daily_peaks(used, context_->calendar);
+    if (peaks.empty()) return {};
+    std::ranges::sort(peaks, {}, &Point::value);
+    const double rank = 0.95 * static_cast<double>(peaks.size() - 1);
+    const auto below = static_cast<std::size_t>(rank);
+    return std::lerp(peaks[below].value, peaks[std::min(below + 1, peaks.size() - 1)].value,
+                     rank - std::floor(rank));
+  }
+
+  [[nodiscard]] double grain(double need) const {
+    if (id_ == GpuResource) return is_serving_ && plan_->demand->is_single ? plan_->demand->replica_gpus : 1;
+    return need >= 5 ? 1 : 0.1;
+  }
+
+  [[nodiscard]] double need_of(CurveView used) const {
+    const Demand& demand = *plan_->demand;
+    double need = std::max(0.5, is_serving_ ? *quantile_of(used, 0.95) / server_share : 0);
+    if (is_memory_) {
+      // Each replica has a limit of its own, and the fullest decides it.
+      const double fullest = id_ == MemoryResource && demand.scheduler == "kubernetes"
+                                 ? std::min(demand.fullest_memory_share, 1.0) * *resource_->allocated
+                                 : 0;
+      return std::max(headroom * std::max(*quantile_of(used, 1), fullest), need);
+    }
+    need = std::max(need, headroom * *typical_peak(used));
+    if (id_ == GpuResource && must_stay_held()) {
+      Curve held = curve_of(demand, HeldGpus);
+      std::erase_if(held, [&](const Point& point) { return point.slot > used.back().slot; });
+      need = std::max(need, quantile_of(held, 1).value_or(0));
+    }
+    return need;
+  }
+
+  // A server's replicas can go with what they hold. Several servers cannot.
+  [[nodiscard]] bool must_stay_held() const { return !is_serving_ || !plan_->demand->is_single; }
+
+  [[nodiscard]] std::string why_not_judged() const {
+    if (use_.used.empty()) return "The source has no figure for its use";
+    if (resource_->allocated.value_or(0) <= 0) {
+      if (id_ == NetworkResource) return "The speed of the link is not known. Give it with --network-limit";
+      return id_ == StorageResource ? "No limit is known. Give one with --storage-limit"
+                                    : "No allocation or size is known";
+    }
+    if (plan_->has_finished || std::cmp_greater_equal(use_.used.size(), least_slots)) return {};
+    return fmt::format("There are {} of data, and a workload that goes on needs 3 days",
+                       duration(static_cast<Slot>(use_.used.size()) * slot_length));
+  }
+
+  [[nodiscard]] bool is_reserved() const {
+    return id_ == GpuMemoryResource && is_serving_ && use_.unit == "GiB";
+  }
+
+  [[nodiscard]] bool is_short() const {
+    const Resource& r = *resource_;
+    const double share =
+        std::max(*r.max / *r.allocated, id_ == MemoryResource && plan_->demand->scheduler == "kubernetes"
+                                            ? plan_->demand->fullest_memory_share
+                                            : 0);
+    return is_memory_ ? share > under_share : is_serving_ && *r.p95 > under_share * *r.allocated;
+  }
+
+  void cut_to(double target, double step_grain) {
+    Resource& r = *resource_;
+    const Demand& demand = *plan_->demand;
+    const bool is_of_gpu = id_ == GpuResource || id_ == GpuMemoryResource;
+    if (context_->options->is_partial) {
+      r.verdict = Verdict::TooLittleData;
+      r.target = {};
+      r.remark =
+          "It looks too large, but the source's answer was partial, and the peak may lie in what is missing";
+    } else if (plan_->service.queue_pct.value_or(0) > most_queue_pct ||
+               service_of(demand, demand.end - slots_per_day).queue_pct.value_or(0) > 0) {
+      r.remark = fmt::format(
+          "No cut, since requests waited or were preempted for {} of the time. `gpusol report` says why",
+          percent(plan_->service.queue_pct));
+    } else if (is_of_gpu && demand.shared_gpu_slots * slot_hours > 0.1 * plan_->gpu_hours) {
+      r.remark = "No cut, since it shares its GPUs, and its part is only an even split";
+    } else {
+      r.verdict = Verdict::Over;
+      r.target = target;
+      add_steps(r, step_grain);
+      if (id_ == GpuResource && must_stay_held() && plan_->most_held.value_or(0) > headroom * *r.typical_peak)
+        r.remark =
+            fmt::format("Up to {} were held at once, which sets the target. Reclaim or share before any cut",
+                        rounded(plan_->most_held));
+      if (id_ == GpuResource && !must_stay_held() && !demand.has_server)
+        r.remark = "This takes its GPUs to be replicas that can go one by one";
+    }
+  }
+
+  [[nodiscard]] std::string remark_on_right_size() const {
+    const Resource& r = *resource_;
+    const double share = *r.p95 / *r.allocated;
+    if (id_ != GpuResource) return {};
+    if (plan_->kind == Kind::Training && share < training_share)
+      return fmt::format(
+          "Training aims at 90%, and this has {}. The cure is in `gpusol report`, not in fewer GPUs",
+          percent(100 * share));
+    if (must_stay_held() && share < over_share && *r.allocated > 1)
+      return "All were held at once. Reclaim or share before any cut";
+    if (is_serving_ && (share < least_server_share || share > server_share))
+      return fmt::format("Its p95 is {} of the allocation, and a server aims at 60 to 80%",
+                         percent(100 * share));
+    return {};
+  }
+
+  void backtest() {
+    const CurveView used = use_.used;
+    if (used.size() < 3) return;
+    const CurveView later = used.subspan(used.size() * 2 / 3);
+    const double need = need_of(used.first(used.size() - later.size()));
+    const double size = round_up(need, grain(need));
+    resource_->backtest_size = size;
+    resource_->over_capacity_pct = 100.0 *
+                                   static_cast<double>(std::ranges::count_if(
+                                       later, [&](const Point& point) { return point.value > size; })) /
+                                   static_cast<double>(later.size());
+  }
+
+  WorkloadPlan* plan_;
+  ResourceId id_;
+  const Context* context_;
+  Use use_;
+  Resource* resource_;
+  bool is_memory_, is_serving_;
+};
+
+}  // namespace
+
+Reading current_size(CurveView sizes, bool has_finished) {
+  if (sizes.empty()) return {};
+  const CurveView day = has_finished ? sizes : since(sizes, sizes.back().slot - slots_per_day);
+  // A slot in which pods come and go has a size that never was, and so may the last.
+  auto runs = day | std::views::chunk_by([](const Point& left, const Point& right) {
+                return std::abs(left.value - right.value) < 0.005 * left.value;
+              });
+  std::vector<double> steady;
+  for (const auto run : runs) {
+    if (run.size() >= 3 && (steady.empty() || steady.back() != run.front().value))
+      steady.push_back(run.front().value);
+  }
+  if (steady.empty()) return quantile_of(day, 1);
+  return steady.size() <= 2 && !has_finished && std::ranges::is_sorted(steady, std::greater{})
+             ? steady.back()
+             : std::ranges::max(steady);
+}
+
+void add_steps(Resource& resource, double grain) {
+  const double target = *resource.target;
+  for (double size = *resource.allocated; size > target * 1.0001; size = resource.steps.back()) {
+    double next = std::max(target, round_up(0.8 * size, grain));
+    if (next > size * 0.9999)
+      resource.larger_steps.push_back(next = std::max(target, round_up(size - grain, grain)));
+    resource.steps.push_back(next);
+  }
+}
+
+Use use_of(const Demand& demand, ResourceId resource, const PlanOptions& options) {
+  const auto limit = [&](Channel channel) {
+    return demand.unknown_limits.contains(channel) ? Curve{} : curve_of(demand, channel);
+  };
+  const auto stated = [&](Reading each) {
+    return curve_of(demand, [&](Slot slot) { return each.times(demand.whole(Nodes, slot).value_or(NAN)); });
+  };
+  switch (resource) {
+    case GpuResource: return {"GPUs", curve_of(demand, Load), curve_of(demand, Gpus)};
+    case GpuMemoryResource:
+      if (Curve cache = demand.is_single ? mean_curve(demand, Cache, CacheServers) : Curve{}; !cache.empty())
+        return {"% of KV cache", cache, {{cache.back().slot, 100}}};
+      return {"GiB", curve_of(demand, GpuMemory), limit(GpuMemorySize)};
+    case CpuResource: return {"cores", curve_of(demand, Cpu), limit(CpuLimit)};
+    case MemoryResource: return {"GiB", curve_of(demand, Memory), limit(MemoryLimit)};
+    case NetworkResource:
+      return {"MB/s", curve_of(demand, Network),
+              options.network_limit ? stated(options.network_limit) : limit(NetworkLimit)};
+    default: return {"MB/s", curve_of(demand, Storage), stated(options.storage_limit)};
+  }
+}
+
+Service service_of(const Demand& demand, Slot from) {
+  if (!demand.has_server) return {};
+  const Curve queues = curve_of(demand, [&](Slot slot) {
+    return demand.at(Nodes, slot).times(0) + (demand.at(Queues, slot) ? 100.0 : 0.0);
+  });
+  return {mean_of(since(curve_of(demand, Tokens), from)),
+          mean_of(since(mean_curve(demand, FirstToken, FirstTokenServers), from)),
+          mean_of(since(mean_curve(demand, PerToken, PerTokenServers), from)), mean_of(since(queues, from))};
+}
+
+void size_resources(WorkloadPlan& plan, const Context& context) {
+  for (std::size_t id = 0; id < ResourceCount; ++id) Sizer{plan, static_cast<ResourceId>(id), context}.size();
+}
+
+}  // namespace gpusol::sizing

@@ -1,0 +1,129 @@
+#include "analysis/sizing/settings.hpp"
+
+#include <fmt/ranges.h>
+
+#include "analysis/sizing/rules.hpp"
+#include "model/figures.hpp"
+
+namespace gpusol::sizing {
+namespace {
+
+// A name that Kubernetes would refuse could mean something to a shell, to YAML or to PromQL.
+std::string_view safe(std::string_view name, std::string_view stand_in) {
+  const bool is_safe =
+      !name.empty() && name.front() != '-' &&
+      name.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789-./") == std::string_view::npos;
+  return is_safe ? name : stand_in;
+}
+
+bool has_replicas(const Demand& demand) {
+  return demand.object.starts_with("deployment/") || demand.object.starts_with("statefulset/");
+}
+
+Reading first_step(const WorkloadPlan& plan, ResourceId id) {
+  const auto& steps = plan.resources.at(id).steps;
+  return steps.empty() ? Reading{} : steps.front();
+}
+
+// Fewer replicas each have more to do, so their CPU and memory wait until the GPUs are done.
+std::string kubernetes_step(const WorkloadPlan& plan, double members) {
+  const Demand& demand = *plan.demand;
+  const auto name_space = safe(demand.name_space, "NAMESPACE");
+  const auto object = safe(demand.object, "KIND/NAME");
+  const Reading gpus = first_step(plan, GpuResource);
+  if (gpus && has_replicas(demand))
+    return fmt::format("kubectl -n {} scale {} --replicas={}", name_space, object,
+                       std::ceil(*gpus / demand.replica_gpus));
+  std::vector<std::string> sizes;
+  if (gpus) sizes.push_back(fmt::format("nvidia.com/gpu={}", std::ceil(*gpus / members)));
+  if (const Reading cores = first_step(plan, CpuResource))
+    sizes.push_back(fmt::format("cpu={}m", std::ceil(*cores / members * 1000)));
+  if (const Reading memory = first_step(plan, MemoryResource))
+    sizes.push_back(fmt::format("memory={}Mi", std::ceil(*memory / members * 1024)));
+  if (sizes.empty()) return {};
+  if (!has_replicas(demand))
+    return fmt::format("# In the requests and limits of {}: {}", object, fmt::join(sizes, ","));
+  return fmt::format("kubectl -n {0} set resources {1} -c CONTAINER --requests={2} --limits={2}", name_space,
+                     object, fmt::join(sizes, ","));
+}
+
+std::string slurm_step(const WorkloadPlan& plan, double nodes) {
+  std::vector<std::string> lines;
+  if (const Reading gpus = first_step(plan, GpuResource))
+    lines.push_back(fmt::format("#SBATCH --gpus={}", *gpus));
+  if (const Reading cores = first_step(plan, CpuResource))
+    lines.push_back(
+        fmt::format("#SBATCH --cpus-per-task={}    # over the tasks of one node", std::ceil(*cores / nodes)));
+  if (const Reading memory = first_step(plan, MemoryResource))
+    lines.push_back(fmt::format("#SBATCH --mem={}M", std::ceil(*memory / nodes * 1024)));
+  return fmt::to_string(fmt::join(lines, "\n"));
+}
+
+}  // namespace
+
+void add_first_step(WorkloadPlan& plan) {
+  const Demand& demand = *plan.demand;
+  if (!std::ranges::contains(plan.resources, Verdict::Over, &Resource::verdict) &&
+      !std::ranges::contains(plan.resources, Verdict::Under, &Resource::verdict))
+    return;
+  const double members =
+      std::max(1.0, std::round(current_size(curve_of(demand, Members), plan.has_finished).value_or(1)));
+  if (demand.scheduler == "kubernetes") plan.settings = kubernetes_step(plan, members);
+  if (demand.scheduler == "slurm") plan.settings = slurm_step(plan, members);
+  plan.watch = {plan.kind == Kind::Serving ? "p95 of the load, at or under 80%"
+                                           : "the time of a step, and waits for a GPU",
+                "memory, with 10% left"};
+  const Service& now = plan.service;
+  if (now.queue_pct) plan.watch.emplace_back("requests that wait or are preempted");
+  if (now.tokens_per_s)
+    plan.watch.push_back(fmt::format("throughput, now {} tokens/s", rounded(now.tokens_per_s)));
+  if (now.first_token_s)
+    plan.watch.push_back(
+        fmt::format("the time to the first token, now {}", with_unit(now.first_token_s, Unit::Duration)));
+  if (now.per_token_s)
+    plan.watch.push_back(
+        fmt::format("the time per token, now {}", with_unit(now.per_token_s, Unit::Duration)));
+}
+
+std::string autoscaler_settings(const WorkloadPlan& plan, double fewest, double most) {
+  const Demand& demand = *plan.demand;
+  const bool is_known = has_replicas(demand);
+  const auto name =
+      safe(is_known ? std::string_view{demand.object}.substr(demand.object.find('/') + 1) : "", "NAME");
+  const auto name_space = safe(demand.name_space, "NAMESPACE");
+  const bool is_set = demand.object.starts_with("statefulset/");
+  const std::string pods = fmt::format(R"(namespace="{}",pod=~"{}-{}")", name_space, name,
+                                       is_set ? "[0-9]+" : "[a-z0-9]+-[a-z0-9]+");
+  // A server's GPU is busy at any load, so its replicas go by their tokens and their cache.
+  const std::string load =
+      plan.basis == Basis::Server
+          ? fmt::format("sum(gpusol:server_load:ratio{{{}}})", pods)
+          : fmt::format("sum(gpusol:workload_gpu_load:gpus{{{}}}) / {}", pods, demand.replica_gpus);
+  return fmt::format(R"(apiVersion: keda.sh/v1alpha1
+kind: ScaledObject
+metadata: {{name: {0}, namespace: {1}}}
+spec:
+  scaleTargetRef: {{kind: {2}, name: {0}}}
+  minReplicaCount: {3}
+  maxReplicaCount: {4}
+  triggers:
+    - type: prometheus
+      metadata:
+        serverAddress: http://PROMETHEUS:9090
+        query: '{5}'
+        threshold: "0.7"
+        ignoreNullValues: "false")",
+                     name, name_space, is_set ? "StatefulSet" : "Deployment", fewest, most, load);
+}
+
+std::string time_slicing_settings(double sharers) {
+  return fmt::format(R"(# For NVIDIA's device plugin
+version: v1
+sharing:
+  timeSlicing:
+    resources:
+      - {{name: nvidia.com/gpu, replicas: {}}})",
+                     sharers);
+}
+
+}  // namespace gpusol::sizing

@@ -1,0 +1,17 @@
+#pragma once
+
+#include "model/time.hpp"
+#include "platform/http.hpp"
+
+namespace gpusol {
+
+struct PrometheusOptions {
+  HttpCall call;         ///< With the address before "/api/v1", and the credentials.
+  std::string matchers;  ///< What stands between a selector's braces.
+  Time from, to;
+  std::chrono::seconds step{300};
+  bool follows = false;     ///< It goes on past `to`, as time does.
+  bool for_sizing = false;  ///< Only what a plan needs is asked for.
+};
+
+}  // namespace gpusol

@@ -1,0 +1,152 @@
+#include "sources/prometheus/prometheus_source.hpp"
+
+#include "model/figures.hpp"
+#include "model/sol.hpp"
+#include "platform/machine.hpp"
+#include "platform/stop.hpp"
+
+namespace gpusol {
+namespace {
+
+using namespace std::chrono_literals;
+using namespace prometheus;
+
+// A request is for a day, unless that would be more points than this. The first is short, to learn the
+// fleet's size.
+constexpr std::size_t most_points = 150'000, most_steps = 288, first_steps = 12;
+
+// The last scrapes of a step take this long to arrive.
+constexpr auto ingest_delay = 45s;
+
+// Stretches. An engine that is down is not asked for all the rest.
+constexpr int most_failures = 3;
+
+// gpusol's own SOL is the mean of a maximum, which the means of the pipes do not give.
+void complete(Frame& frame, bool for_sizing) {
+  if (for_sizing && std::ranges::all_of(frame.gpus, [](const Gpu& gpu) { return gpu.slices.empty(); })) {
+    for (Gpu& gpu : frame.gpus) derive(gpu.readings);
+    return;
+  }
+  std::vector<std::pair<Reading, Reading>> given;
+  given.reserve(frame.gpus.size());
+  for (const Gpu& gpu : frame.gpus)
+    given.emplace_back(gpu.readings.compute_sol_pct, gpu.readings.memory_sol_pct);
+  derive(frame);
+  for (auto own = given.begin(); Gpu& gpu : frame.gpus) {
+    gpu.readings.compute_sol_pct = own->first.or_else(gpu.readings.compute_sol_pct);
+    gpu.readings.memory_sol_pct = own++->second.or_else(gpu.readings.memory_sol_pct);
+  }
+}
+
+}  // namespace
+
+Result<std::unique_ptr<PrometheusSource>> PrometheusSource::open(PrometheusOptions options, Trace trace) {
+  const auto names = metric_names(options);
+  if (!names) return failure("cannot read Prometheus at {}: {}", options.call.url.text(), names.error());
+  auto queries = queries_for(options, *names);
+  return std::make_unique<PrometheusSource>(std::move(options), std::move(queries), std::move(trace));
+}
+
+PrometheusSource::PrometheusSource(PrometheusOptions options, std::vector<Query> queries, Trace trace)
+    : options_{std::move(options)},
+      queries_{std::move(queries)},
+      trace_{std::move(trace)},
+      next_end_{options_.from - (options_.from.time_since_epoch() % options_.step) + options_.step},
+      reached_{options_.from} {
+  options_.call.stop = stop_.get_token();
+  fetch_next();
+}
+
+PrometheusSource::Fetched PrometheusSource::fetch(const Steps& steps) {
+  Fetched fetched{std::make_unique<Stretch>(steps, homes_)};
+  for (const Query& query : queries_) {
+    std::string text = query.text;
+    if (const auto mark = text.rfind(namespaces_mark); query.table == Table::Pods) {
+      const std::string names = fetched.stretch->namespaces();
+      if (names.empty()) continue;
+      text.replace(mark, namespaces_mark.size(), names);
+    }
+    trace_(text, steps);
+    auto answer = query_range(options_, text, steps);
+    if (!answer) {
+      fetched.error = answer.error();
+      return fetched;
+    }
+    if (!answer->warning.empty()) fetched.warning = answer->warning;
+    fetched.stretch->add(query, std::move(*answer));
+  }
+  fetched.stretch->join();
+  return fetched;
+}
+
+void PrometheusSource::fetch_next() {
+  const Time end = options_.follows ? wall_clock_now() - ingest_delay : options_.to;
+  if (next_end_ > end) return;
+  const std::size_t room = reached_ == options_.from
+                               ? first_steps
+                               : std::clamp(most_points / (gpu_count_ + 1), first_steps, most_steps);
+  const Steps steps{next_end_, options_.step,
+                    std::min<std::size_t>(room, 1 + ((end - next_end_) / options_.step))};
+  next_end_ = steps.at(steps.count);
+  fetching_ = std::async(std::launch::async, &PrometheusSource::fetch, this, steps);
+}
+
+Result<bool> PrometheusSource::next(Frame& frame) {
+  while (!stretch_ || !stretch_->next(frame)) {
+    stretch_.reset();
+    if (stop_requested()) return false;
+    if (!fetching_.valid() && !any_frame_) {
+      return failure(
+          "Prometheus at {} {}", options_.call.url.text(),
+          problem_.empty()
+              ? "has no GPU of gpusol or dcgm-exporter for that time. Check --select, --from and --to"
+              : "cannot be read: " + problem_);
+    }
+    if (!fetching_.valid() && !options_.follows) return false;
+    if (!fetching_.valid()) {
+      sleep_until(steady_now() + 5s);
+      fetch_next();
+      continue;
+    }
+    Fetched fetched = fetching_.get();
+    const Steps steps = fetched.stretch->steps();
+    const bool is_first = reached_ == options_.from;
+    reached_ = steps.at(steps.count - 1);
+    current_problem_ = fetched.error.empty() ? fetched.warning : fetched.error;
+    if (!current_problem_.empty()) problem_ = current_problem_;
+    failures_in_a_row_ = fetched.error.empty() ? 0 : failures_in_a_row_ + 1;
+    if (fetched.error.empty()) {
+      gpu_count_ = std::max(gpu_count_, fetched.stretch->gpu_count());
+      stretch_ = std::move(fetched.stretch);
+    } else if ((is_first && fetched.error.starts_with("HTTP status 4")) ||
+               (failures_in_a_row_ >= most_failures && !options_.follows)) {
+      return failure("cannot read Prometheus at {}: {}", options_.call.url.text(), fetched.error);
+    } else {
+      lost_ += static_cast<double>(steps.count) * steps.length;
+    }
+    fetch_next();
+  }
+  complete(frame, options_.for_sizing);
+  if (!current_problem_.empty())
+    frame.sources.emplace_back("prometheus", false, "Prometheus's answer was partial: " + current_problem_);
+  return any_frame_ = true;
+}
+
+double PrometheusSource::done_share() const {
+  return std::min(1.0, Seconds{reached_ - options_.from} / (options_.to - options_.from));
+}
+
+Remarks PrometheusSource::remarks() const {
+  Remarks remarks;
+  remarks.notes.emplace_back("prometheus-steps",
+                             fmt::format("Prometheus gave means of {}, and for memory each step's maximum.",
+                                         duration(options_.step)));
+  if (problem_.empty()) return remarks;
+  remarks.notes.emplace_back(
+      std::string{partial_note},
+      fmt::format("The answer is partial{}: {}. What is missing counts as no data, not as idle.",
+                  lost_ > 0s ? fmt::format(", and lacks {}", duration(lost_)) : "", problem_));
+  return remarks;
+}
+
+}  // namespace gpusol

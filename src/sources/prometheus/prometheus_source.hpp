@@ -1,0 +1,57 @@
+#pragma once
+
+#include <future>
+
+#include "model/remarks.hpp"
+#include "sources/prometheus/stretch.hpp"
+#include "store/frame_source.hpp"
+
+namespace gpusol {
+
+/// A fleet's frames, one for each node and step. The next stretch of time is fetched while one is being used.
+class PrometheusSource final : public FrameSource {
+ public:
+  using Trace = std::function<void(const std::string& query, const prometheus::Steps& steps)>;
+
+  /// `trace` is told of each query, in another thread.
+  static Result<std::unique_ptr<PrometheusSource>> open(PrometheusOptions options, Trace trace);
+
+  PrometheusSource(PrometheusOptions options, std::vector<prometheus::Query> queries, Trace trace);
+  PrometheusSource(const PrometheusSource&) = delete;
+  PrometheusSource& operator=(const PrometheusSource&) = delete;
+  ~PrometheusSource() override { stop_.request_stop(); }
+
+  /// A stretch that cannot be read is left out, and makes the whole partial. Having no frame at all is an
+  /// error.
+  Result<bool> next(Frame& frame) override;
+
+  [[nodiscard]] double done_share() const;
+  [[nodiscard]] Remarks remarks() const;
+
+  static constexpr std::string_view partial_note = "partial-answer";
+
+ private:
+  struct Fetched {
+    std::unique_ptr<prometheus::Stretch> stretch;
+    std::string error, warning;
+  };
+
+  Fetched fetch(const prometheus::Steps& steps);
+  void fetch_next();
+
+  PrometheusOptions options_;
+  std::vector<prometheus::Query> queries_;
+  Trace trace_;
+  std::stop_source stop_;
+  std::map<std::string, std::string> homes_;
+  Time next_end_, reached_;
+  std::size_t gpu_count_ = 0;
+  bool any_frame_ = false;
+  int failures_in_a_row_ = 0;
+  Seconds lost_{};
+  std::string problem_, current_problem_;
+  std::unique_ptr<prometheus::Stretch> stretch_;
+  std::future<Fetched> fetching_;
+};
+
+}  // namespace gpusol

@@ -1,0 +1,35 @@
+#include "views/csv/plan_csv.hpp"
+
+#include <fmt/ranges.h>
+
+#include <ranges>
+#include <utility>
+
+#include "views/csv/frame_csv.hpp"
+
+namespace gpusol {
+
+std::string plan_csv(const sizing::Plan& plan) {
+  using namespace sizing;
+  std::string text =
+      "name,kind,resource,unit,verdict,allocated,mean,p50,p95,max,target,backtest_size,over_capacity_pct,"
+      "wasted_gpu_hours,wasted,steps,larger_steps,remark\n";
+  for (const WorkloadPlan& own : plan.workloads) {
+    for (const auto [key, r] : std::views::zip(resource_keys, own.resources)) {
+      const Reading wasted = key == "gpu" ? own.wasted_gpu_hours : Reading{};
+      const std::array figures{r.allocated,     r.mean,
+                               r.p50,           r.p95,
+                               r.max,           r.target,
+                               r.backtest_size, r.over_capacity_pct,
+                               wasted,          plan.cost_of(wasted)};
+      text += fmt::format("{},{},{},{},{},{},{},{},{}\n", text_cell(own.demand->name),
+                          kind_names.at(std::to_underlying(own.kind)), key, r.unit,
+                          verdict_names.at(std::to_underlying(r.verdict)),
+                          fmt::join(figures | std::views::transform(number_cell), ","),
+                          fmt::join(r.steps, " "), fmt::join(r.larger_steps, " "), text_cell(r.remark));
+    }
+  }
+  return text;
+}
+
+}  // namespace gpusol

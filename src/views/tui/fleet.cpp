@@ -1,0 +1,122 @@
+#include <ranges>
+
+#include "analysis/sizing/naming.hpp"
+#include "views/tui/page.hpp"
+#include "views/tui/table.hpp"
+
+namespace gpusol::tui {
+namespace {
+
+struct FleetRow {
+  std::string name, node, gpu;
+  double gpus = 0;
+  Rollup busy, compute, memory;
+  Reading unused;
+  std::string_view finding;
+  bool is_silent = false;
+
+  // SMs without work, or without that counter time without a kernel. A low SOL alone is no waste.
+  void add(const Snapshot& snapshot, const Gpu& own, double share, bool is_late) {
+    if (node.empty()) std::tie(node, gpu) = std::tie(snapshot.frame.node, own.id);
+    gpus += share;
+    is_silent = is_silent || is_late;
+    if (is_late) return;
+    const GpuReadings& r = own.readings;
+    for (const auto& [rollup, value] :
+         {std::pair{&busy, r.busy_pct}, {&compute, r.compute_sol_pct}, {&memory, r.memory_sol_pct}}) {
+      if (value) rollup->add(*value, Seconds{share});
+    }
+    if (const Reading load = r.sm_active_pct.or_else(r.busy_pct))
+      unused = unused.value_or(0) + (share * (1 - (*load / 100)));
+    const auto found = std::ranges::find_if(
+        snapshot.findings, [&](const Finding& other) { return std::ranges::contains(other.gpus, own.id); });
+    if (finding.empty() && found != snapshot.findings.end()) finding = found->id;
+  }
+};
+
+std::vector<FleetRow> rows_of(const Page& page) {
+  const auto snapshots = page.scene.timeline->all_at(page.scene.is_paused ? page.frame().time : Time::max());
+  const Time newest = std::ranges::max(
+      snapshots | std::views::transform([](const Snapshot* snapshot) { return snapshot->frame.time; }));
+  std::map<std::string, FleetRow> rows;
+  for (const Snapshot* snapshot : snapshots) {
+    const Frame& frame = snapshot->frame;
+    const bool is_late = newest - frame.time > (2 * frame.interval) + Seconds{10};
+    for (const Gpu& gpu : frame.gpus) {
+      auto holders = frame.workloads | std::views::filter([&](const Workload& workload) {
+                       return std::ranges::contains(workload.gpus, gpu.id);
+                     });
+      const auto count = static_cast<double>(std::ranges::distance(holders));
+      if (!page.choices.fleet.by_workload || count == 0) {
+        rows[page.choices.fleet.by_workload ? "(no workload)" : frame.node].add(*snapshot, gpu, 1, is_late);
+        continue;
+      }
+      for (const Workload& holder : holders)
+        rows[sizing::name_group(sizing::GroupBy::Workload, frame.node, holder).name].add(*snapshot, gpu,
+                                                                                         1 / count, is_late);
+    }
+  }
+  std::vector<FleetRow> ranked;
+  ranked.reserve(rows.size());
+  for (auto& [name, row] : rows) ranked.emplace_back(std::move(row)).name = name;
+  std::ranges::stable_sort(ranked, std::greater{},
+                           [](const FleetRow& row) { return row.unused.value_or(-1); });
+  return ranked;
+}
+
+}  // namespace
+
+Element fleet(const Page& page) {
+  FleetChoices& choices = page.choices.fleet;
+  const std::vector<FleetRow> rows = rows_of(page);
+  const auto count = static_cast<int>(rows.size());
+  const int shown = std::clamp(page.height - Painter::panel_height - 1, 0, count);
+  RowCursor& cursor = choices.cursor;
+  cursor.row = std::max(0, std::min(cursor.row, count - 1));
+  cursor.first_shown = first_row_shown(cursor.first_shown, cursor.row, std::max(shown, 1), count);
+  if (count > 0)
+    std::tie(choices.chosen_node, choices.chosen_gpu) = std::tie(rows[cursor.row].node, rows[cursor.row].gpu);
+
+  const auto cell = [&rows](auto make) {
+    return [&rows, make](std::size_t row, int) { return make(rows[row]); };
+  };
+  const auto share = [&](Rollup FleetRow::* field, Ink ink) {
+    return [&rows, field, ink](std::size_t row, int width) {
+      const Reading mean = (rows[row].*field).mean();
+      return meter(mean, width - 5, ink).fit(width - 5).add(figure(percent(mean), ink).fit_right(5));
+    };
+  };
+  const Table table{{{{choices.by_workload ? "Workload" : "Node", Ink::Dim},
+                      14,
+                      9,
+                      cell([](const FleetRow& row) { return Line{row.name}; }),
+                      2,
+                      40},
+                     {{"GPUs", Ink::Dim}, 4, 6, cell([](const FleetRow& row) {
+                        return Line{fixed(row.gpus, row.gpus == std::round(row.gpus) ? 0 : 1)};
+                      })},
+                     {{"Unused", Ink::Strong}, 6, 8, cell([](const FleetRow& row) {
+                        return figure(fixed(row.unused, 1), Ink::Strong);
+                      })},
+                     {{"Compute SOL", Ink::Compute}, 11, 5, share(&FleetRow::compute, Ink::Compute), 1, 24},
+                     {{"Memory SOL", Ink::Memory}, 11, 3, share(&FleetRow::memory, Ink::Memory), 1, 24},
+                     {{"Busy", Ink::Dim}, 11, 4, share(&FleetRow::busy, Ink::Busy), 1, 24},
+                     {{"Finding", Ink::Dim},
+                      13,
+                      2,
+                      cell([](const FleetRow& row) {
+                        return row.is_silent ? Line{"no recent data", Ink::Critical} : Line{row.finding};
+                      }),
+                      1,
+                      24}},
+                    page.inner_width()};
+  Lines lines{table.heading()};
+  for (int row = cursor.first_shown; row < cursor.first_shown + shown; ++row)
+    lines.push_back(std::move(table.row(row).lead_to({Action::PickFleetRow, row}).choose(row == cursor.row)));
+  return page.painter.panel({{counted(rows.size(), choices.by_workload ? "workload" : "node"), Ink::Strong},
+                             range_shown(cursor.first_shown, shown, count),
+                             {"Unused: GPUs' worth of SMs without work, or else of idle time", Ink::Dim}},
+                            std::move(lines));
+}
+
+}  // namespace gpusol::tui

@@ -1,4 +1,4 @@
-"""`serve` on the NVML double with 8 GPUs and 64 processes: at rest, under load, and over two simulated years."""
+"""`serve` on the NVML double with 8 GPUs: at rest, under load, and over two simulated years."""
 
 import http.client
 import json
@@ -118,7 +118,8 @@ def agent(folder: Path) -> Iterator[Result]:
         "serve CPU / gpustat's", ours / theirs, 1 / 20, f"{ours:.2f} against {theirs:.1f} ms a second"
     )
     yield Result("serve MB", memory / MB, 30, f"gpustat has {their_memory / MB:.0f}")
-    detail = f"{len(scrapes)} scrapes: median {1000 * statistics.median(scrapes):.1f} ms, slowest {1000 * max(scrapes):.0f}"
+    usual_ms, slowest_ms = 1000 * statistics.median(scrapes), 1000 * max(scrapes)
+    detail = f"{len(scrapes)} scrapes: median {usual_ms:.1f} ms, slowest {slowest_ms:.0f}"
     yield Result(f"samples missed, {VIEWERS} viewers", missed, 0, detail)
 
 

@@ -23,7 +23,7 @@ TIMES = range(START + 30, START + 14 * DAY_S, 60)
 
 
 def fleet() -> Iterator[Series]:
-    """dcgm-exporter's series, scraped each minute. Each GPU has a pod of its own, which is the most to keep apart."""
+    """dcgm-exporter's series, scraped each minute. A pod for each GPU is the most to keep apart."""
     chance = random.Random(8)
     busy = [
         [

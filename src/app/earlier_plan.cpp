@@ -46,7 +46,8 @@ Result<EarlierPlan> read_earlier_plan(const std::string& path) {
       const Json resource = item["resources"][key];
       allocated = number(resource["allocated"]);
       target = number(resource["target"]).value_or(0) > 0 ? number(resource["target"]) : Reading{};
-      has_step = has_step || resource["steps"].at(0).is_number();
+      // No scheduler changes a link or a disk.
+      has_step = has_step || (resource["steps"].at(0).is_number() && key != "network" && key != "storage");
     }
     if (has_step && !value_or(item["finished"], false)) plan.workloads.push_back(std::move(expected));
   });

@@ -80,7 +80,7 @@ void merge(std::vector<Item>& known, const std::vector<Item>& latest, const auto
     const auto same = std::ranges::find(known, item.id, &Item::id);
     if (same != known.end()) {
       update(*same, item);
-    } else if (known.size() < PeriodBuilder::most_of_a_kind) {
+    } else if (std::is_base_of_v<Device, Item> || known.size() < PeriodBuilder::most_of_a_kind) {
       known.push_back(item);
     }
   }

@@ -18,7 +18,8 @@ def daily(low, high):
 def log(days, *loads, memory=lambda gpu, second: 60_000, interval=300):
     """nvidia-smi's CSV, with a GPU for each load."""
     rows = (
-        f"{START + timedelta(seconds=second + interval):%Y/%m/%d %H:%M:%S}.000, {gpu}, {round(load(second))}, {memory(gpu, second)}, 81920\n"
+        f"{START + timedelta(seconds=second + interval):%Y/%m/%d %H:%M:%S}.000, {gpu}, "
+        f"{round(load(second))}, {memory(gpu, second)}, 81920\n"
         for second in range(0, round(days * DAY), interval)
         for gpu, load in enumerate(loads)
     )

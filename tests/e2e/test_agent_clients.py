@@ -188,7 +188,10 @@ def test_only_root_and_the_group_may_pause(agents, driver):
     agents.start("--pause-group", 4242)
 
     def reply(request, groups):
-        code = f"s = socket.socket(socket.AF_UNIX); s.connect('{agents.socket}'); s.send(b'{request} HTTP/1.1\\r\\nContent-Length: 0\\r\\n\\r\\n'); print(s.recv(12))"
+        code = (
+            f"s = socket.socket(socket.AF_UNIX); s.connect('{agents.socket}')\n"
+            f"s.send(b'{request} HTTP/1.1\\r\\nContent-Length: 0\\r\\n\\r\\n'); print(s.recv(12))"
+        )
         return subprocess.check_output(as_nobody(code, groups), text=True)[-5:-2]
 
     assert [reply("POST /api/v1/pause?seconds=1", groups) for groups in ([1], [1, 4242])] == ["403", "200"]
@@ -202,7 +205,8 @@ def test_another_users_socket_is_not_believed(agents, driver):
     agents.socket.parent.chmod(0o777)
     code = (
         f"s = socket.socket(socket.AF_UNIX); s.bind('{agents.socket}'); s.listen(); print()\n"
-        "c = s.accept()[0]; c.recv(999); c.send(b'HTTP/1.1 200 OK\\r\\nContent-Length: 2\\r\\n\\r\\n{}'); c.recv(1)"
+        "c = s.accept()[0]; c.recv(999)\n"
+        "c.send(b'HTTP/1.1 200 OK\\r\\nContent-Length: 2\\r\\n\\r\\n{}'); c.recv(1)"
     )
     with subprocess.Popen(as_nobody(code), stdout=subprocess.PIPE) as impostor:
         impostor.stdout.readline()

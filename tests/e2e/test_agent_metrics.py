@@ -126,7 +126,9 @@ def test_a_real_prometheus_scrapes_it_with_a_token(agents, driver, write, tmp_pa
         "static_configs": [{"targets": [agent.address]}],
     }
     with prometheus(tmp_path, settings={"global": {"scrape_interval": "1s"}, "scrape_configs": [job]}) as url:
-        sol = "rate(gpusol_gpu_sol_memory_seconds_total[1m]) / rate(gpusol_gpu_sol_memory_measured_seconds_total[1m])"
+        sol = "rate({0}_seconds_total[1m]) / rate({0}_measured_seconds_total[1m])".format(
+            "gpusol_gpu_sol_memory"
+        )
         wait_until(lambda: query(url, sol))
         assert query(url, sol) + query(url, "avg(DCGM_FI_DEV_GPU_TEMP)") == pytest.approx(
             [0.78, 62], rel=0.02

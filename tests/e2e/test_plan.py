@@ -193,6 +193,13 @@ def test_gaps_and_lost_gpus_are_not_idle(write):
     assert own["trend"]["uptime_pct"] == pytest.approx(100 - 100 * 288 / (2 * 1728 - 300))
 
 
+def test_a_gpu_that_lacks_samples_is_not_idle(write):
+    lines = log(4, *[lambda _: 50] * 2).splitlines(keepends=True)
+    kept = [line for line in lines if not (line.startswith("2026/01/07") and ", 1, " in line)]
+    gpu = first(write("".join(kept)))["resources"]["gpu"]
+    assert (gpu["used"]["mean"], gpu["allocated"]) == (1, 2)
+
+
 def test_no_plan_breaks_the_headroom_rule_or_takes_an_unmarked_large_step(write):
     chance = random.Random(8)
     shapes = [

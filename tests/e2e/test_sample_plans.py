@@ -20,6 +20,8 @@ def test_a_shared_server_is_told_to_reclaim_before_any_cut():
         411, rel=0.02
     )
     assert own["covered_s"] == pytest.approx(14 * 86_400, rel=0.02)
+    assert own["off_peak"] is None
+    assert gpu["backtest"]["over_capacity_pct"] > 0
     assert own["trend"]["headroom_runs_out"] is None
     assert "30 min" in notes(result)["coarse-source"]
 

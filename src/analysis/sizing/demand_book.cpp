@@ -102,18 +102,13 @@ class DemandBook::Entry {
     for (const Member& member : members_) enter_member(member);
     for (const Server& server : period.servers) enter_server(server);
     if (machine_ != nullptr) enter_machine();
-    for (const auto& [group, gpus] : gpus_) {
+    for (Demand* group : groups_) {
       put(*group, Nodes, 1.0);
       put_limit(*group, NetworkLimit, period.host.link_bytes_per_s.times(1e-6));
       group->first = std::min(group->first, first_);
       group->end = std::max(group->end, end_);
       group->resolution = std::max(group->resolution, Seconds{(end_ - first_) * slot_length});
-      // A node that comes back with the same work had a gap, and not a rest.
-      const auto before = std::ranges::find(node_->last_gpus, group, &std::pair<Demand*, double>::first);
-      for (Slot slot = node_->end; before != node_->last_gpus.end() && slot < first_; ++slot)
-        group->channels[AbsentGpus].add(slot, before->second);
     }
-    node_->last_gpus = std::move(gpus_);
   }
 
  private:
@@ -137,9 +132,8 @@ class DemandBook::Entry {
     if (used) put_limit(group, limit_channel, limit);
   }
 
-  double& gpus_of(Demand& group) {
-    const auto known = std::ranges::find(gpus_, &group, &std::pair<Demand*, double>::first);
-    return (known != gpus_.end() ? *known : gpus_.emplace_back(&group, 0)).second;
+  void note(Demand& group) {
+    if (!std::ranges::contains(groups_, &group)) groups_.push_back(&group);
   }
 
   Demand& machine() { return *(machine_ = machine_ != nullptr ? machine_ : &book_->machine_of(*period_)); }
@@ -148,21 +142,32 @@ class DemandBook::Entry {
     const auto holds = [&](const Member& member) {
       return std::ranges::contains(member.workload->gpus, gpu.id);
     };
+    Seen& seen = node_->gpus[gpu.id];
+    if (seen.end < first_) seen.idle = {};
+    holders_.clear();
     double presence = 0;
     for (const Member& member : members_ | std::views::filter(holds)) presence += member.presence;
-    if (presence == 0) enter_share(machine(), gpu, {1, 1, 1}, nullptr);
+    if (presence == 0) enter_share(machine(), gpu, {1, 1, 1}, nullptr, seen.idle);
     for (const Member& member : members_ | std::views::filter(holds)) {
       const double sharers = std::max(1.0, presence);
       enter_share(*member.group, gpu, {member.presence / sharers, member.presence / presence, sharers},
-                  member.workload);
+                  member.workload, seen.idle);
     }
+    // A GPU that comes back with the same work had a gap in its data, and not a rest.
+    for (const auto& [group, share] : seen.holders) {
+      const bool is_back = std::ranges::contains(holders_ | std::views::keys, group);
+      for (Slot slot = seen.end; is_back && slot < first_; ++slot)
+        group->channels[AbsentGpus].add(slot, share);
+    }
+    std::swap(seen.holders, holders_);
+    seen.end = end_;
   }
 
   struct Share {
     double of_time, of_load, sharers;
   };
 
-  void enter_share(Demand& group, const Gpu& gpu, const Share& share, const Workload* holder) {
+  void enter_share(Demand& group, const Gpu& gpu, const Share& share, const Workload* holder, IdleRun& idle) {
     const GpuReadings& r = gpu.readings;
     const GpuLoad load = load_of(*period_, gpu, server_shares_);
     const Reading memory =
@@ -170,7 +175,8 @@ class DemandBook::Entry {
     // Older exporters leave out the driver's reserve, which no workload can have anyway.
     const Reading size = r.memory_total_bytes.or_else(r.memory_used_bytes + r.memory_free_bytes);
     const double weight = share.of_time * static_cast<double>(end_ - first_);
-    gpus_of(group) += share.of_time;
+    note(group);
+    holders_.emplace_back(&group, share.of_time);
     if (group.gpu_name.empty()) group.gpu_name = gpu.name;
     if (share.sharers > 1.2) group.shared_gpu_slots += weight;
     put(group, Gpus, share.of_time);
@@ -179,7 +185,7 @@ class DemandBook::Entry {
             size.times(1 / share.sharers / gibibyte));
     if (!load.share) {
       put(group, UnreadGpus, share.of_time);
-      node_->idle.erase(gpu.id);
+      idle = {};
       return;
     }
     const bool works = r.busy_pct.value_or(*load.share * 100) >= idle_busy_pct;
@@ -190,15 +196,14 @@ class DemandBook::Entry {
     put(group, HeldGpus, works || holds_memory ? share.of_time : 0);
     put(group, IdleGpus, is_idle ? share.of_time : 0);
     if (!is_idle) {
-      node_->idle.erase(gpu.id);
+      idle = {};
     } else if (share.sharers <= 1.2) {
-      enter_idle(group, gpu, holder);
+      enter_idle(group, gpu, holder, idle);
     }
   }
 
-  void enter_idle(Demand& group, const Gpu& gpu, const Workload* holder) {
-    IdleRun& run = node_->idle[gpu.id];
-    if (run.group != &group || node_->end < first_) run = {&group};
+  void enter_idle(Demand& group, const Gpu& gpu, const Workload* holder, IdleRun& run) {
+    if (run.group != &group) run = {&group};
     run.length += end_ - first_;
     if (run.length * slot_length < Seconds{book_->limits_.idle_s}) return;
     if (holder == nullptr && book_->by_ == GroupBy::Node) {
@@ -222,7 +227,7 @@ class DemandBook::Entry {
     const WorkloadReadings& r = workload.readings;
     const Reading memory = highest(*period_, Subject::Workload, workload.id, workload_metrics, r,
                                    &WorkloadReadings::memory_used_bytes);
-    gpus_of(group);
+    note(group);
     put(group, Members, member.presence);
     put_use(group, Cpu, r.cpu_used_cores.times(member.presence), CpuLimit,
             r.cpu_allocated_cores.times(member.presence));
@@ -280,7 +285,8 @@ class DemandBook::Entry {
   Slot first_, end_;
   std::vector<Member> members_;
   std::vector<Reading> server_shares_;  ///< Of what each can safely serve.
-  std::vector<std::pair<Demand*, double>> gpus_;
+  std::vector<Demand*> groups_;
+  std::vector<std::pair<Demand*, double>> holders_;  ///< Of the GPU that is being entered.
   Demand* machine_ = nullptr;
 };
 

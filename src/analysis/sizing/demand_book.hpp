@@ -41,11 +41,17 @@ class DemandBook {
     Slot length = 0, counted = 0;
   };
 
+  /// A GPU, as it was last seen.
+  struct Seen {
+    Slot end = 0;
+    std::vector<std::pair<Demand*, double>> holders;
+    IdleRun idle;
+  };
+
   struct Node {
     Slot end = 0;
     bool has_workloads = false;
-    std::vector<std::pair<Demand*, double>> last_gpus;
-    std::unordered_map<std::string, IdleRun> idle;    ///< By GPU.
+    std::unordered_map<std::string, Seen> gpus;
     std::unordered_map<std::string, Demand*> groups;  ///< By workload, for those of the last period.
   };
 

@@ -43,7 +43,7 @@ WorkloadPlan plan_for(const Demand& demand, const Context& context) {
   add_first_step(plan);
   if (!plan.has_finished && !is_gone) {
     plan.gpu_hours_per_month = plan.gpu_hours * hours_per_month / plan.covered_hours;
-    plan.spare_gpu_hours_per_month = plan.wasted_gpu_hours * hours_per_month / plan.covered_hours;
+    plan.spare_gpu_hours_per_month = plan.known_waste().times(hours_per_month / plan.covered_hours);
   }
   return plan;
 }

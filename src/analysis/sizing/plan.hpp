@@ -91,6 +91,12 @@ struct WorkloadPlan {
   std::vector<std::string> watch;
   double gpu_hours = 0, wasted_gpu_hours = 0;
   Reading gpu_hours_per_month, spare_gpu_hours_per_month;  ///< Unless it has finished.
+
+  /// Without a verdict, no waste does not mean none.
+  [[nodiscard]] Reading known_waste() const {
+    return wasted_gpu_hours > 0 || resources[GpuResource].verdict != Verdict::TooLittleData ? wasted_gpu_hours
+                                                                                            : Reading{};
+  }
 };
 
 struct PlanOptions {

@@ -16,6 +16,9 @@ constexpr double over_share = 0.5, under_share = 0.9, server_share = 0.8, least_
                  training_share = 0.9;
 constexpr double most_queue_pct = 1;
 
+// A cache must still take requests that are longer than any so far.
+constexpr double least_cache_pct = 25;
+
 // Sizes are sums of floats, and must not go up a grain for that.
 double round_up(double size, double grain) {
   return std::round(std::max(1.0, std::ceil((size / grain) - 1e-6)) * grain * 1e6) / 1e6;
@@ -82,7 +85,8 @@ class Sizer {
 
   [[nodiscard]] double need_of(CurveView used) const {
     const Demand& demand = *plan_->demand;
-    double need = std::max(0.5, is_serving_ ? *quantile_of(used, 0.95) / server_share : 0);
+    double need = std::max(is_cache() ? least_cache_pct : 0.5,
+                           is_serving_ ? *quantile_of(used, 0.95) / server_share : 0);
     if (is_memory_) {
       // Each replica has a limit of its own, and the fullest decides it.
       const double fullest = id_ == MemoryResource && demand.scheduler == "kubernetes"
@@ -114,9 +118,9 @@ class Sizer {
                        duration(static_cast<Slot>(use_.used.size()) * slot_length));
   }
 
-  [[nodiscard]] bool is_reserved() const {
-    return id_ == GpuMemoryResource && is_serving_ && use_.unit == "GiB";
-  }
+  [[nodiscard]] bool is_cache() const { return use_.unit.starts_with('%'); }
+
+  [[nodiscard]] bool is_reserved() const { return id_ == GpuMemoryResource && is_serving_ && !is_cache(); }
 
   [[nodiscard]] bool is_short() const {
     const Resource& r = *resource_;
@@ -141,6 +145,8 @@ class Sizer {
       r.remark = fmt::format(
           "No cut, since requests waited or were preempted for {} of the time. `gpusol report` says why",
           percent(plan_->service.queue_pct));
+    } else if (is_cache() && plan_->resources[GpuResource].verdict == Verdict::Over) {
+      r.remark = "No cut, since fewer replicas will each need more of it";
     } else if (is_of_gpu && demand.shared_gpu_slots * slot_hours > 0.1 * plan_->gpu_hours) {
       r.remark = "No cut, since it shares its GPUs, and its part is only an even split";
     } else {
@@ -179,10 +185,12 @@ class Sizer {
     const double need = need_of(used.first(used.size() - later.size()));
     const double size = round_up(need, grain(need));
     resource_->backtest_size = size;
-    resource_->over_capacity_pct = 100.0 *
-                                   static_cast<double>(std::ranges::count_if(
-                                       later, [&](const Point& point) { return point.value > size; })) /
-                                   static_cast<double>(later.size());
+    const bool counts_held = id_ == GpuResource && must_stay_held();
+    const auto over = std::ranges::count_if(later, [&](const Point& point) {
+      return point.value > size ||
+             (counts_held && plan_->demand->whole(HeldGpus, point.slot).value_or(0) > size * 1.001);
+    });
+    resource_->over_capacity_pct = 100.0 * static_cast<double>(over) / static_cast<double>(later.size());
   }
 
   WorkloadPlan* plan_;

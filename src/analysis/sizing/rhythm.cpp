@@ -13,6 +13,8 @@ using namespace std::chrono_literals;
 using Day = std::array<double, 24>;
 
 constexpr double least_swing = 0.2;
+// Of the load's variance. Any load has some hour that happens to be lowest.
+constexpr double least_daily_share = 0.1;
 constexpr std::size_t least_trend_days = 5;
 constexpr Slot longest_trend_gap = 3 * slots_per_day;
 constexpr double days_per_month = hours_per_month / 24, furthest_days = 3650;
@@ -79,7 +81,14 @@ void add_rhythm(WorkloadPlan& plan, CurveView load, const Context& context) {
   if (plan.has_finished || std::ranges::any_of(hours, &Rollup::empty)) return;
   Day day{};
   std::ranges::transform(hours, day.begin(), [](const Rollup& hour) { return *hour.mean(); });
-  plan.off_peak = off_peak_of(day, plan.week, *context.options);
+  const double mean = *mean_of(load);
+  double all = 0;
+  double daily = 0;
+  for (const Point& point : load) {
+    all += std::pow(point.value - mean, 2);
+    daily += std::pow(day.at(context.calendar.hour_of_week(point.slot) % 24) - mean, 2);
+  }
+  if (daily >= least_daily_share * all) plan.off_peak = off_peak_of(day, plan.week, *context.options);
 }
 
 void add_trend(WorkloadPlan& plan, CurveView load, const Context& context) {

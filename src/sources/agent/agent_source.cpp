@@ -35,6 +35,7 @@ class AgentSource::Link {
     for (;;) {
       const Deadline next_try = steady_now() + retry_period;
       unread_.clear();
+      is_catching_up_ = true;
       const auto reply = http_call(call_);
       if (!fault_.empty()) return describe(fault_);
       if (reply && reply->status == 200 && !follows_ && unread_.empty()) return {};
@@ -88,7 +89,8 @@ class AgentSource::Link {
       return false;
     }
     // A new connection starts with what has been seen.
-    if (frame.time <= last_.time && last_.time - frame.time < 5min) return true;
+    is_catching_up_ = is_catching_up_ && frame.time <= last_.time && last_.time - frame.time < 2min;
+    if (is_catching_up_) return true;
     if (node_.empty()) node_ = source_->claim_node(frame.node, name_);
     heard_at_ = steady_now();
     return push(std::move(frame));
@@ -126,7 +128,7 @@ class AgentSource::Link {
   HttpCall call_;
   std::string name_, node_;
   bool follows_, is_awaited_;
-  bool has_answered_ = false;
+  bool has_answered_ = false, is_catching_up_ = false;
   FrameParser parser_;
   std::string unread_;
   std::string fault_;  ///< That another try would not mend.

@@ -108,6 +108,7 @@ Result<bool> PrometheusSource::next(Frame& frame) {
       fetch_next();
       continue;
     }
+    if (fetching_.wait_for(100ms) != std::future_status::ready) continue;
     Fetched fetched = fetching_.get();
     const Steps steps = fetched.stretch->steps();
     const bool is_first = reached_ == options_.from;

@@ -16,7 +16,7 @@ std::string plan_csv(const sizing::Plan& plan) {
       "wasted_gpu_hours,wasted,steps,larger_steps,remark\n";
   for (const WorkloadPlan& own : plan.workloads) {
     for (const auto [key, r] : std::views::zip(resource_keys, own.resources)) {
-      const Reading wasted = key == "gpu" ? own.wasted_gpu_hours : Reading{};
+      const Reading wasted = key == "gpu" ? own.known_waste() : Reading{};
       const std::array figures{r.allocated,     r.mean,
                                r.p50,           r.p95,
                                r.max,           r.target,

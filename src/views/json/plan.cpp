@@ -117,7 +117,7 @@ void write_workload(JsonWriter& json, const WorkloadPlan& own, const Plan& plan)
                              [&](JsonWriter&, const Advice& advice) { write_advice(json, advice, plan); });
   json.key("cost").object([&] {
     for (const auto& [key, hours] : {std::pair<std::string_view, Reading>{"total", own.gpu_hours},
-                                     {"wasted", own.wasted_gpu_hours},
+                                     {"wasted", own.known_waste()},
                                      {"per_month", own.gpu_hours_per_month},
                                      {"wasted_per_month", own.spare_gpu_hours_per_month}}) {
       json.key(key).number(plan.cost_of(hours));

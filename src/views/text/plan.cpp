@@ -22,13 +22,19 @@ std::string size_words(Reading size) {
 
 std::string hours_words(Reading gpu_hours, const Plan& plan) {
   const std::string hours = rounded(gpu_hours) + " GPU-hours";
-  return plan.options.price ? fmt::format("{} ({})", rounded(plan.cost_of(gpu_hours)), hours) : hours;
+  return plan.options.price ? fmt::format("{} (cost {})", hours, rounded(plan.cost_of(gpu_hours))) : hours;
 }
 
 std::string path_of(std::string_view title, const Resource& r) {
   std::string path = fmt::format("{}: {}", title, size_words(r.allocated));
-  for (const double step : r.steps)
-    path += fmt::format(" → {}{}", size_words(step), std::ranges::contains(r.larger_steps, step) ? "*" : "");
+  for (const auto [at, step] : std::views::enumerate(r.steps)) {
+    const bool is_larger = std::ranges::contains(r.larger_steps, step);
+    if (r.steps.size() <= 6 || at < 3 || step == r.steps.back() || is_larger) {
+      path += fmt::format(" → {}{}", size_words(step), is_larger ? "*" : "");
+    } else if (at == 3) {
+      path += " → …";
+    }
+  }
   path += fmt::format(" {}.", r.unit);
   if (!r.larger_steps.empty()) path += " * is a larger step than 20%.";
   if (r.verdict != Verdict::Over || !r.backtest_size) return path;
@@ -90,10 +96,11 @@ std::string heat_map(const WorkloadPlan& own) {
 
 std::string workload_text(const WorkloadPlan& own, const Plan& plan, const TimeFormat& format) {
   TextTable table = table_with(resource_headings, 2);
-  for (const auto [title, resource] : std::views::zip(resource_titles, own.resources)) {
+  for (std::set<std::string_view> said{""};
+       const auto [title, resource] : std::views::zip(resource_titles, own.resources)) {
     if (!resource.mean) continue;
     table.add_row(resource_cells(title, resource));
-    if (!resource.remark.empty()) table.add_remark(resource.remark + '.');
+    if (said.insert(resource.remark).second) table.add_remark(resource.remark + '.');
   }
   std::string text =
       '\n' + wrapped("", fmt::format("{}: {}", own.demand->name, kind_words(own))) + table.render();
@@ -135,10 +142,12 @@ std::string plan_headline(const Plan& plan) {
        std::views::zip(counts, std::array{"too large", "right", "too small", "with too little data"})) {
     if (count > 0) verdicts.push_back(fmt::format("{} {}", count, words));
   }
-  return fmt::format("{}By their GPUs: {}. About {} of {} were wasted.",
-                     plan.options.is_partial ? "PARTIAL. " : "", fmt::join(verdicts, ", "),
-                     plan.options.price ? hours_words(wasted, plan) : rounded(wasted),
-                     hours_words(all, plan));
+  std::string words = fmt::format("{}By their GPUs: {}.", plan.options.is_partial ? "PARTIAL. " : "",
+                                  fmt::join(verdicts, ", "));
+  if (wasted > 0)
+    words += fmt::format(" About {} were wasted, {} of all.", hours_words(wasted, plan),
+                         percent(100 * wasted / all));
+  return words;
 }
 
 std::string kind_words(const WorkloadPlan& own) {
@@ -160,7 +169,7 @@ std::vector<std::string> overview_cells(const WorkloadPlan& own, const Plan& pla
           fixed(gpu.p95, 1),
           std::string{verdict_names.at(std::to_underlying(gpu.verdict))},
           size_words(gpu.target),
-          fixed(plan.cost_of(own.wasted_gpu_hours).or_else(own.wasted_gpu_hours), 0)};
+          fixed(plan.cost_of(own.known_waste()).or_else(own.known_waste()), 0)};
 }
 
 std::vector<std::string> resource_cells(std::string_view title, const Resource& r) {
@@ -195,12 +204,11 @@ std::vector<Fact> plan_facts(const WorkloadPlan& own, const Plan& plan, const Ti
                                             fmt::join(own.watch, "; ")));
     if (!own.settings.empty()) facts.emplace_back("First", "gpusol applies nothing. For the first step:");
   }
-  if (own.has_finished) return facts;
+  if (own.has_finished || own.covered_hours < 24) return facts;
   if (own.load_now)
-    facts.emplace_back("Now",
-                       fmt::format("{} GPUs of load in the last 5 minutes of data.", rounded(own.load_now)));
+    facts.emplace_back("Now", fmt::format("{} GPUs of load at the end of the data.", rounded(own.load_now)));
   facts.emplace_back("Trend", trend_words(own.trend, format));
-  if (own.gpu_hours_per_month && own.covered_hours >= 24)
+  if (own.spare_gpu_hours_per_month)
     facts.emplace_back(
         "Month", fmt::format("At this rate {}, with {} wasted.", hours_words(own.gpu_hours_per_month, plan),
                              hours_words(own.spare_gpu_hours_per_month, plan)));

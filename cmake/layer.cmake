@@ -5,11 +5,15 @@ function(gpusol_sanitize target)
   endif()
 endfunction()
 
-# Parsing these is half the time of compiling a file. `scripts/lint` reads each file without them.
-function(gpusol_precompile target)
-  target_precompile_headers(${target} PRIVATE
-    <algorithm> <chrono> <expected> <functional> <map> <memory> <ranges> <unordered_map> <vector>
-    <fmt/ranges.h> ${ARGN})
+# Parsing headers is most of the time of compiling or linting a file, so each folder is one unit, and
+# file-local names must differ within it. clang's analyzer follows the includes of a "UnifiedSource".
+function(gpusol_unify target)
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
+  foreach(file IN LISTS ARGN)
+    cmake_path(GET file PARENT_PATH folder)
+    cmake_path(GET folder FILENAME name)
+    set_source_files_properties(${file} PROPERTIES UNITY_GROUP UnifiedSource_${name})
+  endforeach()
 endfunction()
 
 # gpusol_layer(NAME [USES layer...] [LINKS library...]) builds src/NAME as gpusol_NAME.
@@ -29,5 +33,5 @@ function(gpusol_layer name)
   target_include_directories(gpusol_${name} PUBLIC ${view})
   target_link_libraries(gpusol_${name} PUBLIC fmt::fmt ${layer_USES} PRIVATE ${layer_LINKS})
   gpusol_sanitize(gpusol_${name})
-  gpusol_precompile(gpusol_${name})
+  gpusol_unify(gpusol_${name} ${files})
 endfunction()

@@ -72,5 +72,5 @@ configure() {
 # build PRESET [TARGET]: everything that it prints goes to standard error.
 build() {
   configure "$1"
-  CCACHE_SLOPPINESS=pch_defines,time_macros cmake --build "$root/build/$1" --parallel "$(nproc)" --target "${2:-all}" >&2
+  cmake --build "$root/build/$1" --parallel "$(nproc)" --target "${2:-all}" >&2
 }

@@ -3,7 +3,7 @@ gpusol_layer(platform LINKS FastFloat::fast_float httplib_header PCRE2::8BIT SQL
   termkey ZLIB::ZLIB zstd::libzstd_shared ${CMAKE_DL_LIBS})
 # httplib takes a minute to optimize, and would take that again at every link.
 set_source_files_properties(platform/http.cpp platform/http_session.cpp PROPERTIES
-  COMPILE_OPTIONS "$<$<CONFIG:Release>:-O1;-fno-lto>" SKIP_PRECOMPILE_HEADERS ON)
+  COMPILE_OPTIONS "$<$<CONFIG:Release>:-O1;-fno-lto>")
 gpusol_layer(analysis USES model)
 gpusol_layer(store USES model platform)
 gpusol_layer(sources USES model platform store LINKS nvidia_headers simdjson::simdjson Threads::Threads)
@@ -25,6 +25,8 @@ gpusol_embed(gpusol_views web_files
 gpusol_layer(app USES sources views LINKS simdjson::simdjson)
 gpusol_layer(server USES app)
 gpusol_layer(cli USES server LINKS CLI11::CLI11 tomlplusplus::tomlplusplus)
+# These are slow to compile and seldom change.
+set_source_files_properties(cli/parser.cpp cli/settings.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 target_compile_definitions(gpusol_server PUBLIC GPUSOL_VERSION="${PROJECT_VERSION}")
 
 add_executable(gpusol main.cpp)

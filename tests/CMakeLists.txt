@@ -9,7 +9,8 @@ target_include_directories(unit_tests PRIVATE .)
 target_compile_definitions(unit_tests PRIVATE GPUSOL_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 target_link_libraries(unit_tests PRIVATE gpusol_sources gpusol_views GTest::gmock_main)
 gpusol_sanitize(unit_tests)
-gpusol_precompile(unit_tests <gtest/gtest.h>)
+gpusol_unify(unit_tests ${unit_tests})
+configure_file(.clang-tidy .clang-tidy COPYONLY) # For the units, which lie in the build folder.
 gtest_discover_tests(unit_tests DISCOVERY_MODE PRE_TEST)
 
 # A file with the model's include path must not find a header of a layer above.

@@ -8,8 +8,6 @@
 namespace gpusol {
 namespace {
 
-using namespace sizing;
-
 constexpr std::size_t largest_plan = 128U << 20U;
 
 template <class Enum>
@@ -19,7 +17,7 @@ Enum named(const auto& names, const Json& json) {
 
 }  // namespace
 
-Result<EarlierPlan> read_earlier_plan(const std::string& path) {
+Result<sizing::EarlierPlan> read_earlier_plan(const std::string& path) {
   auto input = Input::open(path);
   if (!input) return failure("cannot read {}: {}", path, input.error());
   const std::string content =
@@ -32,17 +30,17 @@ Result<EarlierPlan> read_earlier_plan(const std::string& path) {
         "{} is no plan with dates, or is over {} MiB. Give what `gpusol plan --json` printed before the step",
         path, largest_plan >> 20U);
   if (number(json["schema"]) != 1.0) return failure("{} is a newer gpusol's plan. Upgrade gpusol", path);
-  EarlierPlan plan{named<GroupBy>(group_by_names, json["by"]), *to};
+  sizing::EarlierPlan plan{named<sizing::GroupBy>(sizing::group_by_names, json["by"]), *to};
   for_each(json["workloads"], [&](const Json& item) {
     const Json service = item["service"];
-    Expectation expected{
+    sizing::Expectation expected{
         .name = std::string{text(item["name"])},
-        .kind = named<Kind>(kind_names, item["kind"]),
+        .kind = named<sizing::Kind>(sizing::kind_names, item["kind"]),
         .service = {number(service["output_tokens_per_s"]), number(service["time_to_first_token_s"]),
                     number(service["time_per_token_s"]), number(service["queue_pct"])}};
     bool has_step = false;
     for (auto [key, allocated, target] :
-         std::views::zip(resource_keys, expected.allocated, expected.targets)) {
+         std::views::zip(sizing::resource_keys, expected.allocated, expected.targets)) {
       const Json resource = item["resources"][key];
       allocated = number(resource["allocated"]);
       target = number(resource["target"]).value_or(0) > 0 ? number(resource["target"]) : Reading{};

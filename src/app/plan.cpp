@@ -12,13 +12,12 @@
 namespace gpusol {
 namespace {
 
-using namespace sizing;
-
 Outcome<> print(std::string_view text) { return blame(ExitCode::Failed, Output::standard().write(text)); }
 
-Outcome<> print_follow_up(const Request& request, std::span<const FollowUp> results, const Remarks& remarks) {
+Outcome<> print_follow_up(const Request& request, std::span<const sizing::FollowUp> results,
+                          const Remarks& remarks) {
   JsonWriter json;
-  const auto bad = std::ranges::count(results, Decision::RollBack, &FollowUp::decision);
+  const auto bad = std::ranges::count(results, sizing::Decision::RollBack, &sizing::FollowUp::decision);
   return print(request.format == Format::Json ? std::string{follow_up_json(json, results, remarks)}
                                               : follow_up_text(results, remarks))
       .and_then([&] {
@@ -27,7 +26,8 @@ Outcome<> print_follow_up(const Request& request, std::span<const FollowUp> resu
       });
 }
 
-Outcome<> print_plan(const Request& request, const Plan& plan, const Remarks& remarks, const Log& log) {
+Outcome<> print_plan(const Request& request, const sizing::Plan& plan, const Remarks& remarks,
+                     const Log& log) {
   const TimeFormat format = [&](Time time) { return request.logs.zone.format(time); };
   const std::string& page = request.job.html_file;
   const auto filed = blame(ExitCode::Failed,
@@ -47,10 +47,10 @@ Outcome<> run_plan(const Request& request, const Log& log) {
   if (!checked) return blame(ExitCode::BadInput, checked);
   const bool checks = !request.earlier_plan.empty();
   const auto earlier = blame(ExitCode::BadInput, checks ? read_earlier_plan(request.earlier_plan)
-                                                        : EarlierPlan{.by = request.plan.by});
+                                                        : sizing::EarlierPlan{.by = request.plan.by});
   if (!earlier) return std::unexpected{earlier.error()};
 
-  DemandBook book{earlier->by, request.thresholds};
+  sizing::DemandBook book{earlier->by, request.thresholds};
   auto remarks = for_each_frame(request, log, true, [&](const Frame& frame) {
     book.add(frame);
     return Outcome<>{};
@@ -60,13 +60,13 @@ Outcome<> run_plan(const Request& request, const Log& log) {
   if (book.groups().empty())
     return fail(ExitCode::BadInput, "the source has no GPU and no workload, so there is nothing to size");
 
-  PlanOptions options = request.plan;
+  sizing::PlanOptions options = request.plan;
   options.price = request.job.price;
   options.now = wall_clock_now();
   options.zone_offset = [&](Time time) { return request.logs.zone.offset(time); };
   options.is_partial = std::ranges::contains(remarks->notes, PrometheusSource::partial_note, &Note::id);
   if (checks) return print_follow_up(request, follow_up(*earlier, book, options), *remarks);
-  const Plan plan = make_plan(book, std::move(options));
+  const sizing::Plan plan = make_plan(book, std::move(options));
   add_plan_notes(plan, *remarks);
   return print_plan(request, plan, *remarks, log);
 }

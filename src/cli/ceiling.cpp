@@ -5,7 +5,7 @@
 namespace gpusol::cli {
 namespace {
 
-constexpr auto options = std::to_array<Option>({
+constexpr auto ceiling_options = std::to_array<Option>({
     {"gpu", "NAME", "The GPU, such as H200 or 'A100-SXM4-80GB'"},
     {"gpus", "N", "How many share the model (default 1)"},
     {"input-len", "N", "Prompt tokens of a request"},
@@ -23,23 +23,23 @@ constexpr auto options = std::to_array<Option>({
 });
 
 Result<> check_given(const Arguments& arguments) {
-  using Names = std::vector<std::string_view>;
+  using Choices = std::vector<std::string_view>;
   const bool trains = arguments.has("train");
-  const Names for_training{"seq-len", "tokens-per-s"};
-  Names needed{"model", "gpu"};
-  needed.append_range(trains ? for_training : Names{"input-len", "output-len"});
+  const Choices for_training{"seq-len", "tokens-per-s"};
+  Choices needed{"model", "gpu"};
+  needed.append_range(trains ? for_training : Choices{"input-len", "output-len"});
   std::erase_if(needed, [&](std::string_view name) { return arguments.has(name); });
   if (!needed.empty())
     return failure("ceiling needs --{}. See `gpusol ceiling --help`", fmt::join(needed, " and --"));
   for (const auto name :
-       trains ? Names{"input-len", "output-len", "concurrency", "kv", "parallel"} : for_training) {
+       trains ? Choices{"input-len", "output-len", "concurrency", "kv", "parallel"} : for_training) {
     if (arguments.has(name))
       return failure("--{} {} --train. Leave it out", name, trains ? "does not go with" : "needs");
   }
   return {};
 }
 
-Result<> complete(const Arguments& arguments, Request& request) {
+Result<> complete_ceiling(const Arguments& arguments, Request& request) {
   CeilingOptions& asked = request.ceiling;
   asked.gpu = arguments.value_or("gpu", "");
   asked.explains = arguments.has("explain");
@@ -66,8 +66,8 @@ Command ceiling_command() {
               "  gpusol ceiling --model ./config.json --gpu 'H100 SXM' --gpus 8 \\\n"
               "      --train --seq-len 8192 --tokens-per-s 50000",
           .operands = Operands::Offline,
-          .options = options,
-          .complete = complete,
+          .options = ceiling_options,
+          .complete = complete_ceiling,
           .run = run_ceiling};
 }
 

@@ -6,9 +6,9 @@
 namespace gpusol::cli {
 namespace {
 
-constexpr auto options = std::to_array<Option>({{"json", "", "Print the comparison as JSON"}});
+constexpr auto compare_options = std::to_array<Option>({{"json", "", "Print the comparison as JSON"}});
 
-Result<> complete(const Arguments& /*arguments*/, Request& request) {
+Result<> complete_compare(const Arguments& /*arguments*/, Request& request) {
   if (request.files.size() != 2)
     return failure("give two recordings or logs, as in `gpusol compare before.jsonl after.jsonl`");
   return {};
@@ -20,8 +20,8 @@ Command compare_command() {
   return {.name = "compare",
           .summary = "Say what changed between two runs, and whether it is more than noise",
           .examples = "  gpusol compare before.jsonl.zst after.jsonl.zst",
-          .options = options,
-          .complete = complete,
+          .options = compare_options,
+          .complete = complete_compare,
           .run = run_compare};
 }
 

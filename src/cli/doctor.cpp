@@ -6,12 +6,12 @@
 namespace gpusol::cli {
 namespace {
 
-constexpr auto options = std::to_array<Option>({
+constexpr auto doctor_options = std::to_array<Option>({
     {"json", "", "Print the result as JSON"},
     {"chip", "NAME", "Only plan PM sampling's counters for a chip such as GH100. It needs no GPU"},
 });
 
-Result<> complete(const Arguments& arguments, Request& request) {
+Result<> complete_doctor(const Arguments& arguments, Request& request) {
   request.chip = arguments.value_or("chip", "");
   if (arguments.has("chip") && request.chip.empty())
     return failure("--chip needs a chip's name, such as GH100");
@@ -28,8 +28,8 @@ Command doctor_command() {
               "  gpusol doctor --dcgm-url localhost:9400\n"
               "  gpusol doctor --chip GA100 --json",
           .operands = Operands::None,
-          .options = options,
-          .complete = complete,
+          .options = doctor_options,
+          .complete = complete_doctor,
           .run = run_doctor};
 }
 

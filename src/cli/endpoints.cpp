@@ -7,9 +7,9 @@
 namespace gpusol::cli {
 namespace {
 
-constexpr auto options = std::to_array<Option>({{"json", "", "Print the list as JSON"}});
+constexpr auto endpoints_options = std::to_array<Option>({{"json", "", "Print the list as JSON"}});
 
-Result<> complete(const Arguments& /*arguments*/, Request& request) {
+Result<> complete_endpoints(const Arguments& /*arguments*/, Request& request) {
   request.live.interval = Seconds{0.15};
   request.live.nvidia.route = SolSource::None;
   request.live.server_patience = 3 * server_patience;
@@ -27,8 +27,8 @@ Command endpoints_command() {
               "  gpusol endpoints\n"
               "  gpusol endpoints --no-discovery --server localhost:8000",
           .operands = Operands::None,
-          .options = options,
-          .complete = complete,
+          .options = endpoints_options,
+          .complete = complete_endpoints,
           .run = run_endpoints};
 }
 

@@ -4,7 +4,7 @@
 namespace gpusol::cli {
 namespace {
 
-Result<> complete(const Arguments& /*arguments*/, Request& request) {
+Result<> complete_mark(const Arguments& /*arguments*/, Request& request) {
   if (request.words.size() != 1)
     return failure("give one name, as in `gpusol mark train`. An empty one ends the phase");
   return {};
@@ -17,7 +17,7 @@ Command mark_command() {
           .summary = "Name the phase that begins now, from inside a job under `gpusol run`",
           .examples = "  gpusol run -- sh -c 'gpusol mark load; ./prepare; gpusol mark train; ./train'",
           .operands = Operands::Name,
-          .complete = complete,
+          .complete = complete_mark,
           .run = run_mark};
 }
 

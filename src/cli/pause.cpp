@@ -5,10 +5,10 @@
 namespace gpusol::cli {
 namespace {
 
-constexpr auto options =
+constexpr auto pause_options =
     std::to_array<Option>({{"resume", "", "Let the agent take the counters back now"}, socket_option});
 
-Result<> complete(const Arguments& arguments, Request& request) {
+Result<> complete_pause(const Arguments& arguments, Request& request) {
   request.live.agent.socket = arguments.value_or("socket", "");
   if (arguments.sources.size() + (request.words.empty() ? 0 : 1) + (arguments.has("resume") ? 1 : 0) > 1)
     return failure("give one of a span, --resume, or a command after --");
@@ -28,8 +28,8 @@ Command pause_command() {
               "  gpusol pause -- ncu ./train    for as long as that runs\n"
               "  gpusol pause 10m",
           .operands = Operands::SpanOrCommand,
-          .options = options,
-          .complete = complete,
+          .options = pause_options,
+          .complete = complete_pause,
           .run = run_pause};
 }
 

@@ -9,7 +9,7 @@ namespace {
 
 constexpr std::chrono::days usual_span{14};
 
-constexpr auto options = std::to_array<Option>({
+constexpr auto plan_options = std::to_array<Option>({
     {"by", "WHAT", "workload (default), namespace, user, job or node"},
     {"kind", "KIND", "serving, training or dev, in place of what is inferred"},
     setting("network-limit", "RATE",
@@ -57,7 +57,7 @@ Result<> choose_span(Request& request) {
   return ask_for_history(selection, agent).transform([&] { agent.request += "&step=5m"; });
 }
 
-Result<> complete(const Arguments& arguments, Request& request) {
+Result<> complete_plan(const Arguments& arguments, Request& request) {
   if (arguments.has("csv") && arguments.has("json"))
     return failure("--json and --csv exclude each other. Choose one");
   for (const auto* other : {"csv", "html", "by"}) {
@@ -85,10 +85,10 @@ Command plan_command() {
               "  gpusol plan gpu.csv --kind serving --html plan.html\n"
               "  gpusol plan --prometheus http://prometheus:9090 --json > plan.json\n"
               "  gpusol plan --prometheus http://prometheus:9090 --check plan.json",
-          .options = options,
+          .options = plan_options,
           .uses_agents = true,
           .uses_prometheus = true,
-          .complete = complete,
+          .complete = complete_plan,
           .run = run_plan};
 }
 

@@ -8,13 +8,13 @@
 namespace gpusol::cli {
 namespace {
 
-constexpr auto options = std::to_array<Option>({
+constexpr auto report_options = std::to_array<Option>({
     {"json", "", "Print the report as JSON"},
     {"duration", "SPAN", "Cover this long (default: all of a file, or 10s of this machine)"},
     {"pid", "PID", "Report on this running process and all under it"},
 });
 
-Result<> complete(const Arguments& arguments, Request& request) {
+Result<> complete_report(const Arguments& arguments, Request& request) {
   if (arguments.has("pid") && (!request.files.empty() || request.prometheus))
     return failure("--pid is for this machine, and cannot go with a file. Leave one of them out");
   if (arguments.has("progress-pattern") && !arguments.has("job-log"))
@@ -50,11 +50,11 @@ Command report_command() {
               "  gpusol report raw.csv --columns timestamp,utilization.gpu,memory.used\n"
               "  gpusol report own.csv --map ts=time --map card=gpu \\\n"
               "      --map tensor=counters.tensor_pct:ratio --map used=memory.used_bytes:MiB",
-          .options = options,
+          .options = report_options,
           .more_options = job_options,
           .uses_agents = true,
           .uses_prometheus = true,
-          .complete = complete,
+          .complete = complete_report,
           .run = run_report};
 }
 

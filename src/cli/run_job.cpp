@@ -5,13 +5,13 @@
 namespace gpusol::cli {
 namespace {
 
-constexpr auto options = std::to_array<Option>({
+constexpr auto run_options = std::to_array<Option>({
     {"record", "FILE", "Add the frames to a recording. A name that ends in .zst is compressed"},
     {"report", "FILE", "Also write the report as JSON"},
     {"progress", "", "Read step times and throughput from the job's output, which is passed on unchanged"},
 });
 
-Result<> complete(const Arguments& arguments, Request& request) {
+Result<> complete_run(const Arguments& arguments, Request& request) {
   if (request.words.empty())
     return failure("there is no command to run. Put it after --, as in `gpusol run -- python train.py`");
   if (!arguments.has("interval")) request.live.interval = Seconds{0.2};
@@ -32,10 +32,10 @@ Command run_command() {
               "  gpusol run --progress --html run.html -- torchrun train.py\n"
               "  gpusol run --fail-under compute=40 --record run.jsonl.zst -- ./benchmark",
           .operands = Operands::Command,
-          .options = options,
+          .options = run_options,
           .more_options = job_options,
           .uses_agents = true,
-          .complete = complete,
+          .complete = complete_run,
           .run = run_job};
 }
 

@@ -8,7 +8,7 @@
 namespace gpusol::cli {
 namespace {
 
-constexpr auto options = std::to_array<Option>({
+constexpr auto serve_options = std::to_array<Option>({
     setting("listen", "HOST:PORT", "Default 127.0.0.1:8079. Port 0 takes any that is free"),
     setting("token-file", "FILE", "Answer only those who send this token. GPUSOL_TOKEN can hold it instead"),
     setting("no-auth", "", "Let anyone who can reach the address read it"),
@@ -54,7 +54,7 @@ Result<gid_t> parse_group(std::string_view text) {
   return failure("there is no such group. Give its name or number");
 }
 
-Result<> complete(const Arguments& arguments, Request& request) {
+Result<> complete_serve(const Arguments& arguments, Request& request) {
   if (request.looks_back()) return failure("--from and --to are for files. Name one");
   if (arguments.has("tls-cert") != arguments.has("tls-key"))
     return failure("--tls-cert and --tls-key go together. Give both");
@@ -101,8 +101,8 @@ Command serve_command() {
               "  gpusol serve                          http://127.0.0.1:8079\n"
               "  gpusol serve --listen 0.0.0.0:8079 --token-file token --dcgm-names\n"
               "  gpusol serve run.jsonl.zst --history run.db    show a recording on the page",
-          .options = options,
-          .complete = complete,
+          .options = serve_options,
+          .complete = complete_serve,
           .run = run_serve};
 }
 

@@ -6,9 +6,9 @@
 namespace gpusol::cli {
 namespace {
 
-constexpr auto options = std::to_array<Option>({{"json", "", "Print the frame as JSON"}});
+constexpr auto status_options = std::to_array<Option>({{"json", "", "Print the frame as JSON"}});
 
-Result<> complete(const Arguments& arguments, Request& request) {
+Result<> complete_status(const Arguments& arguments, Request& request) {
   if (!request.files.empty() || request.looks_back()) return {};
   if (AgentOptions& agent = request.live.agent; agent.use == AgentOptions::Use::Frames) {
     agent.request = "/api/v1/live?recent=120&follow=false";
@@ -31,9 +31,9 @@ Command status_command() {
               "  gpusol status --json --devices 0,2\n"
               "  gpusol status --watch 4411            add a process that has no GPU\n"
               "  gpusol status scrape.prom             the last frame of a log",
-          .options = options,
+          .options = status_options,
           .uses_agents = true,
-          .complete = complete,
+          .complete = complete_status,
           .run = run_status};
 }
 

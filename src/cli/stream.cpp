@@ -7,7 +7,7 @@
 namespace gpusol::cli {
 namespace {
 
-constexpr auto options = std::to_array<Option>({
+constexpr auto stream_options = std::to_array<Option>({
     {"json", "", "Print a frame of JSON on each line"},
     {"csv", "", "Print a row of CSV for each GPU"},
     {"count", "N", "Stop after N frames"},
@@ -16,7 +16,7 @@ constexpr auto options = std::to_array<Option>({
      "Add to a recording, or to a CSV file with --csv. A name that ends in .zst is compressed"},
 });
 
-Result<> complete(const Arguments& arguments, Request& request) {
+Result<> complete_stream(const Arguments& arguments, Request& request) {
   if (arguments.has("csv") && arguments.has("json"))
     return failure("--json and --csv exclude each other. Choose one");
   request.output = arguments.value_or("output", "");
@@ -36,9 +36,9 @@ Command stream_command() {
               "  gpusol stream --json --interval 200ms --count 50\n"
               "  gpusol stream --output run.jsonl.zst  record until Ctrl-C\n"
               "  gpusol stream --csv dmon.log          convert a log",
-          .options = options,
+          .options = stream_options,
           .uses_agents = true,
-          .complete = complete,
+          .complete = complete_stream,
           .run = run_stream};
 }
 

@@ -8,14 +8,14 @@
 namespace gpusol::cli {
 namespace {
 
-constexpr auto options = std::to_array<Option>({
+constexpr auto top_options = std::to_array<Option>({
     setting("theme", "NAME", "dark (default), light or high-contrast. NO_COLOR turns all colour off"),
     setting("ascii", "", "Draw with ASCII alone"),
     {"record", "FILE", "Add this machine's frames to a recording from the start"},
     {"speed", "N", "Replay N times as fast as it happened"},
 });
 
-Result<> complete(const Arguments& arguments, Request& request) {
+Result<> complete_top(const Arguments& arguments, Request& request) {
   using tui::ThemeName;
   const bool is_live = request.files.empty();
   if (arguments.has("record") && !is_live)
@@ -52,10 +52,10 @@ Command top_command() {
               "  gpusol                                the same as gpusol top, in a terminal\n"
               "  gpusol top --theme light --devices 0,1\n"
               "  gpusol top run.jsonl.zst --speed 10   replay a recording or a log",
-          .options = options,
+          .options = top_options,
           .uses_agents = true,
           .uses_prometheus = true,
-          .complete = complete,
+          .complete = complete_top,
           .run = run_top};
 }
 

@@ -7,7 +7,7 @@
 namespace gpusol::cli {
 namespace {
 
-constexpr auto options = std::to_array<Option>({
+constexpr auto verify_options = std::to_array<Option>({
     {"json", "", "Print the result as JSON"},
     {"tolerance", "POINTS", "Exit with 3 if a reading is further from the arithmetic (default 2)"},
     {"force", "", "Run even on a GPU that others are using"},
@@ -16,7 +16,7 @@ constexpr auto options = std::to_array<Option>({
     {"dcgm-refresh", "SPAN", "How often the exporter refreshes its figures (default 30s)"},
 });
 
-Result<> complete(const Arguments& arguments, Request& request) {
+Result<> complete_verify(const Arguments& arguments, Request& request) {
   if (request.live.nvidia.route == SolSource::None)
     return failure("--counters none leaves nothing to verify. Choose a route, or auto");
   VerifyOptions& verify = request.verify;
@@ -36,8 +36,8 @@ Command verify_command() {
               "  gpusol verify                         every route, on the first idle GPU\n"
               "  gpusol verify --devices 3 --counters pm-sampling --tolerance 1",
           .operands = Operands::None,
-          .options = options,
-          .complete = complete,
+          .options = verify_options,
+          .complete = complete_verify,
           .run = run_verify};
 }
 

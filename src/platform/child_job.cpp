@@ -14,19 +14,14 @@
 #include "platform/helper_process.hpp"
 #include "platform/worker_process.hpp"
 
+#include "platform/signal_set.hpp"
+
 namespace gpusol {
 namespace {
 
 constexpr std::array forwarded{SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGALRM, SIGXCPU};
 
 sighandler_t inherited_file_size_action = SIG_DFL;
-
-sigset_t set_of(const auto& signals) {
-  sigset_t set;
-  ::sigemptyset(&set);
-  for (const int signal : signals) ::sigaddset(&set, signal);
-  return set;
-}
 
 // A signal does not say whether it was sent to one process or to many. So a bystander in the same
 // group is asked whether it got it too; then the job has it already. Slurm signals each process in

@@ -11,6 +11,8 @@
 
 #include "platform/machine.hpp"
 
+#include "platform/signal_set.hpp"
+
 namespace gpusol {
 namespace {
 
@@ -19,13 +21,6 @@ constexpr std::string_view enter_codes = "\x1b[?1049h\x1b[?25l\x1b[?7l\x1b[?1000
 constexpr std::string_view leave_codes = "\x1b[?1006l\x1b[?1000l\x1b[0m\x1b[?7h\x1b[?25h\x1b[?1049l";
 
 bool can_draw() { return ::isatty(STDOUT_FILENO) != 0 && variable("TERM") != "dumb"; }
-
-sigset_t set_of(std::initializer_list<int> signals) {
-  sigset_t set;
-  ::sigemptyset(&set);
-  for (const int signal : signals) ::sigaddset(&set, signal);
-  return set;
-}
 
 }  // namespace
 

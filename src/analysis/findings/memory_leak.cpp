@@ -118,20 +118,20 @@ Finding leak_of(std::string_view what, std::string_view cause, const Growth& gro
       .span = growth.span};
 }
 
-Verdict judge(const std::expected<std::optional<Growth>, std::string>& found, const auto& describe) {
+Verdict verdict_on(const std::expected<std::optional<Growth>, std::string>& found, const auto& describe) {
   return found.transform([&](const std::optional<Growth>& growth) { return growth.transform(describe); });
 }
 
 }  // namespace
 
 Verdict gpu_memory_leak(const Course& course, const GpuTrace& gpu) {
-  return judge(find_growth(course, gpu.track, signal::MemoryUsed), [&](const Growth& growth) {
+  return verdict_on(find_growth(course, gpu.track, signal::MemoryUsed), [&](const Growth& growth) {
     return leak_of("GPU memory", "gpu", growth, gpu.memory_total_bytes + -growth.last_bytes);
   });
 }
 
 Verdict host_memory_leak(const Course& course, const UseTrace& use) {
-  return judge(find_growth(course, use.track, signal::HostMemory), [&](const Growth& growth) {
+  return verdict_on(find_growth(course, use.track, signal::HostMemory), [&](const Growth& growth) {
     const std::string what = use.workload.empty() ? "The host's memory in use"
                                                   : fmt::format("The host memory of {}", use.workload);
     Finding finding = leak_of(what, "host", growth, use.memory_limit + -growth.last_bytes);
@@ -144,7 +144,7 @@ Verdict host_memory_leak(const Course& course, const UseTrace& use) {
 }
 
 Verdict tensor_leak(const Course& course, const PaceTrace& pace, std::span<const GpuTrace* const> gpus) {
-  return judge(find_growth(course, pace.track, signal::TorchAllocated), [&](const Growth& growth) {
+  return verdict_on(find_growth(course, pace.track, signal::TorchAllocated), [&](const Growth& growth) {
     // Tensors can grow into the allocator's cache, and then into what is free.
     Reading room = gpus.empty()
                        ? Reading{}

@@ -5,8 +5,6 @@ namespace {
 
 using namespace std::chrono_literals;
 
-Reading flag(bool holds) { return holds ? 100.0 : 0.0; }
-
 std::string common_gpu_name(const Frame& frame, const Server& server) {
   std::string name;
   for (const Gpu& gpu : frame.gpus) {

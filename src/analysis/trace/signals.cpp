@@ -9,8 +9,6 @@ namespace {
 // Below this, the GPU waits often enough for its host's state to say something.
 constexpr double waiting_busy_pct = 80;
 
-Reading flag(bool raised) { return raised ? 100.0 : 0.0; }
-
 Reading larger(Reading left, Reading right) {
   return left && right ? std::max(*left, *right) : left.or_else(right);
 }

@@ -4,7 +4,7 @@
 #include "analysis/trace/tally.hpp"
 #include "model/frame.hpp"
 
-// What the rules look at in one GPU's sample. A flag is 0 or 100, so its mean is a share of time.
+// What the rules look at in one GPU's sample.
 namespace gpusol {
 
 namespace signal {

@@ -8,6 +8,9 @@
 
 namespace gpusol {
 
+/// A yes or no as a signal, whose mean is then a share of time.
+inline Reading flag(bool raised) { return raised ? 100.0 : 0.0; }
+
 struct Span {
   Time from = Time::max();
   Time to = Time::min();

@@ -9,7 +9,7 @@ namespace {
 using namespace std::chrono_literals;
 using tui::Action;
 
-constexpr Seconds shortest_picture = 100ms;
+constexpr Seconds shortest_step = 100ms;
 constexpr double slowest = 1.0 / 16, fastest = 65'536;
 
 /// Reads the files up to a position in time. To go back it reads them again, so that the findings
@@ -71,12 +71,12 @@ class Player final : public Feed {
       const auto is_ordered = [&] { return orders_ != seen; };
       // A gap in the log is passed over, and at a high speed each picture is several frames on.
       const Seconds distance = std::min<Seconds>(frame.time - position_, std::max(frame.interval, interval_));
-      const Deadline due = position_at_ + to_duration(std::max(distance / speed_, shortest_picture));
+      const Deadline due = position_at_ + to_duration(std::max(distance / speed_, shortest_step));
       if (is_paused_) {
         changed_.wait(lock, stop, is_ordered);
       } else if (!changed_.wait_until(lock, stop, due, is_ordered)) {
-        position_ = std::max(frame.time, position_ + to_duration(shortest_picture * speed_));
-        position_at_ = std::max(due, steady_now() - to_duration(shortest_picture));
+        position_ = std::max(frame.time, position_ + to_duration(shortest_step * speed_));
+        position_at_ = std::max(due, steady_now() - to_duration(shortest_step));
       }
     }
     if (position_ < reached_ || stop.stop_requested()) return false;

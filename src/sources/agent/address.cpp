@@ -1,5 +1,7 @@
 #include "sources/agent/address.hpp"
 
+#include <algorithm>
+
 #include <sys/stat.h>
 #include <unistd.h>
 

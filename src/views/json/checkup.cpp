@@ -16,7 +16,7 @@ void write_gap(JsonWriter& json, const Gap& gap) {
   json.key("detail").text(gap.detail);
 }
 
-void write_gpu(JsonWriter& json, const GpuCheckup& gpu) {
+void write_checked_gpu(JsonWriter& json, const GpuCheckup& gpu) {
   json.key("id").text(gpu.id);
   json.key("index").integer(gpu.index);
   json.key("name").text(gpu.name);
@@ -30,7 +30,7 @@ void write_gpu(JsonWriter& json, const GpuCheckup& gpu) {
 std::string_view checkup_json(JsonWriter& json, const Checkup& checkup) {
   return document(json, "doctor", [&] {
     json.key("checks").objects(checkup.checks, write_check);
-    json.key("gpus").objects(checkup.gpus, write_gpu);
+    json.key("gpus").objects(checkup.gpus, write_checked_gpu);
     json.key("host").object([&] { json.key("missing").objects(checkup.host_gaps, write_gap); });
   });
 }

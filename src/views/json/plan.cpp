@@ -78,7 +78,7 @@ void write_advice(JsonWriter& json, const Advice& advice, const Plan& plan) {
   });
 }
 
-void write_workload(JsonWriter& json, const WorkloadPlan& own, const Plan& plan) {
+void write_workload_plan(JsonWriter& json, const WorkloadPlan& own, const Plan& plan) {
   json.key("name").text(own.demand->name);
   json.key("kind").text(kind_names.at(std::to_underlying(own.kind)));
   json.key("kind_reason").text(own.kind_reason);
@@ -138,7 +138,7 @@ std::string_view plan_json(JsonWriter& json, const Plan& plan, const Remarks& re
     json.key("price").number(plan.options.price);
     json.key("unallocated_gpu_hours").number(book.unallocated_gpu_hours());
     json.key("workloads").objects(plan.workloads, [&](JsonWriter&, const WorkloadPlan& own) {
-      write_workload(json, own, plan);
+      write_workload_plan(json, own, plan);
     });
     write_remarks(json, remarks);
   });

@@ -6,8 +6,6 @@
 namespace gpusol {
 namespace {
 
-using Kind = TextTable::Kind;
-
 std::string difference_of(const Change& change) {
   if (!change.difference()) return "-";
   if (change.unit == Unit::Percent) return fmt::format("{:+.1f} points", *change.difference());
@@ -29,7 +27,7 @@ std::string conclusion_of(const Comparison& comparison) {
 }  // namespace
 
 std::string comparison_text(const Comparison& comparison, std::span<const std::string> names) {
-  TextTable table{{{"", Kind::Name}, {"A"}, {"B"}, {"Change"}, {"", Kind::Name}}};
+  TextTable table{{{"", TextTable::Kind::Name}, {"A"}, {"B"}, {"Change"}, {"", TextTable::Kind::Name}}};
   for (const Change& change : comparison.changes) {
     const auto significant = change.is_significant();
     const char* verdict = significant.value_or(false) ? "more than noise" : "within noise";

@@ -11,7 +11,6 @@
 namespace gpusol {
 namespace {
 
-using Kind = TextTable::Kind;
 using R = GpuReadings;
 
 constexpr std::size_t most_gpus_in_detail = 16;
@@ -78,7 +77,7 @@ constexpr auto shown_workload_metrics = std::to_array<Shown<WorkloadReadings>>({
 template <class Owner>
 std::string statistics_table(const auto& shown, std::span<const Metric<Owner>> metrics,
                              std::span<const Distribution> distributions) {
-  TextTable table{{{"", Kind::Name}, {"mean"}, {"min"}, {"p50"}, {"p95"}, {"max"}}, 2};
+  TextTable table{{{"", TextTable::Kind::Name}, {"mean"}, {"min"}, {"p50"}, {"p95"}, {"max"}}, 2};
   for (const auto& [label, field] : shown) {
     const auto position = std::ranges::find(metrics, field, &Metric<Owner>::field) - metrics.begin();
     const Distribution& values = distributions[position];
@@ -156,8 +155,12 @@ std::string label_of(const GpuSummary& gpu, bool with_node) {
 }
 
 std::string overview(const std::vector<const GpuSummary*>& gpus, bool with_node) {
-  TextTable table{
-      {{"GPU", Kind::Name}, {"Name", Kind::Name}, {"Busy"}, {"Compute SOL"}, {"Memory SOL"}, {"Peak GiB"}}};
+  TextTable table{{{"GPU", TextTable::Kind::Name},
+                   {"Name", TextTable::Kind::Name},
+                   {"Busy"},
+                   {"Compute SOL"},
+                   {"Memory SOL"},
+                   {"Peak GiB"}}};
   const auto add = [&](std::string label, const DeviceSummary& device) {
     const auto mean = [&](GpuField field) { return device.metric(field).rollup().mean(); };
     const auto peak = [&](GpuField field) { return gibibytes(device.metric(field).rollup().max()); };

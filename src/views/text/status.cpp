@@ -13,8 +13,6 @@
 namespace gpusol {
 namespace {
 
-using Kind = TextTable::Kind;
-
 std::string with_limiter(std::string figure, std::span<const SolPart> parts, const GpuReadings& readings) {
   const auto* part = busiest(parts, readings);
   if (part == nullptr || readings.*part->field == 0.0) return figure;
@@ -55,7 +53,7 @@ void add_remarks(TextTable& table, const Gpu& gpu) {
 
 std::string gpu_table(const Frame& frame) {
   TextTable table{{{"GPU"},
-                   {"Name", Kind::Name},
+                   {"Name", TextTable::Kind::Name},
                    {"Busy"},
                    {"Compute SOL"},
                    {"Memory SOL"},
@@ -102,10 +100,10 @@ std::string host_lines(const HostReadings& host) {
 std::string or_dash(const std::string& text) { return text.empty() ? "-" : text; }
 
 std::string workload_table(const Frame& frame) {
-  TextTable table{{{"Workload", Kind::Name},
-                   {"Name", Kind::Name},
-                   {"User", Kind::Name},
-                   {"GPUs", Kind::Name},
+  TextTable table{{{"Workload", TextTable::Kind::Name},
+                   {"Name", TextTable::Kind::Name},
+                   {"User", TextTable::Kind::Name},
+                   {"GPUs", TextTable::Kind::Name},
                    {"CPU cores"},
                    {"Throttled"},
                    {"Memory GiB"}}};
@@ -126,12 +124,12 @@ std::string workload_table(const Frame& frame) {
 std::string process_table(const Frame& frame) {
   TextTable table{{{"GPU"},
                    {"PID"},
-                   {"User", Kind::Name},
+                   {"User", TextTable::Kind::Name},
                    {"Busy"},
                    {"GPU GiB"},
                    {"Cores"},
                    {"RSS GiB"},
-                   {"Command", Kind::Name}}};
+                   {"Command", TextTable::Kind::Name}}};
   for (const auto& gpu : frame.gpus) {
     for (const auto& process : frame.processes) {
       const auto use = std::ranges::find(process.gpus, gpu.id, &GpuUse::id);

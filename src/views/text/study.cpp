@@ -7,8 +7,6 @@
 namespace gpusol {
 namespace {
 
-using Kind = TextTable::Kind;
-
 std::string billions(double count) { return fmt::format("{:.4g} billion", count / 1e9); }
 std::string milliseconds(double seconds) { return fixed(seconds * 1e3, 3); }
 
@@ -48,7 +46,8 @@ std::string bound_of(const Estimate& estimate) {
 }
 
 std::string step_table(const Step& step, const Level& level) {
-  TextTable table{{{"Part", Kind::Name}, {"GFLOP"}, {"GB"}, {"Compute ms"}, {"Memory ms"}, {"Takes ms"}}, 2};
+  TextTable table{
+      {{"Part", TextTable::Kind::Name}, {"GFLOP"}, {"GB"}, {"Compute ms"}, {"Memory ms"}, {"Takes ms"}}, 2};
   for (const Term& term : step.terms) {
     if (term.bytes == 0) continue;
     const auto [compute_s, memory_s] = std::pair{term.compute_s_at(level), term.memory_s_at(level)};
@@ -109,13 +108,16 @@ std::string inputs_of(const Deployment& deployment) {
 
 std::string study_text(const ServingStudy& study, bool explains) {
   const auto& [attainable, typical] = study.ceiling;
-  TextTable levels{
-      {{"Estimate", Kind::Name}, {"Output tokens/s"}, {"Time a token"}, {"Compute SOL"}, {"Memory SOL"}}};
+  TextTable levels{{{"Estimate", TextTable::Kind::Name},
+                    {"Output tokens/s"},
+                    {"Time a token"},
+                    {"Compute SOL"},
+                    {"Memory SOL"}}};
   for (const auto& [name, estimate] : {std::pair{"attainable", &attainable}, {"typical", &typical}}) {
     levels.add_row({name, rounded(estimate->output_tokens_per_s), with_unit(estimate->step_s, Unit::Duration),
                     percent(estimate->compute_sol_pct), percent(estimate->memory_sol_pct)});
   }
-  TextTable levers{{{"What would help", Kind::Name}, {"Attainable tokens/s"}, {"Gain"}}};
+  TextTable levers{{{"What would help", TextTable::Kind::Name}, {"Attainable tokens/s"}, {"Gain"}}};
   for (const Lever& lever : study.levers)
     levers.add_row(
         {lever.change, rounded(lever.output_tokens_per_s), '+' + rounded(std::round(lever.gain_pct)) + '%'});

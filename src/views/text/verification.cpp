@@ -7,18 +7,16 @@
 namespace gpusol {
 namespace {
 
-using Kind = TextTable::Kind;
-
 std::string share(Reading reading) { return reading ? fixed(reading, 1) + '%' : "-"; }
 
 std::string trial_table(const GpuVerification& gpu, double tolerance) {
-  TextTable table{{{"Load", Kind::Name},
-                   {"Route", Kind::Name},
+  TextTable table{{{"Load", TextTable::Kind::Name},
+                   {"Route", TextTable::Kind::Name},
                    {"Busy"},
                    {"Reading"},
                    {"Arithmetic"},
                    {"Off by"},
-                   {"", Kind::Name}}};
+                   {"", TextTable::Kind::Name}}};
   for (const auto& load : known_loads) {
     std::string title{load.title};
     for (const auto& trial : gpu.trials) {

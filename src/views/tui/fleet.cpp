@@ -34,7 +34,7 @@ struct FleetRow {
   }
 };
 
-std::vector<FleetRow> rows_of(const Page& page) {
+std::vector<FleetRow> fleet_rows(const Page& page) {
   const auto snapshots = page.scene.timeline->all_at(page.scene.is_paused ? page.frame().time : Time::max());
   const Time newest = std::ranges::max(
       snapshots | std::views::transform([](const Snapshot* snapshot) { return snapshot->frame.time; }));
@@ -68,7 +68,7 @@ std::vector<FleetRow> rows_of(const Page& page) {
 
 Element fleet(const Page& page) {
   FleetChoices& choices = page.choices.fleet;
-  const std::vector<FleetRow> rows = rows_of(page);
+  const std::vector<FleetRow> rows = fleet_rows(page);
   const auto count = static_cast<int>(rows.size());
   const int shown = std::clamp(page.height - Painter::panel_height - 1, 0, count);
   RowCursor& cursor = choices.cursor;

@@ -66,7 +66,7 @@ bool matches(const Usage& usage, std::string_view filter) {
          });
 }
 
-std::vector<Usage> rows_of(const Frame& frame, const ProcessChoices& choices, Grouping grouping) {
+std::vector<Usage> process_rows(const Frame& frame, const ProcessChoices& choices, Grouping grouping) {
   auto rows = usage_by(grouping, frame);
   std::erase_if(rows, [&](const Usage& usage) { return !matches(usage, choices.filter); });
   std::ranges::stable_sort(rows, [&](const Usage& left, const Usage& right) {
@@ -102,8 +102,8 @@ Line name_of_group(const Usage& usage, Grouping grouping) {
       Ink::Dim);
 }
 
-std::vector<Column> columns_of(const std::vector<Usage>& rows, const ProcessChoices& choices,
-                               Grouping grouping) {
+std::vector<Column> process_columns(const std::vector<Usage>& rows, const ProcessChoices& choices,
+                                    Grouping grouping) {
   const auto title = [&](std::string_view text, SortColumn column) {
     const bool sorts = column == choices.sort_column;
     const std::string_view arrow = choices.reversed ? "▲" : "▼";
@@ -189,13 +189,13 @@ Element process_table(const Page& page, int height, bool has_cursor) {
   const bool has_only_workloads = page.frame().processes.empty() && !page.frame().workloads.empty();
   const Grouping grouping =
       has_only_workloads ? std::max(choices.grouping, Grouping::Workload) : choices.grouping;
-  const auto rows = rows_of(page.frame(), choices, grouping);
+  const auto rows = process_rows(page.frame(), choices, grouping);
   const auto count = static_cast<int>(rows.size());
   const int shown = std::clamp(height - Painter::panel_height - 1, 0, count);
   if (has_cursor) place_cursor(choices, rows, grouping, std::max(shown, 1));
   const int first = has_cursor ? choices.cursor.first_shown : 0;
 
-  const Table table{columns_of(rows, choices, grouping), page.inner_width()};
+  const Table table{process_columns(rows, choices, grouping), page.inner_width()};
   Lines lines{table.heading()};
   for (int row = first; row < first + shown; ++row)
     lines.push_back(std::move(

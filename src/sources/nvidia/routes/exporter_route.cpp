@@ -70,7 +70,7 @@ class ExporterRoute final : public Route {
 };
 
 // A thread does the fetching, so that a slow exporter holds up no frame.
-void serve(std::span<const std::string> arguments, Channel parent) {
+void serve_scrapes(std::span<const std::string> arguments, Channel parent) {
   ExporterRoute route{parse_url(arguments[0], {}).value_or(Url{})};
   route.fetch();
   std::thread{[&route] {
@@ -85,6 +85,6 @@ void serve(std::span<const std::string> arguments, Channel parent) {
 
 }  // namespace
 
-const WorkerEntry exporter_worker{"--exporter-worker", 1, serve};
+const WorkerEntry exporter_worker{"--exporter-worker", 1, serve_scrapes};
 
 }  // namespace gpusol::nvidia

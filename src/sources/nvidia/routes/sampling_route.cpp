@@ -179,7 +179,7 @@ class SamplingRoute final : public Route {
   std::map<std::string, Slot> slots_;  ///< By UUID.
 };
 
-void serve(std::span<const std::string> arguments, Channel parent) {
+void serve_samples(std::span<const std::string> arguments, Channel parent) {
   ::prctl(PR_SET_NAME, std::string{sampler_process_name}.c_str());
   ::unsetenv("CUDA_VISIBLE_DEVICES");  // It is meant for the user's job, and NVML ignores it too.
   SamplingRoute route{arguments[0], arguments[1]};
@@ -188,6 +188,6 @@ void serve(std::span<const std::string> arguments, Channel parent) {
 
 }  // namespace
 
-const WorkerEntry sampling_worker{"--sampling-worker", 2, serve};
+const WorkerEntry sampling_worker{"--sampling-worker", 2, serve_samples};
 
 }  // namespace gpusol::nvidia

@@ -78,6 +78,35 @@ export const waterfallKey = () =>
     ),
   );
 
+/** @param {Json} fault */
+export const toneOf = (fault) => (fault.status === "fail" ? "critical" : "warning");
+
+/** A heading and a card for each kind, or nothing. @param {Json[]} faults @param {Json[]} gpus */
+export function faultCards(faults, gpus) {
+  /** @type {Map<string, Json[]>} */
+  const kinds = new Map();
+  for (const fault of faults) {
+    const kind = [fault.id, fault.status, fault.cause, fault.evidence.xid, fault.active].join();
+    kinds.set(kind, [...(kinds.get(kind) ?? []), fault]);
+  }
+  const cards = [...kinds.values()].map((same) => {
+    const fault = same[same.length - 1];
+    const places = [...new Set(same.map(({ gpu }) => (gpu ? `GPU ${gpuName(gpus, gpu)}` : "the node")))];
+    const when = [
+      same[0].from && `since ${localTime(same[0].from)}`,
+      fault.cleared && `cleared ${localTime(fault.cleared)}`,
+    ];
+    const where = [places.join(", "), ...when].filter(Boolean).join("; ");
+    return element(
+      `article.${toneOf(fault)}`,
+      element("h3", element("span.badge", fault.status), ` ${fault.id} `, element("small", where)),
+      element("p", fault.summary),
+      element("p.advice", fault.action),
+    );
+  });
+  return cards.length > 0 ? [element("h2", "Hardware health"), ...cards] : [];
+}
+
 /** A heading and a card for each, or nothing. @param {Json[]} findings @param {Json[]} gpus */
 export function findingCards(findings, gpus) {
   const cards = findings.map((finding) => {

@@ -4,6 +4,7 @@ import {
   byId,
   element,
   facts,
+  faultCards,
   figure,
   findingCards,
   gibibytes,
@@ -11,6 +12,7 @@ import {
   localTime,
   percent,
   scaled,
+  toneOf,
   waterfallBar,
   waterfallKey,
 } from "./dom.js";
@@ -54,6 +56,7 @@ function gpuCard(gpu, assessment) {
   const isOnIt = (/** @type {Json} */ entry) =>
     entry.gpus.some((/** @type {string} */ id) => id.startsWith(gpu.id));
   const finding = assessment.findings.find(isOnIt);
+  const fault = assessment.health.find((/** @type {Json} */ entry) => entry.gpu === gpu.id);
   const ceilings = assessment.ceilings.filter(isOnIt);
   const state = [
     `${gibibytes(gpu.memory.used_bytes)}/${gibibytes(gpu.memory.total_bytes)} GiB`,
@@ -69,13 +72,13 @@ function gpuCard(gpu, assessment) {
     ),
   );
   return element(
-    `div.card.${gpu.state === "ok" ? (finding?.severity ?? "info") : "critical"}`,
+    `div.card.${fault ? toneOf(fault) : (finding?.severity ?? "info")}`,
     element("h2", `GPU ${gpu.index ?? gpu.id} `, element("small", gpu.name?.replace("NVIDIA ", "") ?? "")),
     ...meters(gpu, ceilings.length === 1 ? ceilings[0].at_concurrency?.attainable : undefined),
     element("div.fall", waterfallBar(steps)),
     element("p.dim", state.join(" · ")),
     ...sliceLines,
-    element("b.badge", gpu.state === "ok" ? (finding?.id ?? "") : gpu.state),
+    element("b.badge", gpu.state === "ok" ? (fault?.id ?? finding?.id ?? "") : gpu.state),
   );
 }
 
@@ -164,7 +167,10 @@ export function showFrame(frame) {
   );
   byId("gpus").replaceChildren(...gpus.map((/** @type {Json} */ gpu) => gpuCard(gpu, assessment)));
   byId("key").replaceChildren(gpus.length > 0 ? waterfallKey() : "");
-  byId("findings").replaceChildren(...findingCards(assessment.findings, gpus));
+  byId("findings").replaceChildren(
+    ...faultCards(assessment.health, gpus),
+    ...findingCards(assessment.findings, gpus),
+  );
   byId("servers").replaceChildren(
     servers.length > 0 ? element("h2", "Inference servers") : "",
     ...servers.map((/** @type {Json} */ server) => serverFacts(server, assessment.ceilings)),

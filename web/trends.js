@@ -4,6 +4,7 @@ import { drawCharts } from "./charts.js";
 import {
   byId,
   element,
+  faultCards,
   findingCards,
   gpuName,
   localTime,
@@ -87,11 +88,12 @@ function showRanges(range, from, to) {
 }
 
 /** @param {Json} report */
-function reportParts({ gpus, findings, notes }) {
+function reportParts({ gpus, health, findings, notes }) {
   const bars = gpus.map((/** @type {Json} */ gpu) =>
     element("div.fall", element("span", `GPU ${gpuName(gpus, gpu.id)}`), waterfallBar(gpu.waterfall)),
   );
   return [
+    ...faultCards(health, gpus),
     ...findingCards(findings, gpus),
     ...(bars.length > 0 ? [element("h2", "Where the peak went"), ...bars, waterfallKey()] : []),
     ...notes.map((/** @type {Json} */ note) => element("p.dim", note.message)),

@@ -39,6 +39,16 @@ groups:
         for: 2m
         labels: {severity: critical}
         annotations: {summary: "GPU {{ $labels.gpu }} of {{ $labels.node }} is lost, or its driver does not answer."}
+      # GpuDown has the check "presence".
+      - alert: GpuHealthFails
+        expr: max by (node, gpu, check, xid) (gpusol_health_fault{status="fail", check!="presence"})
+        labels: {severity: critical}
+        annotations: {summary: "{{ $labels.check }} fails on {{ $labels.node }}. `gpusol health` there says what to do."}
+      - alert: GpuHealthWarns
+        expr: max by (node, gpu, check, xid) (gpusol_health_fault{status="warn", cause!="application"})
+        for: 10m
+        labels: {severity: warning}
+        annotations: {summary: "{{ $labels.check }} warns on {{ $labels.node }}. `gpusol health` there says what to do."}
       - alert: GpuCriticalFinding
         expr: max by (node, gpu, finding) (gpusol_finding{severity="critical"})
         for: 5m
@@ -57,7 +67,7 @@ groups:
         labels: {severity: warning}
         annotations: {summary: "{{ $labels.server }} on {{ $labels.node }} has under 10% of headroom."}
       - alert: GpusolSourceFault
-        expr: max by (node, source) (gpusol_source_up{source=~"nvml|host|history"}) == 0
+        expr: max by (node, source) (gpusol_source_up{source=~"nvml|amdgpu|host|history"}) == 0
         for: 15m
         labels: {severity: warning}
         annotations: {summary: "The source {{ $labels.source }} has a fault on {{ $labels.node }}. `gpusol status` there says why."}

@@ -103,6 +103,7 @@ Appraisal appraise(const Summary& summary, Reading price) {
   Appraisal result{.steady = steady_state(trace),
                    .phases = phases_of(trace),
                    .diagnosis = diagnose(trace),
+                   .faults = trace.health().all(),
                    .ceilings = ceilings_of(trace, false),
                    .energy_j = energy_of(summary, gpus),
                    .price = price};
@@ -112,6 +113,11 @@ Appraisal appraise(const Summary& summary, Reading price) {
     if (peak.value_or(-1) > result.peak_memory_bytes.value_or(-1)) result.peak_memory_bytes = peak;
     result.compute_lower_bound = result.compute_lower_bound || !gpu->read_fp32;
   }
+  std::erase_if(result.faults, [&](const Fault& fault) {
+    const bool was_over = fault.cleared.value_or(Time::max()) < trace.span().from;
+    return was_over || (!trace.jobs().empty() && !fault.gpu.empty() &&
+                        !std::ranges::contains(gpus, fault.gpu, &GpuTrace::card));
+  });
   result.compute_lower_bound = result.compute_lower_bound || !result.steady.mean(signal::Tensor);
   if (!trace.jobs().empty() || !trace.paces().empty()) result.job = job_figures(trace, gpus, result.steady);
   return result;

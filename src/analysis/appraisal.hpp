@@ -32,6 +32,7 @@ struct Appraisal {
   Reading peak_memory_bytes;  ///< Of the fullest GPU.
   std::vector<Phase> phases;
   Diagnosis diagnosis;
+  std::vector<Fault> faults;  ///< With a job, not those of other GPUs.
   std::optional<JobFigures> job;
   std::vector<ServerCeiling> ceilings;  ///< In the order of the trace's servers.
   Reading energy_j;

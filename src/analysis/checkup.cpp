@@ -23,7 +23,13 @@ bool comes_from_counters(const GpuMetric& metric) {
 }
 
 std::string explain_plain(const Gpu& gpu, Missing reason, bool wsl2) {
+  if (gpu.is_amd() && reason == Missing::NotInSource)
+    return "The amdgpu driver does not give them. There is nothing to fix";
   switch (reason) {
+    case Missing::Asleep:
+      return "The GPU sleeps, and reading these would wake it. They show once it has work";
+    case Missing::NeedsProfiler: return gpu.counter_problem;
+    case Missing::NoneSeen: return "There has been none since gpusol began to watch. There is nothing to fix";
     case Missing::GpuLost:
       return "The GPU fell off the bus or needs a reset. Look for Xid in dmesg, and reboot";
     case Missing::Stalled: return "The driver does not answer for this GPU. Look at dmesg";
@@ -37,10 +43,12 @@ std::string explain_plain(const Gpu& gpu, Missing reason, bool wsl2) {
     case Missing::NotSupported:
       if (wsl2)
         return "The driver does not give these under WSL2, or this GPU lacks them. Rights make no difference";
-      if (!gpu.slices.empty()) return "This GPU lacks them, or the driver does not give them in MIG mode";
+      if (!gpu.slices.empty() && !gpu.is_amd())
+        return "This GPU lacks them, or the driver does not give them in MIG mode";
       return "This GPU or its driver does not have them. There is nothing to fix";
     default:
-      return "The driver gave an error or an impossible value. Compare with `nvidia-smi -q`, and look at "
+      return "The driver gave an error or an impossible value. Compare with the vendor's own tool, and look "
+             "at "
              "dmesg";
   }
 }
@@ -96,7 +104,8 @@ GpuCheckup examine(const Gpu& plain, std::span<const RouteTrial> trials, bool ws
     const Reading reading = gpu.readings.*metric.field;
     if (reading) continue;
     std::string detail;
-    if (!comes_from_counters(metric) || reading == Missing::NoKnownPeak || gpu.state != GpuState::Ok) {
+    if (!comes_from_counters(metric) || reading == Missing::NoKnownPeak || gpu.state != GpuState::Ok ||
+        gpu.is_amd()) {
       detail = explain_plain(gpu, reading.reason(), wsl2);
     } else if (chosen == nullptr) {
       detail = "`--counters none` is set";

@@ -7,6 +7,12 @@
 
 namespace gpusol {
 
+struct Assessment {
+  std::vector<Finding> findings;
+  std::vector<Fault> faults;  ///< Those that stand, the gravest first.
+  std::vector<ServerCeiling> ceilings;
+};
+
 /// Keeps the findings of the moment for a run of frames, node by node.
 class Lookout {
  public:
@@ -29,6 +35,16 @@ class Lookout {
 
   [[nodiscard]] std::vector<ServerCeiling> ceilings(const std::string& name) const {
     return ceilings_of(trace(name), true);
+  }
+
+  /// For the frame that was added last for its node.
+  [[nodiscard]] std::vector<Fault> faults(const Frame& frame) const {
+    return trace(frame.node).health().standing(frame);
+  }
+
+  /// All that is made of that frame.
+  Assessment assess(const Frame& frame) {
+    return {{std::from_range, findings(frame.node)}, faults(frame), ceilings(frame.node)};
   }
 
   [[nodiscard]] const Trace& trace(const std::string& name) const { return nodes_.at(name).trace; }

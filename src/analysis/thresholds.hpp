@@ -27,8 +27,11 @@ struct Thresholds {
   double leak_s = 600;
   double near_full_pct = 95;
   double queue_share_pct = 25, kv_full_pct = 85, underloaded_pct = 40;
+  double stalled_s = 5, ecc_per_min = 60;
 
-  std::vector<std::string> silenced;  ///< Ids of findings.
+  std::vector<std::string> silenced;  ///< Ids of findings and health checks.
+  std::size_t expected_gpus = 0;      ///< 0 if nobody has said.
+  bool needs_gpu = false;             ///< A node without any is unfit.
   OwnGpus own_gpus;
 };
 
@@ -59,6 +62,8 @@ inline constexpr auto threshold_names = std::to_array<ThresholdName>({
     {"queue_share_pct", &Thresholds::queue_share_pct},
     {"kv_full_pct", &Thresholds::kv_full_pct},
     {"underloaded_pct", &Thresholds::underloaded_pct},
+    {"stalled_s", &Thresholds::stalled_s},
+    {"ecc_per_min", &Thresholds::ecc_per_min},
 });
 
 }  // namespace gpusol

@@ -71,6 +71,7 @@ void Timeline::keep(Frame frame) {
   Snapshot& snapshot = snapshots.emplace_back(std::move(frame));
   snapshot.findings.assign_range(lookout_.findings(snapshot.frame.node));
   snapshot.ceilings = lookout_.ceilings(snapshot.frame.node);
+  snapshot.faults = lookout_.faults(snapshot.frame);
   const Trace& trace = lookout_.trace(snapshot.frame.node);
   for (const GpuTrace* gpu : trace.subjects()) {
     const Span span = gpu->idle_held.latest();

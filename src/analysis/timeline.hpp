@@ -19,6 +19,7 @@ struct Snapshot {
   std::vector<Finding> findings;
   std::vector<ServerCeiling> ceilings;
   std::vector<IdleHold> idle;
+  std::vector<Fault> faults;
 };
 
 /// What a screen can look back on. It gets coarser with age, and does not grow with time.

@@ -10,6 +10,9 @@ Outcome<> run_top(const Request& request, const Log& log);
 /// Prints one frame: of this machine now, or the last of a file.
 Outcome<> run_status(const Request& request, const Log& log);
 
+/// Prints whether the hardware is fit, as of that same frame.
+Outcome<> run_health(const Request& request, const Log& log);
+
 /// Prints or records every frame.
 Outcome<> run_stream(const Request& request, const Log& log);
 

@@ -105,9 +105,8 @@ Result<> write_report_files(const Request& request, const Conclusion& conclusion
   if (JsonWriter json; !request.job.report_file.empty())
     json_written = replace_file(request.job.report_file, report_json(json, summary, appraisal, remarks));
   if (!request.job.html_file.empty()) {
-    page_written = replace_file(
-        request.job.html_file,
-        report_page(summary, appraisal, remarks, [&](Time time) { return request.logs.zone.format(time); }));
+    page_written = replace_file(request.job.html_file,
+                                report_page(summary, appraisal, remarks, request.logs.zone.formatter()));
   }
   return json_written ? page_written : json_written;
 }

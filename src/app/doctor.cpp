@@ -16,12 +16,17 @@ namespace gpusol {
 namespace {
 
 Check driver_check(const Frame& frame, const std::string& procfs) {
-  const auto status = std::ranges::find(frame.sources, "nvml", &SourceStatus::name);
-  if (!status->ok) return {"driver", CheckStatus::Problem, status->detail};
-  const std::string version = nvidia::kernel_module(procfs).version;
-  return {"driver", CheckStatus::Ok,
-          fmt::format("NVML answers{}{}, and shows {}", version.empty() ? "" : " for kernel module ", version,
-                      counted(frame.gpus.size(), "GPU"))};
+  std::vector<std::string> answers;
+  for (const SourceStatus& source : frame.sources) {
+    const bool is_amds = source.name == "amdgpu";
+    if ((source.name != "nvml" && !is_amds) || source.replaced) continue;
+    if (!source.ok) return {"driver", CheckStatus::Problem, source.detail};
+    const std::string version = is_amds ? "" : nvidia::kernel_module(procfs).version;
+    answers.push_back(fmt::format("{} answers{}{}, and shows {}", is_amds ? "amdgpu" : "NVML",
+                                  version.empty() ? "" : " for kernel module ", version,
+                                  counted(std::ranges::count(frame.gpus, is_amds, &Gpu::is_amd), "GPU")));
+  }
+  return {"driver", CheckStatus::Ok, fmt::to_string(fmt::join(answers, ". "))};
 }
 
 Check rights_check(const nvidia::Rights& rights, CheckStatus when_lacking) {
@@ -88,8 +93,8 @@ Outcome<Checkup> check_up(const Request& request, const Log& log) {
   const auto rights = nvidia::read_rights(procfs);
   Checkup checkup{.host_gaps = examine(plain->host)};
 
-  const auto frames =
-      plain->gpus.empty() ? std::vector<std::pair<SolSource, Frame>>{} : try_routes(request, log);
+  const bool lacks_nvidia = std::ranges::all_of(plain->gpus, &Gpu::is_amd);
+  const auto frames = lacks_nvidia ? std::vector<std::pair<SolSource, Frame>>{} : try_routes(request, log);
   if (!frames) return std::unexpected{frames.error()};
   bool lacks_sol = false;
   bool in_use = false;
@@ -97,13 +102,19 @@ Outcome<Checkup> check_up(const Request& request, const Log& log) {
     std::vector<RouteTrial> trials;
     for (const auto& [route, frame] : *frames) {
       const auto same = std::ranges::find(frame.gpus, gpu.id, &Gpu::id);
-      if (same == frame.gpus.end()) continue;
+      if (same == frame.gpus.end() || gpu.is_amd()) continue;
       trials.push_back(trial_of(route, *same));
       in_use = in_use || same->readings.tensor_pct == Missing::InUse;
     }
     checkup.gpus.push_back(examine(gpu, trials, rights.wsl2));
-    lacks_sol =
-        lacks_sol || std::ranges::none_of(trials, [](const RouteTrial& trial) { return trial.status.ok; });
+    lacks_sol = lacks_sol || (!gpu.is_amd() && std::ranges::none_of(trials, [](const RouteTrial& trial) {
+                  return trial.status.ok;
+                }));
+  }
+
+  if (lacks_nvidia && !plain->gpus.empty()) {
+    checkup.checks = {driver_check(*plain, procfs), container_check(rights)};
+    return checkup;
   }
 
   // What only PM sampling needs is no problem where another route works.

@@ -5,14 +5,10 @@
 
 #include "model/sol.hpp"
 #include "platform/machine.hpp"
-#include "sources/host/pid_check.hpp"
-#include "sources/nvidia/kernel_module.hpp"
+#include "sources/host/ports.hpp"
 
 namespace gpusol {
 namespace {
-
-// The first calls on a GPU are the slowest, and `status` has no later frame to catch up in.
-constexpr Seconds patience_at_start{1.5};
 
 // GPM needs over 100 ms, and CPU time comes in steps of 10.
 constexpr std::chrono::milliseconds shortest_frame{105};
@@ -21,14 +17,15 @@ constexpr std::chrono::milliseconds shortest_frame{105};
 
 LiveSource::LiveSource(const LiveOptions& options)
     : interval_{options.interval},
-      procfs_{options.roots.procfs},
+      roots_{options.roots},
       node_{host_name()},
-      nvidia_{options.nvidia},
+      gpus_{options},
       host_{options.roots},
       workloads_{options.roots},
       serving_{options.serving, options.roots.procfs, options.nvidia.devices, options.interval},
       server_patience_{options.server_patience},
-      awaits_silent_servers_{options.awaits_silent_servers} {}
+      awaits_silent_servers_{options.awaits_silent_servers},
+      first_patience_{options.first_patience} {}
 
 Result<std::unique_ptr<LiveSource>> LiveSource::open(LiveOptions options) {
   auto agent = options.agent.use == AgentOptions::Use::Counters ? AgentSource::open(options.agent) : nullptr;
@@ -48,16 +45,14 @@ Result<std::unique_ptr<LiveSource>> LiveSource::open(LiveOptions options) {
     if (!job) return error_of(job);
     source->job_ = std::move(*job);
   }
-  if (source->reads_driver_) source->nvidia_.connect(steady_now() + to_duration(options.driver_timeout));
-  source->pids_are_local_ =
-      driver_pids_are_local(source->procfs_, nvidia::kernel_module(source->procfs_).translates_pids);
+  if (source->reads_driver_) source->gpus_.connect(steady_now() + to_duration(options.driver_timeout));
 
   Frame baseline;
   source->sampled_at_ = source->tracked_at_ = steady_now();
-  source->sample(baseline, patience_at_start);
+  source->sample(baseline, options.first_patience);
   // Only a reading shows which GPUs need another route, and that route can take seconds to open.
   const Deadline given_up_at = steady_now() + to_duration(options.driver_timeout);
-  while (source->nvidia_.is_opening_counters() && steady_now() < given_up_at && !stop_requested())
+  while (source->gpus_.is_opening_counters() && steady_now() < given_up_at && !stop_requested())
     source->sample(baseline, given_up_at - steady_now());
   source->due_at_ = steady_now() + to_duration(options.interval);
   if (options.hurries_first_frame) source->due_at_ = std::min(source->due_at_, steady_now() + shortest_frame);
@@ -67,13 +62,18 @@ Result<std::unique_ptr<LiveSource>> LiveSource::open(LiveOptions options) {
 void LiveSource::sample(Frame& frame, Seconds patience) {
   const Deadline start = steady_now();
   frame = {.time = wall_clock_now(), .interval = start - std::exchange(sampled_at_, start), .node = node_};
-  if (reads_driver_) nvidia_.request();
+  if (reads_driver_) gpus_.request();
   frame.host = host_.read(frame.interval);
-  if (reads_driver_) nvidia_.collect(start + to_duration(patience), frame);
+  if (reads_driver_) gpus_.collect(start + to_duration(patience), frame);
   if (loan_) loan_->add_to(frame);
+  if (ports_due_.is_due()) ports_ = read_ports(roots_.sysfs);
+  frame.ports = ports_;
+  frame.events.insert_range(frame.events.begin(), std::exchange(early_events_, {}));
+  if (first_frame_) early_events_ = frame.events;
   // The wait for the GPUs varies, so processes are timed by a clock of their own.
   const Deadline collected = steady_now();
-  workloads_.update(frame, collected - std::exchange(tracked_at_, collected), host_.disks(), pids_are_local_);
+  workloads_.update(frame, collected - std::exchange(tracked_at_, collected), host_.disks(),
+                    gpus_.pids_are_local());
   serving_.update(frame);
 }
 
@@ -90,7 +90,7 @@ Result<bool> LiveSource::next(Frame& frame) {
 
 bool LiveSource::take(Frame& frame) {
   if (stop_requested()) return false;
-  sample(frame, std::exchange(first_frame_, false) ? patience_at_start
+  sample(frame, std::exchange(first_frame_, false) ? first_patience_
                                                    : std::clamp(interval_ / 2, Seconds{0.25}, Seconds{2}));
   if (stop_requested()) return false;
   // Keep to the grid, but never hurry to make up for a late frame.
@@ -98,14 +98,16 @@ bool LiveSource::take(Frame& frame) {
 
   for (auto& gpu : frame.gpus) {
     // After a suspension, one reading does not speak for all the time that passed.
-    gpu.interval = frame.interval > (interval_ * 5) + patience_at_start ? interval_ : frame.interval;
+    gpu.interval = frame.interval > (interval_ * 5) + first_patience_ ? interval_ : frame.interval;
     if (gpu.memory_shared && gpu.state == GpuState::Ok)
       gpu.readings.memory_total_bytes = frame.host.memory_total_bytes;
   }
   const bool host_read = frame.host.cpu_total_cores && frame.host.memory_total_bytes;
   frame.sources.emplace_back(
       "host", host_read,
-      host_read ? "" : fmt::format("The host's figures cannot be read from {}. Mount procfs there", procfs_));
+      host_read
+          ? ""
+          : fmt::format("The host's figures cannot be read from {}. Mount procfs there", roots_.procfs));
   frame.job = job_;
   derive(frame);
   return true;

@@ -2,11 +2,11 @@
 
 #include <memory>
 
-#include "app/request.hpp"
+#include "app/machine_gpus.hpp"
+#include "platform/seldom.hpp"
 #include "sources/agent/loan.hpp"
 #include "sources/host/host_meter.hpp"
 #include "sources/host/workload_tracker.hpp"
-#include "sources/nvidia/nvidia_source.hpp"
 #include "sources/serving/serving_source.hpp"
 #include "store/frame_source.hpp"
 
@@ -32,9 +32,9 @@ class LiveSource final : public FrameSource {
   void sample(Frame& frame, Seconds patience);
 
   Seconds interval_;
-  std::string procfs_;
+  Roots roots_;
   std::string node_;
-  nvidia::NvidiaSource nvidia_;
+  MachineGpus gpus_;
   HostMeter host_;
   WorkloadTracker workloads_;
   ServingSource serving_;
@@ -42,7 +42,10 @@ class LiveSource final : public FrameSource {
   bool reads_driver_ = true;
   Seconds server_patience_;
   bool awaits_silent_servers_;
-  bool pids_are_local_ = false;
+  Seconds first_patience_;
+  std::vector<Port> ports_;
+  Seldom ports_due_;
+  std::vector<Event> early_events_;  ///< Of the baseline, for the first frame.
   Deadline sampled_at_, tracked_at_, due_at_;
   bool first_frame_ = true;
   std::optional<Job> job_;

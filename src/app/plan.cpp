@@ -28,7 +28,7 @@ Outcome<> print_follow_up(const Request& request, std::span<const sizing::Follow
 
 Outcome<> print_plan(const Request& request, const sizing::Plan& plan, const Remarks& remarks,
                      const Log& log) {
-  const TimeFormat format = [&](Time time) { return request.logs.zone.format(time); };
+  const TimeFormat format = request.logs.zone.formatter();
   const std::string& page = request.job.html_file;
   const auto filed = blame(ExitCode::Failed,
                            page.empty() ? Result<>{} : replace_file(page, plan_page(plan, remarks, format)));

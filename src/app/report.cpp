@@ -26,8 +26,7 @@ Outcome<> run_report(const Request& request, const Log& log) {
   const auto printed =
       Output::standard().write(request.format == Format::Json
                                    ? std::string{report_json(json, summary, appraisal, remarks)}
-                                   : report_text(summary, appraisal, remarks,
-                                                 [&](Time time) { return request.logs.zone.format(time); }));
+                                   : report_text(summary, appraisal, remarks, request.logs.zone.formatter()));
   return blame(ExitCode::Failed, filed ? printed : filed).and_then([&] {
     return check_floors(request, appraisal);
   });

@@ -28,6 +28,8 @@ struct LiveOptions {
   Seconds server_patience{};  ///< How long the first frame may be stretched for the rates of servers.
   bool awaits_silent_servers = false;
   Seconds driver_timeout{8};
+  /// The first calls on a GPU are the slowest, and `status` has no later frame to catch up in.
+  Seconds first_patience{1.5};
   std::vector<std::string> watch;
   bool forgives_ended_watch = false;
   bool hurries_first_frame = false;  ///< It is then as short as a frame can be.
@@ -115,6 +117,7 @@ struct Request {
   Seconds pause{};  ///< Zero takes the counters back.
   std::optional<NamedModel> model;
   Thresholds thresholds;
+  bool is_strict = false;  ///< A warning fails `health` too.
 
   [[nodiscard]] bool is_of_this_machine() const {
     return files.empty() && !prometheus && live.agent.remotes.empty();

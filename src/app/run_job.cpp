@@ -122,8 +122,8 @@ JobEnd wait_for_end(ChildJob& job, Preparation& prepared) {
 
 Outcome<> conclude(const Request& request, Conclusion& conclusion) {
   conclusion.draw(request);
-  std::ignore =
-      write_all(STDERR_FILENO, job_text(conclusion.summary, conclusion.appraisal, conclusion.remarks));
+  std::ignore = write_all(STDERR_FILENO, job_text(conclusion.summary, conclusion.appraisal,
+                                                  conclusion.remarks, request.logs.zone.formatter()));
   return blame(ExitCode::RunFailed, write_report_files(request, conclusion)).and_then([&] {
     return check_floors(request, conclusion.appraisal);
   });

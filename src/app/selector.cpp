@@ -31,6 +31,7 @@ void Selector::keep_devices(Frame& frame) {
   const auto is_gone = [&](const std::string& id) {
     return !std::ranges::contains(frame.gpus, id, &Gpu::id);
   };
+  std::erase_if(frame.events, [&](const Event& event) { return !event.gpu.empty() && is_gone(event.gpu); });
   for (auto& process : frame.processes)
     std::erase_if(process.gpus, [&](const GpuUse& use) { return is_gone(use.id); });
   std::erase_if(frame.processes, [](const Process& process) { return process.gpus.empty(); });

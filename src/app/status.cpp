@@ -7,8 +7,12 @@
 #include "views/text/pages.hpp"
 
 namespace gpusol {
+namespace {
 
-Outcome<> run_status(const Request& request, const Log& log) {
+using Describe = std::function<std::string(const Frame&, Lookout&)>;
+
+// Prints what is to be said about the last frame of each node.
+Outcome<> print_last_frames(const Request& request, const Log& log, const Describe& describe) {
   std::map<std::string, Frame> last_of_node;
   Lookout lookout{request.thresholds};
   const auto remarks = for_each_frame(request, log, true, [&](const Frame& frame) {
@@ -19,20 +23,43 @@ Outcome<> run_status(const Request& request, const Log& log) {
   if (!remarks) return std::unexpected{remarks.error()};
   log.write(*remarks);
 
-  JsonWriter json;
   std::string text;
-  for (const auto& [node, frame] : last_of_node) {
-    if (request.format == Format::Json) {
-      text += frame_json(json, frame, lookout.findings(node), lookout.ceilings(node));
-    } else {
-      text += (text.empty() ? "" : "\n") + status_text(frame, lookout.ceilings(node), [&](Time time) {
-                return request.logs.zone.format(time);
-              });
-      if (const auto findings = lookout.findings(node); !findings.empty())
-        text += "\n" + findings_text(findings, lookout.trace(node), nullptr);
-    }
-  }
+  for (const auto& [node, frame] : last_of_node)
+    text += (text.empty() || request.format == Format::Json ? "" : "\n") + describe(frame, lookout);
   return blame(ExitCode::Failed, Output::standard().write(text));
+}
+
+}  // namespace
+
+Outcome<> run_status(const Request& request, const Log& log) {
+  return print_last_frames(request, log, [&](const Frame& frame, Lookout& lookout) {
+    const Assessment assessment = lookout.assess(frame);
+    if (JsonWriter json; request.format == Format::Json)
+      return std::string{frame_json(json, frame, assessment)};
+    const Trace& trace = lookout.trace(frame.node);
+    const auto format = request.logs.zone.formatter();
+    const std::string remarks = faults_text(assessment.faults, trace, frame.clock, format) +
+                                findings_text(assessment.findings, trace, nullptr);
+    return status_text(frame, assessment.ceilings, format) + (remarks.empty() ? "" : "\n" + remarks);
+  });
+}
+
+Outcome<> run_health(const Request& request, const Log& log) {
+  std::optional<Fitness> gravest;
+  const auto printed = print_last_frames(request, log, [&](const Frame& frame, const Lookout& lookout) {
+    const Trace& trace = lookout.trace(frame.node);
+    const NodeHealth health = trace.health().judge(frame, trace.limits());
+    gravest = std::max(gravest.value_or(Fitness::Pass), fitness_of(health.faults));
+    if (JsonWriter json; request.format == Format::Json) return std::string{health_json(json, frame, health)};
+    return (frame.node.empty() || request.is_of_this_machine() ? "" : wrapped("", frame.node)) +
+           health_text(frame, health, trace, request.logs.zone.formatter());
+  });
+  if (!printed) return printed;
+  if (!gravest) return fail(ExitCode::Failed, "there was no frame to check");
+  if (gravest == Fitness::Fail) return fail(ExitCode::CheckFailed, "a health check has failed");
+  if (gravest == Fitness::Warn && request.is_strict)
+    return fail(ExitCode::CheckFailed, "a health check warns, and --strict is set");
+  return {};
 }
 
 }  // namespace gpusol

@@ -51,9 +51,9 @@ class Streamer {
     if (!request_->output.empty()) return recorded_frame_json(json_, frame);
     if (request_->format == Format::Json) {
       lookout_.add(frame);
-      return frame_json(json_, frame, lookout_.findings(frame.node), lookout_.ceilings(frame.node));
+      return frame_json(json_, frame, lookout_.assess(frame));
     }
-    return text_ = stream_lines(frame, [this](Time time) { return request_->logs.zone.format(time); });
+    return text_ = stream_lines(frame, request_->logs.zone.formatter());
   }
 
   const Request* request_;

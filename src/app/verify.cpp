@@ -27,6 +27,7 @@ std::size_t processes_on(const Frame& frame, const std::string& id) {
 // Why a GPU cannot be verified now. Processes can be hidden, so busy time and memory count too.
 std::string obstacle_on(const Gpu& gpu, const Frame& frame, bool force) {
   if (gpu.state != GpuState::Ok) return fmt::format("is {}", name_of(gpu.state));
+  if (gpu.is_amd()) return "is AMD's, and the known loads need CUDA";
   if (!gpu.slices.empty()) return "is in MIG mode";
   if (force) return {};
   if (const auto count = processes_on(frame, gpu.id); count > 0)

@@ -60,7 +60,7 @@ Result<> read_agent_options(const Arguments& arguments, Request& request, const 
   bool is_direct = false;
   if (auto read = read_option(arguments, "local", parse_switch, is_direct); !read) return read;
   const auto direct =
-      flagged(arguments, {"local", "counters", "dcgm-url", "cupti", "nvml", "procfs", "sysfs"});
+      flagged(arguments, {"local", "counters", "dcgm-url", "cupti", "nvml", "procfs", "sysfs", "kernel-log"});
   const auto own = flagged(
       arguments, {"interval", "watch", "server", "no-discovery", "server-key-file", "model", "kubelet-logs"});
   const bool connects = arguments.flagged.contains("connect");
@@ -79,6 +79,16 @@ Result<> read_agent_options(const Arguments& arguments, Request& request, const 
   if (!samples && !own.empty() && request.words.empty())
     log.write(LogLevel::Warning, fmt::format("--{} has no effect: the agent's own options decide that", own));
   return request.looks_back() ? ask_for_history(request.selection, options) : Result<>{};
+}
+
+void look_only_once(const Arguments& arguments, Request& request) {
+  if (AgentOptions& agent = request.live.agent; agent.use == AgentOptions::Use::Frames) {
+    agent.request = "/api/v1/live?recent=120&follow=false";
+    agent.follows = false;
+  }
+  // GPM needs over 100 ms between its two samples, and a person should not have to wait.
+  if (!arguments.has("interval")) request.live.interval = Seconds{0.15};
+  request.selection.count = 1;
 }
 
 Result<> use_only_counters(AgentOptions& options) {

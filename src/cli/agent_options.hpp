@@ -34,4 +34,7 @@ Result<> ask_for_history(const Selection& selection, AgentOptions& options);
 /// For a command that must sample by itself.
 Result<> use_only_counters(AgentOptions& options);
 
+/// Asks for one short frame of this machine, or for an agent's last minute.
+void look_only_once(const Arguments& arguments, Request& request);
+
 }  // namespace gpusol::cli

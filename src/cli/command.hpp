@@ -77,6 +77,7 @@ Command endpoints_command();
 Command plan_command();
 Command serve_command();
 Command pause_command();
+Command health_command();
 Command doctor_command();
 Command verify_command();
 

@@ -1,6 +1,6 @@
 #include "cli/judging_options.hpp"
 
-#include "analysis/findings/finding.hpp"
+#include "analysis/health/checks.hpp"
 #include "cli/values.hpp"
 #include "platform/strings.hpp"
 
@@ -44,13 +44,20 @@ Result<> read_job_options(const Arguments& arguments, Request& request) {
       .transform([&](Assignments floors) { job.floors = std::move(floors); });
 }
 
+Result<> read_expected_gpus(const Arguments& arguments, Request& request) {
+  if (request.selection.devices.empty())
+    return read_option(arguments, "expect-gpus", parse_gpu_count, request.thresholds.expected_gpus);
+  if (!arguments.flagged.contains("expect-gpus")) return {};
+  return failure("--expect-gpus counts all the GPUs of a node, and cannot go with --devices. Leave one out");
+}
+
 Result<> read_judging_options(const Arguments& arguments, Request& request) {
   Thresholds& limits = request.thresholds;
   for (const auto& list : arguments.all("silence")) limits.silenced.append_range(list_in(list));
   for (const auto& id : limits.silenced) {
-    if (!std::ranges::contains(finding_ids, id))
-      return failure("--silence {}: there is no such finding. Choose from {}", id,
-                     fmt::join(finding_ids, ", "));
+    if (!std::ranges::contains(finding_ids, id) && !std::ranges::contains(health::check_ids(), id))
+      return failure("--silence {}: there is no such finding or health check. Choose from {}, {}", id,
+                     fmt::join(finding_ids, ", "), fmt::join(health::check_ids(), ", "));
   }
   const auto changes =
       read_assignments(arguments, "threshold", threshold_names | std::views::transform(&ThresholdName::name));

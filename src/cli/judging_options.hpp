@@ -24,4 +24,7 @@ Result<> read_job_options(const Arguments& arguments, Request& request);
 /// --threshold, --silence and --price.
 Result<> read_judging_options(const Arguments& arguments, Request& request);
 
+inline constexpr Option expect_gpus_option = setting("expect-gpus", "N", "Fewer GPUs than this are a fault");
+Result<> read_expected_gpus(const Arguments& arguments, Request& request);
+
 }  // namespace gpusol::cli

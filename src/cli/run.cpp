@@ -10,6 +10,7 @@
 #include "cli/shared_options.hpp"
 #include "platform/child_job.hpp"
 #include "platform/output.hpp"
+#include "sources/amd/amd_source.hpp"
 #include "sources/nvidia/cuda/load_runner.hpp"
 #include "sources/nvidia/cupti/survey.hpp"
 #include "sources/nvidia/routes/exporter_route.hpp"
@@ -44,7 +45,7 @@ Outcome<> dispatch(std::span<const std::string_view> words, Log& log) {
   const std::array commands{top_command(),       status_command(),  stream_command(), run_command(),
                             report_command(),    compare_command(), mark_command(),   ceiling_command(),
                             endpoints_command(), plan_command(),    serve_command(),  pause_command(),
-                            doctor_command(),    verify_command()};
+                            health_command(),    doctor_command(),  verify_command()};
   const ExitCode misuse = asks_to_run_a_job(words, commands) ? ExitCode::RunFailed : ExitCode::BadInput;
   auto invocation = blame(misuse, parse_command_line(words, commands));
   if (!invocation) return std::unexpected{invocation.error()};
@@ -57,8 +58,9 @@ Outcome<> dispatch(std::span<const std::string_view> words, Log& log) {
 }  // namespace
 
 int run(std::span<const std::string_view> words) {
-  for (const WorkerEntry* worker : {&nvidia::nvml_worker, &nvidia::exporter_worker, &nvidia::sampling_worker,
-                                    &nvidia::survey_worker, &nvidia::load_worker, &server_worker}) {
+  for (const WorkerEntry* worker :
+       {&nvidia::nvml_worker, &nvidia::exporter_worker, &nvidia::sampling_worker, &nvidia::survey_worker,
+        &nvidia::load_worker, &amd::amdgpu_worker, &server_worker}) {
     if (!words.empty() && words.front() == worker->command) WorkerProcess::run(*worker, words.subspan(1));
   }
   survive_file_size_limit();

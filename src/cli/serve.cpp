@@ -1,6 +1,7 @@
 #include "server/serve.hpp"
 
 #include "cli/agent_options.hpp"
+#include "cli/judging_options.hpp"
 #include "cli/values.hpp"
 #include "platform/machine.hpp"
 #include "platform/strings.hpp"
@@ -25,6 +26,7 @@ constexpr auto serve_options = std::to_array<Option>({
     setting("history-size", "SIZE", "The most that it may take (default 500MB)"),
     setting("no-history", "", "Keep none"),
     socket_option,
+    expect_gpus_option,
     setting("pause-group", "GROUP", "Who may use `gpusol pause`, beside root and the agent's user"),
 });
 
@@ -79,7 +81,8 @@ Result<> complete_serve(const Arguments& arguments, Request& request) {
     serve.host_names.append_range(list_in(lower_case(list)));
   std::erase(serve.host_names, "");
   bool keeps_none = false;
-  auto read = first_error({read_option(arguments, "listen", parse_address, serve.address),
+  auto read = first_error({read_expected_gpus(arguments, request),
+                           read_option(arguments, "listen", parse_address, serve.address),
                            read_option(arguments, "no-auth", parse_switch, serve.is_open),
                            read_option(arguments, "tls-cert", parse_existing_path, serve.certificate_file),
                            read_option(arguments, "tls-key", parse_existing_path, serve.key_file),

@@ -40,6 +40,7 @@ constexpr auto live_options = std::to_array<Option>({
     setting("driver-timeout", "SPAN", "How long to wait for the driver to start (default 8s)"),
     setting("procfs", "FOLDER", "Where /proc is mounted"),
     setting("sysfs", "FOLDER", "Where /sys is mounted"),
+    setting("kernel-log", "FILE", "Where to look for Xid errors (default /dev/kmsg)"),
     setting("kubelet-logs", "FOLDER",
             "Has the kubelet's pods/ and containers/, for pods' names (default /var/log)"),
 });
@@ -52,7 +53,7 @@ constexpr auto finding_options = std::to_array<Option>({
      .is_setting = true},
     {.name = "silence",
      .value = "LIST",
-     .help = "Leave out these findings",
+     .help = "Leave out these findings or health checks",
      .repeats = true,
      .is_setting = true},
     setting("price", "AMOUNT", "What a GPU-hour costs, in any currency"),
@@ -90,12 +91,6 @@ Result<std::string> parse_folder(std::string_view text) {
   return path;
 }
 
-Result<int> parse_gpu_count(std::string_view text) {
-  const auto count = to_integer(text);
-  if (count < 1 || count > 1024) return failure("give a whole number from 1 to 1024");
-  return count.value_or(1);
-}
-
 Result<> read_nvidia_options(const Arguments& arguments, nvidia::Options& options) {
   const auto route = one_of<std::optional<SolSource>>({{"auto", std::nullopt},
                                                        {"gpm", SolSource::Gpm},
@@ -131,6 +126,7 @@ Result<> read_live_options(const Arguments& arguments, Request& request) {
                       read_option(arguments, "procfs", parse_folder, live.roots.procfs),
                       read_option(arguments, "procfs", parse_folder, live.nvidia.procfs),
                       read_option(arguments, "sysfs", parse_folder, live.roots.sysfs),
+                      read_option(arguments, "kernel-log", parse_existing_path, live.roots.kernel_log),
                       read_option(arguments, "kubelet-logs", parse_folder, live.roots.kubelet_logs)});
 }
 

@@ -1,7 +1,7 @@
 #include <array>
 
 #include "app/commands.hpp"
-#include "cli/command.hpp"
+#include "cli/agent_options.hpp"
 
 namespace gpusol::cli {
 namespace {
@@ -10,14 +10,8 @@ constexpr auto status_options = std::to_array<Option>({{"json", "", "Print the f
 
 Result<> complete_status(const Arguments& arguments, Request& request) {
   if (!request.files.empty() || request.looks_back()) return {};
-  if (AgentOptions& agent = request.live.agent; agent.use == AgentOptions::Use::Frames) {
-    agent.request = "/api/v1/live?recent=120&follow=false";
-    agent.follows = false;
-  }
-  // GPM needs over 100 ms between its two samples, and a person should not have to wait.
-  if (!arguments.has("interval")) request.live.interval = Seconds{0.15};
+  look_only_once(arguments, request);
   request.live.server_patience = Seconds{1};
-  request.selection.count = 1;
   return {};
 }
 

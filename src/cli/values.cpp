@@ -68,4 +68,10 @@ Result<std::string> read_secret(const Arguments& arguments, std::string_view fil
                  longest);
 }
 
+Result<int> parse_gpu_count(std::string_view text) {
+  const auto count = to_integer(text);
+  if (count < 1 || count > 1024) return failure("give a whole number from 1 to 1024");
+  return count.value_or(1);
+}
+
 }  // namespace gpusol::cli

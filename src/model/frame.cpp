@@ -10,6 +10,7 @@ std::string_view name_of(SolSource source) {
     case SolSource::Dcgm: return "dcgm";
     case SolSource::PmSampling: return "pm-sampling";
     case SolSource::Table: return "table";
+    case SolSource::Amdgpu: return "amdgpu";
     default: return "none";
   }
 }

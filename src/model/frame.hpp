@@ -33,17 +33,20 @@ struct GpuReadings {
   Reading nvlink_rx_bytes_per_s, nvlink_tx_bytes_per_s, nvlink_total_bytes_per_s;
   Reading ecc_corrected_total, ecc_uncorrected_total;
   Reading pcie_replays_total, remapped_corrected_total, remapped_uncorrected_total, remap_failed, last_xid;
+  Reading remap_pending, retired_pages_total, chip_uncorrected_total, recovery_action;
+  Reading links_up, links_down, link_crc_errors_total, link_retries_total;
+  Reading xgmi_rx_bytes_per_s, xgmi_tx_bytes_per_s;
   Reading busy_min_pct, busy_max_pct, power_min_w, power_max_w;
   Reading compute_min_pct, compute_max_pct, memory_min_pct, memory_max_pct;
   Reading throttle;  ///< A mask of the bits in throttle.hpp. No metric, so not in the catalogue.
 };
 
 /// The route by which the hardware counters were read.
-enum class SolSource : std::uint8_t { None, Gpm, Dcgm, PmSampling, Table };
+enum class SolSource : std::uint8_t { None, Gpm, Dcgm, PmSampling, Table, Amdgpu };
 
 enum class GpuState : std::uint8_t { Ok, Lost, Stalled };
 
-/// What a whole GPU and a MIG slice have in common.
+/// What a whole GPU and a slice have in common. A slice is a MIG instance, or a partition of an AMD GPU.
 struct Device {
   std::string id;
   std::string name;
@@ -65,6 +68,8 @@ struct Gpu : Device {
   bool memory_shared = false;          ///< The GPU uses the host's memory.
   std::string counter_problem;         ///< Live only: why the last route tried failed, and the fix.
   std::vector<Slice> slices;
+
+  [[nodiscard]] bool is_amd() const { return vendor == "amd"; }
 
   /// Whether the id is its own, or one of its slices'.
   [[nodiscard]] bool has(std::string_view device) const {
@@ -144,8 +149,20 @@ struct Job {
 
 struct Event {
   Time time;
-  std::string type;  ///< "mark": a phase begins. One without a name ends the last.
+  /// "mark": a phase begins, and one without a name ends the last. "xid": NVIDIA's driver reported the error
+  /// whose number is the name.
+  std::string type;
   std::string name;
+  std::string gpu;  ///< Its id, if it is about one that is known.
+
+  friend bool operator==(const Event&, const Event&) = default;
+};
+
+/// An InfiniBand or RoCE port that has been in use.
+struct Port {
+  std::string name;
+  bool is_up = true;
+  Reading errors_total;
 };
 
 /// Whether a source works. `detail` gives the cause and the fix when it does not.
@@ -153,7 +170,7 @@ struct SourceStatus {
   std::string name;
   bool ok = true;
   std::string detail;
-  bool replaced = false;  ///< The hardware lacks it, and another source gives its figures.
+  bool replaced = false;  ///< It is no fault: the hardware lacks it, or another source stands in.
 
   [[nodiscard]] bool is_fault() const { return !ok && !replaced; }
 
@@ -179,6 +196,7 @@ struct Frame {
   std::vector<Process> processes;
   std::vector<Workload> workloads;
   HostReadings host;
+  std::vector<Port> ports;
   std::vector<Server> servers;
   std::optional<Job> job;
   std::optional<JobProgress> progress;

@@ -75,6 +75,10 @@ class Decoder {
     for_each(json["workloads"],
              [&](const Json& item) { read_workload(item, frame.workloads.emplace_back()); });
     read_metrics(json["host"], host_metrics, frame.host);
+    for_each(json["ports"], [&](const Json& item) {
+      frame.ports.emplace_back(std::string{text(item["name"])}, value_or(item["up"], true),
+                               plausible(number(item["errors_total"]), Unit::Count));
+    });
     for_each(json["servers"], [&](const Json& item) { read_server(item, frame.servers.emplace_back()); });
     read_job(json, frame);
     for_each(json["rollups"], [&](const Json& item) { read_rolled(item, frame); });
@@ -119,15 +123,17 @@ class Decoder {
     }
     for_each(json["events"], [&](const Json& item) {
       frame.events.emplace_back(from_rfc3339(text(item["time"])).value_or(frame.time),
-                                std::string{text(item["type"])}, std::string{text(item["name"])});
+                                std::string{text(item["type"])}, std::string{text(item["name"])},
+                                std::string{text(item["gpu"])});
     });
   }
 
   void read_device(const Json& json, Device& device) {
     device.id = text(json["id"]);
     device.name = text(json["name"]);
-    device.sol_source = named(json["sol"]["source"], {SolSource::None, SolSource::Gpm, SolSource::Dcgm,
-                                                      SolSource::PmSampling, SolSource::Table});
+    device.sol_source =
+        named(json["sol"]["source"], {SolSource::None, SolSource::Gpm, SolSource::Dcgm, SolSource::PmSampling,
+                                      SolSource::Table, SolSource::Amdgpu});
     read_metrics(json, gpu_metrics, device.readings);
   }
 

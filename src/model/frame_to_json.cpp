@@ -177,6 +177,13 @@ void write_event(JsonWriter& json, const Event& event) {
   json.key("time").text(to_rfc3339(event.time));
   json.key("type").text(event.type);
   json.key("name").text(event.name);
+  if (!event.gpu.empty()) json.key("gpu").text(event.gpu);
+}
+
+void write_port(JsonWriter& json, const Port& port) {
+  json.key("name").text(port.name);
+  json.key("up").boolean(port.is_up);
+  json.key("errors_total").number(port.errors_total);
 }
 
 void write_rolled(JsonWriter& json, const Rolled& rolled) {
@@ -257,6 +264,7 @@ void write_frame_members(JsonWriter& json, const Frame& frame) {
   json.key("processes").objects(frame.processes, write_process);
   json.key("workloads").objects(frame.workloads, write_workload);
   json.key("host").object([&] { write_metrics(json, host_metrics, frame.host); });
+  json.key("ports").objects(frame.ports, write_port);
   json.key("servers").objects(frame.servers, write_server);
   if (frame.job) json.key("job").object([&] { write_job(json, *frame.job); });
   write_progress(json.key("progress"), frame.progress);
@@ -281,6 +289,8 @@ void write_frame_identity(JsonWriter& json, const Frame& frame) {
   });
   json.key("workloads").objects(frame.workloads, write_workload_identity);
   json.key("servers").objects(frame.servers, write_server_identity);
+  if (!frame.ports.empty()) json.key("ports").objects(frame.ports, write_port);
+  if (!frame.events.empty()) json.key("events").objects(frame.events, write_event);
   json.key("sources").objects(frame.sources, write_source_status);
 }
 

@@ -32,11 +32,6 @@ void JsonWriter::close(char bracket) {
 void JsonWriter::begin_object() { open('{'); }
 void JsonWriter::end_object() { close('}'); }
 
-void JsonWriter::empty_array() {
-  open('[');
-  close(']');
-}
-
 JsonWriter& JsonWriter::key(std::string_view name) {
   open('"');
   builder_->append_raw(name);

@@ -54,8 +54,6 @@ class JsonWriter {
     array(items, [this](std::string_view item) { text(item); });
   }
 
-  void empty_array();
-
   /// The document and a line break, valid until the next write, which starts a new document.
   std::string_view finish_line();
 

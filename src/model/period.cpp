@@ -144,6 +144,10 @@ void PeriodBuilder::add(const Frame& frame) {
   period_.job = frame.job;
   period_.host = frame.host;
   period_.sources = frame.sources;
+  period_.ports = frame.ports;
+  for (const Event& event : frame.events) {
+    if (event.type != "mark" && period_.events.size() < most_of_a_kind) period_.events.push_back(event);
+  }
   merge(period_.gpus, frame.gpus, [](Gpu& known, const Gpu& latest) {
     update_device(known, latest);
     known.interval += latest.interval;

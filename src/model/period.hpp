@@ -54,7 +54,7 @@ void change_subjects(Frame& frame, const std::function<void(const SubjectRow&)>&
 /// Folds frames of one node, or shorter periods, into a period.
 class PeriodBuilder {
  public:
-  /// Further workloads or servers are left out, so that short jobs cannot fill the memory.
+  /// Further workloads, servers or events are left out, so that short jobs cannot fill the memory.
   static constexpr std::size_t most_of_a_kind = 256;
 
   void add(const Frame& frame);

@@ -8,12 +8,14 @@ namespace gpusol {
 namespace {
 
 constexpr auto names =
-    std::to_array<std::string_view>({"not-in-source",      "not-supported", "no-permission", "in-use",
-                                     "out-of-range",       "gpu-lost",      "stalled",       "warming-up",
-                                     "interval-too-short", "counter-reset", "stuck-at-zero", "read-failed",
-                                     "turned-off",         "no-limit",      "not-visible",   "not-separable",
-                                     "samples-lost",       "no-known-peak", "not-installed", "no-requests",
-                                     "none-seen"});
+    std::to_array<std::string_view>({"not-in-source", "not-supported",      "no-permission",
+                                     "in-use",        "out-of-range",       "gpu-lost",
+                                     "stalled",       "warming-up",         "interval-too-short",
+                                     "counter-reset", "stuck-at-zero",      "read-failed",
+                                     "turned-off",    "no-limit",           "not-visible",
+                                     "not-separable", "samples-lost",       "no-known-peak",
+                                     "not-installed", "no-requests",        "none-seen",
+                                     "asleep",        "needs-rocm-profiler"});
 static_assert(names.size() == std::to_underlying(last_reason) + 1);
 
 }  // namespace

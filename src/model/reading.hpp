@@ -30,9 +30,11 @@ enum class Missing : std::uint8_t {
   NotInstalled,
   NoRequests,
   NoneSeen,
+  Asleep,
+  NeedsProfiler,
 };
 
-inline constexpr Missing last_reason = Missing::NoneSeen;
+inline constexpr Missing last_reason = Missing::NeedsProfiler;
 
 /// The reason's public name, such as "not-supported".
 std::string_view name_of(Missing reason);

@@ -31,6 +31,11 @@ class Zone {
   /// "2026-01-05 11:00:01 CET"
   [[nodiscard]] std::string format(Instant time) const;
 
+  /// `format` as a function, which must not outlive the zone.
+  [[nodiscard]] auto formatter() const {
+    return [this](Instant time) { return format(time); };
+  }
+
  private:
   [[nodiscard]] const std::chrono::time_zone& zone() const;
 

@@ -64,6 +64,7 @@ void add_dcgm_series(prometheus::Exposition& out, const Frame& frame, const std:
                             .with("hostname", frame.node)
                             .with("DCGM_FI_DRIVER_VERSION", nvidia::kernel_module(procfs).version);
   for (const Gpu& gpu : frame.gpus) {
+    if (gpu.is_amd()) continue;
     const std::string index = std::to_string(gpu.index.value_or(0));
     const LabelSet card = node.with("gpu", index)
                               .with("UUID", gpu.id)

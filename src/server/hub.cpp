@@ -1,5 +1,7 @@
 #include "server/hub.hpp"
 
+#include <ranges>
+
 #include "platform/machine.hpp"
 #include "server/dcgm_series.hpp"
 #include "views/json/documents.hpp"
@@ -9,6 +11,8 @@ namespace gpusol {
 namespace {
 
 using namespace std::chrono_literals;
+
+constexpr std::size_t most_xids = 64;
 
 Hub::Text render(const Frame& frame, bool with_arguments, const auto& write) {
   JsonWriter json;
@@ -27,6 +31,14 @@ void Hub::publish(std::shared_ptr<const Frame> frame) {
     const std::scoped_lock lock{mutex_};
     lookout_.add(*frame);
     odometer_.add(*frame);
+    for (const Event& event : frame->events) {
+      if (event.type != "xid") continue;
+      std::erase_if(xids_, [&](const auto& entry) {
+        return entry.second.name == event.name && entry.second.gpu == event.gpu;
+      });
+      xids_.emplace_back(frame->time, event);
+      if (xids_.size() > most_xids) xids_.pop_front();
+    }
     const bool is_live = request_->files.empty();
     if (is_live && frame->interval > 1.5 * request_->live.interval) ++late_count_;
     overdue_at_ =
@@ -58,9 +70,24 @@ Time Hub::now() {
 Hub::Text Hub::latest_text(bool with_arguments) {
   Text& text = frame_texts_.at(with_arguments ? 1 : 0);
   if (text) return text;
-  return text = render(*recent_.back(), with_arguments, [this](JsonWriter& json, const Frame& frame) {
-           return frame_json(json, frame, lookout_.findings(frame.node), lookout_.ceilings(frame.node), true);
-         });
+  return text = assessed_text(*recent_.back(), with_arguments);
+}
+
+Hub::Text Hub::assessed_text(const Frame& frame, bool with_arguments) {
+  return render(frame, with_arguments, [this](JsonWriter& json, const Frame& shown) {
+    return frame_json(json, shown, lookout_.assess(shown), true);
+  });
+}
+
+std::shared_ptr<const Frame> Hub::with_earlier_xids(std::shared_ptr<const Frame> frame) const {
+  auto earlier = xids_ | std::views::filter([&](const auto& entry) {
+                   return entry.first < frame->time && frame->time - entry.second.time < 24h;
+                 }) |
+                 std::views::values;
+  if (earlier.empty()) return frame;
+  auto copy = std::make_shared<Frame>(*frame);
+  copy->events.insert_range(copy->events.begin(), earlier);
+  return copy;
 }
 
 Hub::Text Hub::frame_text(bool with_arguments) {
@@ -74,7 +101,7 @@ Hub::Text Hub::metrics_text() {
   if (metrics_text_) return metrics_text_;
   const Frame& frame = *recent_.back();
   prometheus::Exposition out;
-  add_frame_series(out, frame, odometer_, lookout_.findings(frame.node), lookout_.ceilings(frame.node));
+  add_frame_series(out, frame, odometer_, lookout_.assess(frame));
   if (request_->serve.has_dcgm_names) add_dcgm_series(out, frame, request_->live.roots.procfs);
   const auto node = prometheus::LabelSet{}.with("node", frame.node);
   out.add("gpusol_build_info", "Always 1.", node.with("version", GPUSOL_VERSION), 1.0);
@@ -88,13 +115,17 @@ Hub::Text Hub::metrics_text() {
 
 void Hub::stream(std::size_t recent, bool follows, bool with_arguments, const Send& send) {
   std::unique_lock lock{mutex_};
-  std::uint64_t sent = count_ - std::min(recent, recent_.size());
+  const std::uint64_t first = count_ - std::min(recent, recent_.size());
+  std::uint64_t sent = first;
   for (const std::uint64_t last = follows ? UINT64_MAX : count_;
        sent < last && is_current_now() && !stop_requested(); lock.lock()) {
     const bool has_news = published_.wait_for(lock, 500ms, [&] { return sent < count_; });
     if (count_ - sent > recent_.size()) return;
-    const auto frame = has_news ? recent_[recent_.size() - (count_ - sent++)] : nullptr;
-    Text text = has_news && sent == count_ ? latest_text(with_arguments) : nullptr;
+    auto frame = has_news ? recent_[recent_.size() - (count_ - sent++)] : nullptr;
+    if (frame && sent == first + 1) frame = with_earlier_xids(std::move(frame));
+    Text text;
+    if (frame && sent == count_)
+      text = frame == recent_.back() ? latest_text(with_arguments) : assessed_text(*frame, with_arguments);
     lock.unlock();
     if (frame && !text) text = render(*frame, with_arguments, recorded_frame_json);
     if (!send(text ? std::string_view{*text} : "")) return;

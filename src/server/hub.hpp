@@ -34,13 +34,15 @@ class Hub {
   Text metrics_text();
 
   /// Sends up to `recent` frames of the last minute, and with `follows` every later one, until the reader
-  /// goes or falls that far behind.
+  /// goes or falls that far behind. The first has the Xids of the last day too, which may still stand.
   void stream(std::size_t recent, bool follows, bool with_arguments, const Send& send);
 
  private:
   // These need the lock.
   [[nodiscard]] bool is_current_now() const;
   Text latest_text(bool with_arguments);
+  Text assessed_text(const Frame& frame, bool with_arguments);
+  [[nodiscard]] std::shared_ptr<const Frame> with_earlier_xids(std::shared_ptr<const Frame> frame) const;
 
   const Request* request_;
   std::mutex mutex_;
@@ -48,6 +50,7 @@ class Hub {
   std::deque<std::shared_ptr<const Frame>> recent_;
   std::uint64_t count_ = 0, late_count_ = 0;
   Deadline overdue_at_;
+  std::deque<std::pair<Time, Event>> xids_;  ///< The latest, each with the time of its frame.
   Lookout lookout_;
   Odometer odometer_;
   std::array<Text, 2> frame_texts_;

@@ -25,6 +25,10 @@ tests:
       - {series: 'gpusol_server_ceiling_tokens_per_second{node="n", server="s", batch="full", level="typical"}', values: 1000+0x200}
       - {series: 'gpusol_server_kv_cache_ratio{node="n", server="t"}', values: 0.5+0x200}
       - {series: 'gpusol_source_up{node="n", source="history"}', values: 0+0x200}
+      - {series: 'gpusol_health_fault{node="n", gpu="0", check="xid", xid="48", status="fail", cause="hardware"}', values: 1+0x200}
+      - {series: 'gpusol_health_fault{node="n", gpu="0", check="xid", xid="31", status="warn", cause="application"}', values: 1+0x200}
+      - {series: 'gpusol_health_fault{node="n", gpu="1", check="thermal", status="warn"}', values: 1+0x200}
+      - {series: 'gpusol_health_fault{node="n", gpu="2", check="presence", status="fail"}', values: 1+0x200}
     promql_expr_test:
       - expr: gpusol:workload_gpu_load:gpus
         eval_time: 10m
@@ -58,3 +62,13 @@ tests:
         exp_alerts:
           - exp_labels: {severity: warning, node: n, source: history}
             exp_annotations: {summary: "The source history has a fault on n. `gpusol status` there says why."}
+      - alertname: GpuHealthFails
+        eval_time: 1m
+        exp_alerts:
+          - exp_labels: {severity: critical, node: n, gpu: "0", check: xid, xid: "48"}
+            exp_annotations: {summary: "xid fails on n. `gpusol health` there says what to do."}
+      - alertname: GpuHealthWarns
+        eval_time: 20m
+        exp_alerts:
+          - exp_labels: {severity: warning, node: n, gpu: "1", check: thermal}
+            exp_annotations: {summary: "thermal warns on n. `gpusol health` there says what to do."}

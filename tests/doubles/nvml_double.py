@@ -81,9 +81,9 @@ def h100(index: int = 0, **changes: Any) -> Spec:
         "throttle": 0,
         "encoder": 5,
         "decoder": 6,
-        "pcie_generation": 4,
+        "pcie_generation": 5,
         "pcie_max_generation": 5,
-        "pcie_width": 8,
+        "pcie_width": 16,
         "pcie_max_width": 16,
         "fields": {"82": 54, "3": 2, "4": 0},
         "busy_samples": [98],
@@ -117,6 +117,7 @@ class Driver:
             "LD_LIBRARY_PATH": f"{self.library.parent}:{doubles / 'driver'}",
             "NVML_DOUBLE": str(self.path),
             "GPUSOL_CUPTI": str(self.toolkit),
+            "GPUSOL_KERNEL_LOG": "/dev/null",
         }
 
     def side_file(self, suffix: str) -> Path:

@@ -56,6 +56,13 @@ int rank_of(const Finding& finding) {
   return std::ranges::contains(bound_rules, finding.id, &LoadRule::id) ? 4 : 5;
 }
 
+std::string_view with_amds_tools(std::string_view command) {
+  if (command.starts_with("nsys")) return "rocprofv3 --sys-trace -- CMD";
+  if (command.starts_with("ncu")) return "rocprof-compute profile --name job -- CMD";
+  if (command.starts_with("nvidia-smi -q")) return "amd-smi metric --clock --temperature --power";
+  return command.starts_with("nvidia-smi") ? "amd-smi process" : command;
+}
+
 class Examiner {
  public:
   Examiner(const Trace& trace, bool only_ongoing) : course_{trace, only_ongoing}, gpus_{trace.subjects()} {}
@@ -134,6 +141,11 @@ class Examiner {
     return !entry.second.tally.signals[signal::TorchAllocated].empty();
   }
 
+  [[nodiscard]] bool is_amds(const std::string& id) const {
+    const GpuTrace* gpu = course_.trace.find(id);
+    return gpu != nullptr && gpu->is_amd;
+  }
+
   void check_server(const ServerTrace& server) {
     const Thresholds& limits = course_.trace.limits();
     const ServerLoad load = course_.only_ongoing ? server.recent() : server.whole;
@@ -166,6 +178,8 @@ class Examiner {
     } else if (*verdict) {
       Finding& finding = **verdict;
       if (gpu != nullptr) finding.gpus = {gpu->id};
+      if (!finding.gpus.empty() && is_amds(finding.gpus.front()))
+        finding.confirm = with_amds_tools(finding.confirm);
       // The counters of a shared GPU count the other job's work too.
       if (gpu != nullptr && gpu->with_others > Seconds::zero()) finding.sure = false;
       merge(std::move(finding));

@@ -24,6 +24,7 @@ struct GpuTrace {
   std::string card;   ///< The GPU's id, which for a slice is not its own.
   std::string label;  ///< "3", or "3/gi5".
   std::optional<int> index;
+  bool is_amd = false;
   bool has_slices = false;  ///< Then they are judged, and not the card.
 
   Track<signal::charted_count> track;

@@ -31,6 +31,7 @@ GpuTrace& Trace::trace_of(const Frame& frame, const Gpu& gpu, const Device& devi
     trace.name = gpu.name;
     trace.node = frame.node;
     trace.index = gpu.index;
+    trace.is_amd = gpu.is_amd();
     has_several_nodes_ = has_several_nodes_ ||
                          std::ranges::any_of(gpus_ | std::views::values | std::views::take(2),
                                              [&](const GpuTrace& other) { return other.node != frame.node; });
@@ -44,6 +45,7 @@ void Trace::add(const Frame& frame) {
   span_.add({frame.time - to_duration(frame.interval), frame.time});
   last_frame_at_ = frame.time;
   if (frame.job || !frame.events.empty() || !marks_.current().empty()) marks_.add(frame);
+  health_.add(frame, limits_);
   const Intake intake{&limits_, marks_.current(), most_cells(), keeps_recent_};
   last_order_.resize(frame.gpus.size());
   for (auto [gpu, known] : std::views::zip(frame.gpus, last_order_)) {

@@ -2,6 +2,7 @@
 
 #include <unordered_map>
 
+#include "analysis/health/health_watch.hpp"
 #include "analysis/trace/gpu_trace.hpp"
 #include "analysis/trace/job_trace.hpp"
 #include "analysis/trace/server_trace.hpp"
@@ -45,6 +46,7 @@ class Trace {
   [[nodiscard]] const std::map<Key, Job>& jobs() const { return jobs_; }
   [[nodiscard]] const std::map<Key, PaceTrace>& paces() const { return paces_; }
   [[nodiscard]] const MarkLog& marks() const { return marks_; }
+  [[nodiscard]] const HealthWatch& health() const { return health_; }
 
   /// The job's on each node; without a job the workloads'; without those the hosts'.
   [[nodiscard]] std::vector<const UseTrace*> uses() const;
@@ -72,6 +74,7 @@ class Trace {
   std::map<Key, Job> jobs_;
   std::map<Key, PaceTrace> paces_;
   MarkLog marks_;
+  HealthWatch health_;
 };
 
 }  // namespace gpusol

@@ -21,7 +21,7 @@ class Session {
         feed_{&feed},
         keyboard_{terminal.keys()},
         display_{request.screen.look},
-        dashboard_{request.screen.look, [&request](Time time) { return request.logs.zone.format(time); }} {}
+        dashboard_{request.screen.look, request.logs.zone.formatter()} {}
 
   /// Until the user quits, the feed fails or the terminal goes away.
   void run() {

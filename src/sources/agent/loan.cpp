@@ -15,6 +15,7 @@ bool lend_counters(Device& own, const Device& theirs) {
 void lend_gpus(Frame& frame, const Frame& theirs) {
   frame.gpus = theirs.gpus;
   frame.sources = theirs.sources;
+  frame.events = theirs.events;
   std::erase_if(frame.sources,
                 [](const SourceStatus& source) { return source.name == "host" || source.name == "history"; });
   if (theirs.node != frame.node) return;
@@ -47,7 +48,9 @@ void AgentLoan::add_to(Frame& frame) {
   }
   // The routes are the agent's business now, and so are their faults.
   const auto is_route = [](const SourceStatus& source) {
-    return !source.name.starts_with("nvml") && source.name != "host" && source.name != "history";
+    return !source.name.starts_with("nvml") && !source.name.starts_with("amdgpu") &&
+           !std::ranges::contains(std::to_array<std::string_view>({"kernel-log", "host", "history"}),
+                                  source.name);
   };
   std::erase_if(frame.sources, is_route);
   std::ranges::copy_if(latest_.sources, std::back_inserter(frame.sources), is_route);

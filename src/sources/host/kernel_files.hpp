@@ -14,6 +14,7 @@ namespace gpusol {
 struct Roots {
   std::string procfs = "/proc";
   std::string sysfs = "/sys";
+  std::string kernel_log = "/dev/kmsg";
   std::string kubelet_logs = "/var/log";  ///< Has pods/ and containers/.
 };
 

@@ -110,7 +110,7 @@ void JobFeed::fill(Frame& frame, bool is_last) {
   }
   frame.progress = sum_.take();
   add_torch_memory(frame);
-  frame.events = std::exchange(events_, {});
+  frame.events.append_range(std::exchange(events_, {}));
   if (frame.job) frame.job->phase = phase_;
 }
 

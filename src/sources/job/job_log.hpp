@@ -4,7 +4,7 @@
 
 #include <functional>
 
-#include "sources/job/line_buffer.hpp"
+#include "platform/line_buffer.hpp"
 #include "sources/job/progress_parser.hpp"
 
 namespace gpusol {

@@ -65,6 +65,7 @@ void merge_frames(Frame& frame, const Frame& other) {
   if (frame.sources.empty()) {
     frame.sources = other.sources;
     frame.host = other.host;
+    frame.ports = other.ports;
   }
 }
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "model/frame.hpp"
-#include "platform/stop.hpp"
+#include "platform/seldom.hpp"
 #include "sources/nvidia/nvml.hpp"
 
 namespace gpusol::nvidia {
@@ -14,7 +14,7 @@ class ErrorWatch {
   ErrorWatch& operator=(const ErrorWatch&) = delete;
   ~ErrorWatch();
 
-  void read(GpuReadings& readings);
+  void read(GpuReadings& readings, std::span<int> xids);
 
  private:
   const Nvml* nvml_;
@@ -22,8 +22,8 @@ class ErrorWatch {
   nvmlEventSet_t events_ = nullptr;
   bool is_registered_ = false;
   Reading last_xid_;
-  std::array<nvmlFieldValue_t, 4> counts_{};
-  Deadline counts_due_at_;
+  GpuReadings counts_;
+  Seldom seldom_;
 };
 
 }  // namespace gpusol::nvidia

@@ -67,11 +67,14 @@ Gauges::Gauges(const Nvml& nvml, nvmlDevice_t device)
       constants_{.power_default_limit_w = read_number(nvml.power_default_limit, device).times(1e-3),
                  .sm_clock_max_mhz = read_number(nvml.max_clock, device, NVML_CLOCK_SM),
                  .pcie_max_generation = read_number(nvml.pcie_max_generation, device),
-                 .pcie_max_width = read_number(nvml.pcie_max_width, device)},
+                 .pcie_max_width = read_number(nvml.pcie_max_width, device),
+                 .chip_uncorrected_total = Missing::NotSupported,
+                 .xgmi_rx_bytes_per_s = Missing::NotSupported,
+                 .xgmi_tx_bytes_per_s = Missing::NotSupported},
       memory_bus_bits_{read_number(nvml.memory_bus_width, device)},
       errors_{nvml, device} {}
 
-GpuReadings Gauges::read() {
+GpuReadings Gauges::read(std::span<int> xids) {
   const auto now = std::chrono::steady_clock::now();
   const Seconds elapsed = now - std::exchange(read_at_, now);
   const Nvml& nvml = *nvml_;
@@ -80,7 +83,7 @@ GpuReadings Gauges::read() {
   read_memory(nvml, device_, readings);
   read_power(readings, elapsed);
   read_fields(readings, elapsed);
-  errors_.read(readings);
+  errors_.read(readings, xids);
   readings.temperature_c = read_temperature(nvml, device_);
   readings.fan_pct = read_number(nvml.fan, device_);
   readings.sm_clock_mhz = read_number(nvml.clock, device_, NVML_CLOCK_SM);

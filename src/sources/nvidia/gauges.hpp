@@ -18,7 +18,8 @@ class Gauges {
   /// Reads the facts that never change.
   Gauges(const Nvml& nvml, nvmlDevice_t device);
 
-  [[nodiscard]] GpuReadings read();
+  /// `xids` comes in as zeros, and takes the different Xid errors since the last call.
+  [[nodiscard]] GpuReadings read(std::span<int> xids);
 
  private:
   /// The driver's own recent samples of one figure.

@@ -34,10 +34,11 @@ const GpuMessage& GpuReader::read(std::uint32_t tick) {
   if (device_ == nullptr) identify();
   message_.tick = tick;
   message_.slice_count = message_.process_count = 0;
+  message_.xids = {};
   if (device_ == nullptr) return message_;
 
   if (!gauges_) gauges_.emplace(*nvml_, device_);
-  GpuReadings& readings = message_.readings = gauges_->read();
+  GpuReadings& readings = message_.readings = gauges_->read(message_.xids);
   message_.lost = std::ranges::any_of(
       gpu_metrics, [&](const auto& metric) { return readings.*metric.field == Missing::GpuLost; });
   if (message_.lost) {

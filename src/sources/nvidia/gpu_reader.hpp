@@ -3,23 +3,21 @@
 #include <map>
 #include <optional>
 
+#include "sources/driver/gpu_threads.hpp"
 #include "sources/nvidia/gauges.hpp"
 #include "sources/nvidia/gpm.hpp"
 #include "sources/nvidia/process_list.hpp"
 
 namespace gpusol::nvidia {
 
-/// Reads one GPU with its slices and processes. Any call can hang, so each has a thread of its own.
-class GpuReader {
+class GpuReader final : public GpuProbe {
  public:
   GpuReader(const Nvml& nvml, int index, bool use_gpm) : nvml_{&nvml}, use_gpm_{use_gpm}, processes_{nvml} {
     message_.index = index;
   }
 
-  /// Finds out which GPU this is. The message has tick 0 and no readings.
-  const GpuMessage& identify();
-
-  const GpuMessage& read(std::uint32_t tick);
+  const GpuMessage& identify() override;
+  const GpuMessage& read(std::uint32_t tick) override;
 
  private:
   void read_counters(std::optional<unsigned> instance_id, GpuReadings& readings);

@@ -1,171 +1,30 @@
 #include "sources/nvidia/nvidia_source.hpp"
 
-#include <utility>
-
-#include "model/catalogue.hpp"
 #include "sources/nvidia/worker.hpp"
 
 namespace gpusol::nvidia {
 
-void NvidiaSource::start_worker() {
-  back_off_.started();
-  auto worker = WorkerProcess::start(nvml_worker,
-                                     {options_.nvml, options_.procfs, router_.uses_gpm() ? "gpm" : "none"});
-  if (!worker) {
-    worker_ended(fmt::format("NVML cannot be read: {}", worker.error()));
-    return;
-  }
-  worker_ = std::move(*worker);
-  if (problem_.empty()) {
-    problem_ =
-        "The NVIDIA driver has not answered yet. It starts slowly without persistence mode (nvidia-smi -pm "
-        "1), and "
-        "--driver-timeout waits longer. If it never does, look at `dmesg`";
-  }
-}
+NvidiaSource::NvidiaSource(const Options& options)
+    : router_{options},
+      nvml_{{.vendor = "nvidia",
+             .source = "nvml",
+             .title = "The NVIDIA library",
+             .when_silent =
+                 "The NVIDIA driver has not answered yet. It starts slowly without persistence mode "
+                 "(nvidia-smi -pm 1), and --driver-timeout waits longer. If it never does, look at `dmesg`",
+             .when_refused = "Access to every NVIDIA GPU is denied. In a container or a job, ask for one; "
+                             "else check /dev/nvidia*",
+             .worker = &nvml_worker,
+             .arguments = {options.nvml, options.procfs, router_.uses_gpm() ? "gpm" : "none"}}} {}
 
-void NvidiaSource::worker_ended(std::string problem) {
-  worker_.reset();
-  gpu_count_ = 0;
-  problem_ = std::move(problem);
-  back_off_.failed();
-}
-
-void NvidiaSource::connect(Deadline deadline) {
-  start_worker();
-  while (gpu_count_ == 0 && receive(deadline)) {
-  }
-}
-
-void NvidiaSource::request() {
-  while (receive(steady_now())) {
-  }
-  if (!worker_ && back_off_.is_due()) start_worker();
-  if (!worker_) return;
-  for (auto& slot : slots_) slot.behind = slot.answered_tick != tick_;
-  ++tick_;
-  worker_->channel().send(tick_);
-  router_.request();
-}
-
-// Handles one message. False when none came.
-bool NvidiaSource::receive(Deadline deadline) {
-  if (!worker_) return false;
-  Hello hello;
-  const auto size = gpu_count_ == 0 ? worker_->channel().receive(hello, deadline)
-                                    : worker_->channel().receive(*buffer_, deadline);
-  if (!size) return false;
-  if (gpu_count_ == 0 && size == sizeof hello) {
-    accept(hello);
-    return true;
-  }
-  if (gpu_count_ > 0 && size == buffer_->size() && buffer_->slice_count <= most_slices) {
-    accept(*buffer_);
-    return true;
-  }
-  worker_ended(fmt::format(
-      "The NVIDIA library crashed ({}). gpusol starts it again by itself. If this goes on, look at "
-      "`dmesg` and try another driver version",
-      worker_->stop()));
-  return false;
-}
-
-void NvidiaSource::accept(const Hello& hello) {
-  if (hello.gpu_count == 0) {
-    worker_ended(std::string{hello.problem.view()});
-    return;
-  }
-  problem_.clear();
-  gpu_count_ = hello.gpu_count;
-  while (slots_.size() < gpu_count_) {
-    const auto index = static_cast<int>(slots_.size());
-    slots_.emplace_back().gpu.index = index;
-  }
-}
-
-// A new worker may number the GPUs differently, once one is gone. Each keeps its place.
-NvidiaSource::Slot& NvidiaSource::slot_for(const GpuMessage& message) {
-  const auto uuid = message.uuid.view();
-  Slot& by_index = slots_.at(static_cast<std::size_t>(message.index) % slots_.size());
-  if (uuid.empty() || by_index.gpu.id == uuid) return by_index;
-  const auto known =
-      std::ranges::find(slots_, uuid, [](const Slot& slot) -> std::string_view { return slot.gpu.id; });
-  return known != slots_.end() ? *known : by_index;
-}
-
-void NvidiaSource::accept(const GpuMessage& message) {
-  Slot& slot = slot_for(message);
-  Gpu& gpu = slot.gpu;
-  slot.refused = message.refused;
-  if (!message.uuid.view().empty()) gpu.id = message.uuid.view();
-  if (!message.name.view().empty()) gpu.name = message.name.view();
-  if (!message.pci_address.view().empty()) gpu.pci_address = message.pci_address.view();
-  if (message.tick == 0) return;
-
-  slot.fresh = true;
-  slot.answered_tick = message.tick;
-  slot.answered_at = steady_now();
-  slot.processes.assign(message.processes.begin(), message.processes.begin() + message.process_count);
-  slot.processes_listed = message.processes_listed;
-  gpu.state = message.lost ? GpuState::Lost : GpuState::Ok;
-  gpu.memory_shared = message.memory_shared;
-  gpu.readings = message.lost ? missing_gpu_readings(Missing::GpuLost) : message.readings;
-  // The error that took a GPU off the bus is the one that people look for.
-  gpu.readings.last_xid = gpu.readings.last_xid.or_else(message.readings.last_xid);
-  gpu.readings.energy_total_j = slot.energy.update(gpu.readings.energy_total_j);
-  gpu.slices.clear();
-  for (const auto& slice : std::span{message.slices}.first(message.slice_count)) {
-    gpu.slices.emplace_back(Device{.name = std::string{slice.name.view()}, .readings = slice.readings},
-                            slice.instance_id);
-  }
-}
-
-void NvidiaSource::collect(Deadline deadline, Frame& frame) {
-  const auto is_awaited = [this](const Slot& slot) { return !slot.behind && slot.answered_tick != tick_; };
-  while (std::ranges::any_of(slots_, is_awaited) && receive(deadline)) {
-  }
-  for (auto& slot : slots_) {
-    if (!slot.refused) add_gpu(slot, frame);
-  }
-  add_statuses(frame);
-  router_.collect(deadline, frame);
-}
-
-void NvidiaSource::add_gpu(Slot& slot, Frame& frame) const {
-  if (!std::exchange(slot.fresh, false)) {
-    const bool vanished = (gpu_count_ > 0 && gpu_count_ < slots_.size()) || slot.gpu.state == GpuState::Lost;
-    slot.gpu.state = vanished ? GpuState::Lost : GpuState::Stalled;
-    slot.gpu.readings = missing_gpu_readings(vanished ? Missing::GpuLost : Missing::Stalled);
-    slot.gpu.slices.clear();
-    slot.processes.clear();
-  }
-  Gpu& gpu = frame.gpus.emplace_back(slot.gpu);
-  gpu.vendor = "nvidia";
-  if (gpu.state == GpuState::Stalled) gpu.reading_age = steady_now() - slot.answered_at;
-  if (gpu.id.empty()) gpu.id = gpu_id(frame.node, std::to_string(gpu.index.value_or(0)));
-  for (auto& slice : gpu.slices) slice.id = slice_id(gpu.id, slice.instance_id);
-  for (const auto& use : slot.processes) {
-    auto process = std::ranges::find(frame.processes, use.pid, &Process::pid);
-    if (process == frame.processes.end()) process = frame.processes.insert(process, {.pid = use.pid});
-    process->gpus.emplace_back(gpu.id, use.memory_bytes, use.busy_pct, use.instance_id);
-  }
-}
-
-void NvidiaSource::add_statuses(Frame& frame) const {
-  std::string problem = problem_;
-  if (problem.empty() && std::ranges::all_of(slots_, &Slot::refused)) {
-    problem =
-        "Access to every NVIDIA GPU is denied. In a container or a job, ask for one; else check /dev/nvidia*";
-  }
-  frame.sources.emplace_back("nvml", problem.empty(), problem);
-  if (!problem.empty()) return;
-
-  const bool unlisted = std::ranges::any_of(slots_, [](const Slot& slot) {
-    return !slot.refused && slot.gpu.state == GpuState::Ok && !slot.processes_listed;
+bool is_installed(const std::string& sysfs) {
+  const std::string bus = sysfs + "/bus/pci/devices/";
+  return std::ranges::any_of(list_directory(bus), [&](const std::string& device) {
+    const auto starts = [&](const char* file, std::string_view start) {
+      return read_file(bus + device + file).value_or("").starts_with(start);
+    };
+    return starts("/vendor", "0x10de") && starts("/class", "0x03");
   });
-  frame.sources.emplace_back(
-      "nvml-processes", !unlisted,
-      unlisted ? "The driver does not list every GPU process here, so some may be absent" : "");
 }
 
 }  // namespace gpusol::nvidia

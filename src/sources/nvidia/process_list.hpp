@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "sources/nvidia/messages.hpp"
+#include "sources/driver/messages.hpp"
 #include "sources/nvidia/nvml.hpp"
 
 namespace gpusol::nvidia {

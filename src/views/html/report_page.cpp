@@ -23,6 +23,18 @@ std::string finding_cards(const Trace& trace, const Appraisal& appraisal) {
   return cards;
 }
 
+std::string fault_cards(const Summary& summary, const Appraisal& appraisal, const TimeFormat& format) {
+  std::string cards;
+  for (const FaultGroup& group : group_faults(appraisal.faults)) {
+    const Fault& fault = *group.latest;
+    cards += html(
+        R"(<article class="{}"><h3><span class="badge">{}</span> {} <small>{}</small></h3><p>{}</p><p class="advice">{}</p></article>)",
+        fault.status == Fitness::Fail ? "critical" : "warning", name_of(fault.status), fault.id,
+        circumstances_of(group, summary.trace(), summary.clock(), format), fault.summary, fault.action);
+  }
+  return cards;
+}
+
 std::string server_cards(const Summary& summary, const Appraisal& appraisal) {
   std::string cards;
   for (const auto& facts : server_facts(summary, appraisal)) cards += fact_list(facts);
@@ -99,6 +111,7 @@ std::string report_page(const Summary& summary, const Appraisal& appraisal, cons
                  shortened(appraisal.job->command, 300), ending_of(*appraisal.job));
   page +=
       fact_list(facts_of(appraisal)) + "</header>\n" +
+      section("Hardware health", fault_cards(summary, appraisal, format)) +
       section("Findings", finding_cards(summary.trace(), appraisal)) +
       section("Inference servers", server_cards(summary, appraisal)) +
       section("Where the peak went, over the whole run", waterfalls(summary, appraisal)) +

@@ -64,6 +64,14 @@ void write_job(JsonWriter& json, const JobFigures& job, const Appraisal& apprais
   json.key("mfu_lower_bound").boolean(job.mfu_lower_bound);
 }
 
+void write_evidence(JsonWriter& json, std::span<const Evidence> evidence) {
+  json.key("evidence").object([&] {
+    for (const auto& [key, value] : evidence) {
+      if (value) json.key(key).number(value);
+    }
+  });
+}
+
 void write_not_checked(JsonWriter& json, const NotChecked& entry) {
   json.key("id").text(entry.id);
   json.key("gpus").texts(entry.gpus);
@@ -71,6 +79,22 @@ void write_not_checked(JsonWriter& json, const NotChecked& entry) {
 }
 
 }  // namespace
+
+void write_faults(JsonWriter& json, std::span<const Fault> faults, Clock clock) {
+  json.objects(faults, [clock](JsonWriter& out, const Fault& fault) {
+    out.key("id").text(fault.id);
+    out.key("status").text(name_of(fault.status));
+    out.key("node").text(fault.node);
+    out.key("gpu").text(fault.gpu);
+    write_span(out, fault.span, clock);
+    out.key("active").boolean(!fault.cleared);
+    out.key("cleared").text(fault.cleared && clock == Clock::Utc ? to_rfc3339(*fault.cleared) : "");
+    out.key("cause").text(fault.cause);
+    out.key("summary").text(fault.summary);
+    write_evidence(out, fault.evidence);
+    out.key("action").text(fault.action);
+  });
+}
 
 void write_finding(JsonWriter& json, const Finding& finding, Clock clock, const Appraisal* appraisal) {
   json.key("id").text(finding.id);
@@ -82,11 +106,7 @@ void write_finding(JsonWriter& json, const Finding& finding, Clock clock, const 
   json.key("sure").boolean(finding.sure);
   json.key("cause").text(finding.cause);
   json.key("summary").text(finding.summary);
-  json.key("evidence").object([&] {
-    for (const auto& [key, value] : finding.evidence) {
-      if (value) json.key(key).number(value);
-    }
-  });
+  write_evidence(json, finding.evidence);
   json.key("advice").text(finding.advice);
   json.key("confirm").text(finding.confirm);
   if (appraisal == nullptr) return;
@@ -116,6 +136,7 @@ void write_appraisal(JsonWriter& json, const Appraisal& appraisal, Clock clock) 
   json.key("findings").objects(appraisal.diagnosis.findings, [&](JsonWriter&, const Finding& finding) {
     write_finding(json, finding, clock, &appraisal);
   });
+  write_faults(json.key("health"), appraisal.faults, clock);
   json.key("not_checked").objects(appraisal.diagnosis.not_checked, write_not_checked);
 }
 

@@ -6,6 +6,7 @@
 #include "analysis/checkup.hpp"
 #include "analysis/comparison.hpp"
 #include "analysis/endpoints.hpp"
+#include "analysis/lookout.hpp"
 #include "analysis/trends.hpp"
 #include "analysis/verification.hpp"
 #include "model/json_writer.hpp"
@@ -26,8 +27,8 @@ std::string_view document(JsonWriter& json, std::string_view type, std::invocabl
 
 /// A frame with its assessment, as `status` and `stream` print it. An agent adds the waterfalls, for its
 /// page.
-std::string_view frame_json(JsonWriter& json, const Frame& frame, std::span<const Finding> findings,
-                            std::span<const ServerCeiling> ceilings, bool with_waterfalls = false);
+std::string_view frame_json(JsonWriter& json, const Frame& frame, const Assessment& assessment,
+                            bool with_waterfalls = false);
 
 /// A frame as a recording keeps it. What is derived is left out, so that replay gains from better rules.
 std::string_view recorded_frame_json(JsonWriter& json, const Frame& frame);
@@ -51,6 +52,7 @@ void write_waterfall(JsonWriter& json, const Waterfall& waterfall);
 /// The members of one entry of "ceilings".
 void write_ceiling(JsonWriter& json, const ServerCeiling& ceiling);
 
+std::string_view health_json(JsonWriter& json, const Frame& frame, const NodeHealth& health);
 std::string_view checkup_json(JsonWriter& json, const Checkup& checkup);
 std::string_view chip_plan_json(JsonWriter& json, const ChipPlan& plan);
 std::string_view verification_json(JsonWriter& json, const Verification& verification);

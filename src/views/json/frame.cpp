@@ -8,16 +8,16 @@ void write_waterfall(JsonWriter& json, const Waterfall& waterfall) {
   for (const auto& step : waterfall_steps) json.key(step.key).number(waterfall.*step.field);
 }
 
-std::string_view frame_json(JsonWriter& json, const Frame& frame, std::span<const Finding> findings,
-                            std::span<const ServerCeiling> ceilings, bool with_waterfalls) {
+std::string_view frame_json(JsonWriter& json, const Frame& frame, const Assessment& assessment,
+                            bool with_waterfalls) {
   json.object([&] {
     write_frame_members(json, frame);
     json.key("assessment").object([&] {
-      json.key("findings").objects(findings, [&](JsonWriter&, const Finding& finding) {
+      json.key("findings").objects(assessment.findings, [&](JsonWriter&, const Finding& finding) {
         write_finding(json, finding, frame.clock, nullptr);
       });
-      json.key("health").empty_array();
-      json.key("ceilings").objects(ceilings, write_ceiling);
+      write_faults(json.key("health"), assessment.faults, frame.clock);
+      json.key("ceilings").objects(assessment.ceilings, write_ceiling);
       if (!with_waterfalls) return;
       json.key("waterfalls").objects(frame.gpus, [&](JsonWriter&, const Gpu& gpu) {
         json.key("gpu").text(gpu.id);

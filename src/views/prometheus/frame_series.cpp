@@ -129,10 +129,28 @@ void add_server(Exposition& out, const Server& server, const LabelSet& labels,
   }
 }
 
+void add_health(Exposition& out, const Frame& frame, const LabelSet& node, std::span<const Fault> faults) {
+  const auto level = [](Fitness status) { return static_cast<double>(std::to_underlying(status)); };
+  out.add("gpusol_health_status", "The gravest of the node and its GPUs: 0 pass, 1 warn, 2 fail.", node,
+          level(fitness_of(faults)));
+  for (const Gpu& gpu : frame.gpus)
+    out.add("gpusol_gpu_health_status", "0 pass, 1 warn, 2 fail.", with_device(node, gpu),
+            level(fitness_of(gravest_fault(faults, gpu.id))));
+  for (const Fault& fault : faults) {
+    out.add("gpusol_health_fault", "1 while the fault stands.",
+            with_device(node, frame, fault.gpu)
+                .with("check", fault.id)
+                .with("status", name_of(fault.status))
+                .with("cause", fault.cause)
+                .with("xid", fault.xid != 0 ? std::to_string(fault.xid) : ""),
+            1.0);
+  }
+}
+
 }  // namespace
 
 void add_frame_series(Exposition& out, const Frame& frame, const Odometer& odometer,
-                      std::span<const Finding> findings, std::span<const ServerCeiling> ceilings) {
+                      const Assessment& assessment) {
   const LabelSet node = LabelSet{}.with("node", frame.node);
   for (const Gpu& gpu : frame.gpus) add_gpu(out, gpu, node, odometer);
   out.add_all("gpusol_host", host_metrics, frame.host, node);
@@ -146,8 +164,9 @@ void add_frame_series(Exposition& out, const Frame& frame, const Odometer& odome
                    .with("server", server.id)
                    .with("engine", server.engine)
                    .with("model", server.model_name),
-               ceilings);
-  for (const Finding& finding : findings) {
+               assessment.ceilings);
+  add_health(out, frame, node, assessment.faults);
+  for (const Finding& finding : assessment.findings) {
     const LabelSet labels = node.with("finding", finding.id)
                                 .with("severity", severity_names.at(std::to_underlying(finding.severity)))
                                 .with("sure", finding.sure ? "true" : "false")

@@ -1,7 +1,6 @@
 #pragma once
 
-#include "analysis/ceiling/server_ceiling.hpp"
-#include "analysis/findings/finding.hpp"
+#include "analysis/lookout.hpp"
 #include "analysis/odometer.hpp"
 #include "views/prometheus/exposition.hpp"
 
@@ -9,7 +8,7 @@ namespace gpusol::prometheus {
 
 /// gpusol's own series for the frame that `odometer` had last. docs/agent.md lists them.
 void add_frame_series(Exposition& out, const Frame& frame, const Odometer& odometer,
-                      std::span<const Finding> findings, std::span<const ServerCeiling> ceilings);
+                      const Assessment& assessment);
 
 /// Empty for a workload that is no Slurm job.
 inline std::string_view slurm_job_of(const Workload& workload) {

@@ -58,14 +58,15 @@ std::string findings_text(std::span<const Finding> findings, const Trace& trace,
   return text;
 }
 
-std::string appraisal_text(const Summary& summary, const Appraisal& appraisal) {
+std::string appraisal_text(const Summary& summary, const Appraisal& appraisal, const TimeFormat& format) {
   const Trace& trace = summary.trace();
   const std::string verdict = verdict_of(appraisal);
   const std::string facts = phase_line(appraisal.phases) + facts_text(facts_of(appraisal));
   const std::string findings = appraisal.diagnosis.findings.empty() && !verdict.empty()
                                    ? wrapped("", all_clear(appraisal))
                                    : findings_text(appraisal.diagnosis.findings, trace, &appraisal);
-  return paragraphs({verdict.empty() ? "" : wrapped("", verdict), findings,
+  return paragraphs({verdict.empty() ? "" : wrapped("", verdict),
+                     faults_text(appraisal.faults, trace, summary.clock(), format), findings,
                      servers_text(server_facts(summary, appraisal)), facts});
 }
 
@@ -73,7 +74,8 @@ std::string not_checked_text(const Diagnosis& diagnosis) {
   return paragraphs({not_checked_lines(diagnosis)});
 }
 
-std::string job_text(const Summary& summary, const Appraisal& appraisal, const Remarks& remarks) {
+std::string job_text(const Summary& summary, const Appraisal& appraisal, const Remarks& remarks,
+                     const TimeFormat& format) {
   const JobFigures job = appraisal.job.value_or(JobFigures{});
   const Trace& trace = summary.trace();
   const std::string headline = fmt::format("{}: {}, after {}{}", shortened(job.command, 40), ending_of(job),
@@ -82,8 +84,8 @@ std::string job_text(const Summary& summary, const Appraisal& appraisal, const R
   // The verdict has said already that there are no counters.
   Remarks notes{.notes = remarks.notes};
   std::erase_if(notes.notes, [](const Note& note) { return note.id == "no-counters"; });
-  std::string text = '\n' + paragraphs({wrapped("gpusol: ", headline), appraisal_text(summary, appraisal),
-                                        remarks_text(notes)});
+  std::string text = '\n' + paragraphs({wrapped("gpusol: ", headline),
+                                        appraisal_text(summary, appraisal, format), remarks_text(notes)});
   text.pop_back();
   return text;
 }

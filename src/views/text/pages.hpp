@@ -29,12 +29,20 @@ std::string remarks_text(const Remarks& remarks);
 /// `appraisal` prices them, and is null for the findings of the moment.
 std::string findings_text(std::span<const Finding> findings, const Trace& trace, const Appraisal* appraisal);
 
-/// The verdict, the findings, the phases and the job's figures, and then an empty line.
-std::string appraisal_text(const Summary& summary, const Appraisal& appraisal);
+std::string faults_text(std::span<const Fault> faults, const Trace& trace, Clock clock,
+                        const TimeFormat& format);
+
+/// Its first line says enough to be a scheduler's reason for draining the node.
+std::string health_text(const Frame& frame, const NodeHealth& health, const Trace& trace,
+                        const TimeFormat& format);
+
+/// The verdict, the faults, the findings, the phases and the job's figures, and then an empty line.
+std::string appraisal_text(const Summary& summary, const Appraisal& appraisal, const TimeFormat& format);
 std::string not_checked_text(const Diagnosis& diagnosis);
 
 /// The few lines that `run` ends with.
-std::string job_text(const Summary& summary, const Appraisal& appraisal, const Remarks& remarks);
+std::string job_text(const Summary& summary, const Appraisal& appraisal, const Remarks& remarks,
+                     const TimeFormat& format);
 
 /// `names` are those of A and B.
 std::string comparison_text(const Comparison& comparison, std::span<const std::string> names);

@@ -217,8 +217,8 @@ std::string report_text(const Summary& summary, const Appraisal& appraisal, cons
                         const TimeFormat& format) {
   const auto gpus = summary.gpus();
   const bool with_node = !gpus.empty() && gpus.front()->node != gpus.back()->node;
-  std::string text =
-      headline(summary, format) + "\n\n" + appraisal_text(summary, appraisal) + overview(gpus, with_node);
+  std::string text = headline(summary, format) + "\n\n" + appraisal_text(summary, appraisal, format) +
+                     overview(gpus, with_node);
   if (!remarks.notes.empty()) text += remarks_text({.notes = remarks.notes}) + '\n';
   text += gpu_sections(gpus, summary, with_node) + host_sections(summary) +
           (gpus.empty() ? "" : not_checked_text(appraisal.diagnosis)) +

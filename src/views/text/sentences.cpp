@@ -113,8 +113,20 @@ std::string ending_of(const JobFigures& job) {
   return job.exit_code ? fmt::format("exit code {}", *job.exit_code) : "";
 }
 
+std::string circumstances_of(const FaultGroup& group, const Trace& trace, Clock clock,
+                             const TimeFormat& format) {
+  std::string text = name_gpus(trace, group.gpus);
+  if (text.empty()) text = trace.has_several_nodes() ? group.latest->node : "the node";
+  const std::string from = frame_time(group.span.from, clock, format);
+  const std::string to = frame_time(group.span.to, clock, format);
+  text += from == to ? "; seen at " + from : fmt::format("; seen from {} to {}", from, to);
+  if (group.most_times > 1) text += fmt::format(", {} times", group.most_times);
+  return group.stands ? text : text + "; cleared";
+}
+
 std::string_view all_clear(const Appraisal& appraisal) {
   if (!appraisal.diagnosis.findings.empty()) return {};
+  if (!appraisal.faults.empty()) return "No findings about the work itself.";
   return appraisal.diagnosis.not_checked.empty() ? "No findings."
                                                  : "No findings, but not every rule could be checked.";
 }

@@ -19,6 +19,10 @@ std::string facts_text(std::span<const Fact> facts);
 /// "GPU 0, 1; not sure; costs about 41% of the GPU time, or 12.40". `appraisal` may be null.
 std::string circumstances_of(const Finding& finding, const Trace& trace, const Appraisal* appraisal);
 
+/// "GPU 0, 1; since 10:00:01", or from when to when and how often.
+std::string circumstances_of(const FaultGroup& group, const Trace& trace, Clock clock,
+                             const TimeFormat& format);
+
 struct WaterfallRow {
   std::string_view name, meaning;
   double share_pct;

@@ -21,6 +21,8 @@ struct FleetRow {
     gpus += share;
     is_silent = is_silent || is_late;
     if (is_late) return;
+    if (const Fault* fault = gravest_fault(snapshot.faults, own.id); fitness_of(fault) == Fitness::Fail)
+      finding = fault->id;
     const GpuReadings& r = own.readings;
     for (const auto& [rollup, value] :
          {std::pair{&busy, r.busy_pct}, {&compute, r.compute_sol_pct}, {&memory, r.memory_sol_pct}}) {

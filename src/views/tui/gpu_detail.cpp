@@ -83,6 +83,11 @@ Sheet link_sheet(const Gpu& gpu, int width) {
   sheet.pair("PCIe lanes", r.pcie_width, " of ", r.pcie_max_width, Unit::Count);
   sheet.pair("PCIe in, out", r.pcie_rx_bytes_per_s, ", ", r.pcie_tx_bytes_per_s, Unit::BytesPerSecond);
   sheet.share("PCIe use", r.pcie_pct, Ink::Busy);
+  sheet.pair("links up, down", r.links_up, ", ", r.links_down, Unit::Count);
+  if (gpu.is_amd()) {
+    sheet.pair("XGMI in, out", r.xgmi_rx_bytes_per_s, ", ", r.xgmi_tx_bytes_per_s, Unit::BytesPerSecond);
+    return sheet;
+  }
   sheet.pair("NVLink in, out", r.nvlink_rx_bytes_per_s, ", ", r.nvlink_tx_bytes_per_s, Unit::BytesPerSecond);
   sheet.fact("NVLink total", r.nvlink_total_bytes_per_s, byte_rate(r.nvlink_total_bytes_per_s));
   return sheet;
@@ -102,10 +107,10 @@ Sheet clock_sheet(const Gpu& gpu, int width) {
   return sheet;
 }
 
-Sheet slice_sheet(const Slice& slice, int width) {
-  Sheet sheet{
-      fmt::format("MIG slice gi{} {}", slice.instance_id, slice.name.substr(slice.name.rfind(' ') + 1)),
-      width};
+Sheet slice_sheet(const Gpu& gpu, const Slice& slice, int width) {
+  Sheet sheet{fmt::format("{} gi{} {}", gpu.is_amd() ? "Partition" : "MIG slice", slice.instance_id,
+                          slice.name.substr(slice.name.rfind(' ') + 1)),
+              width};
   const R& r = slice.readings;
   sheet.share(r.compute_sol_pct && compute_is_lower_bound(r) ? "Compute SOL ≥" : "Compute SOL",
               r.compute_sol_pct, Ink::Compute);
@@ -138,6 +143,9 @@ std::string evidence_of(const Finding& finding) {
 Element summary(const Page& page, const Gpu& gpu) {
   const int width = page.inner_width();
   Lines lines;
+  for (const Fault& fault : page.now().faults) {
+    if (fault.gpu == gpu.id || fault.gpu.empty()) add_fault(lines, page, fault, width);
+  }
   for (const Finding& finding : page.now().findings) {
     if (!concerns(finding, gpu)) continue;
     add_finding(lines, page.frame(), finding, width);
@@ -198,7 +206,7 @@ Element gpu_detail(const Page& page) {
 
   std::vector<Sheet> sheets;
   sheets.reserve(gpu.slices.size());
-  for (const Slice& slice : gpu.slices) sheets.push_back(slice_sheet(slice, width));
+  for (const Slice& slice : gpu.slices) sheets.push_back(slice_sheet(gpu, slice, width));
   for (const auto make :
        {arithmetic_sheet, memory_sheet, activity_sheet, clock_sheet, link_sheet, burst_sheet})
     sheets.push_back(make(gpu, width));

@@ -108,7 +108,7 @@ Element overview(const Page& page) {
   Stack stack{page.height};
   stack.put(Stack::Verdict, indented({verdict_line(frame)}));
   if (frame.gpus.empty()) {
-    stack.put(Stack::Problems, indented(problem_lines(frame, page.width - 2)));
+    stack.put(Stack::Problems, indented(problem_lines(page, page.width - 2)));
     stack.put(Stack::Servers, server_panels(page, nullptr));
     if (!findings.empty())
       stack.put(Stack::Findings,
@@ -126,7 +126,7 @@ Element overview(const Page& page) {
               indented({finding_title(frame, findings.front()).add(" " + findings.front().summary)}));
   }
   stack.put(Stack::Servers, servers(), std::max(stack.left() / 3, 1));
-  stack.put(Stack::Problems, indented(problem_lines(frame, page.width - 2)), is_roomy ? 6 : 3);
+  stack.put(Stack::Problems, indented(problem_lines(page, page.width - 2)), is_roomy ? 6 : 3);
   if (!findings.empty() && is_roomy)
     stack.put(Stack::Findings,
               page.painter.panel({{"Findings", Ink::Strong}}, finding_lines(page, stack.left() / 5)));

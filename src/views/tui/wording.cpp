@@ -52,6 +52,17 @@ Line in_few_words(const Finding& finding) {
           is_remark ? Ink::Plain : inks.at(level)};
 }
 
+Line in_few_words(const Fault& fault) {
+  const bool fails = fault.status == Fitness::Fail;
+  return {fmt::format("{} {}", fails ? "!!" : "!", fault.label()), fails ? Ink::Critical : Ink::Warning};
+}
+
+Line with_gpus(Line title, const Frame& frame, std::span<const std::string> gpus) {
+  const auto labels = gpus | std::views::transform([&](const auto& id) { return label_of(frame, id); });
+  if (gpus.size() > 4) return title.add(fmt::format(" ({})", counted(gpus.size(), "GPU")), Ink::Dim);
+  return gpus.empty() ? title : title.add(fmt::format(" (GPU {})", fmt::join(labels, ", ")), Ink::Dim);
+}
+
 bool is_at_work(const Gpu& gpu) {
   return effective_busy(gpu.readings)
              .or_else(gpu.readings.sm_active_pct)
@@ -89,12 +100,16 @@ Line condition_of(const Page& page, const Gpu& gpu) {
   if (gpu.state == GpuState::Stalled)
     return {"!! silent for " + duration(gpu.reading_age.value_or(Seconds{})), Ink::Critical};
   const Snapshot& now = page.now();
+  const Fault* fault = gravest_fault(now.faults, gpu.id);
+  if (fitness_of(fault) == Fitness::Fail) return in_few_words(*fault);
   const auto hold = std::ranges::find(now.idle, gpu.id, &IdleHold::id);
   // The findings are of the last minute, which may have had work.
   if (hold != now.idle.end()) return {"! held but idle", Ink::Warning};
   const auto finding =
       std::ranges::find_if(now.findings, [&](const Finding& other) { return concerns(other, gpu); });
-  if (finding != now.findings.end()) return in_few_words(*finding);
+  if (finding != now.findings.end() && (fault == nullptr || finding->severity != Severity::Info))
+    return in_few_words(*finding);
+  if (fault != nullptr) return in_few_words(*fault);
   if (!effective_busy(gpu.readings)) return {};
   if (!is_at_work(gpu)) return {"idle", Ink::Dim};
   return {has_counters(gpu.readings) ? "" : "no counters", Ink::Dim};
@@ -133,13 +148,7 @@ Line verdict_line(const Frame& frame) {
 }
 
 Line finding_title(const Frame& frame, const Finding& finding) {
-  Line title = in_few_words(finding);
-  const auto labels =
-      finding.gpus | std::views::transform([&](const auto& id) { return label_of(frame, id); });
-  if (finding.gpus.size() > 4)
-    return title.add(fmt::format(" ({})", counted(finding.gpus.size(), "GPU")), Ink::Dim);
-  return finding.gpus.empty() ? title
-                              : title.add(fmt::format(" (GPU {})", fmt::join(labels, ", ")), Ink::Dim);
+  return with_gpus(in_few_words(finding), frame, finding.gpus);
 }
 
 void add_finding(Lines& lines, const Frame& frame, const Finding& finding, int width) {
@@ -208,8 +217,22 @@ Line idle_line(const Page& page) {
   return line;
 }
 
-Lines problem_lines(const Frame& frame, int width) {
+void add_fault(Lines& lines, const Page& page, const Fault& fault, int width) {
+  wrap_into(lines,
+            in_few_words(fault).add(fmt::format(" since {} ", page.time_of_day(fault.span.from)), Ink::Dim),
+            fault.summary, Ink::Plain, width);
+  wrap_into(lines, {"  → ", Ink::Key}, fault.action, Ink::Plain, width);
+}
+
+Lines problem_lines(const Page& page, int width) {
+  const Frame& frame = page.frame();
   Lines lines;
+  for (const FaultGroup& group : group_faults(page.now().faults)) {
+    // The sources below say that.
+    if (group.latest->id == "driver") continue;
+    wrap_into(lines, with_gpus(in_few_words(*group.latest), frame, group.gpus).add(" "),
+              group.latest->summary, Ink::Plain, width);
+  }
   for (const SourceStatus& source : frame.sources) {
     if (source.is_fault()) wrap_into(lines, {"! ", Ink::Warning}, source.detail + '.', Ink::Plain, width);
   }

@@ -8,7 +8,7 @@ namespace gpusol::tui {
 /// Whether it is about this GPU, or one of its slices.
 bool concerns(const Finding& finding, const Gpu& gpu);
 
-/// The GPU's state, or its first finding, in a few words.
+/// The GPU's state, or its gravest fault or finding, in a few words.
 Line condition_of(const Page& page, const Gpu& gpu);
 
 /// Whether the GPUs do real work, in one sentence.
@@ -26,7 +26,10 @@ Line server_line(const Page& page, const Server& server);
 /// Who holds idle GPUs, and since when. Empty when nobody does.
 Line idle_line(const Page& page);
 
-/// The sources that do not work, with the cause and the fix.
-Lines problem_lines(const Frame& frame, int width);
+/// Since when it stands, what was seen and what to do.
+void add_fault(Lines& lines, const Page& page, const Fault& fault, int width);
+
+/// The hardware's faults, and the sources that do not work with the cause and the fix.
+Lines problem_lines(const Page& page, int width);
 
 }  // namespace gpusol::tui

@@ -3,7 +3,7 @@
 #include <span>
 
 #include "model/sol.hpp"
-#include "sources/nvidia/messages.hpp"
+#include "sources/driver/messages.hpp"
 
 // A route to the counters that has a worker of its own. For each frame the parent sends a
 // RouteRequest, and the worker answers with a RouteReply for each GPU in it.

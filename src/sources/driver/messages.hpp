@@ -6,9 +6,9 @@
 #include "model/frame.hpp"
 #include "platform/worker_process.hpp"
 
-// What passes between gpusol and its NVML worker. The parent sends a tick number; the worker sends a
+// What passes between gpusol and a driver's worker. The parent sends a tick number; the worker sends a
 // Hello once, and then a GpuMessage for each GPU and tick.
-namespace gpusol::nvidia {
+namespace gpusol {
 
 inline constexpr std::size_t most_gpus = 256;
 inline constexpr std::size_t most_slices = 8;
@@ -40,6 +40,8 @@ struct GpuMessage {
   bool refused = false;  ///< This GPU belongs to someone else's cgroup.
   bool lost = false;
   bool memory_shared = false;
+  SolSource sol_source = SolSource::None;
+  std::array<int, 8> xids{};  ///< The different ones since the last message, and then zeros.
   GpuReadings readings;
   Reading processes_listed;  ///< Has a value when the list below is complete.
   std::uint32_t slice_count = 0;
@@ -52,4 +54,4 @@ struct GpuMessage {
   }
 };
 
-}  // namespace gpusol::nvidia
+}  // namespace gpusol

@@ -5,10 +5,10 @@
 
 namespace gpusol {
 
-/// Cuts a stream of a job's output into lines. A carriage return ends one too, as bars use it.
+/// Cuts a stream into lines. A carriage return ends one too, as bars use it.
 class LineBuffer {
  public:
-  /// Longer lines are skipped: they are no progress, and half of one could read as a wrong number.
+  /// Longer lines are skipped: half of one could read as a wrong number.
   static constexpr std::size_t longest_line = 4096;
 
   void add(std::string_view bytes, const auto& use_line) {

@@ -1,0 +1,145 @@
+#include "analysis/health/checks.hpp"
+
+#include <fmt/format.h>
+
+#include "model/figures.hpp"
+
+namespace gpusol::health {
+namespace {
+
+std::string_view why_unknown(Missing reason) {
+  switch (reason) {
+    case Missing::NotSupported: return "the GPU or its driver does not give that";
+    case Missing::NotInSource: return "the source does not have that";
+    case Missing::NoPermission: return "the driver shows that only to root";
+    case Missing::GpuLost:
+    case Missing::Stalled: return "the GPU does not answer";
+    case Missing::Asleep: return "the GPU sleeps, and reading it would wake it";
+    default: return "the reading failed";
+  }
+}
+
+Verdict presence(const GpuExam& exam) {
+  if (exam.gpu.state == GpuState::Ok) return {};
+  if (exam.gpu.state == GpuState::Lost) {
+    return Fault{
+        .status = Fitness::Fail,
+        .cause = "lost",
+        .summary = "The GPU has fallen off the bus, or needs a reset.",
+        .action = "Drain the node and reboot it. If it happens again, have the GPU reseated or replaced."};
+  }
+  const Seconds age = exam.gpu.reading_age.value_or(Seconds{});
+  return Fault{.status = age.count() < exam.limits.stalled_s ? Fitness::Warn : Fitness::Fail,
+               .cause = "stalled",
+               .summary = fmt::format("The driver has not answered for this GPU for {}.", duration(age)),
+               .action = "Look at `dmesg`. If it stays so, drain the node, and reset the GPU or reboot.",
+               .evidence = {{"silent_s", age.count()}}};
+}
+
+Verdict recovery(const GpuExam& exam) {
+  const Reading asked = exam.gpu.readings.recovery_action;
+  if (!asked) return asked.reason();
+  if (asked == 0.0) return {};
+  Fault fault{.status = Fitness::Fail,
+              .cause = "reset",
+              .summary = "The driver says that the GPU must be recovered.",
+              .action = "End its jobs and reset it (nvidia-smi --gpu-reset).",
+              .evidence = {{"recovery_action", asked}}};
+  if (asked == 2.0)
+    std::tie(fault.cause, fault.action) = std::pair{"reboot", "Drain the node and reboot it."};
+  if (asked == 3.0)
+    std::tie(fault.status, fault.cause, fault.action) =
+        std::tuple{Fitness::Warn, "drain", "End the jobs that use its links to other GPUs, and check again."};
+  return fault;
+}
+
+// The errors themselves come as events. This only says whether all of them would have been seen.
+Verdict xids_are_seen(const GpuExam& exam) {
+  const SourceStatus* log = find_source(exam.frame, "kernel-log");
+  if (log == nullptr) return Missing::NotInSource;
+  return log->ok ? Verdict{} : Verdict{log->detail};
+}
+
+bool has_reason(Reading throttle, std::uint64_t bits) {
+  return (static_cast<std::uint64_t>(*throttle) & bits) != 0;
+}
+
+Verdict thermal(const GpuExam& exam) {
+  const GpuReadings& r = exam.gpu.readings;
+  if (!r.throttle) return r.throttle.reason();
+  if (!has_reason(r.throttle, 0x20U | 0x40U)) return {};
+  return Fault{.summary = r.temperature_c
+                              ? fmt::format("Heat lowers the clock, at {} °C.", fixed(r.temperature_c, 0))
+                              : "Heat lowers the clock.",
+               .action = "Check the fans, the airflow and the temperature of the room or the coolant.",
+               .evidence = {{"temperature_c", r.temperature_c},
+                            {"memory_temperature_c", r.memory_temperature_c},
+                            {"sm_clock_mhz", r.sm_clock_mhz}},
+               .hold = short_hold};
+}
+
+Verdict power_brake(const GpuExam& exam) {
+  const GpuReadings& r = exam.gpu.readings;
+  if (!r.throttle) return r.throttle.reason();
+  if (!has_reason(r.throttle, 0x80U)) return {};
+  return Fault{.summary = "The machine's power brake holds the clock at half or less.",
+               .action = "Check the power supplies and their cables, and the BMC's event log.",
+               .evidence = {{"power_w", r.power_w}, {"sm_clock_mhz", r.sm_clock_mhz}},
+               .hold = short_hold};
+}
+
+bool is_amds(const GpuExam& exam) { return exam.gpu.is_amd(); }
+bool is_nvidias(const GpuExam& exam) { return !exam.gpu.is_amd(); }
+
+}  // namespace
+
+Verdict::Verdict(Missing reason) : unknown{why_unknown(reason)} {}
+
+void GpuPast::add(Time time, const GpuReadings& readings) {
+  corrected.add(time, readings.ecc_corrected_total);
+  replays.add(time, readings.pcie_replays_total);
+  link_crc.add(time, readings.link_crc_errors_total);
+  link_retries.add(time, readings.link_retries_total);
+  most_links_up = std::max(most_links_up, readings.links_up.value_or(0));
+  if (readings.recovery_action) needed_recovery = *readings.recovery_action > 0;
+}
+
+Verdict calm(const Growth& growth, double limit) {
+  if (growth.can_clear(limit)) return {};
+  return Verdict{
+      "errors were counted earlier, and their rate takes 30 s to tell. Use --duration 30s, or run the agent"};
+}
+
+const SourceStatus* find_source(const Frame& frame, std::string_view name) {
+  const auto found = std::ranges::find(frame.sources, name, &SourceStatus::name);
+  return found != frame.sources.end() ? &*found : nullptr;
+}
+
+std::span<const Check<GpuExam>> gpu_checks() {
+  static constexpr auto checks = std::to_array<Check<GpuExam>>({
+      {"presence", presence},
+      {"ecc-uncorrected", uncorrected_errors},
+      {"ecc-corrected", corrected_errors},
+      {"remapping", remapping},
+      {"ras", chip_errors, is_amds},
+      {"recovery", recovery, is_nvidias},
+      {"xid", xids_are_seen, is_nvidias},
+      {"pcie-width", pcie_width},
+      {"pcie-speed", pcie_speed},
+      {"pcie-replays", pcie_replays},
+      {"link-state", link_state},
+      {"link-errors", link_errors},
+      {"thermal", thermal},
+      {"power-brake", power_brake, is_nvidias},
+  });
+  return checks;
+}
+
+std::vector<std::string_view> check_ids() {
+  std::vector<std::string_view> ids;
+  for (const auto& check : gpu_checks()) ids.push_back(check.id);
+  for (const auto& check : node_checks()) ids.push_back(check.id);
+  return ids;
+}
+
+}  // namespace gpusol::health

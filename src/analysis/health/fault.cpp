@@ -1,0 +1,43 @@
+#include "analysis/health/fault.hpp"
+
+#include <algorithm>
+
+namespace gpusol {
+
+std::vector<FaultGroup> group_faults(std::span<const Fault> faults) {
+  std::vector<FaultGroup> groups;
+  for (const Fault& fault : faults) {
+    auto group =
+        std::ranges::find(groups, fault.kind(), [](const FaultGroup& other) { return other.latest->kind(); });
+    if (group == groups.end()) group = groups.insert(group, {.latest = &fault});
+    if (fault.span.to > group->latest->span.to) group->latest = &fault;
+    if (!fault.gpu.empty() && !std::ranges::contains(group->gpus, fault.gpu))
+      group->gpus.push_back(fault.gpu);
+    const auto recurs = [&](const Fault& other) {
+      return other.kind() == fault.kind() && other.gpu == fault.gpu && other.node == fault.node;
+    };
+    // Only one that cleared can have come again, and few of those are kept.
+    group->most_times =
+        std::max<std::size_t>(group->most_times, fault.cleared ? std::ranges::count_if(faults, recurs) : 1);
+    group->span.add(fault.span);
+    group->stands = group->stands || !fault.cleared;
+  }
+  std::ranges::stable_sort(groups, std::greater{}, [](const FaultGroup& group) {
+    return std::pair{group.stands, group.latest->status};
+  });
+  return groups;
+}
+
+const Fault* gravest_fault(std::span<const Fault> faults, std::string_view gpu) {
+  const Fault* gravest = nullptr;
+  for (const Fault& fault : faults) {
+    if (fault.gpu == gpu && fault.status > fitness_of(gravest)) gravest = &fault;
+  }
+  return gravest;
+}
+
+Fitness fitness_of(std::span<const Fault> faults) {
+  return faults.empty() ? Fitness::Pass : std::ranges::max_element(faults, {}, &Fault::status)->status;
+}
+
+}  // namespace gpusol

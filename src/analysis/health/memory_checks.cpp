@@ -1,0 +1,90 @@
+#include <fmt/format.h>
+
+#include "analysis/health/checks.hpp"
+#include "model/figures.hpp"
+
+namespace gpusol::health {
+namespace {
+
+// NVIDIA's tables hold 512 remapped rows, or 64 retired pages.
+constexpr double most_remapped_rows = 512;
+constexpr double most_retired_pages = 63;
+
+constexpr std::string_view replace_it =
+    "Drain the GPU, run the vendor's field diagnostic, and have it replaced if that fails.";
+
+std::string errors_of(Reading count, std::string_view kind) {
+  return counted(static_cast<std::uint64_t>(std::clamp(*count, 0.0, 1e18)), fmt::format("{} error", kind));
+}
+
+}  // namespace
+
+Verdict uncorrected_errors(const GpuExam& exam) {
+  const Reading count = exam.gpu.readings.ecc_uncorrected_total;
+  if (count == Missing::NotSupported) return Verdict{"the GPU has no ECC, or has it turned off"};
+  if (!count) return count.reason();
+  if (count == 0.0) return {};
+  return Fault{.status = Fitness::Fail,
+               .summary = fmt::format("Its memory has had {} since the driver loaded.",
+                                      errors_of(count, "uncorrectable")),
+               .action =
+                   "Drain the GPU and reset it, which takes the bad memory out of use. If the errors return, "
+                   "have it replaced.",
+               .evidence = {{"uncorrected_total", count}}};
+}
+
+Verdict corrected_errors(const GpuExam& exam) {
+  const Growth& errors = exam.past.corrected;
+  if (errors.total() == Missing::NotSupported) return Verdict{"the GPU has no ECC, or has it turned off"};
+  if (!errors.total()) return errors.total().reason();
+  if (errors.per_minute() <= exam.limits.ecc_per_min) return calm(errors, exam.limits.ecc_per_min);
+  return Fault{
+      .summary = fmt::format("Its memory corrects {} errors a minute.", rounded(errors.per_minute())),
+      .action = "Results are still right. If it goes on after a reset, tell the vendor's support.",
+      .evidence = {{"per_min", errors.per_minute()}, {"corrected_total", errors.total()}},
+      .hold = short_hold};
+}
+
+Verdict remapping(const GpuExam& exam) {
+  const GpuReadings& r = exam.gpu.readings;
+  const auto fault = [&](Fitness status, std::string_view cause, std::string summary,
+                         std::string_view action) {
+    return Fault{.status = status,
+                 .cause = cause,
+                 .summary = std::move(summary),
+                 .action = action,
+                 .evidence = {{"remapped_corrected_total", r.remapped_corrected_total},
+                              {"remapped_uncorrected_total", r.remapped_uncorrected_total},
+                              {"retired_pages_total", r.retired_pages_total}}};
+  };
+  if (r.remap_failed.value_or(0) > 0)
+    return fault(Fitness::Fail, "failed", "Bad memory could not be taken out of use.", replace_it);
+  if (!exam.gpu.is_amd() && r.retired_pages_total.value_or(0) >= most_retired_pages)
+    return fault(
+        Fitness::Fail, "exhausted",
+        fmt::format("{} pages are retired, which is all that can be.", fixed(r.retired_pages_total, 0)),
+        replace_it);
+  if (r.remap_pending.value_or(0) > 0)
+    return fault(Fitness::Warn, "pending", "Bad memory waits to be taken out of use.",
+                 "Reset the GPU, or reboot, before the next job.");
+  if (r.remapped_uncorrected_total.value_or(0) >= most_remapped_rows)
+    return fault(Fitness::Warn, "exhausted",
+                 fmt::format("{} rows were remapped for uncorrectable errors.",
+                             fixed(r.remapped_uncorrected_total, 0)),
+                 replace_it);
+  return r.remap_pending ? Verdict{} : r.remap_pending.reason();
+}
+
+Verdict chip_errors(const GpuExam& exam) {
+  const Reading count = exam.gpu.readings.chip_uncorrected_total;
+  if (!count) return count.reason();
+  if (count == 0.0) return {};
+  return Fault{
+      .status = Fitness::Fail,
+      .summary = fmt::format("The chip has had {} outside its memory.", errors_of(count, "uncorrectable")),
+      .action =
+          "Drain the node and reboot it. `amd-smi metric --ecc-blocks` names the block for AMD's support.",
+      .evidence = {{"uncorrected_total", count}}};
+}
+
+}  // namespace gpusol::health

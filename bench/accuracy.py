@@ -112,7 +112,7 @@ def judge(rows: Sequence[Row]) -> Iterator[Result]:
     )
 
 
-def accuracy(_: Path) -> Iterator[Result]:
+def accuracy(_: Path, _size: int) -> Iterator[Result]:
     if RESULTS.exists():
         yield from judge(read_rows(GPUSOL))
     else:

@@ -17,7 +17,7 @@ from pathlib import Path
 from typing import Any
 
 from live import WINDOW_S, machine, steady_cost
-from measure import GPUSOL, MB, Result, cpu_seconds, family, pss_bytes
+from measure import GPUSOL, MB, Result, at_usual, cpu_seconds, family, pss_bytes
 
 VIEWERS = 64
 SCRAPES_PER_S = 100
@@ -104,8 +104,8 @@ def under_load(port: int) -> tuple[int, list[float]]:
     return late - late_before + max(0, taken - first + 1 - min(counts)), scrapes
 
 
-def agent(folder: Path) -> Iterator[Result]:
-    with machine(folder, 8) as env:
+def agent(folder: Path, size: int) -> Iterator[Result]:
+    with machine(folder, 8 * size, size) as env:
         with serving(folder / "live.db", env) as (process, port):
             time.sleep(FILLED_S)
             pids = family(process.pid)
@@ -117,10 +117,10 @@ def agent(folder: Path) -> Iterator[Result]:
     yield Result(
         "serve CPU / gpustat's", ours / theirs, 1 / 20, f"{ours:.2f} against {theirs:.1f} ms a second"
     )
-    yield Result("serve MB", memory / MB, 30, f"gpustat has {their_memory / MB:.0f}")
+    yield Result("serve MB", memory / MB, at_usual(size, 30), f"gpustat has {their_memory / MB:.0f}")
     usual_ms, slowest_ms = 1000 * statistics.median(scrapes), 1000 * max(scrapes)
     detail = f"{len(scrapes)} scrapes: median {usual_ms:.1f} ms, slowest {slowest_ms:.0f}"
-    yield Result(f"samples missed, {VIEWERS} viewers", missed, 0, detail)
+    yield Result(f"samples missed, {VIEWERS} viewers", missed, at_usual(size, 0), detail)
 
 
 def shaken(value: Any, chance: random.Random, key: str = "") -> Any:
@@ -139,7 +139,7 @@ def shaken(value: Any, chance: random.Random, key: str = "") -> Any:
     return round((value or 1) * chance.uniform(0.5, 1), 6) if moves else value
 
 
-def history(folder: Path) -> Iterator[Result]:
+def history(folder: Path, _size: int) -> Iterator[Result]:
     """Two frames for each row that the history keeps, through a pipe. Every job is replaced each hour."""
     with machine(folder, 8) as env:
         frame = json.loads(

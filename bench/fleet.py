@@ -16,13 +16,13 @@ from pathlib import Path
 from measure import GPUSOL, MB, Result
 from metric_stores import Series, fetch, victoria_metrics
 
-GPUS = 1024
+GPUS = 1024  # At ten times the usual size.
 START = 1_767_571_200
 DAY_S = 86_400
 TIMES = range(START + 30, START + 14 * DAY_S, 60)
 
 
-def fleet() -> Iterator[Series]:
+def fleet(gpus: int) -> Iterator[Series]:
     """dcgm-exporter's series, scraped each minute. A pod for each GPU is the most to keep apart."""
     chance = random.Random(8)
     busy = [
@@ -34,7 +34,7 @@ def fleet() -> Iterator[Series]:
     ]
     used = [[chance.randint(20_000, 60_000) for _ in TIMES] for _ in range(7)]
     free = [[81_000 - value for value in values] for values in used]
-    for gpu in range(GPUS):
+    for gpu in range(gpus):
         labels = {
             "UUID": f"GPU-{gpu:08x}-1111-2222-3333-444444444444",
             "gpu": str(gpu % 8),
@@ -97,20 +97,17 @@ def bare_seconds(url: str, log: str) -> float:
     return time.perf_counter() - start
 
 
-def plan(folder: Path) -> Iterator[Result]:
+def plan(folder: Path, size: int) -> Iterator[Result]:
     if not shutil.which("victoria-metrics"):
         print("plan is skipped: VictoriaMetrics is not installed")
         return
-    with victoria_metrics(folder, fleet()) as url:
-        planned(url, folder, '{part="0"}', GPUS // 4)  # The engine settles.
-        small, _, _ = planned(url, folder, '{part="0"}', GPUS // 4)
-        seconds, peak, log = planned(url, folder, "{}", GPUS)
+    gpus = GPUS * size // 10
+    with victoria_metrics(folder, fleet(gpus)) as url:
+        quarter = len(range(0, gpus, 4))
+        planned(url, folder, '{part="0"}', quarter)  # The engine settles.
+        small, _, _ = planned(url, folder, '{part="0"}', quarter)
+        seconds, peak, log = planned(url, folder, "{}", gpus)
         bare = bare_seconds(url, log)
-    yield Result(
-        "plan time / its bare queries'",
-        seconds / bare,
-        1.5,
-        f"{seconds:.1f} against {bare:.1f} s, for {GPUS} GPUs",
-    )
+    yield Result("plan time / its bare queries'", seconds / bare, 1.5, f"{seconds:.1f} against {bare:.1f} s, for {gpus} GPUs")
     yield Result("plan MB", peak / MB, 100, "at its peak")
-    yield Result("plan time, 4 times the fleet", seconds / small, 4, f"{small:.1f} s for {GPUS // 4} GPUs")
+    yield Result("plan time, 4 times the fleet", seconds / small, 4, f"{small:.1f} s for {quarter} GPUs")

@@ -8,16 +8,16 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from live import GPUS, WARM_UP_S, WINDOW_S, steady_cost
-from measure import BUILD, GPUSOL, Result, cpu_seconds, family, medians
+from measure import BUILD, GPUSOL, Result, at_usual, cpu_seconds, family, medians
 from nvml_double import Driver, h100
 
-# Eight ranks, one of which prints 100 steps a second.
+# A rank for each GPU, one of which prints 100 steps a second.
 JOB = """
 import itertools, os, time
-rank = next((rank for rank in range(1, 8) if not os.fork()), 0)
+rank = next((rank for rank in range(1, {ranks}) if not os.fork()), 0)
 for step in itertools.count():
     if rank == 0:
-        print(f"iter {step}: loss 3.1, time 10.00ms, mfu 40.00%", flush=True)
+        print(f"iter {{step}}: loss 3.1, time 10.00ms, mfu 40.00%", flush=True)
     time.sleep(0.4 if rank else 0.01)
 """
 
@@ -29,9 +29,9 @@ def start_delay_ms(wrapper: Sequence[str], env: dict[str, str]) -> float:
     return (float(printed) - before) * 1000
 
 
-def run(folder: Path) -> Iterator[Result]:
+def run(folder: Path, size: int) -> Iterator[Result]:
     driver = Driver(BUILD / "tests" / "doubles", folder)
-    driver.set(*(h100(i) for i in range(GPUS)))
+    driver.set(*(h100(i) for i in range(GPUS * size)))
     env = {**os.environ, **driver.env}
     wrapper = [GPUSOL, "run", "--progress", "--"]
     watched, plain = medians(21, lambda: start_delay_ms(wrapper, env), lambda: start_delay_ms(["env"], env))
@@ -49,7 +49,7 @@ def run(folder: Path) -> Iterator[Result]:
         sys.executable,
         "-S",
         "-c",
-        JOB,
+        JOB.format(ranks=GPUS * size),
     ]
     quiet = subprocess.DEVNULL
     with subprocess.Popen(command, env=env, stdout=quiet, stderr=quiet, start_new_session=True) as process:
@@ -66,4 +66,4 @@ def run(folder: Path) -> Iterator[Result]:
             theirs, _ = steady_cost(["gpustat", "-i", "1"], driver.env)
         finally:
             os.killpg(process.pid, 9)
-    yield Result("run, % of a core", ours / 10, 2, f"{ours / theirs:.2f} of gpustat's CPU")
+    yield Result("run, % of a core", ours / 10, at_usual(size, 2), f"{ours / theirs:.2f} of gpustat's CPU")

@@ -1,4 +1,4 @@
-"""`report` beside DuckDB, on a 300 MB nvidia-smi log and on one ten times that."""
+"""`report` beside DuckDB, on a 300 MB nvidia-smi log, and on files that it must refuse."""
 
 import json
 import math
@@ -13,6 +13,7 @@ from typing import Any
 
 import duckdb
 from measure import GPUSOL, MB, Result, medians, pss_bytes, wall_seconds
+from oversize import CASES, MEMORY_CAP
 
 GPUS = 8
 HEADER = (
@@ -83,23 +84,29 @@ def peak_memory(command: list[str]) -> tuple[int, int]:
     return pss, anonymous
 
 
-def report(folder: Path) -> Iterator[Result]:
+def report(folder: Path, size: int) -> Iterator[Result]:
     path = folder / "log.csv"
     command = [GPUSOL, "report", "--json", "--log-level", "error", str(path)]
     write_log(path, 300 * MB)
     for gpu, row in zip(json.loads(subprocess.check_output(command))["gpus"], ask_duckdb(path), strict=True):
-        if (
-            not math.isclose(gpu["metrics"]["busy_pct"]["mean"], row[0], abs_tol=1e-3)
-            or gpu["samples"] != row[1]
-        ):
+        if not math.isclose(gpu["metrics"]["busy_pct"]["mean"], row[0], abs_tol=1e-3) or gpu["samples"] != row[1]:
             raise RuntimeError("gpusol and DuckDB disagree on the figures")
-
-    ours, theirs = medians(5, lambda: wall_seconds(command), lambda: duckdb_seconds(path))
-    yield Result("report time / DuckDB's", ours / theirs, 0.75, f"{ours:.2f} against {theirs:.2f} s")
     pss, anonymous = peak_memory(command)
-    yield Result("report MB, 300 MB log", pss / MB, 32, "")
-    write_log(path, 3000 * MB)
-    larger_pss, larger_anonymous = peak_memory(command)
-    yield Result("report MB, 3 GB log", larger_pss / MB, 32, "")
-    detail = f"{larger_anonymous / MB:.2f} against {anonymous / MB:.2f} MB of anonymous memory"
-    yield Result("report memory, 3 GB / 300 MB", larger_anonymous / anonymous, 1.02, detail)  # A few pages.
+    if size > 1:
+        write_log(path, 300 * MB * size)
+        pss, larger = peak_memory(command)
+        detail = f"{larger / MB:.2f} against {anonymous / MB:.2f} MB of anonymous memory"
+        yield Result("report memory / that at 300 MB", larger / anonymous, 1.02, detail)  # A few pages.
+    ours, theirs = medians(5 if size == 1 else 1, lambda: wall_seconds(command), lambda: duckdb_seconds(path))
+    yield Result("report time / DuckDB's", ours / theirs, 0.75, f"{ours:.2f} against {theirs:.2f} s")
+    yield Result("report MB", pss / MB, 32, "")
+
+
+def limits(folder: Path, _size: int) -> Iterator[Result]:
+    for name, (make, words) in CASES.items():
+        (folder / "input").write_bytes(make())
+        start = time.perf_counter()
+        done = subprocess.run([*MEMORY_CAP, GPUSOL, "report", folder / "input"], capture_output=True, text=True, check=False)
+        if words not in done.stderr:
+            raise RuntimeError(f"{name} was not refused: {done.stderr}")
+        yield Result(f"s to refuse: {name}", time.perf_counter() - start, 1, "")

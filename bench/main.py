@@ -1,6 +1,7 @@
 """Runs the benchmarks that are named, or all. Exits with 1 if a figure misses its target."""
 
 import argparse
+import itertools
 import os
 import sys
 import tempfile
@@ -25,26 +26,33 @@ BENCHMARKS = {
     "serve": agent.agent,
     "history": agent.history,
     "plan": fleet.plan,
+    "limits": logs.limits,
     "accuracy": accuracy.accuracy,
 }
+# A history is as large as it can get, and the other two have no size.
+OF_ONE_SIZE = {"history", "limits", "accuracy"}
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*", metavar="|".join(BENCHMARKS))
-    names = parser.parse_args().names or list(BENCHMARKS)
+    parser.add_argument("--size", type=int, choices=(1, 10), help="only the usual size, or only ten times that")
+    arguments = parser.parse_args()
+    names = arguments.names or list(BENCHMARKS)
     if unknown := set(names) - set(BENCHMARKS):
         parser.error(f"there is no benchmark {', '.join(unknown)}")
 
     os.environ["GPUSOL_LOCAL"] = "1"  # An agent on this machine must not do the work.
     missed = False
-    for name in names:
+    for name, size in itertools.product(names, [arguments.size] if arguments.size else [1, 10]):
+        if size > 1 and name in OF_ONE_SIZE:
+            continue
         with tempfile.TemporaryDirectory(dir=BUILD) as folder:
-            for result in BENCHMARKS[name](Path(folder)):
-                verdict = "met" if result.value <= result.target else "MISSED"
-                missed |= verdict != "met"
-                figures = f"{result.value:7.3f}  target {result.target:<5g}"
-                print(f"{result.name:<34}{figures} {verdict:<7}{result.detail}", flush=True)
+            for result in BENCHMARKS[name](Path(folder), size):
+                misses = result.target is not None and result.value > result.target
+                missed |= misses
+                verdict = "" if result.target is None else f"target {result.target:<5g}{'MISSED' if misses else 'met'}"
+                print(f"{size:>2}× {result.name:<34}{result.value:8.3f}  {verdict:<19}{result.detail}", flush=True)
     return int(missed)
 
 

@@ -22,8 +22,13 @@ class Result:
 
     name: str
     value: float
-    target: float
+    target: float | None
     detail: str
+
+
+def at_usual(size: int, target: float) -> float | None:
+    """A target that is set for the usual size alone."""
+    return target if size == 1 else None
 
 
 def family(pid: int) -> list[int]:

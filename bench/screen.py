@@ -13,7 +13,7 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 from live import WINDOW_S, machine, steady_cost
-from measure import GPUSOL, MB, Result, cpu_seconds, family, medians, pss_bytes
+from measure import GPUSOL, MB, Result, at_usual, cpu_seconds, family, medians, pss_bytes
 
 # By then the charts are full, and all the memory for looking back is in use.
 FILLED_S = 150
@@ -76,23 +76,24 @@ def growth_over_a_day(fifo: Path, env: Mapping[str, str]) -> tuple[int, int]:
     return sizes[0], sizes[1]
 
 
-def top(folder: Path) -> Iterator[Result]:
-    with machine(folder, 8) as env:
+def top(folder: Path, size: int) -> Iterator[Result]:
+    with machine(folder, 8 * size, size) as env:
         first, figures = medians(
             9, lambda: time_to_show(b"Overview", env), lambda: time_to_show(b"arithmetic", env)
         )
         with on_screen([GPUSOL], env) as (pid, terminal):
             drain(terminal)
-            time.sleep(FILLED_S)
+            time.sleep(FILLED_S / size)
             pids = family(pid)
             before = cpu_seconds(pids)
             time.sleep(WINDOW_S)
             ours, memory = (cpu_seconds(pids) - before) * 1000 / WINDOW_S, pss_bytes(pids)
         theirs, their_memory = steady_cost(["gpustat", "-i", "1"], env)
-        half, whole = growth_over_a_day(folder / "frames", env)
+        if size == 1:
+            half, whole = growth_over_a_day(folder / "frames", env)
+            yield Result("top MB after a day of frames", whole / MB, 25, f"{half / MB:.1f} after half a day")
     yield Result("top CPU / gpustat's", ours / theirs, 1 / 10, f"{ours:.2f} against {theirs:.1f} ms a second")
-    yield Result("top MB", memory / MB, 25, f"gpustat has {their_memory / MB:.0f}")
-    yield Result("top MB after a day of frames", whole / MB, 25, f"{half / MB:.1f} after half a day")
+    yield Result("top MB", memory / MB, at_usual(size, 25), f"gpustat has {their_memory / MB:.0f}")
     yield Result(
-        "top ms to the first figures", figures * 1000, 150, f"{first * 1000:.0f} to the first screen"
+        "top ms to the first figures", figures * 1000, at_usual(size, 150), f"{first * 1000:.0f} to the first screen"
     )

@@ -1,14 +1,31 @@
 # A folder that runs wherever it is copied: bin/gpusol, with the libraries that it links in lib/gpusol.
-install(TARGETS gpusol RUNTIME_DEPENDENCY_SET libraries)
-install(RUNTIME_DEPENDENCY_SET libraries DESTINATION lib/gpusol
-  PRE_EXCLUDE_REGEXES "^ld-linux" "^lib(c|m|dl|pthread|rt)\\.so")
+option(GPUSOL_BUNDLE "Install the linked libraries too. Off where a package manager provides them" ON)
 
-# The pinned compiler adds its own folder to every search path, so the path is replaced, not extended.
-install(CODE [[
-  set(prefix "$ENV{DESTDIR}${CMAKE_INSTALL_PREFIX}")
-  file(RPATH_SET FILE "${prefix}/bin/gpusol" NEW_RPATH "$ORIGIN/../lib/gpusol")
-]])
+install(TARGETS gpusol RUNTIME_DEPENDENCY_SET libraries)
+
+foreach(kind_and_path man:man/man1/gpusol.1 bash:bash-completion/completions/gpusol
+    zsh:zsh/site-functions/_gpusol fish:fish/vendor_completions.d/gpusol.fish)
+  string(REPLACE ":" ";" parts ${kind_and_path})
+  list(POP_FRONT parts kind path)
+  cmake_path(GET path PARENT_PATH folder)
+  install(DIRECTORY DESTINATION share/${folder})
+  install(CODE "execute_process(COMMAND \"$<TARGET_FILE:gpusol>\" generate ${kind} COMMAND_ERROR_IS_FATAL ANY
+    OUTPUT_FILE \"\$ENV{DESTDIR}\${CMAKE_INSTALL_PREFIX}/share/${path}\")")
+endforeach()
+
+if(GPUSOL_BUNDLE)
+  install(RUNTIME_DEPENDENCY_SET libraries DESTINATION lib/gpusol
+    PRE_EXCLUDE_REGEXES "^ld-linux" "^lib(c|m|dl|pthread|rt)\\.so")
+  # The pinned compiler adds its own folder to every search path, so the path is replaced, not extended.
+  install(CODE [[
+    set(prefix "$ENV{DESTDIR}${CMAKE_INSTALL_PREFIX}")
+    file(RPATH_SET FILE "${prefix}/bin/gpusol" NEW_RPATH "$ORIGIN/../lib/gpusol")
+  ]])
+endif()
 
 install(PROGRAMS scripts/hardware-check DESTINATION share/gpusol)
-install(DIRECTORY scripts/hardware DESTINATION share/gpusol FILES_MATCHING PATTERN "*.py"
-  PATTERN __pycache__ EXCLUDE)
+install(DIRECTORY scripts/hardware python deploy examples DESTINATION share/gpusol USE_SOURCE_PERMISSIONS
+  PATTERN __pycache__ EXCLUDE PATTERN simulate.py EXCLUDE)
+install(DIRECTORY docs DESTINATION share/doc/gpusol)
+install(FILES README.md LICENSE DESTINATION share/doc/gpusol)
+install(FILES web/node_modules/uplot/LICENSE DESTINATION share/doc/gpusol/licences/uplot)

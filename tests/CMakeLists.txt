@@ -7,7 +7,7 @@ file(GLOB_RECURSE unit_tests CONFIGURE_DEPENDS *_test.cpp)
 add_executable(unit_tests ${unit_tests})
 target_include_directories(unit_tests PRIVATE .)
 target_compile_definitions(unit_tests PRIVATE GPUSOL_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
-target_link_libraries(unit_tests PRIVATE gpusol_sources gpusol_views GTest::gmock_main)
+target_link_libraries(unit_tests PRIVATE gpusol_app simdjson::simdjson GTest::gmock_main)
 gpusol_sanitize(unit_tests)
 gpusol_unify(unit_tests ${unit_tests})
 configure_file(.clang-tidy .clang-tidy COPYONLY) # For the units, which lie in the build folder.

@@ -27,10 +27,7 @@ Reading energy_of(const Summary& summary, std::span<const GpuTrace* const> gpus)
 
 // Each node's Python module counts its own processes' work. A log's figure is the whole job's.
 void add_pace(const Trace& trace, JobFigures& job) {
-  const PaceTrace* lead = nullptr;
-  for (const PaceTrace& pace : trace.paces() | std::views::values) {
-    if (lead == nullptr || pace.tally.covered > lead->tally.covered) lead = &pace;
-  }
+  const PaceTrace* lead = trace.lead_pace();
   if (lead == nullptr) return;
   if (lead->steps > 0) job.step_time_s = lead->step_time.count() / lead->steps;
   job.latency_s = lead->tally.mean(signal::Latency);

@@ -48,12 +48,9 @@ Estimate of_gpus(const ComparedRun& run, signal::Gpu signal, Reading value) {
 }
 
 Estimate of_pace(const ComparedRun& run, Reading value) {
-  const auto& paces = run.summary.trace().paces();
-  if (paces.empty()) return {value};
-  const auto& track = std::ranges::max_element(paces, {}, [](const auto& entry) {
-                        return entry.second.tally.covered;
-                      })->second.track;
-  if (track.cells().empty()) return {value};
+  const PaceTrace* lead = run.summary.trace().lead_pace();
+  if (lead == nullptr || lead->track.cells().empty()) return {value};
+  const auto& track = lead->track;
   const std::string_view unit =
       run.appraisal.job.transform([](const JobFigures& job) { return job.throughput.unit; }).value_or("");
   signal::Pace signal = signal::StepTime;

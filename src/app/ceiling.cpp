@@ -3,7 +3,6 @@
 #include <ranges>
 
 #include "app/commands.hpp"
-#include "platform/output.hpp"
 #include "platform/strings.hpp"
 #include "platform/suggestion.hpp"
 #include "views/json/documents.hpp"
@@ -47,10 +46,8 @@ Outcome<> run_ceiling(const Request& request, const Log& /*log*/) {
 
   JsonWriter json;
   const auto print = [&](const auto& study) {
-    return blame(ExitCode::Failed,
-                 Output::standard().write(request.format == Format::Json
-                                              ? std::string{study_json(json, study, asked.explains)}
-                                              : study_text(study, asked.explains)));
+    return print_result(request.format == Format::Json ? std::string{study_json(json, study, asked.explains)}
+                                                       : study_text(study, asked.explains));
   };
   if (asked.training_tokens_per_s) {
     const TrainingStudy study{name, *gpu, deployment, *request.job.sequence_length,

@@ -1,7 +1,6 @@
 #include "analysis/comparison.hpp"
 #include "app/commands.hpp"
 #include "app/conclusion.hpp"
-#include "platform/output.hpp"
 #include "views/json/documents.hpp"
 #include "views/text/pages.hpp"
 
@@ -20,10 +19,9 @@ Outcome<> run_compare(const Request& request, const Log& log) {
   const Comparison comparison =
       compare({runs[0]->summary, runs[0]->appraisal}, {runs[1]->summary, runs[1]->appraisal});
   JsonWriter json;
-  return blame(ExitCode::Failed,
-               Output::standard().write(request.format == Format::Json
-                                            ? std::string{comparison_json(json, comparison, request.files)}
-                                            : comparison_text(comparison, request.files)));
+  return print_result(request.format == Format::Json
+                          ? std::string{comparison_json(json, comparison, request.files)}
+                          : comparison_text(comparison, request.files));
 }
 
 }  // namespace gpusol

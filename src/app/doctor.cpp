@@ -4,7 +4,6 @@
 
 #include "analysis/checkup.hpp"
 #include "app/commands.hpp"
-#include "platform/output.hpp"
 #include "sources/nvidia/cupti/survey.hpp"
 #include "sources/nvidia/holders.hpp"
 #include "sources/nvidia/kernel_module.hpp"
@@ -157,8 +156,7 @@ Outcome<> run_doctor(const Request& request, const Log& log) {
                         : plan_chip(request).transform([&](const ChipPlan& plan) {
                             return as_json ? std::string{chip_plan_json(json, plan)} : chip_plan_text(plan);
                           });
-  return text.and_then(
-      [](const std::string& page) { return blame(ExitCode::Failed, Output::standard().write(page)); });
+  return text.and_then(print_result);
 }
 
 }  // namespace gpusol

@@ -1,6 +1,5 @@
 #include "analysis/lookout.hpp"
 #include "app/commands.hpp"
-#include "platform/output.hpp"
 #include "views/json/documents.hpp"
 #include "views/text/pages.hpp"
 
@@ -16,9 +15,8 @@ Outcome<> run_endpoints(const Request& request, const Log& log) {
   });
   if (!read) return std::unexpected{read.error()};
   JsonWriter json;
-  return blame(ExitCode::Failed, Output::standard().write(request.format == Format::Json
-                                                              ? std::string{endpoints_json(json, found)}
-                                                              : endpoints_text(found)));
+  return print_result(request.format == Format::Json ? std::string{endpoints_json(json, found)}
+                                                     : endpoints_text(found));
 }
 
 }  // namespace gpusol

@@ -1,7 +1,6 @@
 #include "app/job_watch.hpp"
 
 #include <fmt/ranges.h>
-#include <sys/eventfd.h>
 
 #include "app/live_source.hpp"
 #include "app/selector.hpp"
@@ -22,7 +21,6 @@ JobWatch::JobWatch(const Request& request, const Log& log, JobFeed& feed, Output
            .command = masked_command(fmt::to_string(fmt::join(request.words, std::string_view{"\0", 1})))},
       pid_{pid},
       conclusion_{Summary{request.thresholds}},
-      ended_event_{::eventfd(0, EFD_CLOEXEC)},
       done_{std::async(std::launch::async, &JobWatch::watch, this)} {}
 
 std::optional<JobEnd> JobWatch::known_end() {
@@ -55,7 +53,7 @@ void JobWatch::watch() {
   bool devices_checked = false;
   Frame frame;
   while (source) {
-    (*source)->wait_until_due(ended_event_.get());
+    (*source)->wait_until_due(ended_.fd());
     // The end is looked at first, so that the last frame holds all that the job did.
     const auto end = known_end();
     if (!(*source)->take(frame)) break;
@@ -68,8 +66,7 @@ void JobWatch::watch() {
     sampling_ = true;
   }
   // The job was over before the first frame, or cannot be watched.
-  eventfd_t ignored = 0;
-  ::eventfd_read(ended_event_.get(), &ignored);
+  ended_.wait();
   const Time now = wall_clock_now();
   frame = {.time = now,
            .interval = conclusion_.summary.empty() ? Seconds{steady_now() - started_at_}
@@ -85,7 +82,7 @@ Conclusion* JobWatch::finish(const JobEnd& end) {
     // A short job does not wait for a driver that is still starting.
     if (!sampling_) request_stop();
   }
-  ::eventfd_write(ended_event_.get(), 1);
+  ended_.ring();
   if (done_.wait_for(3s) != std::future_status::ready) request_stop();
   return done_.wait_for(2s) == std::future_status::ready ? &conclusion_ : nullptr;
 }

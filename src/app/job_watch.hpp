@@ -4,6 +4,7 @@
 
 #include "app/conclusion.hpp"
 #include "model/json_writer.hpp"
+#include "platform/bell.hpp"
 #include "platform/child_job.hpp"
 #include "platform/output.hpp"
 #include "platform/stop.hpp"
@@ -36,7 +37,7 @@ class JobWatch {
   int pid_;
   Conclusion conclusion_;
   JsonWriter json_;
-  Fd ended_event_;
+  Bell ended_;
   std::mutex mutex_;
   std::optional<JobEnd> end_;
   bool sampling_ = false;

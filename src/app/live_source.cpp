@@ -68,7 +68,8 @@ void LiveSource::sample(Frame& frame, Seconds patience) {
   if (loan_) loan_->add_to(frame);
   if (ports_due_.is_due()) ports_ = read_ports(roots_.sysfs);
   frame.ports = ports_;
-  frame.events.insert_range(frame.events.begin(), std::exchange(early_events_, {}));
+  early_events_.append_range(frame.events);
+  frame.events = std::exchange(early_events_, {});
   if (first_frame_) early_events_ = frame.events;
   // The wait for the GPUs varies, so processes are timed by a clock of their own.
   const Deadline collected = steady_now();

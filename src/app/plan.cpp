@@ -12,14 +12,12 @@
 namespace gpusol {
 namespace {
 
-Outcome<> print(std::string_view text) { return blame(ExitCode::Failed, Output::standard().write(text)); }
-
 Outcome<> print_follow_up(const Request& request, std::span<const sizing::FollowUp> results,
                           const Remarks& remarks) {
   JsonWriter json;
   const auto bad = std::ranges::count(results, sizing::Decision::RollBack, &sizing::FollowUp::decision);
-  return print(request.format == Format::Json ? std::string{follow_up_json(json, results, remarks)}
-                                              : follow_up_text(results, remarks))
+  return print_result(request.format == Format::Json ? std::string{follow_up_json(json, results, remarks)}
+                                                     : follow_up_text(results, remarks))
       .and_then([&] {
         return bad == 0 ? Outcome<>{}
                         : fail(ExitCode::CheckFailed, "{} should be rolled back", counted(bad, "step"));
@@ -33,9 +31,9 @@ Outcome<> print_plan(const Request& request, const sizing::Plan& plan, const Rem
   const auto filed = blame(ExitCode::Failed,
                            page.empty() ? Result<>{} : replace_file(page, plan_page(plan, remarks, format)));
   if (JsonWriter json; request.format == Format::Json)
-    return print(plan_json(json, plan, remarks)).and_then([&] { return filed; });
+    return print_result(plan_json(json, plan, remarks)).and_then([&] { return filed; });
   if (request.format == Format::Csv) log.write(remarks);
-  return print(request.format == Format::Csv ? plan_csv(plan) : plan_text(plan, remarks, format))
+  return print_result(request.format == Format::Csv ? plan_csv(plan) : plan_text(plan, remarks, format))
       .and_then([&] { return filed; });
 }
 

@@ -32,7 +32,7 @@ Result<> add_relays(Preparation& prepared) {
   auto& [command, variables, output, error] = prepared.launch;
   return relay(STDOUT_FILENO, output).and_then([&] {
     // One relay for both keeps their order.
-    if (!is_same_stream(STDOUT_FILENO, STDERR_FILENO)) return relay(STDERR_FILENO, error);
+    if (!is_same_file(STDOUT_FILENO, STDERR_FILENO)) return relay(STDERR_FILENO, error);
     error = output;
     return Result<>{};
   });

@@ -2,7 +2,6 @@
 
 #include "analysis/lookout.hpp"
 #include "app/commands.hpp"
-#include "platform/output.hpp"
 #include "views/json/documents.hpp"
 #include "views/text/pages.hpp"
 
@@ -26,7 +25,7 @@ Outcome<> print_last_frames(const Request& request, const Log& log, const Descri
   std::string text;
   for (const auto& [node, frame] : last_of_node)
     text += (text.empty() || request.format == Format::Json ? "" : "\n") + describe(frame, lookout);
-  return blame(ExitCode::Failed, Output::standard().write(text));
+  return print_result(text);
 }
 
 }  // namespace

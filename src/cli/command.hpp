@@ -80,5 +80,15 @@ Command pause_command();
 Command health_command();
 Command doctor_command();
 Command verify_command();
+Command generate_command();
+
+inline constexpr std::string_view program_summary =
+    "How much of each GPU's speed of light (SOL) a job really uses";
+
+std::span<const Command> all_commands();
+
+/// All that the command takes: its own, and the shared ones.
+std::vector<OptionGroup> groups_of(const Command& command);
+std::vector<Option> options_of(const Command& command);
 
 }  // namespace gpusol::cli

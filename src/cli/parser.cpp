@@ -5,9 +5,6 @@
 #include <CLI/CLI.hpp>
 #include <ranges>
 
-#include "cli/agent_options.hpp"
-#include "cli/prometheus_options.hpp"
-#include "cli/shared_options.hpp"
 #include "platform/terminal.hpp"
 
 namespace gpusol::cli {
@@ -36,8 +33,7 @@ void declare(CLI::App& app, const OptionGroup& group, Arguments& arguments) {
 
 void declare(CLI::App& app, const Command& command, Invocation& invocation) {
   auto* sub = app.add_subcommand(std::string{command.name}, std::string{command.summary});
-  const bool reads_files = command.operands == Operands::Sources;
-  if (reads_files) {
+  if (command.operands == Operands::Sources) {
     sub->add_option(
            "SOURCE", invocation.arguments.sources,
            "Logs, recordings, a history, an agent's URL, or - for standard input (default: this machine)")
@@ -47,25 +43,12 @@ void declare(CLI::App& app, const Command& command, Invocation& invocation) {
     sub->add_option("COMMAND", invocation.arguments.words, "The job, with its arguments")->type_name("");
   }
   if (command.operands == Operands::Name)
-    sub->add_option("NAME", invocation.arguments.words, "The phase")->type_name("");
+    sub->add_option("NAME", invocation.arguments.words, "As in the examples")->type_name("");
   if (command.operands == Operands::SpanOrCommand)
     sub->add_option("SPAN", invocation.arguments.sources,
                     "For how long (default 5m). Or give a command after --")
         ->type_name("");
-  if (command.uses_agents)
-    declare(*sub, {.title = "For agents", .options = agent_options}, invocation.arguments);
-  if (command.uses_prometheus)
-    declare(*sub, {.title = "For fleets", .options = prometheus_options}, invocation.arguments);
-  for (const auto options : {command.options, command.more_options})
-    declare(*sub, {.title = "OPTIONS", .options = options}, invocation.arguments);
-  for (const auto& group : shared_options()) {
-    using Scope = OptionGroup::Scope;
-    Scope widest = reads_files ? Scope::Files : Scope::Watching;
-    if (command.operands == Operands::Offline) widest = Scope::Models;
-    if (command.operands == Operands::SpanOrCommand) widest = Scope::All;
-    if (command.operands != Operands::Name && group.scope <= widest)
-      declare(*sub, group, invocation.arguments);
-  }
+  for (const OptionGroup& group : groups_of(command)) declare(*sub, group, invocation.arguments);
   sub->footer(fmt::format("Examples:\n{}\n", command.examples));
   sub->callback([&] { invocation.command = &command; });
 }
@@ -98,9 +81,10 @@ std::vector<std::string> take_job(std::vector<std::string>& words, std::span<con
   if (command == commands.end()) return {};
   const bool needs_dashes = command->operands == Operands::SpanOrCommand;
   if (!needs_dashes && command->operands != Operands::Command) return {};
+  const auto options = options_of(*command);
   const auto is_flag = [&](std::string_view word) {
-    return word.contains('=') || word == "-h" || word == "--help" || word == "--no-discovery" ||
-           word == "--local" || std::ranges::any_of(command->options, [&](const Option& option) {
+    return word.contains('=') || word == "-h" || word == "--help" ||
+           std::ranges::any_of(options, [&](const Option& option) {
              return option.value.empty() && word.substr(2) == option.name;
            });
   };
@@ -128,7 +112,7 @@ Result<Invocation> parse_command_line(std::span<const std::string_view> words,
                    words.front(), fmt::join(commands | std::views::transform(&Command::name), ", "));
   }
   Invocation invocation;
-  CLI::App app{"How much of each GPU's speed of light (SOL) a job really uses.", "gpusol"};
+  CLI::App app{std::string{program_summary} + '.', "gpusol"};
   app.get_formatter()->enable_footer_formatting(false);
   app.get_formatter()->right_column_width(50);
   app.set_version_flag("--version", "gpusol " GPUSOL_VERSION);

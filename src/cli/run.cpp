@@ -42,15 +42,12 @@ Result<Request> prepare(const Command& command, std::span<const Command> command
 }
 
 Outcome<> dispatch(std::span<const std::string_view> words, Log& log) {
-  const std::array commands{top_command(),       status_command(),  stream_command(), run_command(),
-                            report_command(),    compare_command(), mark_command(),   ceiling_command(),
-                            endpoints_command(), plan_command(),    serve_command(),  pause_command(),
-                            health_command(),    doctor_command(),  verify_command()};
+  const auto commands = all_commands();
   const ExitCode misuse = asks_to_run_a_job(words, commands) ? ExitCode::RunFailed : ExitCode::BadInput;
   auto invocation = blame(misuse, parse_command_line(words, commands));
   if (!invocation) return std::unexpected{invocation.error()};
   const Command* command = invocation->command;
-  if (command == nullptr) return blame(ExitCode::Failed, Output::standard().write(invocation->text));
+  if (command == nullptr) return print_result(invocation->text);
   return blame(misuse, prepare(*command, commands, invocation->arguments, log))
       .and_then([&](const Request& request) { return command->run(request, log); });
 }

@@ -205,6 +205,24 @@ class Decoder {
   std::size_t impossible_values_ = 0;
 };
 
+// Two bytes of text can ask for a kilobyte of memory.
+constexpr std::size_t most_devices = 4096, most_processes = 32'768, most_others = 8192, most_uses = 250'000;
+
+bool is_too_large(const Json& json, std::string_view line) {
+  if (line.size() < 2 * most_devices) return false;
+  const auto size_of = [](const Json& list) {
+    return list.is_array() ? list.get_array().value_unsafe().size() : 0;
+  };
+  std::size_t devices = 0;
+  std::size_t uses = 0;
+  for_each(json["gpus"], [&](const Json& gpu) { devices += 1 + size_of(gpu["slices"]); });
+  for_each(json["processes"], [&](const Json& process) { uses += size_of(process["gpus"]); });
+  const auto is_long = [&](const char* list) { return size_of(json[list]) > most_others; };
+  return devices > most_devices || size_of(json["processes"]) > most_processes || uses > most_uses ||
+         std::ranges::any_of(std::array{"workloads", "servers", "events", "sources", "ports", "rollups"},
+                             is_long);
+}
+
 std::optional<Time> read_time(const Json& json, Clock clock) {
   if (clock == Clock::Utc) return from_rfc3339(text(json["time"]));
   return span(json["elapsed_s"]).transform([](Seconds elapsed) { return Time{to_duration(elapsed)}; });
@@ -216,18 +234,24 @@ struct FrameParser::State {
   simdjson::dom::parser parser;
 };
 
+std::string FrameParser::limits() {
+  return fmt::format("{} GPUs and slices, {} processes, and {} entries of any other list", most_devices,
+                     most_processes, most_others);
+}
+
 FrameParser::FrameParser() : state_{std::make_unique<State>()} {}
 FrameParser::~FrameParser() = default;
 
 std::expected<std::size_t, FrameParser::Failure> FrameParser::parse(std::string_view line, Frame& frame) {
   const Json json = state_->parser.parse(line.data(), line.size());
-  if (text(json["type"]) != "frame") return std::unexpected{Failure{}};
-  if (value_or(json["schema"], 0.0) > frame_schema) return std::unexpected{Failure{.newer_schema = true}};
+  if (text(json["type"]) != "frame") return std::unexpected{Failure::NoFrame};
+  if (value_or(json["schema"], 0.0) > frame_schema) return std::unexpected{Failure::NewerSchema};
+  if (is_too_large(json, line)) return std::unexpected{Failure::TooLarge};
 
   const Clock clock = named(json["clock"], {Clock::Utc, Clock::Relative, Clock::Assumed});
   const auto time = read_time(json, clock);
   const auto interval = span(json["interval_s"]);
-  if (!time || !interval) return std::unexpected{Failure{}};
+  if (!time || !interval) return std::unexpected{Failure::NoFrame};
 
   frame = {.time = *time, .clock = clock, .interval = *interval};
   Decoder decoder;

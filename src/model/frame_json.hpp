@@ -32,9 +32,10 @@ void write_source_status(JsonWriter& json, const SourceStatus& source);
 /// Reads frames back. Members that it does not know are ignored, and absent ones are missing.
 class FrameParser {
  public:
-  struct Failure {
-    bool newer_schema = false;  ///< Else the text is no frame.
-  };
+  enum class Failure : std::uint8_t { NoFrame, NewerSchema, TooLarge };
+
+  /// What a frame may have, in words.
+  static std::string limits();
 
   FrameParser();
   ~FrameParser();

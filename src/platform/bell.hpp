@@ -1,6 +1,9 @@
 #pragma once
 
+#include <poll.h>
 #include <sys/eventfd.h>
+
+#include <cerrno>
 
 #include "platform/file.hpp"
 
@@ -13,6 +16,12 @@ class Bell {
   [[nodiscard]] int fd() const { return event_.get(); }
 
   void ring() const { ::eventfd_write(fd(), 1); }
+
+  /// Until it has rung, whatever signal or stop may come.
+  void wait() const {
+    for (pollfd watched{.fd = fd(), .events = POLLIN}; ::poll(&watched, 1, -1) < 0 && errno == EINTR;) {
+    }
+  }
 
   void silence() const {
     eventfd_t rings = 0;

@@ -35,10 +35,9 @@ void bear_witness(Channel asker) {
 }
 
 Fd start_witness() {
-  std::array<int, 2> pair{};
-  if (::socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, pair.data()) != 0) return {};
-  Fd ours{pair[0]};
-  const Fd theirs{pair[1]};
+  auto pair = message_pair();
+  if (!pair) return {};
+  auto& [ours, theirs] = *pair;
   return fork_helper("job-witness", {theirs.get()}, [&] { bear_witness({theirs.get(), true}); })
              ? std::move(ours)
              : Fd{};

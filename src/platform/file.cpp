@@ -5,6 +5,7 @@
 #include <glob.h>
 #include <linux/magic.h>
 #include <sys/file.h>
+#include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/statfs.h>
 #include <unistd.h>
@@ -51,6 +52,13 @@ SystemResult<std::string> read_up_to(const Fd& fd, std::size_t limit) {
     }
   }
   return text;
+}
+
+bool have_same_inode(const auto& look, auto left, auto right) {
+  struct stat first{};
+  struct stat second{};
+  return look(left, &first) == 0 && look(right, &second) == 0 && first.st_dev == second.st_dev &&
+         first.st_ino == second.st_ino;
 }
 
 }  // namespace
@@ -134,10 +142,16 @@ bool is_regular_file(const std::string& path) {
 }
 
 bool is_same_file(const std::string& left, const std::string& right) {
-  struct stat first{};
-  struct stat second{};
-  return ::stat(left.c_str(), &first) == 0 && ::stat(right.c_str(), &second) == 0 &&
-         first.st_dev == second.st_dev && first.st_ino == second.st_ino;
+  return have_same_inode(::stat, left.c_str(), right.c_str());
+}
+
+bool is_same_file(int left, int right) { return have_same_inode(::fstat, left, right); }
+
+SystemResult<std::pair<Fd, Fd>> message_pair() {
+  std::array<int, 2> ends{};
+  if (::socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends.data()) != 0)
+    return std::unexpected{errno};
+  return std::pair{Fd{ends[0]}, Fd{ends[1]}};
 }
 
 bool only_root_can_change(const std::string& path) {

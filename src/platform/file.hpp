@@ -35,6 +35,9 @@ class Fd {
   int fd_ = -1;
 };
 
+/// Two connected ends that keep the bounds of messages, and close on exec.
+SystemResult<std::pair<Fd, Fd>> message_pair();
+
 /// Opens for reading. A pipe in the file's place cannot block the call or a later read.
 SystemResult<Fd> open_without_blocking(const std::string& path);
 
@@ -77,6 +80,7 @@ std::string real_path(const std::string& path);
 bool exists(const std::string& path);
 bool is_regular_file(const std::string& path);
 bool is_same_file(const std::string& left, const std::string& right);
+bool is_same_file(int left, int right);
 
 /// Whether the file and every folder above it belong to root and are closed to other writers.
 bool only_root_can_change(const std::string& path);

@@ -102,14 +102,14 @@ void Relay::end_copies() const { ::shutdown(copies_.get(), SHUT_WR); }
 Result<Relay> Relay::start(int target) {
   const bool is_terminal = ::isatty(target) == 1;
   Ends ends = is_terminal ? open_terminal_like(target) : open_pipe();
-  std::array<int, 2> pair{};
-  if (!ends.write || ::socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, pair.data()) != 0)
+  auto pair = ends.write ? message_pair() : std::unexpected{errno};
+  if (!pair)
     return failure("cannot relay the job's output: {}. Leave out --progress, or use --job-log",
-                   describe_errno(errno));
+                   describe_errno(pair.error()));
   Relay relay;
   relay.job_end_ = std::move(ends.write);
-  relay.copies_ = Fd{pair[0]};
-  const Fd theirs{pair[1]};
+  relay.copies_ = std::move(pair->first);
+  const Fd& theirs = pair->second;
   const int source = ends.read.get();
   return fork_helper("job-relay", {source, target, theirs.get()},
                      [&] { pass_on(source, target, theirs.get(), is_terminal); })
@@ -121,13 +121,6 @@ std::optional<Relay::Copy> Relay::read() {
   if (size == 0) copies_ = {};
   if (size <= 0) return std::nullopt;
   return Copy{{&buffer_[1], static_cast<std::size_t>(size - 1)}, buffer_.front() != 0};
-}
-
-bool is_same_stream(int left, int right) {
-  struct stat first{};
-  struct stat second{};
-  return ::fstat(left, &first) == 0 && ::fstat(right, &second) == 0 && first.st_dev == second.st_dev &&
-         first.st_ino == second.st_ino;
 }
 
 }  // namespace gpusol

@@ -43,7 +43,4 @@ class Relay {
   std::array<char, 1 + chunk_size> buffer_{};
 };
 
-/// Whether both descriptors lead to one terminal, pipe or file.
-bool is_same_stream(int left, int right);
-
 }  // namespace gpusol

@@ -38,12 +38,9 @@ std::optional<std::size_t> Channel::receive_bytes(void* bytes, std::size_t room,
 
 Result<std::unique_ptr<WorkerProcess>> WorkerProcess::start(const WorkerEntry& entry,
                                                             std::vector<std::string> arguments) {
-  std::array<int, 2> ends{};
-  if (::socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends.data()) != 0) {
-    return failure("cannot make a socket: {}", describe_errno(errno));
-  }
-  Fd ours{ends[0]};
-  const Fd first_copy{ends[1]};
+  auto ends = message_pair();
+  if (!ends) return failure("cannot make a socket: {}", describe_errno(ends.error()));
+  auto& [ours, first_copy] = *ends;
   // Duplicating a descriptor onto itself would leave it marked to close.
   const Fd theirs{::fcntl(first_copy.get(), F_DUPFD_CLOEXEC, worker_fd + 1)};
 

@@ -5,6 +5,8 @@
 
 namespace gpusol {
 
+inline constexpr std::size_t most_gpus_in_file = 20'000;
+
 /// Anything that yields frames: this machine, a recording or a log.
 class FrameSource {
  public:

@@ -74,9 +74,18 @@ Result<bool> RecordingReader::next(Frame& frame) {
     if (impossible) {
       if (*impossible > 0) ledger_->count(LeftOut::OutOfRange, line->number, *impossible);
       keep_time_rising(frame, line->number);
-      return true;
+      for (const Gpu& gpu : frame.gpus) {
+        gpus_.insert(std::hash<std::string>{}(gpu.id));
+        for (const Slice& slice : gpu.slices) gpus_.insert(std::hash<std::string>{}(slice.id));
+      }
+      if (std::max(gpus_.size(), clocks_.size()) <= most_gpus_in_file) return true;
+      return failure("line {}: it names over {} GPUs or nodes, the most that one file may. Split it",
+                     line->number, most_gpus_in_file);
     }
-    if (impossible.error().newer_schema) {
+    if (impossible.error() == FrameParser::Failure::TooLarge)
+      return failure("line {} has more than a frame may, which is {}. Check what wrote it", line->number,
+                     FrameParser::limits());
+    if (impossible.error() == FrameParser::Failure::NewerSchema) {
       return failure(
           "line {} was recorded by a newer gpusol, in a format that this one does not know. Upgrade gpusol",
           line->number);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <unordered_map>
+#include <unordered_set>
 
 #include "model/frame_json.hpp"
 #include "platform/line_reader.hpp"
@@ -44,6 +45,7 @@ class RecordingReader final : public FrameSource {
   Ledger* ledger_;
   FrameParser parser_;
   std::unordered_map<std::string, NodeClock> clocks_;
+  std::unordered_set<std::size_t> gpus_;  ///< The hashes of their ids.
 };
 
 }  // namespace gpusol

@@ -24,3 +24,9 @@ foreach(library cublas cupti)
   set_target_properties(${library}_double PROPERTIES
     OUTPUT_NAME ${library} SOVERSION 13 LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/toolkit/lib)
 endforeach()
+
+add_library(clock_double SHARED clock.cpp)
+
+# All that the tests in e2e/ run.
+add_custom_target(end_to_end)
+add_dependencies(end_to_end gpusol nvml_double_470 nvml_double_535 nvml_double_580 cublas_double cupti_double clock_double)

@@ -18,6 +18,7 @@ def plain_environment(monkeypatch, tmp_path, driver):
     # The double's crashes are real signals, which the sanitizer must leave alone.
     monkeypatch.setenv("ASAN_OPTIONS", f"log_path={tmp_path}/sanitizer:handle_segv=0")
     monkeypatch.setenv("UBSAN_OPTIONS", f"log_path={tmp_path}/sanitizer")
+    monkeypatch.setenv("TSAN_OPTIONS", f"log_path={tmp_path}/sanitizer:handle_segv=0:atexit_sleep_ms=0")
     for name, value in driver.env.items():
         monkeypatch.setenv(name, value)
     yield

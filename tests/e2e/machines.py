@@ -20,6 +20,7 @@ class Exporter(ThreadingHTTPServer):
     def __init__(self):
         super().__init__(("127.0.0.1", 0), Reply)
         self.body, self.status, self.delay_s, self.paths = "", 200, 0, []
+        self.replies = {}  # Other bodies, by how the path starts.
         self.url = f"127.0.0.1:{self.server_port}"
         threading.Thread(target=self.serve_forever, args=(0.02,), daemon=True).start()
 
@@ -34,7 +35,8 @@ class Reply(BaseHTTPRequestHandler):
         self.send_response(self.server.status)
         self.send_header("Location", "/elsewhere")
         self.end_headers()
-        self.wfile.write(self.server.body.encode())
+        bodies = (body for start, body in self.server.replies.items() if self.path.startswith(start))
+        self.wfile.write(next(bodies, self.server.body).encode())
 
     def log_message(self, *_):
         pass

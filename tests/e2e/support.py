@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import subprocess
 import time
@@ -14,6 +15,7 @@ ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("GPUSOL_TEST_BUILD", ROOT / "build" / "release"))
 GPUSOL = BUILD / "gpusol"
 DOUBLES = BUILD / "tests" / "doubles"
+SANITIZED = BUILD.name != "release"
 MIB = 1 << 20
 GIB = 1 << 30
 PATIENCE_S = 60
@@ -34,8 +36,17 @@ def run(*arguments, code=0, env=None, stdin=b"", prefix=()):
     return done
 
 
+def commands():
+    return re.findall(r"^  ([a-z]+) ", run("--help").stdout.partition("SUBCOMMANDS")[2], re.MULTILINE)
+
+
 def needs(program):
     return pytest.mark.skipif(not shutil.which(program), reason=f"{program} is not installed")
+
+
+def needs_namespaces():
+    works = subprocess.run(["unshare", "--mount", "true"], capture_output=True, check=False).returncode == 0
+    return pytest.mark.skipif(not works, reason="a file system cannot be mounted here")
 
 
 def parse(line):

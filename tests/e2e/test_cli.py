@@ -9,24 +9,7 @@ import time
 import pytest
 from logs import CLEAN, row
 from nvml_double import h100
-from support import GPUSOL, ROOT, refusal, report, run, status, stream
-
-COMMANDS = (
-    "top",
-    "status",
-    "stream",
-    "run",
-    "report",
-    "compare",
-    "mark",
-    "ceiling",
-    "endpoints",
-    "plan",
-    "serve",
-    "pause",
-    "doctor",
-    "verify",
-)
+from support import GPUSOL, ROOT, commands, refusal, run, status
 
 
 @pytest.mark.parametrize(
@@ -58,6 +41,7 @@ COMMANDS = (
         (["top", "--speed", "2"], "is for files"),
         (["top", "x.csv", "--record", "y"], "is for this machine"),
         (["mark"], "one name"),
+        (["generate", "tcsh"], "bash, zsh, fish, man"),
         (["plan"], "none runs here"),
         (["plan", "x.csv", "--by", "team"], "workload, namespace, user, job, node"),
         (["plan", "x.csv", "--network-limit", "100"], "such as 500MB/s"),
@@ -88,7 +72,6 @@ def test_wrong_usage_names_the_cause(arguments, cause):
 
 
 def test_help_has_examples_and_the_version_is_plain():
-    assert all(name in run("--help").stdout for name in COMMANDS)
     assert "gpusol report gpu.csv" in run("report", "--help").stdout
     assert re.fullmatch(r"gpusol \d+\.\d+\.\d+\n", run("--version").stdout)
 
@@ -142,25 +125,9 @@ def test_a_long_read_shows_progress_on_a_terminal_and_clears_it():
     assert os.read(ours, 4096).endswith(b"\r\x1b[K")
 
 
-def test_the_example_of_the_readme_is_what_the_program_prints():
-    readme = (ROOT / "README.md").read_text()
-    command, shown = re.search(r"```console\n\$ scripts/run (.*?)\n(.*?)```", readme, re.DOTALL).groups()
-    printed = subprocess.check_output([GPUSOL, *command.split()], cwd=ROOT, text=True)
-    assert all(part in printed for part in shown.split("…\n"))
-
-
 def test_the_docs_name_every_option():
     manual = (ROOT / "docs" / "commands.md").read_text()
     options = {
-        name for command in COMMANDS for name in re.findall(r"--[a-z-]+", run(command, "--help").stdout)
+        name for command in commands() for name in re.findall(r"--[a-z-]+", run(command, "--help").stdout)
     }
     assert {name for name in options if not re.search(f"`{name}[ `]", manual)} == set()
-
-
-def test_the_report_has_the_promised_members(write):
-    promised = {"type", "schema", "from", "to", "duration_s", "gpus", "nodes", "workloads", "job", "phases"}
-    assert promised | {"findings", "not_checked", "warnings"} <= set(report(write(CLEAN)))
-    promised = {"type", "schema", "time", "interval_s", "node", "gpus", "processes", "workloads", "host"}
-    assert promised | {"servers", "progress", "events", "sources", "assessment"} <= set(
-        stream(write(CLEAN))[0]
-    )

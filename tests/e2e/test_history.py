@@ -11,7 +11,7 @@ from datetime import datetime
 import pytest
 from made_up import START, held_by, recording
 from nvml_double import h100
-from support import GIB, ROOT, left_out, mean, notes, parse, refusal, report, run, source, stream, wait_until
+from support import GIB, ROOT, left_out, mean, needs_namespaces, notes, parse, refusal, report, run, source, stream, wait_until
 from tmux import Tmux
 
 HOUR, DAY = 3600, 86_400
@@ -163,12 +163,11 @@ def test_it_is_read_while_written_and_a_kill_loses_little(agents, driver, tmp_pa
     assert sql(agents.history, "PRAGMA integrity_check") == [("ok",)]
 
 
+@needs_namespaces()
 def test_a_full_disk_stops_only_the_history_and_only_while_it_is_full(agents, driver, tmp_path):
     disk = tmp_path / "disk"
     disk.mkdir()
     own_disk = ["unshare", "--mount", "sh", "-c", f'mount -t tmpfs -o size=2m none {disk} && exec "$@"', "sh"]
-    if subprocess.run([*own_disk, "true"], capture_output=True, check=False).returncode != 0:
-        pytest.skip("a file system cannot be mounted here")
     driver.set(h100())
     agent = agents.start("--history", disk / "history.db", prefix=own_disk)
     filler = f"/proc/{agent.process.pid}/root{disk}/filler"

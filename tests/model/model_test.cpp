@@ -60,22 +60,5 @@ TEST(Text, IsCutByColumnsAndBetweenCharacters) {
   EXPECT_EQ(shortened("none", 0), "");
 }
 
-TEST(Catalogue, StandsWholeInTheManual) {
-  const std::string page = read_file(GPUSOL_SOURCE_DIR "/docs/metrics.md").value_or("");
-  const auto check = [&](const auto& metrics) {
-    for (const auto& metric : metrics) {
-      const auto row = fmt::format("| `{}` | {} |", metric.key, metric.help);
-      EXPECT_TRUE(page.contains(row)) << "docs/metrics.md lacks: " << row;
-    }
-  };
-  check(gpu_metrics);
-  check(host_metrics);
-  check(workload_metrics);
-  check(process_metrics);
-  check(gpu_use_metrics);
-  check(progress_metrics);
-  check(server_metrics);
-}
-
 }  // namespace
 }  // namespace gpusol

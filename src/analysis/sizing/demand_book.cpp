@@ -2,74 +2,14 @@
 
 #include <ranges>
 
-#include "analysis/ceiling/server_ceiling.hpp"
 #include "analysis/sizing/naming.hpp"
+#include "analysis/sizing/period_load.hpp"
 #include "model/catalogue.hpp"
 
 namespace gpusol::sizing {
 namespace {
 
-// Every published result reaches this much of the typical rate at full batch.
-constexpr double safe_share_of_typical = 0.6;
 constexpr double idle_busy_pct = 1;
-
-/// A period's maximum. A frame that stands alone has only its reading.
-template <class Readings>
-Reading highest(const Frame& period, Subject subject, std::string_view id, const auto& metrics,
-                const Readings& readings, Reading Readings::* field) {
-  const Rolled* rolled = find_rolled(period, subject, id);
-  if (rolled == nullptr) return readings.*field;
-  return rolled->columns[std::ranges::find(metrics, field, &Metric<Readings>::field) - metrics.begin()].max();
-}
-
-double presence_of(const Frame& period, const Workload& workload) {
-  const Rolled* rolled = find_rolled(period, Subject::Workload, workload.id);
-  const double share =
-      rolled != nullptr ? rolled->columns[workload_metrics.size()].covered() / period.interval : 1;
-  return share > 0 && share < 0.99 ? share : 1;
-}
-
-double down_share(const Frame& period, const Gpu& gpu) {
-  const Rolled* rolled = find_rolled(period, Subject::Gpu, gpu.id);
-  if (rolled != nullptr) return 1 - (rolled->columns[gpu_metrics.size()].mean().value_or(100) / 100);
-  return gpu.state == GpuState::Ok ? 0 : 1;
-}
-
-Reading larger(Reading left, Reading right) {
-  return left && right ? std::max(*left, *right) : left.or_else(right);
-}
-
-Reading full_rate_of(const Frame& period, const Server& server, const Thresholds& limits) {
-  if (server.typical_tokens_per_s || !server.settings.model) return server.typical_tokens_per_s;
-  ServerTrace trace;
-  trace.add(period, server, limits, 16);
-  const auto full = ceiling_of(trace, trace.whole, limits).at_full_batch;
-  return full ? Reading{full->typical.output_tokens_per_s} : Reading{};
-}
-
-struct GpuLoad {
-  Reading share;
-  Basis basis = Basis::Busy;
-};
-
-// The cache alone says too little: a server with short requests is full long before its cache is.
-GpuLoad load_of(const Frame& period, const Gpu& gpu, std::span<const Reading> server_shares) {
-  const GpuReadings& r = gpu.readings;
-  GpuLoad load{r.sm_active_pct.or_else(r.busy_pct).times(0.01),
-               r.sm_active_pct ? Basis::SmActive : Basis::Busy};
-  Reading by_servers = 0.0;
-  Reading cache;
-  bool has_server = false;
-  for (const auto [server, share] : std::views::zip(period.servers, server_shares)) {
-    if (!std::ranges::contains(server.gpus, gpu.id)) continue;
-    has_server = true;
-    by_servers = by_servers + share;
-    cache = larger(cache, server.readings.kv_cache_pct.times(0.01));
-  }
-  if (has_server && by_servers) load = {std::min(1.0, *by_servers), Basis::Server};
-  if (load.share) load.share = larger(load.share, cache);
-  return load;
-}
 
 }  // namespace
 
@@ -92,12 +32,8 @@ class DemandBook::Entry {
       node_->has_workloads = node_->has_workloads || !workload.gpus.empty();
     }
     node_->groups = std::move(groups);
-    for (const Server& server : period.servers) {
-      const Reading full = full_rate_of(period, server, book_->limits_);
-      server_shares_.push_back(full.value_or(0) > 0 ? server.readings.output_tokens_per_s.times(
-                                                          1 / (safe_share_of_typical * *full))
-                                                    : Reading{});
-    }
+    for (const Server& server : period.servers)
+      server_shares_.push_back(server_share(period, server, book_->limits_));
     for (const Gpu& gpu : period.gpus) enter_gpu(gpu);
     for (const Member& member : members_) enter_member(member);
     for (const Server& server : period.servers) enter_server(server);

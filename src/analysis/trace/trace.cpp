@@ -139,6 +139,12 @@ const GpuTrace* Trace::find(const std::string& id) const {
   return found == gpus_.end() ? nullptr : &found->second;
 }
 
+const PaceTrace* Trace::lead_pace() const {
+  const auto lead =
+      std::ranges::max_element(paces_, {}, [](const auto& entry) { return entry.second.tally.covered; });
+  return lead != paces_.end() ? &lead->second : nullptr;
+}
+
 bool Trace::job_gpus_are_assumed() const {
   return !jobs_.empty() && std::ranges::none_of(gpus_ | std::views::values, [](const GpuTrace& gpu) {
     return gpu.with_job > Seconds::zero();

@@ -45,6 +45,8 @@ class Trace {
   using Key = std::pair<std::string, std::string>;
   [[nodiscard]] const std::map<Key, Job>& jobs() const { return jobs_; }
   [[nodiscard]] const std::map<Key, PaceTrace>& paces() const { return paces_; }
+  /// The one that covers the most time. Null if there is none.
+  [[nodiscard]] const PaceTrace* lead_pace() const;
   [[nodiscard]] const MarkLog& marks() const { return marks_; }
   [[nodiscard]] const HealthWatch& health() const { return health_; }
 

@@ -84,8 +84,9 @@ class AgentSource::Link {
   bool accept_line() {
     Frame frame;
     if (const auto parsed = parser_.parse(unread_, frame); !parsed) {
-      fault_ = parsed.error().newer_schema ? "it is newer than this gpusol. Upgrade gpusol"
-                                           : "it sends no frames. Check the address";
+      fault_ = parsed.error() == FrameParser::Failure::NewerSchema
+                   ? "it is newer than this gpusol. Upgrade gpusol"
+                   : "it sends no frames. Check the address";
       return false;
     }
     // A new connection starts with what has been seen.

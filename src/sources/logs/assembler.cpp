@@ -1,5 +1,7 @@
 #include "sources/logs/assembler.hpp"
 
+#include "store/frame_source.hpp"
+
 #include <algorithm>
 #include <map>
 #include <ranges>
@@ -69,10 +71,10 @@ Result<bool> Assembler::read_row() {
   Series* expected = series_ != nullptr ? series_->successor : nullptr;
   if (expected == nullptr || expected->identity != row_.gpu) {
     const auto [entry, is_new] = all_series_.try_emplace(id_of(row_.gpu));
-    if (all_series_.size() > most_gpus) {
+    if (all_series_.size() > most_gpus_in_file) {
       return failure(
           "line {}: it names over {} GPUs, the most that one file may. Check which column names the GPU",
-          row_.line, most_gpus);
+          row_.line, most_gpus_in_file);
     }
     expected = &entry->second;
     if (is_new) {

@@ -18,8 +18,6 @@ struct Round {
 class Assembler {
  public:
   /// More than a fleet has. Past it, the GPU column is most likely something else.
-  static constexpr std::size_t most_gpus = 20'000;
-
   explicit Assembler(std::unique_ptr<RowReader> rows) : rows_{std::move(rows)} {}
 
   Result<bool> next(Round& round);

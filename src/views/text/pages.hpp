@@ -51,6 +51,9 @@ std::string study_text(const ServingStudy& study, bool explains);
 std::string study_text(const TrainingStudy& study, bool explains);
 std::string endpoints_text(const Endpoints& endpoints);
 
+/// The catalogue as Markdown, which is docs/reference.md.
+std::string metric_reference();
+
 std::string checkup_text(const Checkup& checkup);
 std::string chip_plan_text(const ChipPlan& plan);
 std::string verification_text(const Verification& verification);

@@ -1,7 +1,6 @@
 #include "sources/nvidia/cupti/choice.hpp"
 
 #include <fmt/ranges.h>
-#include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -48,10 +47,9 @@ Result<int> look_at(const std::string& path, bool was_given) {
 
 // Two copies cannot share a process, and some crash at their first call where there is no driver.
 Result<int> look_in_child(const std::string& path, bool was_given) {
-  std::array<int, 2> ends{};
-  if (::socketpair(AF_UNIX, SOCK_SEQPACKET, 0, ends.data()) != 0) return failure("{}", describe_errno(errno));
-  const Fd ours{ends[0]};
-  Fd theirs{ends[1]};
+  auto ends = message_pair();
+  if (!ends) return failure("{}", describe_errno(ends.error()));
+  auto& [ours, theirs] = *ends;
   Probe probe;
   const pid_t child = ::fork();
   if (child < 0) return failure("{}", describe_errno(errno));

@@ -1,0 +1,27 @@
+# The .deb and the .rpm, from the folder that scripts/package has filled.
+set(CPACK_GENERATOR DEB RPM)
+set(CPACK_PACKAGE_NAME gpusol)
+set(CPACK_PACKAGE_FILE_NAME gpusol)
+set(CPACK_PACKAGE_VENDOR gpusol)
+set(CPACK_PACKAGE_CONTACT "The gpusol project")
+set(CPACK_PACKAGE_DESCRIPTION_SUMMARY "How much of each GPU's speed of light a job really uses")
+set(CPACK_PACKAGE_DESCRIPTION "A GPU monitor, job profiler, log reader, health check and capacity planner.")
+set(CPACK_PACKAGING_INSTALL_PREFIX /)
+
+execute_process(COMMAND uname -m OUTPUT_VARIABLE processor OUTPUT_STRIP_TRAILING_WHITESPACE)
+string(REPLACE x86_64 amd64 debian_processor ${processor})
+string(REPLACE aarch64 arm64 CPACK_DEBIAN_PACKAGE_ARCHITECTURE ${debian_processor})
+set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
+set(CPACK_DEBIAN_PACKAGE_SECTION admin)
+set(CPACK_DEBIAN_PACKAGE_DEPENDS "libc6 (>= 2.28)")
+
+set(CPACK_RPM_FILE_NAME RPM-DEFAULT)
+set(CPACK_RPM_PACKAGE_ARCHITECTURE ${processor})
+set(CPACK_RPM_PACKAGE_LICENSE Apache-2.0)
+set(CPACK_RPM_PACKAGE_DESCRIPTION ${CPACK_PACKAGE_DESCRIPTION})
+set(CPACK_RPM_PACKAGE_REQUIRES "glibc >= 2.28")
+set(CPACK_RPM_COMPRESSION_TYPE gzip)
+# The libraries in lib/gpusol are private, and must not pass for the system's.
+set(CPACK_RPM_PACKAGE_AUTOREQPROV no)
+set(CPACK_RPM_SPEC_MORE_DEFINE "%define __os_install_post %{nil}\n%define _build_id_links none\n%define _buildhost gpusol")
+set(CPACK_RPM_EXCLUDE_FROM_AUTO_FILELIST_ADDITION /usr/lib/systemd /usr/lib/systemd/system /usr/share/man /usr/share/man/man1)

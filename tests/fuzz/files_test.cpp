@@ -1,0 +1,105 @@
+// Whatever a file's reader lets through goes on into every analysis and view.
+
+#include <simdjson.h>
+
+#include "analysis/sizing/demand_book.hpp"
+#include "app/earlier_plan.hpp"
+#include "fuzz/mutator.hpp"
+#include "platform/packing.hpp"
+#include "sources/logs/joined_logs.hpp"
+#include "store/history_file.hpp"
+#include "support/fixture_tree.hpp"
+#include "views/html/report_page.hpp"
+#include "views/json/documents.hpp"
+#include "views/json/plan.hpp"
+#include "views/prometheus/frame_series.hpp"
+#include "views/text/pages.hpp"
+
+namespace gpusol {
+namespace {
+
+void expect_json(std::string_view text) {
+  EXPECT_EQ(simdjson::dom::parser{}.parse(text.data(), text.size()).error(), simdjson::SUCCESS) << text;
+}
+
+void use_frames(std::span<const Frame> frames, const Remarks& remarks) {
+  const Thresholds limits{.steady_s = 1};
+  Summary summary{limits};
+  Lookout lookout{limits};
+  Odometer odometer;
+  sizing::DemandBook book{sizing::GroupBy::Workload, limits};
+  for (const Frame& frame : frames) {
+    summary.add(frame);
+    lookout.add(frame);
+    odometer.add(frame);
+    book.add(frame);
+  }
+  book.finish();
+  JsonWriter json;
+  const Frame& last = frames.back();
+  const Assessment assessment = lookout.assess(last);
+  const Appraisal appraisal = appraise(summary, 2.0);
+  expect_json(frame_json(json, last, assessment, true));
+  expect_json(health_json(json, last, summary.trace().health().judge(last, limits)));
+  expect_json(report_json(json, summary, appraisal, remarks));
+  if (!book.groups().empty())
+    expect_json(plan_json(json, make_plan(book, {.zone_offset = [](Time) { return std::chrono::seconds{}; }}),
+                          remarks));
+  prometheus::Exposition series;
+  add_frame_series(series, last, odometer, assessment);
+  for (const auto& text : {report_text(summary, appraisal, remarks, to_rfc3339),
+                           status_text(last, assessment.ceilings, to_rfc3339),
+                           report_page(summary, appraisal, remarks, to_rfc3339), series.text()})
+    EXPECT_FALSE(text.contains('\x1b'));
+}
+
+bool reads_as_log(const std::string& text) {
+  const FixtureTree tree{{{"proc", text}}};
+  const auto logs = JoinedLogs::open({tree.roots().procfs}, {});
+  std::vector<Frame> frames;
+  Result<bool> found = logs.transform([](const auto&) { return true; });
+  for (Frame frame; found.value_or(false) && (found = (*logs)->next(frame)).value_or(false);)
+    frames.push_back(frame);
+  EXPECT_TRUE(found ? !frames.empty() : found.error().starts_with("cannot read"));
+  if (!frames.empty() && found) use_frames(frames, (*logs)->remarks());
+  return found.has_value();
+}
+
+class FuzzedLog : public testing::TestWithParam<const char*> {};
+
+TEST_P(FuzzedLog, IsReadOrRefused) { fuzz({sample_file(GetParam())}, 60, reads_as_log); }
+
+INSTANTIATE_TEST_SUITE_P(Kinds, FuzzedLog,
+                         testing::Values("smi.csv", "sheet.csv", "smi-table.txt", "smi-dmon.txt",
+                                         "dcgmi-dmon.txt", "dcgm.prom", "reply.json", "vllm.prom",
+                                         "recording.jsonl"));
+
+TEST(Fuzzed, HistoryRowsAreReadOrRefused) {
+  const FixtureTree tree{{{"sys/unused", ""}}};
+  auto file = HistoryFile::open(tree.roots().procfs, true);
+  ASSERT_TRUE(file);
+  Frame frame;
+  const std::string recording = sample_file("recording.jsonl");
+  ASSERT_TRUE(FrameParser{}.parse(recording.substr(0, recording.find('\n')), frame));
+  // The checksum would stop all damage to the packed bytes.
+  fuzz({expand_block(file->pack(frame), 1U << 20U).value_or("")}, 100, [&](const std::string& row) {
+    const bool is_read = file->unpack(compress_block(row), frame);
+    if (is_read) use_frames({&frame, 1}, {});
+    return is_read;
+  });
+}
+
+TEST(Fuzzed, EarlierPlansAreReadOrRefused) {
+  const std::string plan =
+      R"({"type":"plan","schema":1,"to":"2026-01-05T10:00:00.000Z","by":"node","workloads":[{"name":"n","kind":"dev",
+    "service":{"queue_pct":3},"resources":{"gpu":{"allocated":8,"target":4,"steps":[7]}}}]})";
+  fuzz({plan}, 200, [](const std::string& text) {
+    const FixtureTree tree{{{"proc", text}}};
+    const auto read = read_earlier_plan(tree.roots().procfs);
+    EXPECT_TRUE(read || read.error().contains("plan") || read.error().contains("cannot read"));
+    return read && read->workloads.size() == 1;
+  });
+}
+
+}  // namespace
+}  // namespace gpusol

@@ -108,6 +108,11 @@ def plan(folder: Path, size: int) -> Iterator[Result]:
         small, _, _ = planned(url, folder, '{part="0"}', quarter)
         seconds, peak, log = planned(url, folder, "{}", gpus)
         bare = bare_seconds(url, log)
-    yield Result("plan time / its bare queries'", seconds / bare, 1.5, f"{seconds:.1f} against {bare:.1f} s, for {gpus} GPUs")
+    yield Result(
+        "plan time / its bare queries'",
+        seconds / bare,
+        1.5,
+        f"{seconds:.1f} against {bare:.1f} s, for {gpus} GPUs",
+    )
     yield Result("plan MB", peak / MB, 100, "at its peak")
     yield Result("plan time, 4 times the fleet", seconds / small, 4, f"{small:.1f} s for {quarter} GPUs")

@@ -87,7 +87,12 @@ def stream(folder: Path, size: int) -> Iterator[Result]:
             theirs, their_memory = steady_cost(["gpustat", "-i", "1"], env)
         detail = f"{ours:.2f} against {theirs:.1f} ms a second"
         yield Result(f"stream CPU / gpustat's, {jobs} jobs", ours / theirs, 1 / 20, detail)
-        yield Result(f"stream MB, {jobs} jobs", our_memory / MB, at_usual(size, 20), f"gpustat has {their_memory / MB:.0f}")
+        yield Result(
+            f"stream MB, {jobs} jobs",
+            our_memory / MB,
+            at_usual(size, 20),
+            f"gpustat has {their_memory / MB:.0f}",
+        )
 
 
 def sampling(folder: Path, size: int) -> Iterator[Result]:
@@ -99,7 +104,9 @@ def sampling(folder: Path, size: int) -> Iterator[Result]:
         raise RuntimeError("gpusol does not sample every GPU")
     ours, _ = steady_cost([GPUSOL, "stream", "--json"], driver.env)
     theirs, _ = steady_cost(["gpustat", "-i", "1"], driver.env)
-    yield Result("PM sampling, % of a core", ours / 10, at_usual(size, 2), f"{ours / theirs:.2f} of gpustat's CPU")
+    yield Result(
+        "PM sampling, % of a core", ours / 10, at_usual(size, 2), f"{ours / theirs:.2f} of gpustat's CPU"
+    )
 
 
 def status(folder: Path, size: int) -> Iterator[Result]:

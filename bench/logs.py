@@ -89,7 +89,10 @@ def report(folder: Path, size: int) -> Iterator[Result]:
     command = [GPUSOL, "report", "--json", "--log-level", "error", str(path)]
     write_log(path, 300 * MB)
     for gpu, row in zip(json.loads(subprocess.check_output(command))["gpus"], ask_duckdb(path), strict=True):
-        if not math.isclose(gpu["metrics"]["busy_pct"]["mean"], row[0], abs_tol=1e-3) or gpu["samples"] != row[1]:
+        if (
+            not math.isclose(gpu["metrics"]["busy_pct"]["mean"], row[0], abs_tol=1e-3)
+            or gpu["samples"] != row[1]
+        ):
             raise RuntimeError("gpusol and DuckDB disagree on the figures")
     pss, anonymous = peak_memory(command)
     if size > 1:
@@ -106,7 +109,9 @@ def limits(folder: Path, _size: int) -> Iterator[Result]:
     for name, (make, words) in CASES.items():
         (folder / "input").write_bytes(make())
         start = time.perf_counter()
-        done = subprocess.run([*MEMORY_CAP, GPUSOL, "report", folder / "input"], capture_output=True, text=True, check=False)
+        done = subprocess.run(
+            [*MEMORY_CAP, GPUSOL, "report", folder / "input"], capture_output=True, text=True, check=False
+        )
         if words not in done.stderr:
             raise RuntimeError(f"{name} was not refused: {done.stderr}")
         yield Result(f"s to refuse: {name}", time.perf_counter() - start, 1, "")

@@ -36,7 +36,9 @@ OF_ONE_SIZE = {"history", "limits", "accuracy"}
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*", metavar="|".join(BENCHMARKS))
-    parser.add_argument("--size", type=int, choices=(1, 10), help="only the usual size, or only ten times that")
+    parser.add_argument(
+        "--size", type=int, choices=(1, 10), help="only the usual size, or only ten times that"
+    )
     arguments = parser.parse_args()
     names = arguments.names or list(BENCHMARKS)
     if unknown := set(names) - set(BENCHMARKS):
@@ -51,8 +53,15 @@ def main() -> int:
             for result in BENCHMARKS[name](Path(folder), size):
                 misses = result.target is not None and result.value > result.target
                 missed |= misses
-                verdict = "" if result.target is None else f"target {result.target:<5g}{'MISSED' if misses else 'met'}"
-                print(f"{size:>2}× {result.name:<34}{result.value:8.3f}  {verdict:<19}{result.detail}", flush=True)
+                verdict = (
+                    ""
+                    if result.target is None
+                    else f"target {result.target:<5g}{'MISSED' if misses else 'met'}"
+                )
+                print(
+                    f"{size:>2}× {result.name:<34}{result.value:8.3f}  {verdict:<19}{result.detail}",
+                    flush=True,
+                )
     return int(missed)
 
 

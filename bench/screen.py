@@ -95,5 +95,8 @@ def top(folder: Path, size: int) -> Iterator[Result]:
     yield Result("top CPU / gpustat's", ours / theirs, 1 / 10, f"{ours:.2f} against {theirs:.1f} ms a second")
     yield Result("top MB", memory / MB, at_usual(size, 25), f"gpustat has {their_memory / MB:.0f}")
     yield Result(
-        "top ms to the first figures", figures * 1000, at_usual(size, 150), f"{first * 1000:.0f} to the first screen"
+        "top ms to the first figures",
+        figures * 1000,
+        at_usual(size, 150),
+        f"{first * 1000:.0f} to the first screen",
     )

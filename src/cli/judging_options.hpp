@@ -11,7 +11,7 @@ inline constexpr auto job_options = std::to_array<Option>({
     {"html", "FILE", "Also write the report as one offline page"},
     {"job-log", "FILE", "Read the job's progress from this log"},
     {"progress-pattern", "REGEX",
-     "How the job prints its progress, with groups such as (?<step>…) and (?<tokens_per_s>…)"},
+     "How the job prints its progress, with groups such as (?<step>...) and (?<tokens_per_s>...)"},
     {"seq-len", "N", "The length of a training sequence, for the MFU of --model"},
     {.name = "fail-under",
      .value = "FIGURE=N",

@@ -2,10 +2,31 @@
 
 #include <httplib.h>
 
+#include "platform/signal_set.hpp"
 #include "platform/socket.hpp"
 #include "platform/strings.hpp"
 
 namespace gpusol {
+namespace {
+
+/// Keeps SIGPIPE from this thread while it lives. OpenSSL writes without MSG_NOSIGNAL.
+class PipeSignalShield {
+ public:
+  PipeSignalShield() { ::pthread_sigmask(SIG_BLOCK, &pipe_, &before_); }
+  PipeSignalShield(const PipeSignalShield&) = delete;
+  PipeSignalShield& operator=(const PipeSignalShield&) = delete;
+
+  ~PipeSignalShield() {
+    const timespec at_once{};
+    ::sigtimedwait(&pipe_, nullptr, &at_once);
+    ::pthread_sigmask(SIG_SETMASK, &before_, nullptr);
+  }
+
+ private:
+  sigset_t pipe_ = set_of({SIGPIPE}), before_{};
+};
+
+}  // namespace
 
 std::string Url::authority() const {
   return host.contains(':') ? fmt::format("[{}]:{}", host, port) : fmt::format("{}:{}", host, port);
@@ -19,6 +40,7 @@ bool Url::is_loopback() const {
 Result<Url> parse_url(std::string_view text, Url defaults, bool allows_tls) {
   httplib::detail::UrlComponents parts;
   const bool parsed =
+      std::ranges::none_of(text, [](unsigned char c) { return c <= ' '; }) &&
       httplib::detail::parse_url(fmt::format("{}{}", text.contains("://") ? "" : "http://", text), parts);
   const bool uses_tls = allows_tls && parts.scheme == "https";
   const int port = parts.port.empty() ? defaults.port : to_integer(parts.port).value_or(0);
@@ -36,6 +58,7 @@ std::string query_value(const std::string& text) { return httplib::encode_query_
 
 Result<HttpReply> http_call(const HttpCall& call) {
   const Url& url = call.url;
+  const PipeSignalShield shield;
   if (url.uses_tls) prepare_tls();
   auto client = url.uses_tls ? httplib::Client{"https://" + url.authority()}
                              : httplib::Client{call.socket.empty() ? url.host : call.socket, url.port};
@@ -71,7 +94,10 @@ Result<HttpReply> http_call(const HttpCall& call) {
     has_enough = !call.receive({bytes, size}) || call.stop.stop_requested();
     return !has_enough;
   };
-  const std::stop_callback on_stop{call.stop, [&] { client.stop(); }};
+  const std::stop_callback on_stop{call.stop, [&] {
+                                     const PipeSignalShield own;
+                                     client.stop();
+                                   }};
   const auto result = client.send(request);
   if (!is_trusted) return failure("it belongs to another user, who could give any figures");
   if (reply.body.size() > call.most_bytes) return failure("the reply is over {} MiB", call.most_bytes >> 20U);

@@ -174,6 +174,13 @@ bool HistoryFile::unpack(std::string_view row, Frame& frame) {
       }
       const Rollup rollup = take_rollup(bytes, shape, subject.covered);
       if (!at) continue;
+      const auto is_possible = [&](Reading value) {
+        return static_cast<bool>(plausible(value, columns[*at].unit));
+      };
+      if (!std::ranges::all_of(std::array{rollup.mean(), rollup.min(), rollup.max()}, is_possible)) {
+        subject.readings[*at] = Missing::OutOfRange;
+        continue;
+      }
       all_shapes |= shape;
       rolled.columns[*at] = rollup;
       subject.readings[*at] = columns[*at].takes_highest ? rollup.max() : rollup.mean();

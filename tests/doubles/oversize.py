@@ -16,7 +16,10 @@ def frame_with(member: str, count: int) -> bytes:
 
 CASES: dict[str, tuple[Callable[[], bytes], str]] = {
     "line": (lambda: (HEADER + ROW.format(0)).encode() + b"x" * (20 << 20), "8 MiB"),
-    "compressed line": (lambda: gzip.compress((HEADER + ROW.format(0)).encode()) + gzip.compress(b"x" * (1 << 24)) * 100, "8 MiB"),
+    "compressed line": (
+        lambda: gzip.compress((HEADER + ROW.format(0)).encode()) + gzip.compress(b"x" * (1 << 24)) * 100,
+        "8 MiB",
+    ),
     "nesting": (lambda: b'{"data":' + b"[" * 100_000 + b"]" * 100_000 + b"}", "too deep"),
     "reply": (lambda: b'{"data":[' + b"1," * (20 << 20) + b"1]}", "32 MiB"),
     "GPUs in a log": (lambda: (HEADER + "".join(map(ROW.format, range(200_000)))).encode(), "20000 GPUs"),

@@ -6,7 +6,7 @@ from agents import Agents
 from engines import Engines
 from machines import Exporter
 from nvml_double import Driver
-from support import DOUBLES
+from support import DOUBLES, ROOT
 
 
 @pytest.fixture(autouse=True)
@@ -17,6 +17,7 @@ def plain_environment(monkeypatch, tmp_path, driver):
     monkeypatch.setenv("TZ", "UTC")
     # The double's crashes are real signals, which the sanitizer must leave alone.
     monkeypatch.setenv("ASAN_OPTIONS", f"log_path={tmp_path}/sanitizer:handle_segv=0")
+    monkeypatch.setenv("LSAN_OPTIONS", f"suppressions={ROOT}/tests/data/leaks.txt:print_suppressions=0")
     monkeypatch.setenv("UBSAN_OPTIONS", f"log_path={tmp_path}/sanitizer")
     monkeypatch.setenv("TSAN_OPTIONS", f"log_path={tmp_path}/sanitizer:handle_segv=0:atexit_sleep_ms=0")
     for name, value in driver.env.items():

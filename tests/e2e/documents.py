@@ -24,12 +24,17 @@ def of_files(write):
         yield from printed("status", path)
         yield from printed("report", path, "--price", 2)
     yield from printed("health", fuzz, code=3)
-    yield from printed("compare", write(recording(60, {}), "a.jsonl"), write(recording(60, {"tensor": 9}), "b.jsonl"))
+    yield from printed(
+        "compare", write(recording(60, {}), "a.jsonl"), write(recording(60, {"tensor": 9}), "b.jsonl")
+    )
 
     def server(second):
         return {"engine": "vllm", "output_tokens_per_s": daily(100, 900)(second), "kv_cache_pct": 10}
 
-    for name, text in {"pods.jsonl": deployment(4, daily(5, 40), server=server), "days.csv": log(30, lambda second: 20 + second / DAY, lambda _: 0)}.items():
+    for name, text in {
+        "pods.jsonl": deployment(4, daily(5, 40), server=server),
+        "days.csv": log(30, lambda second: 20 + second / DAY, lambda _: 0),
+    }.items():
         done = run("plan", write(text, name), "--json", "--price", 2)
         yield parse(done.stdout)
         yield from printed("plan", write(text, name), "--check", write(done.stdout, "plan.json"))
@@ -41,10 +46,16 @@ def of_files(write):
 def of_a_machine(write, driver, engines, agents, spawn, folder):
     """Also leaves an agent running."""
     driver.set(idle_h100())
-    yield from printed("verify", "--counters", "gpm", "--duration", "300ms", "--tolerance", 100, "--cublas", driver.toolkit)
+    yield from printed(
+        "verify", "--counters", "gpm", "--duration", "300ms", "--tolerance", 100, "--cublas", driver.toolkit
+    )
     engine = engines.start("vllm", "acme/Small-8B", env={"HF_HOME": str(cached(write, "acme/Small-8B"))})
     engine.serve({"/metrics": vllm_metrics(waiting=50)})
-    gpus = [engine.gpu(0), a100(1, processes=[{"pid": spawn().pid, "memory": GIB, "busy": 50}], throttle=0x20), h100(2, faults={"*": GPU_IS_LOST})]
+    gpus = [
+        engine.gpu(0),
+        a100(1, processes=[{"pid": spawn().pid, "memory": GIB, "busy": 50}], throttle=0x20),
+        h100(2, faults={"*": GPU_IS_LOST}),
+    ]
     driver.set(*gpus)
     tree = AmdTree(folder)
     tree.card()
@@ -55,11 +66,28 @@ def of_a_machine(write, driver, engines, agents, spawn, folder):
     yield from printed("endpoints")
     yield from printed("health", code=3)
     job = f"{GPUSOL} mark train; for i in 1 2 3 4; do echo iter $i: loss 3, time 200ms; sleep 0.2; done"
-    run("run", "--progress", "--record", folder / "job.jsonl", "--report", folder / "job.json", "--", "sh", "-c", job)
+    run(
+        "run",
+        "--progress",
+        "--record",
+        folder / "job.jsonl",
+        "--report",
+        folder / "job.json",
+        "--",
+        "sh",
+        "-c",
+        job,
+    )
     yield from stream(folder / "job.jsonl")
     yield parse((folder / "job.json").read_text())
     agent = agents.start(*tree.options, "--dcgm-names", "--threshold", "steady_s=1")
-    agent.until(lambda frame: frame["assessment"]["findings"] and any(own["at_concurrency"] for own in frame["assessment"]["ceilings"]) and frame["gpus"][1]["sol"]["compute_pct"])
+    agent.until(
+        lambda frame: (
+            frame["assessment"]["findings"]
+            and any(own["at_concurrency"] for own in frame["assessment"]["ceilings"])
+            and frame["gpus"][1]["sol"]["compute_pct"]
+        )
+    )
     yield agent.api("frame")
     agent.until(lambda _: agent.ask("/api/v1/report")[0] == 200)
     yield from (agent.api(route) for route in ("report", "history", "plan"))

@@ -18,7 +18,7 @@ DOUBLES = BUILD / "tests" / "doubles"
 SANITIZED = BUILD.name != "release"
 MIB = 1 << 20
 GIB = 1 << 30
-PATIENCE_S = 60
+PATIENCE_S = 120 if SANITIZED else 60
 
 
 def run(*arguments, code=0, env=None, stdin=b"", prefix=()):
@@ -32,7 +32,7 @@ def run(*arguments, code=0, env=None, stdin=b"", prefix=()):
         check=False,
     )
     done.stdout, done.stderr = done.stdout.decode(), done.stderr.decode()
-    assert done.returncode == code, done.stderr
+    assert done.returncode == code, (done.returncode, done.stderr)
     return done
 
 

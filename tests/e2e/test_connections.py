@@ -21,7 +21,17 @@ NAME_SERVICES = re.compile(r"/(var/)?run/(nscd|systemd/userdb)/|/var/lib/sss/")
 class Tracer:
     def __init__(self, folder):
         self.log = folder / "calls"
-        self.prefix = ["strace", "-f", "--seccomp-bpf", "-e", "trace=socket,connect,bind,sendto,sendmsg,sendmmsg", "-s", "0", "-o", self.log]
+        self.prefix = [
+            "strace",
+            "-f",
+            "--seccomp-bpf",
+            "-e",
+            "trace=socket,connect,bind,sendto,sendmsg,sendmmsg",
+            "-s",
+            "0",
+            "-o",
+            self.log,
+        ]
 
     def places(self):
         """Each address that was bound, connected to or sent to."""
@@ -29,7 +39,9 @@ class Tracer:
         assert "+++ exited" in text
         ports = re.findall(r'sin6?_port=htons\((\d+)\).*?"([^"]+)"', text)
         paths = re.findall(r'sun_path=(@?)"([^"]*)"', text)
-        return {f"{host}:{port}" for port, host in ports} | {mark or path for mark, path in paths if not NAME_SERVICES.match(path)}
+        return {f"{host}:{port}" for port, host in ports} | {
+            mark or path for mark, path in paths if not NAME_SERVICES.match(path)
+        }
 
     def run(self, *arguments):
         done = subprocess.run([*self.prefix, GPUSOL, *map(str, arguments)], capture_output=True, check=False)
@@ -46,8 +58,18 @@ def tracer(tmp_path, driver):
 @pytest.mark.parametrize(
     "arguments",
     [
-        ["status"], ["stream", "--count", 1], ["report", "--duration", "1s"], ["report", EXAMPLE], ["compare", EXAMPLE, EXAMPLE], ["plan", EXAMPLE],
-        ["health"], ["doctor"], ["endpoints"], ["mark", "x"], ["generate", "man"], ["--version"],
+        ["status"],
+        ["stream", "--count", 1],
+        ["report", "--duration", "1s"],
+        ["report", EXAMPLE],
+        ["compare", EXAMPLE, EXAMPLE],
+        ["plan", EXAMPLE],
+        ["health"],
+        ["doctor"],
+        ["endpoints"],
+        ["mark", "x"],
+        ["generate", "man"],
+        ["--version"],
     ],
     ids=lambda arguments: arguments[0],
 )
@@ -57,9 +79,14 @@ def test_by_itself_a_command_connects_to_nothing(tracer, arguments):
 
 
 def test_nor_do_ceiling_verify_and_top(tracer, write, driver, tmp_path):
-    assert tracer.run("ceiling", "--model", config(write), "--gpu", "H200", "--input-len", 9, "--output-len", 9) == set()
+    assert (
+        tracer.run("ceiling", "--model", config(write), "--gpu", "H200", "--input-len", 9, "--output-len", 9)
+        == set()
+    )
     driver.set(idle_h100())
-    assert tracer.run("verify", "--counters", "gpm", "--duration", "200ms", "--cublas", driver.toolkit) == set()
+    assert (
+        tracer.run("verify", "--counters", "gpm", "--duration", "200ms", "--cublas", driver.toolkit) == set()
+    )
     terminal = Tmux(tmp_path)
     try:
         terminal.start(before=" ".join(map(str, tracer.prefix)))

@@ -72,7 +72,9 @@ def watch_on_screen(line, folder):
 def interrupt_once_at_work(line, folder):
     """Beside the test's own agent, with a port and a socket of its own."""
     own = {"GPUSOL_LISTEN": "0", "GPUSOL_NO_HISTORY": "1", "GPUSOL_SOCKET": str(folder / "s")}
-    with subprocess.Popen(["bash", "-c", f"exec {line}"], env=os.environ | own, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+    with subprocess.Popen(
+        ["bash", "-c", f"exec {line}"], env=os.environ | own, stdout=subprocess.PIPE, stderr=subprocess.PIPE
+    ) as process:
         if output := re.search(r"--output (\S+)", line):
             wait_until(lambda: (folder / output[1]).exists() or process.poll() is not None)
         else:
@@ -88,7 +90,12 @@ def test_every_command_of_a_page_runs(page, desk, agents, driver, exporter, spaw
     gpus = [idle_h100()] if "verify" in text else [h100(index, gpm=gpm(tensor=60)) for index in range(8)]
     driver.set(*gpus)
     exporter.body = scrape(PIPE_TENSOR_ACTIVE=0.4)
-    stand_ins = {"localhost:9400": exporter.url, "0.0.0.0:8079": "127.0.0.1:0", "--duration 30s": "--duration 1s", "--pid 4411": f"--pid {spawn().pid}"}
+    stand_ins = {
+        "localhost:9400": exporter.url,
+        "0.0.0.0:8079": "127.0.0.1:0",
+        "--duration 30s": "--duration 1s",
+        "--pid 4411": f"--pid {spawn().pid}",
+    }
     stand_ins["gpusol verify"] = f"gpusol verify --duration 500ms --tolerance 50 --cublas {driver.toolkit}"
     if re.search(r"pause|--connect|--from|plan", text):
         agent = agents.start()
@@ -98,7 +105,9 @@ def test_every_command_of_a_page_runs(page, desk, agents, driver, exporter, spaw
         if "--prometheus" in text:
             if not shutil.which("victoria-metrics"):
                 pytest.skip("victoria-metrics is not installed")
-            stand_ins["http://prometheus:9090"] = stack.enter_context(victoria_metrics(tmp_path, four_days_of_a_fleet()))
+            stand_ins["http://prometheus:9090"] = stack.enter_context(
+                victoria_metrics(tmp_path, four_days_of_a_fleet())
+            )
         for shown in lines:
             line = re.sub("|".join(map(re.escape, stand_ins)), lambda found: stand_ins[found[0]], shown)
             if ON_SCREEN.match(line):
@@ -106,7 +115,9 @@ def test_every_command_of_a_page_runs(page, desk, agents, driver, exporter, spaw
             elif ENDLESS.match(line):
                 interrupt_once_at_work(line, desk)
             else:
-                done = subprocess.run(["bash", "-o", "pipefail", "-c", line], capture_output=True, text=True, check=False)
+                done = subprocess.run(
+                    ["bash", "-o", "pipefail", "-c", line], capture_output=True, text=True, check=False
+                )
                 assert done.returncode == 0, f"{shown}\n{done.stderr}"
 
 
@@ -134,8 +145,18 @@ def test_the_reference_is_that_of_the_catalogue():
 
 
 def test_the_man_page_is_set_without_a_warning():
-    done = subprocess.run(["groff", "-man", "-ww", "-Tutf8", "-P-cbou"], input=run("generate", "man").stdout, capture_output=True, text=True, check=True)
-    assert (done.stderr, "--expect-gpus N" in done.stdout, "gpusol report gpu.csv" in done.stdout) == ("", True, True)
+    done = subprocess.run(
+        ["groff", "-man", "-ww", "-Tutf8", "-P-cbou"],
+        input=run("generate", "man").stdout,
+        capture_output=True,
+        text=True,
+        check=True,
+    )
+    assert (done.stderr, "--expect-gpus N" in done.stdout, "gpusol report gpu.csv" in done.stdout) == (
+        "",
+        True,
+        True,
+    )
 
 
 @pytest.mark.parametrize(

@@ -76,9 +76,20 @@ def test_a_clock_that_steps_either_way_spoils_no_rate_and_no_stored_time(agents,
     started = time.monotonic()
     for step in (7200, -1800, 0):
         write(str(step), "draft").replace(offset)
-        agent.until(lambda frame, step=step: abs(datetime.fromisoformat(frame["time"]).timestamp() - time.time() - step) < 60)
+        agent.until(
+            lambda frame, step=step: (
+                abs(datetime.fromisoformat(frame["time"]).timestamp() - time.time() - step) < 60
+            )
+        )
+        # Long enough for a row of the history.
+        enough = agent.values("gpusol_frames_total")[0] + 6
+        wait_until(lambda enough=enough: agent.values("gpusol_frames_total")[0] >= enough)
         frame = agent.api("frame")
-        assert (frame["interval_s"] < 60, frame["gpus"][0]["state"], frame["assessment"]["health"]) == (True, "ok", [])
+        assert (frame["interval_s"] < 60, frame["gpus"][0]["state"], frame["assessment"]["health"]) == (
+            True,
+            "ok",
+            [],
+        )
     assert agent.values("gpusol_gpu_up_seconds_total")[0] < time.monotonic() - started + 30
     assert agent.stop() == 0
     times = [frame["time"] for frame in stream(agents.history)]
@@ -93,7 +104,19 @@ def test_a_disk_that_fills_under_a_job_costs_only_the_rest_of_its_recording(driv
     script = 'mount -t tmpfs -o size=64k none disk && "$@"; code=$?; cp disk/run.jsonl .; exit $code'
     job = "until [ $(stat -c %s disk/run.jsonl) = 65536 ]; do sleep 0.1; done; sleep 0.3; exit 7"
     own_disk = ["env", "-C", tmp_path, "unshare", "--mount", "sh", "-c", script, "sh"]
-    done = run("run", "--interval", "20ms", "--record", "disk/run.jsonl", "--", "sh", "-c", job, prefix=own_disk, code=7)
+    done = run(
+        "run",
+        "--interval",
+        "20ms",
+        "--record",
+        "disk/run.jsonl",
+        "--",
+        "sh",
+        "-c",
+        job,
+        prefix=own_disk,
+        code=7,
+    )
     assert done.stderr.count("no space left") == 1
     assert mean(report(tmp_path / "run.jsonl")["gpus"][0], "busy_pct") == 98
 
@@ -102,9 +125,15 @@ def test_the_agent_outlasts_a_driver_that_goes_and_returns(agents, driver):
     driver.set(h100(0), h100(1))
     agent = agents.start()
     for _ in range(2):
-        driver.set(h100(0, faults={"*": "exit"}), h100(1, faults={"*": "exit"}), faults={"*": DRIVER_NOT_LOADED})
+        driver.set(
+            h100(0, faults={"*": "exit"}), h100(1, faults={"*": "exit"}), faults={"*": DRIVER_NOT_LOADED}
+        )
         agent.until(lambda frame: not frame["sources"][0]["ok"])
-        assert (agent.values("gpusol_gpu_up"), agent.values("gpusol_gpu_busy_ratio"), agent.values("gpusol_health_status")) == ([0, 0], [], [2])
+        assert (
+            agent.values("gpusol_gpu_up"),
+            agent.values("gpusol_gpu_busy_ratio"),
+            agent.values("gpusol_health_status"),
+        ) == ([0, 0], [], [2])
         driver.set(h100(0), h100(1))
         agent.until(lambda frame: not frame["assessment"]["health"])
         assert agent.values("gpusol_gpu_busy_ratio") == [0.98, 0.98]
@@ -114,27 +143,43 @@ def damaged(text, chance):
     data = bytearray(text.encode())
     for _ in range(chance.randint(1, 3)):
         at = chance.randrange(len(data))
-        data[at : at + chance.randint(0, 4)] = chance.choice([b"", b"9" * 20, b"-", b"1e308", b"%", b"\xff", b"\0", b"[", b'"'])
+        data[at : at + chance.randint(0, 4)] = chance.choice(
+            [b"", b"9" * 20, b"-", b"1e308", b"%", b"\xff", b"\0", b"[", b'"']
+        )
     return bytes(data)
 
 
 def test_damaged_requests_do_not_stop_the_agent(agents, write):
     agent, chance = agents.replay(write(recording(600, {}, interval=10), "run.jsonl")), random.Random(1)
-    paths = ["history?from=-1h&to=-1m&points=20&metrics=busy_pct", "report?from=2026-01-05T10:00:00Z", "live?recent=2&follow=false", "plan?by=node&price=2"]
+    paths = [
+        "history?from=-1h&to=-1m&points=20&metrics=busy_pct",
+        "report?from=2026-01-05T10:00:00Z",
+        "live?recent=2&follow=false",
+        "plan?by=node&price=2",
+    ]
     statuses = set()
     for path in paths * 50:
         with socket.create_connection(("127.0.0.1", agent.port)) as client:
-            client.sendall(damaged(f"GET /api/v1/{path} HTTP/1.1\r\nHost: localhost:1\r\nOrigin: http://localhost:1", chance) + b"\r\n\r\n")
+            client.sendall(
+                damaged(
+                    f"GET /api/v1/{path} HTTP/1.1\r\nHost: localhost:1\r\nOrigin: http://localhost:1", chance
+                )
+                + b"\r\n\r\n"
+            )
             statuses.add(client.recv(12)[9:])
     assert ({b"200", b"400"} <= statuses, b"500" in statuses, agent.stop()) == (True, False, 0)
 
 
 def test_damaged_answers_of_prometheus_give_a_report_or_an_error(exporter):
     chance, codes = random.Random(1), set()
-    series = '{"metric":{"UUID":"GPU-a","gpu":"0","Hostname":"n"},"values":[[1767607500,"40"],[1767607800,"50"]]}'
+    series = (
+        '{"metric":{"UUID":"GPU-a","gpu":"0","Hostname":"n"},"values":[[1767607500,"40"],[1767607800,"50"]]}'
+    )
     exporter.replies = {"/api/v1/label/": '{"status":"success","data":["DCGM_FI_DEV_GPU_UTIL"]}'}
     command = [GPUSOL, "report", "--prometheus", exporter.url, "--from", "1767607200", "--to", "1767607800"]
     for _ in range(40):
-        exporter.body = damaged('{"status":"success","data":{"resultType":"matrix","result":[' + series + "]}}", chance).decode("latin-1")
+        exporter.body = damaged(
+            '{"status":"success","data":{"resultType":"matrix","result":[' + series + "]}}", chance
+        ).decode("latin-1")
         codes.add(subprocess.run(command, capture_output=True, check=False).returncode)
     assert codes == {0, 1}

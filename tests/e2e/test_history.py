@@ -11,7 +11,21 @@ from datetime import datetime
 import pytest
 from made_up import START, held_by, recording
 from nvml_double import h100
-from support import GIB, ROOT, left_out, mean, needs_namespaces, notes, parse, refusal, report, run, source, stream, wait_until
+from support import (
+    GIB,
+    ROOT,
+    left_out,
+    mean,
+    needs_namespaces,
+    notes,
+    parse,
+    refusal,
+    report,
+    run,
+    source,
+    stream,
+    wait_until,
+)
 from tmux import Tmux
 
 HOUR, DAY = 3600, 86_400

@@ -10,10 +10,14 @@ from support import DOUBLES, GIB, MIB, Stream, mean, parse, report, run, source,
 
 
 def test_every_field_in_the_frames_units(driver):
-    driver.set(h100(fan=41, throttle=0x1 | 0x4 | 0x40 | 0x200))
+    driver.set(h100(fan=41, pcie_generation=4, pcie_width=8, throttle=0x1 | 0x4 | 0x40 | 0x200))
     [gpu] = status()["gpus"]
     assert 5e6 <= gpu.pop("energy_total_j") < 5.1e6
     assert gpu.pop("interval_s") > 0.1
+    assert (set(gpu.pop("errors").values()), set(gpu.pop("xgmi").values())) == ({None}, {None})
+    gpu["missing"] = {
+        key: why for key, why in gpu["missing"].items() if not key.startswith(("errors.", "xgmi."))
+    }
     extremes = [f"{kind}_{end}_pct" for kind in ("compute", "memory") for end in ("min", "max")]
     unread = [f"counters.{name}_pct" for name in ("l2", "l1", "issue", "xu", "pcie")]
     assert gpu == {

@@ -45,7 +45,11 @@ def use(monkeypatch, tmp_path, driver, agents):
             monkeypatch.setattr(module, "GPUSOL", program or prefix / "bin" / "gpusol")
         monkeypatch.chdir(tmp_path)
         libraries = re.findall(r"=> (\S+)", output("ldd", prefix / "bin" / "gpusol"))
-        assert [path for path in libraries if not path.startswith(str(prefix)) and not re.search(r"/lib(c|m|dl|rt|pthread)\.so", path)] == []
+        assert [
+            path
+            for path in libraries
+            if not path.startswith(str(prefix)) and not re.search(r"/lib(c|m|dl|rt|pthread)\.so", path)
+        ] == []
         driver.set(h100())
         assert sol(status()["gpus"][0]) == 14
         assert len(report(prefix / "share/gpusol/examples/simulated-node.jsonl.zst")["gpus"]) == 8
@@ -59,8 +63,17 @@ def test_the_tarball_is_small_and_has_a_licence_for_all_that_it_links(packages, 
     (tarball,) = packages.glob("*.tar.gz")
     assert tarball.stat().st_size < 15e6
     with tarfile.open(tarball) as members:
-        assert [entry.name for entry in members if entry.isfile() and str(ROOT).encode() in members.extractfile(entry).read() and "/lib/" not in entry.name] == []
-    licences = {folder.name: len(list(folder.iterdir())) for folder in (unpacked / "share/doc/gpusol/licences").iterdir()}
+        assert [
+            entry.name
+            for entry in members
+            if entry.isfile()
+            and str(ROOT).encode() in members.extractfile(entry).read()
+            and "/lib/" not in entry.name
+        ] == []
+    licences = {
+        folder.name: len(list(folder.iterdir()))
+        for folder in (unpacked / "share/doc/gpusol/licences").iterdir()
+    }
     assert {"openssl", "ftxui", "libstdcxx", "cpp-httplib", "uplot"} <= set(licences)
     # SQLite is in the public domain, and uPlot's folder has only its licence.
     assert {name for name, files in licences.items() if files < 2} == {"libsqlite", "uplot"}
@@ -78,9 +91,29 @@ def test_the_tarball_runs_on_glibc_2_28_and_nothing_else(unpacked):
     enter = 'mount --rbind /proc proc && mount --rbind /dev dev && exec chroot . /bin/gpusol "$@"'
     inside = ["unshare", "--mount", "sh", "-c", enter, "sh"]
     frame = parse(output(*inside, "status", "--json", cwd=unpacked))
-    assert (frame["host"]["cpu"]["total_cores"] > 0, "crashed" in frame["sources"][0]["detail"]) == (True, False)
-    assert "CET" in output(*inside, "report", "--timezone", "Europe/Paris", "/share/gpusol/examples/simulated-node.jsonl.zst", cwd=unpacked)
-    serve = [*inside, "serve", "--listen", "0", "--history", "/h.db", "--socket", "/s", "/share/gpusol/examples/simulated-node.jsonl.zst"]
+    assert (frame["host"]["cpu"]["total_cores"] > 0, "crashed" in frame["sources"][0]["detail"]) == (
+        True,
+        False,
+    )
+    assert "CET" in output(
+        *inside,
+        "report",
+        "--timezone",
+        "Europe/Paris",
+        "/share/gpusol/examples/simulated-node.jsonl.zst",
+        cwd=unpacked,
+    )
+    serve = [
+        *inside,
+        "serve",
+        "--listen",
+        "0",
+        "--history",
+        "/h.db",
+        "--socket",
+        "/s",
+        "/share/gpusol/examples/simulated-node.jsonl.zst",
+    ]
     with subprocess.Popen(serve, cwd=unpacked, stderr=subprocess.PIPE, text=True) as agent:
         assert any("all frames are read" in line for line in agent.stderr)
         agent.terminate()
@@ -90,14 +123,21 @@ def test_the_tarball_runs_on_glibc_2_28_and_nothing_else(unpacked):
 @needs("curl")
 def test_one_line_installs_it_and_a_damaged_download_replaces_nothing(packages, tmp_path, use):
     site, home = shutil.copytree(packages, tmp_path / "site"), tmp_path / "a home"
-    with ThreadingHTTPServer(("127.0.0.1", 0), functools.partial(SimpleHTTPRequestHandler, directory=site)) as server:
+    with ThreadingHTTPServer(
+        ("127.0.0.1", 0), functools.partial(SimpleHTTPRequestHandler, directory=site)
+    ) as server:
         threading.Thread(target=server.serve_forever, daemon=True).start()
         env = {"PATH": os.environ["PATH"], "HOME": str(home), "URL": f"http://127.0.0.1:{server.server_port}"}
-        line = re.search(r"^curl .*install\.sh.*", (ROOT / "docs" / "install.md").read_text(), re.MULTILINE)[0]
+        line = re.search(r"^curl .*install\.sh.*", (ROOT / "docs" / "install.md").read_text(), re.MULTILINE)[
+            0
+        ]
         for _ in range(2):
             assert "Add " in output("sh", "-c", line, env=env)
         next(site.glob("*.tar.gz")).write_text("half")
-        assert "checksum" in subprocess.run(["sh", "-c", line], env=env, capture_output=True, text=True, check=False).stderr
+        assert (
+            "checksum"
+            in subprocess.run(["sh", "-c", line], env=env, capture_output=True, text=True, check=False).stderr
+        )
         server.shutdown()
     assert [path.name for path in (home / ".local/opt").iterdir()] == ["gpusol"]
     use(home.rename(tmp_path / "home") / ".local/opt/gpusol")
@@ -109,7 +149,9 @@ def test_the_deb_installs_with_its_unit(packages, tmp_path, use):
     root = tmp_path / "root"
     (root / "var/lib/dpkg/updates").mkdir(parents=True)
     (root / "var/lib/dpkg/status").touch()
-    output("dpkg", f"--root={root}", f"--log={root}/log", "--force-depends", "--install", *packages.glob("*.deb"))
+    output(
+        "dpkg", f"--root={root}", f"--log={root}/log", "--force-depends", "--install", *packages.glob("*.deb")
+    )
     assert "ExecStart=gpusol serve" in (root / "usr/lib/systemd/system/gpusol.service").read_text()
     use(root / "usr")
 
@@ -118,7 +160,17 @@ def test_the_deb_installs_with_its_unit(packages, tmp_path, use):
 @pytest.mark.skipif(os.geteuid() != 0, reason="rpm installs only as root")
 def test_the_rpm_installs_with_its_unit_and_offers_no_library(packages, tmp_path, use):
     (package,) = packages.glob("*.rpm")
-    output("rpm", "--root", tmp_path / "root", "--dbpath", "/rpm", "--nodeps", "--noplugins", "--install", package)
+    output(
+        "rpm",
+        "--root",
+        tmp_path / "root",
+        "--dbpath",
+        "/rpm",
+        "--nodeps",
+        "--noplugins",
+        "--install",
+        package,
+    )
     assert ".so" not in output("rpm", "--query", "--package", "--provides", "--requires", package)
     assert (tmp_path / "root/usr/lib/systemd/system/gpusol.service").exists()
     use(tmp_path / "root/usr")

@@ -249,7 +249,7 @@ def test_no_plan_breaks_the_headroom_rule_or_takes_an_unmarked_large_step(write)
 
 def test_a_log_its_history_and_its_agent_give_the_same_plan(agents, write):
     path = write(
-        log(4, *[daily(5, 42)] * 8, memory=lambda gpu, second: 30_000 + 999 * (second == 6000), interval=100)
+        log(4, *[daily(5, 42)] * 8, memory=lambda gpu, second: 30_000 + 999 * (second == 6000), interval=150)
     )
     agent = agents.replay(path)
     sources = [

@@ -26,7 +26,7 @@ def promised():
 
 
 def keeps(kind, found, is_complete=True):
-    """Nothing of that kind is gone. Where all of them are sure to have been found, none is unlisted either."""
+    """Nothing of that kind is gone. Where all are sure to have been found, none is unlisted either."""
     found = {(f"{kind} {place}".strip(), name) for place, name in found}
     if os.environ.get("GPUSOL_PROMISE"):
         places = {}
@@ -48,6 +48,8 @@ def members(value, path):
 
 
 def declared(schema, path):
+    if "$ref" in schema:
+        schema = SCHEMAS[re.match(r"\w+", path)[0]]["$defs"][schema["$ref"].rpartition("/")[2]]
     for name, inner in schema.get("properties", {}).items():
         yield path, name
         yield from declared(inner, f"{path}.{name}")
@@ -57,7 +59,14 @@ def declared(schema, path):
 
 def test_commands_and_flags():
     helps = {command: run(command, "--help").stdout.partition("Examples:")[0] for command in commands()}
-    keeps("flag", {(command, flag) for command, text in helps.items() for flag in re.findall(r"^ +(?:-h, +)?(--[a-z-]+)", text, re.MULTILINE)})
+    keeps(
+        "flag",
+        {
+            (command, flag)
+            for command, text in helps.items()
+            for flag in re.findall(r"^ +(?:-h, +)?(--[a-z-]+)", text, re.MULTILINE)
+        },
+    )
     assert run("--endpoints", "--json").stdout.startswith('{"type":"endpoints"')
 
 
@@ -66,7 +75,11 @@ def test_routes():
 
 
 def test_the_catalogue():
-    rows = re.findall(r"^## (.*)|^\| `(\S+)` \|.*?(?:`(gpusol_\S+)` \|)?$", run("generate", "reference").stdout, re.MULTILINE)
+    rows = re.findall(
+        r"^## (.*)|^\| `(\S+)` \|.*?(?:`(gpusol_\S+)` \|)?$",
+        run("generate", "reference").stdout,
+        re.MULTILINE,
+    )
     found, owner = set(), ""
     for title, key, series in rows:
         owner = title.replace(" ", "-") or owner
@@ -94,18 +107,24 @@ def test_exit_codes(driver, arguments, code):
     run(*arguments, code=code)
 
 
-@pytest.mark.timeout(300)
-def test_documents_fit_their_schemas_and_keep_their_members_and_series(write, driver, engines, agents, spawn, tmp_path):
+def test_documents_fit_their_schemas_and_keep_their_members_and_series(
+    write, driver, engines, agents, spawn, tmp_path
+):
     documents = [*of_files(write), *of_a_machine(write, driver, engines, agents, spawn, tmp_path)]
-    if os.environ.get("DUMP"): json.dump(documents, open(os.environ["DUMP"], "w"))
     found = {member for document in documents for member in members(document, document["type"])}
     for kind, schema in SCHEMAS.items():
         Draft202012Validator.check_schema(schema)
         validator = Draft202012Validator(schema)
         own = [document for document in documents if document["type"] == kind]
-        assert [f"{error.json_path}: {error.message[:200]}" for document in own for error in validator.iter_errors(document)] == []
+        assert [
+            f"{error.json_path}: {error.message[:200]}"
+            for document in own
+            for error in validator.iter_errors(document)
+        ] == []
         assert not validator.is_valid(own[0] | {"schema": "1"})
-        assert {member for member in found if re.match(rf"{kind}(\.|$)", member[0])} - set(declared(schema, kind)) == set()
+        assert {member for member in found if re.match(rf"{kind}(\.|$)", member[0])} - set(
+            declared(schema, kind)
+        ) == set()
     assert set(SCHEMAS) == {"frame", "report", "plan"}
     keeps("field", found, is_complete=False)
     # Those of the catalogue depend on this machine's kernel, and are listed above.

@@ -19,7 +19,8 @@ namespace gpusol {
 namespace {
 
 void expect_json(std::string_view text) {
-  EXPECT_EQ(simdjson::dom::parser{}.parse(text.data(), text.size()).error(), simdjson::SUCCESS) << text;
+  simdjson::dom::parser parser;
+  EXPECT_EQ(parser.parse(text.data(), text.size()).error(), simdjson::SUCCESS) << text;
 }
 
 void use_frames(std::span<const Frame> frames, const Remarks& remarks) {

@@ -1,7 +1,5 @@
 #include "sources/agent/agent_source.hpp"
 
-#include <csignal>
-
 #include "model/catalogue.hpp"
 #include "model/frame_json.hpp"
 #include "platform/line_reader.hpp"
@@ -141,11 +139,6 @@ AgentSource::AgentSource(const AgentOptions& options, const std::vector<HttpCall
     : running_{calls.size()} {
   for (const HttpCall& call : calls) {
     threads_.emplace_back([this, options, call](const std::stop_token& stop) {
-      // OpenSSL writes without MSG_NOSIGNAL.
-      sigset_t blocked;
-      ::sigemptyset(&blocked);
-      ::sigaddset(&blocked, SIGPIPE);
-      ::pthread_sigmask(SIG_BLOCK, &blocked, nullptr);
       link_ended(Link{*this, options, call}.run(stop));
     });
   }

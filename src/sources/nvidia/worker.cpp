@@ -7,10 +7,13 @@ namespace {
 
 Result<unsigned> count_gpus(const Nvml& nvml) {
   unsigned count = 0;
-  if (const auto code = nvml.count(&count); code != NVML_SUCCESS || count > most_gpus) {
+  if (const auto code = nvml.count(&count); code != NVML_SUCCESS) {
     return failure("NVML cannot count the GPUs (error {}). Look at `nvidia-smi` and `dmesg`",
                    static_cast<int>(code));
   }
+  if (count > most_gpus)
+    return failure("The NVIDIA driver shows {} GPUs, and gpusol reads {} at most. Look at `nvidia-smi`",
+                   count, most_gpus);
   if (count == 0) return failure("The NVIDIA driver shows no GPU. In a container or a job, ask for one");
   return count;
 }

@@ -139,10 +139,11 @@ std::string add_mfu(Appraisal& appraisal, const Trace& trace, const ModelShape& 
     tflops += sheet->bf16_tflops / (job.throughput.per_gpu ? static_cast<double>(gpus.size()) : 1);
   }
   const double mfu_pct = training_cost(shape, sequence_length.value_or(0)).mfu_pct(*tokens_per_s, tflops);
-  if (mfu_pct > 100)
+  if (mfu_pct > 100) {
     return fmt::format(
         "it would be {} on the {} seen here. For a job on several nodes, report on the recordings of all",
         percent(mfu_pct), counted(gpus.size(), "GPU"));
+  }
   job.mfu_pct = mfu_pct;
   job.mfu_lower_bound = !sequence_length;
   return {};

@@ -25,10 +25,11 @@ Result<sizing::EarlierPlan> read_earlier_plan(const std::string& path) {
   simdjson::dom::parser parser;
   const Json json = parser.parse(content);
   const auto to = from_rfc3339(text(json["to"]));
-  if (text(json["type"]) != "plan" || !to)
+  if (text(json["type"]) != "plan" || !to) {
     return failure(
         "{} is no plan with dates, or is over {} MiB. Give what `gpusol plan --json` printed before the step",
         path, largest_plan >> 20U);
+  }
   if (number(json["schema"]) != 1.0) return failure("{} is a newer gpusol's plan. Upgrade gpusol", path);
   sizing::EarlierPlan plan{named<sizing::GroupBy>(sizing::group_by_names, json["by"]), *to};
   for_each(json["workloads"], [&](const Json& item) {

@@ -32,12 +32,13 @@ std::string roff_options(std::span<const Option> options) {
 
 std::string bash_completion() {
   std::string cases;
-  for (const Command& command : all_commands())
+  for (const Command& command : all_commands()) {
     cases += fmt::format("    {}) words='{}--help' ;;\n", command.name,
                          fmt::join(options_of(command) | std::views::transform([](const Option& option) {
                                      return fmt::format("--{} ", option.name);
                                    }),
                                    ""));
+  }
   return fmt::format(R"(_gpusol() {{
   local word=${{COMP_WORDS[COMP_CWORD]}} words='{} --help --version'
   if ((COMP_CWORD > 1)); then
@@ -58,10 +59,11 @@ std::string zsh_completion() {
   for (const Command& command : all_commands()) {
     names += fmt::format("    {}\n", shell_quoted(fmt::format("{}:{}", command.name, command.summary)));
     cases += fmt::format("    {}) _arguments -S", command.name);
-    for (const Option& option : options_of(command))
+    for (const Option& option : options_of(command)) {
       cases += " \\\n      " + shell_quoted(fmt::format("{}--{}[{}]{}", option.repeats ? "*" : "",
                                                         option.name, with_escapes(option.help, "[]:"),
                                                         option.value.empty() ? "" : ":value:_files"));
+    }
     cases += " '*:file:_files' ;;\n";
   }
   std::string text = fmt::format(R"(#compdef gpusol
@@ -87,10 +89,11 @@ std::string fish_completion() {
   for (const Command& command : all_commands()) {
     text += fmt::format("complete -c gpusol -f -n __fish_use_subcommand -a {} -d {}\n", command.name,
                         shell_quoted(command.summary));
-    for (const Option& option : options_of(command))
+    for (const Option& option : options_of(command)) {
       text +=
           fmt::format("complete -c gpusol -n '__fish_seen_subcommand_from {}' -l {}{} -d {}\n", command.name,
                       option.name, option.value.empty() ? "" : " -r", shell_quoted(option.help));
+    }
   }
   return text;
 }

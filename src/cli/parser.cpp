@@ -44,10 +44,11 @@ void declare(CLI::App& app, const Command& command, Invocation& invocation) {
   }
   if (command.operands == Operands::Name)
     sub->add_option("NAME", invocation.arguments.words, "As in the examples")->type_name("");
-  if (command.operands == Operands::SpanOrCommand)
+  if (command.operands == Operands::SpanOrCommand) {
     sub->add_option("SPAN", invocation.arguments.sources,
                     "For how long (default 5m). Or give a command after --")
         ->type_name("");
+  }
   for (const OptionGroup& group : groups_of(command)) declare(*sub, group, invocation.arguments);
   sub->footer(fmt::format("Examples:\n{}\n", command.examples));
   sub->callback([&] { invocation.command = &command; });

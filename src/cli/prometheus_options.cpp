@@ -30,8 +30,10 @@ Result<std::string> parse_selector(std::string_view text) {
     rest = trim(rest);
     const bool has_test = std::ranges::any_of(std::array{"=~", "!~", "!=", "="},
                                               [&](const char* test) { return take_prefix(rest, test); });
-    if (!has_name || !has_test || !take_quoted(rest = trim(rest)) ||
-        (!trim(rest).empty() && !take_prefix(rest = trim(rest), ",")))
+    rest = trim(rest);
+    const bool has_value = take_quoted(rest);
+    rest = trim(rest);
+    if (!has_name || !has_test || !has_value || (!rest.empty() && !take_prefix(rest, ",")))
       return failure(R"(give labels with quoted values, as in '{{cluster="a",node=~"gpu.*"}}')");
   }
   return std::string{text};

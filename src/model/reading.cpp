@@ -7,7 +7,7 @@
 namespace gpusol {
 namespace {
 
-constexpr auto names =
+constexpr auto reason_names =
     std::to_array<std::string_view>({"not-in-source", "not-supported",      "no-permission",
                                      "in-use",        "out-of-range",       "gpu-lost",
                                      "stalled",       "warming-up",         "interval-too-short",
@@ -16,15 +16,16 @@ constexpr auto names =
                                      "not-separable", "samples-lost",       "no-known-peak",
                                      "not-installed", "no-requests",        "none-seen",
                                      "asleep",        "needs-rocm-profiler"});
-static_assert(names.size() == std::to_underlying(last_reason) + 1);
+static_assert(reason_names.size() == std::to_underlying(last_reason) + 1);
 
 }  // namespace
 
-std::string_view name_of(Missing reason) { return names.at(std::to_underlying(reason)); }
+std::string_view name_of(Missing reason) { return reason_names.at(std::to_underlying(reason)); }
 
 Missing missing_named(std::string_view name) {
-  const auto* found = std::ranges::find(names, name);
-  return found == names.end() ? Missing::NotInSource : static_cast<Missing>(found - names.begin());
+  const auto* found = std::ranges::find(reason_names, name);
+  return found == reason_names.end() ? Missing::NotInSource
+                                     : static_cast<Missing>(found - reason_names.begin());
 }
 
 }  // namespace gpusol

@@ -152,7 +152,7 @@ class Session final : public httplib::Server {
         bool is_whole = false;
         if (!httplib::ws::impl::read_websocket_frame(stream_, kind, payload, is_whole, true, 125))
           return false;
-        if (kind != Opcode::Pong && !(kind == Opcode::Ping && write(Opcode::Pong, payload))) return false;
+        if (kind != Opcode::Pong && (kind != Opcode::Ping || !write(Opcode::Pong, payload))) return false;
       }
       return !stream_.has_ended() && (text.empty() || write(Opcode::Text, trim(text)));
     });

@@ -30,8 +30,7 @@ Fd open_socket(int family) { return Fd{::socket(family, SOCK_STREAM | SOCK_CLOEX
 std::optional<Peer> peer_of(int socket) {
   ucred credentials{};
   socklen_t size = sizeof credentials;
-  if (::getsockopt(socket, SOL_SOCKET, SO_PEERCRED, &credentials, &size) != 0 ||
-      credentials.uid == static_cast<uid_t>(-1))
+  if (::getsockopt(socket, SOL_SOCKET, SO_PEERCRED, &credentials, &size) != 0 || credentials.uid == ~uid_t{0})
     return std::nullopt;
   std::vector<gid_t> groups(1024);
   size = static_cast<socklen_t>(groups.size() * sizeof(gid_t));

@@ -14,7 +14,8 @@ using namespace std::chrono_literals;
 
 constexpr std::size_t most_xids = 64;
 
-Hub::Text render(const Frame& frame, bool with_arguments, const auto& write) {
+Hub::Text render(const Frame& frame, bool with_arguments,
+                 const std::function<std::string_view(JsonWriter&, const Frame&)>& write) {
   JsonWriter json;
   if (with_arguments) return std::make_shared<std::string>(write(json, frame));
   Frame shown = frame;

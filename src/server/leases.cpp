@@ -30,10 +30,11 @@ Result<> Leases::lend_for(Seconds span) {
 
 Result<> Leases::lend_to(int pid) {
   const auto start = start_of(pid);
-  if (!start)
+  if (!start) {
     return failure(
         "The agent cannot see this process, and so could not tell when it ends. Give a span, as in `gpusol "
         "pause 10m`");
+  }
   std::unique_lock lock{mutex_};
   borrowers_.emplace_back(pid, *start);
   return await_sampler(lock);

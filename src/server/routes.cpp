@@ -66,10 +66,11 @@ HttpResponse Routes::route(const HttpRequest& request) {
     return {.status = 405, .body = "Only GET is answered.\n", .headers = {{"Allow", "GET, HEAD"}}};
   if (auto file = agent_file(path)) return {.type = file->type, .body = std::move(file->content)};
   if (path == "/healthz") return hub_->is_current() ? HttpResponse{.body = "ok\n"} : no_frame();
-  if (!access_.may_read(request))
+  if (!access_.may_read(request)) {
     return {.status = 401,
             .body = "Send the agent's token, as 'Authorization: Bearer TOKEN'.\n",
             .headers = {{"WWW-Authenticate", "Bearer"}}};
+  }
   if (path == "/metrics")
     return text_or_none(hub_->metrics_text(), "text/plain; version=0.0.4; charset=utf-8");
   if (path == "/api/v1/frame")

@@ -67,10 +67,11 @@ Result<> create_tables(Database& database) {
       fmt::format("PRAGMA application_id = {}", application_id),
       fmt::format("PRAGMA user_version = {}", format_version),
       "CREATE TABLE columns (subject TEXT, number INTEGER, key TEXT, PRIMARY KEY (subject, number))"};
-  for (const Tier& tier : tiers)
+  for (const Tier& tier : tiers) {
     statements.push_back(fmt::format(
         "CREATE TABLE {} (time INTEGER PRIMARY KEY, first INTEGER NOT NULL, period BLOB NOT NULL)",
         tier.table));
+  }
   statements.emplace_back("COMMIT");
   for (const std::string& statement : statements) {
     if (auto done = database.run(statement); !done) return done;

@@ -185,10 +185,11 @@ TEST(Fuzzed, AmdgpusFiles) {
   const std::string card = "sys/class/drm/card0/device/";
   const std::string node = "sys/class/kfd/kfd/topology/nodes/1/";
   const auto table = [](char version) { return "\xa0\x08\x01"s + version + std::string(2204, '\x01'); };
-  for (const char version : {'\x03', '\x05', '\x07'})
+  for (const char version : {'\x03', '\x05', '\x07'}) {
     fuzz({table(version)}, 300, [](const std::string& text) {
       return amd::read_metrics_table(KernelFile{SystemResult<std::string>{text}}).readings.power_w == 257.0;
     });
+  }
   fuzz_tree(
       {{card + "uevent", "DRIVER=amdgpu\nPCI_ID=1002:744C\nPCI_SLOT_NAME=0000:40:00.0\n"},
        {card + "gpu_metrics", table('\x07')},

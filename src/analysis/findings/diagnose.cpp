@@ -155,11 +155,13 @@ class Examiner {
       Verdict verdict = is_too_short ? cannot_tell(fmt::format("it needs {} of the server's metrics",
                                                                duration(Seconds{limits.steady_s})))
                                      : rule.judge({server.server, load, ceiling, limits});
-      const bool holds = verdict && *verdict;
-      if (holds) {
-        (*verdict)->span = load.all.span;
-        (*verdict)->gpus = server.server.gpus;
-        (*verdict)->server = server.server.id;
+      std::optional<Finding> none;
+      std::optional<Finding>& found = verdict ? *verdict : none;
+      const bool holds = found.has_value();
+      if (found) {
+        found->span = load.all.span;
+        found->gpus = server.server.gpus;
+        found->server = server.server.id;
       }
       keep(rule.id, std::move(verdict), nullptr);
       if (holds) return;

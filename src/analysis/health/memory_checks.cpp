@@ -59,19 +59,21 @@ Verdict remapping(const GpuExam& exam) {
   };
   if (r.remap_failed.value_or(0) > 0)
     return fault(Fitness::Fail, "failed", "Bad memory could not be taken out of use.", replace_it);
-  if (!exam.gpu.is_amd() && r.retired_pages_total.value_or(0) >= most_retired_pages)
+  if (!exam.gpu.is_amd() && r.retired_pages_total.value_or(0) >= most_retired_pages) {
     return fault(
         Fitness::Fail, "exhausted",
         fmt::format("{} pages are retired, which is all that can be.", fixed(r.retired_pages_total, 0)),
         replace_it);
+  }
   if (r.remap_pending.value_or(0) > 0)
     return fault(Fitness::Warn, "pending", "Bad memory waits to be taken out of use.",
                  "Reset the GPU, or reboot, before the next job.");
-  if (r.remapped_uncorrected_total.value_or(0) >= most_remapped_rows)
+  if (r.remapped_uncorrected_total.value_or(0) >= most_remapped_rows) {
     return fault(Fitness::Warn, "exhausted",
                  fmt::format("{} rows were remapped for uncorrectable errors.",
                              fixed(r.remapped_uncorrected_total, 0)),
                  replace_it);
+  }
   return r.remap_pending ? Verdict{} : r.remap_pending.reason();
 }
 

@@ -227,9 +227,8 @@ class DemandBook::Entry {
 };
 
 Demand& DemandBook::group_of(const Frame& period, const Workload& workload) {
-  Demand named = name_group(by_, period.node, workload);
-  const std::string key = "workload " + named.name;
-  return groups_.try_emplace(key, std::move(named)).first->second;
+  const Demand named = name_group(by_, period.node, workload);
+  return groups_.try_emplace("workload " + named.name, named).first->second;
 }
 
 Demand& DemandBook::machine_of(const Frame& period) {

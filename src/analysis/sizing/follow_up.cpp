@@ -32,10 +32,11 @@ class Judge {
     result_.step_at = start_of(step_);
     result_.after = service_of(*demand_, step_);
     const auto seen = static_cast<Slot>(since(curve_of(*demand_, Nodes), step_).size());
-    if (seen < slots_per_day)
+    if (seen < slots_per_day) {
       say(Decision::Hold,
           fmt::format("There are {} of data since the step. Wait for a whole day, with its peak",
                       duration(seen * slot_length)));
+    }
     if (options_->is_partial) say(Decision::Hold, "The source's answer was partial");
     for (std::size_t id = 0; id < ResourceCount; ++id) judge_headroom(static_cast<ResourceId>(id));
     judge_service();

@@ -67,14 +67,16 @@ void add_plan_notes(const Plan& plan, Remarks& remarks) {
   Seconds coarsest = slot_length;
   for (const WorkloadPlan& workload : plan.workloads)
     coarsest = std::max(coarsest, workload.demand->resolution);
-  if (coarsest > slot_length)
+  if (coarsest > slot_length) {
     remarks.notes.emplace_back(
         "coarse-source",
         fmt::format("Some samples are {} apart, so a shorter peak may not show.", duration(coarsest)));
-  if (std::ranges::contains(plan.workloads, std::optional{Basis::Busy}, &WorkloadPlan::basis))
+  }
+  if (std::ranges::contains(plan.workloads, std::optional{Basis::Busy}, &WorkloadPlan::basis)) {
     remarks.notes.emplace_back(
         "busy-basis",
         "Where the load is busy time, it may overstate the need: a GPU is busy whenever any kernel runs.");
+  }
   if (!plan.book->is_dated())
     remarks.notes.emplace_back("no-dates", "The source has no dates, so there are no hours of the day.");
   if (plan.book->is_cut_short())

@@ -153,10 +153,12 @@ class Sizer {
       r.verdict = Verdict::Over;
       r.target = target;
       add_steps(r, step_grain);
-      if (id_ == GpuResource && must_stay_held() && plan_->most_held.value_or(0) > headroom * *r.typical_peak)
+      if (id_ == GpuResource && must_stay_held() &&
+          plan_->most_held.value_or(0) > headroom * *r.typical_peak) {
         r.remark =
             fmt::format("Up to {} were held at once, which sets the target. Reclaim or share before any cut",
                         rounded(plan_->most_held));
+      }
       if (id_ == GpuResource && !must_stay_held() && !demand.has_server)
         r.remark = "This takes its GPUs to be replicas that can go one by one";
     }
@@ -166,10 +168,11 @@ class Sizer {
     const Resource& r = *resource_;
     const double share = *r.p95 / *r.allocated;
     if (id_ != GpuResource) return {};
-    if (plan_->kind == Kind::Training && share < training_share)
+    if (plan_->kind == Kind::Training && share < training_share) {
       return fmt::format(
           "Training aims at 90%, and this has {}. The cure is in `gpusol report`, not in fewer GPUs",
           percent(100 * share));
+    }
     if (must_stay_held() && share < over_share && *r.allocated > 1)
       return "All were held at once. Reclaim or share before any cut";
     if (is_serving_ && (share < least_server_share || share > server_share))
@@ -223,11 +226,12 @@ Reading current_size(CurveView sizes, bool has_finished) {
 
 void add_steps(Resource& resource, double grain) {
   const double target = *resource.target;
-  for (double size = *resource.allocated; size > target * 1.0001; size = resource.steps.back()) {
+  double size = *resource.allocated;
+  while (size > target * 1.0001) {
     double next = std::max(target, round_up(0.8 * size, grain));
     if (next > size * 0.9999)
       resource.larger_steps.push_back(next = std::max(target, round_up(size - grain, grain)));
-    resource.steps.push_back(next);
+    resource.steps.push_back(size = next);
   }
 }
 

@@ -37,7 +37,7 @@ class AgentSource::Link {
       const auto reply = http_call(call_);
       if (!fault_.empty()) return describe(fault_);
       if (reply && reply->status == 200 && !follows_ && unread_.empty()) return {};
-      const std::string problem = describe(problem_of(reply));
+      std::string problem = describe(problem_of(reply));
       const bool is_refused = reply && reply->status != 200 && reply->status < 500;
       if (!follows_ || (!has_answered_ && (is_refused || !is_awaited_ || problem.contains("verif"))))
         return problem;

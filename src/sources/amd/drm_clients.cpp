@@ -16,8 +16,8 @@ Reading client_memory(const KernelFile& info) {
   const std::string_view key =
       info.text().contains("drm-resident-vram:") ? "drm-resident-vram:" : "drm-memory-vram:";
   const auto unit = word_at(rest_of_line(info.text(), key).value_or(""), 1);
-  const double scale = unit == "KiB" ? kibibyte : (unit == "MiB" ? mebibyte : 1);
-  return unit.empty() || scale > 1 ? info.number(key).times(scale) : Missing::ReadFailed;
+  if (unit == "KiB" || unit == "MiB") return info.number(key).times(unit == "KiB" ? kibibyte : mebibyte);
+  return unit.empty() ? info.number(key) : Missing::ReadFailed;
 }
 
 }  // namespace

@@ -6,7 +6,6 @@
 #include "model/catalogue.hpp"
 #include "platform/file.hpp"
 #include "platform/strings.hpp"
-#include "sources/host/owner.hpp"
 #include "sources/host/pid_check.hpp"
 #include "sources/host/pod_names.hpp"
 
@@ -84,28 +83,31 @@ bool WorkloadTracker::is_in_job(int pid) {
                                    std::ranges::contains(ancestry(table_, pid), job->second.pid));
 }
 
+WorkloadTracker::Tracked& WorkloadTracker::track_owner(ProcessTable::Entry& entry, const Owner& owner) {
+  const auto& details = table_.details(entry);
+  Workload workload{.id = owner.id, .scheduler = owner.scheduler, .user = details.user};
+  if (owner.scheduler == "slurm") {
+    workload.name = table_.environment(entry.pid, "SLURM_JOB_NAME");
+    // The cgroup's number is preferred: a process can set its environment as it likes.
+    const auto number = is_digits(owner.id.substr(6)) ? "" : table_.environment(entry.pid, "SLURM_JOB_ID");
+    if (is_digits(number)) workload.id = "slurm/" + number;
+  }
+  const Cgroup whole = Cgroup::of_process(details.cgroups, roots_).of_owner();
+  Tracked& tracked = tracked_.try_emplace(workload.id, workload, CgroupMeter{whole}).first->second;
+  if (tracked.pid == 0) {
+    if (tracked.workload.user.empty()) tracked.workload.user = workload.user;
+    if (tracked.workload.name.empty()) tracked.workload.name = workload.name;
+    if (owner.scheduler == "kubernetes") name_pod(tracked.workload, roots_.kubelet_logs, details.cgroups);
+    tracked.pid = entry.pid;
+    tracked.member_cgroups = details.cgroups;
+  }
+  return tracked;
+}
+
 WorkloadTracker::Tracked& WorkloadTracker::track(ProcessTable::Entry& entry, bool as_root) {
   if (!as_root && is_in_job(entry.pid)) return tracked_.at(job_);
   const auto& details = table_.details(entry);
-  if (auto owner = owner_of_process(details.cgroups)) {
-    Workload workload{.id = owner->id, .scheduler = owner->scheduler, .user = details.user};
-    if (owner->scheduler == "slurm") {
-      workload.name = table_.environment(entry.pid, "SLURM_JOB_NAME");
-      // The cgroup's number is preferred: a process can set its environment as it likes.
-      const auto number = is_digits(owner->id.substr(6)) ? "" : table_.environment(entry.pid, "SLURM_JOB_ID");
-      if (is_digits(number)) workload.id = "slurm/" + number;
-    }
-    const Cgroup whole = Cgroup::of_process(details.cgroups, roots_).of_owner();
-    Tracked& tracked = tracked_.try_emplace(workload.id, workload, CgroupMeter{whole}).first->second;
-    if (tracked.pid == 0) {
-      if (tracked.workload.user.empty()) tracked.workload.user = workload.user;
-      if (tracked.workload.name.empty()) tracked.workload.name = workload.name;
-      if (owner->scheduler == "kubernetes") name_pod(tracked.workload, roots_.kubelet_logs, details.cgroups);
-      tracked.pid = entry.pid;
-      tracked.member_cgroups = details.cgroups;
-    }
-    return tracked;
-  }
+  if (const auto owner = owner_of_process(details.cgroups)) return track_owner(entry, *owner);
   if (as_root) return track_tree(entry);
 
   for (auto& [id, tracked] : tracked_) {

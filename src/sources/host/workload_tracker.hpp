@@ -53,6 +53,7 @@ class WorkloadTracker {
   void name_process(Process& process, bool pids_are_local, std::map<int, Placement>& placements);
   bool is_in_job(int pid);
   Tracked& track(ProcessTable::Entry& entry, bool as_root);
+  Tracked& track_owner(ProcessTable::Entry& entry, const Owner& owner);
   Tracked& track_tree(ProcessTable::Entry& root);
   [[nodiscard]] bool has_ended(const Tracked& tracked);
   void measure(Tracked& tracked, Seconds elapsed, const ByteCounts& disks);

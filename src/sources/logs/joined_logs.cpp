@@ -211,11 +211,12 @@ Remarks JoinedLogs::remarks() const {
   for (const auto& member : members_) member.file->add_to(remarks);
   for (const auto& log : server_logs_) {
     log.file->add_to(remarks);
-    if (!log.started)
+    if (!log.started) {
       remarks.notes.emplace_back(
           "server-not-aligned",
           fmt::format("No sample of {} lies within the time of the GPUs' logs, so it was not used.",
                       log.file->name()));
+    }
   }
   return remarks;
 }

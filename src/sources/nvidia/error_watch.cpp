@@ -48,10 +48,11 @@ void read_links(const Nvml& nvml, nvmlDevice_t device, GpuReadings& counts) {
   std::array count{field_request(NVML_FI_DEV_NVLINK_LINK_COUNT)};
   read_field_values(nvml, device, count);
   const Reading links = reading_in(count.front());
-  const Reading none = links == 0.0 ? Missing::NotSupported : (links ? Missing::ReadFailed : links);
+  Reading none = links ? Missing::ReadFailed : links;
+  if (links == 0.0) none = Missing::NotSupported;
   counts.links_up = counts.links_down = counts.link_crc_errors_total = counts.link_retries_total = none;
   const auto add = [](Reading& sum, Reading more) {
-    sum = more ? sum.value_or(0) + *more : (sum ? sum : more);
+    sum = more ? sum.value_or(0) + *more : more.or_else(sum);
   };
   for (unsigned link = 0; link < std::min(links.value_or(0), 2.0 * NVML_NVLINK_MAX_LINKS); ++link) {
     std::array fields{field_request(NVML_FI_DEV_NVLINK_GET_STATE, link),

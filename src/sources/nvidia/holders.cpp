@@ -22,7 +22,7 @@ constexpr std::string_view use_dcgm =
     "--pause`";
 
 // A profiler is the likeliest holder while it runs, since a monitor would have had to let go for it.
-constexpr auto known = std::to_array<Known>({
+constexpr auto known_holders = std::to_array<Known>({
     {"ncu", {.program = "Nsight Compute", .remedy = wait, .is_profiler = true, .always_takes_them = true}},
     {"nv-nsight-cu-cl",
      {.program = "Nsight Compute", .remedy = wait, .is_profiler = true, .always_takes_them = true}},
@@ -45,7 +45,7 @@ std::vector<Holder> find_holders(const std::string& procfs) {
     const auto stat = parse_process_stat(read_file(fmt::format("{}/{}/stat", procfs, entry)).value_or(""));
     if (!stat || stat->parent == self || stat->state == 'Z') continue;
     const auto* kind = std::ranges::find(known, stat->name, &Known::process_name);
-    if (kind != known.end())
+    if (kind != known_holders.end())
       found.emplace_back(kind, kind->process_name == sampler_process_name ? stat->parent : *pid);
   }
   std::ranges::sort(found);

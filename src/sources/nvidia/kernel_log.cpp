@@ -87,10 +87,11 @@ void KernelLog::add_to(Frame& frame) {
   std::string problem;
   if (has_undated_xid_)
     problem = fmt::format("{} has Xid errors without seconds since the boot. Use plain `dmesg`", path_);
-  if (!file_)
+  if (!file_) {
     problem = fmt::format(
         "{} cannot be read ({}), so earlier Xid errors do not show. Run as root, or through the agent", path_,
         describe_errno(file_.error()));
+  }
   frame.sources.emplace_back("kernel-log", problem.empty(), problem, !problem.empty());
 }
 

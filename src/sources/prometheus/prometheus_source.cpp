@@ -91,6 +91,25 @@ void PrometheusSource::fetch_next() {
   fetching_ = std::async(std::launch::async, &PrometheusSource::fetch, this, steps);
 }
 
+Result<> PrometheusSource::take(Fetched fetched) {
+  const Steps steps = fetched.stretch->steps();
+  const bool is_first = reached_ == options_.from;
+  reached_ = steps.at(steps.count - 1);
+  current_problem_ = fetched.error.empty() ? fetched.warning : fetched.error;
+  if (!current_problem_.empty()) problem_ = current_problem_;
+  failures_in_a_row_ = fetched.error.empty() ? 0 : failures_in_a_row_ + 1;
+  if (fetched.error.empty()) {
+    gpu_count_ = std::max(gpu_count_, fetched.stretch->gpu_count());
+    stretch_ = std::move(fetched.stretch);
+  } else if ((is_first && fetched.error.starts_with("HTTP status 4")) ||
+             (failures_in_a_row_ >= most_failures && !options_.follows)) {
+    return failure("cannot read Prometheus at {}: {}", options_.call.url.text(), fetched.error);
+  } else {
+    lost_ += static_cast<double>(steps.count) * steps.length;
+  }
+  return {};
+}
+
 Result<bool> PrometheusSource::next(Frame& frame) {
   while (!stretch_ || !stretch_->next(frame)) {
     stretch_.reset();
@@ -109,22 +128,7 @@ Result<bool> PrometheusSource::next(Frame& frame) {
       continue;
     }
     if (fetching_.wait_for(100ms) != std::future_status::ready) continue;
-    Fetched fetched = fetching_.get();
-    const Steps steps = fetched.stretch->steps();
-    const bool is_first = reached_ == options_.from;
-    reached_ = steps.at(steps.count - 1);
-    current_problem_ = fetched.error.empty() ? fetched.warning : fetched.error;
-    if (!current_problem_.empty()) problem_ = current_problem_;
-    failures_in_a_row_ = fetched.error.empty() ? 0 : failures_in_a_row_ + 1;
-    if (fetched.error.empty()) {
-      gpu_count_ = std::max(gpu_count_, fetched.stretch->gpu_count());
-      stretch_ = std::move(fetched.stretch);
-    } else if ((is_first && fetched.error.starts_with("HTTP status 4")) ||
-               (failures_in_a_row_ >= most_failures && !options_.follows)) {
-      return failure("cannot read Prometheus at {}: {}", options_.call.url.text(), fetched.error);
-    } else {
-      lost_ += static_cast<double>(steps.count) * steps.length;
-    }
+    if (const auto taken = take(fetching_.get()); !taken) return error_of(taken);
     fetch_next();
   }
   complete(frame, options_.for_sizing);

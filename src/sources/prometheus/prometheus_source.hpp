@@ -38,6 +38,7 @@ class PrometheusSource final : public FrameSource {
 
   Fetched fetch(const prometheus::Steps& steps);
   void fetch_next();
+  Result<> take(Fetched fetched);
 
   PrometheusOptions options_;
   std::vector<prometheus::Query> queries_;

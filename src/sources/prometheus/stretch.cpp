@@ -104,17 +104,19 @@ void Stretch::add_dcgm_gpu(Answer::Series series) {
   gpu.identity.name = origin.model;
   gpu.identity.index = origin.index;
   gpu.identity.sol_source = SolSource::Dcgm;
-  if (const auto id = origin.instance_id)
+  if (const auto id = origin.instance_id) {
     gpu.slices[*id].first = {{.id = slice_id(origin.uuid, *id),
                               .name = std::string{origin.profile},
                               .sol_source = SolSource::Dcgm},
                              *id};
+  }
   Workload workload{.id = fmt::format("slurm/{}", origin.job), .scheduler = "slurm"};
-  if (origin.job.empty())
+  if (origin.job.empty()) {
     workload = {.id = fmt::format("pod/{}/{}", origin.name_space, origin.pod),
                 .scheduler = "kubernetes",
                 .name = std::string{origin.pod},
                 .name_space = std::string{origin.name_space}};
+  }
   if (!origin.job.empty() || !origin.pod.empty())
     gpu.holders.emplace_back(std::move(workload), std::move(series.values));
 }

@@ -41,10 +41,11 @@ std::string heat_map(const WorkloadPlan& own) {
   for (int hour = 0; hour < 24; hour += 3) table += html(R"(<th colspan="3">{}:00)", hour);
   for (const auto [name, day] : std::views::zip(day_names, own.week | std::views::chunk(24))) {
     table += html("<tr><th>{}", name);
-    for (const Reading load : day)
+    for (const Reading load : day) {
       table += load ? html(R"(<td class="h{}" title="{} GPUs">)",
                            std::clamp<long>(std::lround(*load / *top * 8), 0, 8), rounded(load))
                     : R"(<td title="no data">)";
+    }
   }
   return table + "</table>";
 }
@@ -63,10 +64,11 @@ std::string workload_part(const WorkloadPlan& own, const Plan& plan, const TimeF
   for (const auto& [title, text] : plan_facts(own, plan, format))
     part += html("<dt>{}<dd>{}", title, text) + (title == "First" ? code_block(own.settings) : "");
   part += "</dl>" + heat_map(own);
-  for (const Advice& advice : own.advice)
+  for (const Advice& advice : own.advice) {
     part += html(R"(<article class="{}"><h3>{}</h3><p>{}</p>)", advice.id == "scale-up" ? "warning" : "info",
                  advice.id, advice_words(advice, plan)) +
             code_block(advice.settings) + "</article>";
+  }
   return part;
 }
 

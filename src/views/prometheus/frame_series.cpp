@@ -69,10 +69,11 @@ void add_gpu(Exposition& out, const Gpu& gpu, const LabelSet& node, const Odomet
   out.add("gpusol_gpu_up", "0 if the GPU is lost, or its driver does not answer.", labels,
           flag(gpu.state == GpuState::Ok));
   if (const Reading mask = gpu.readings.throttle) {
-    for (const auto bit : named_throttle_bits)
+    for (const auto bit : named_throttle_bits) {
       out.add("gpusol_gpu_throttled", "1 while that reason lowers the clock.",
               labels.with("reason", throttle_name(bit)),
               flag((static_cast<std::uint64_t>(*mask) & bit) != 0));
+    }
   }
   for (const Slice& slice : gpu.slices)
     add_device(out, "gpusol_slice", slice, with_device(node, gpu, &slice), odometer);
@@ -158,13 +159,14 @@ void add_frame_series(Exposition& out, const Frame& frame, const Odometer& odome
     out.add_all("gpusol_workload", workload_metrics, workload.readings,
                 with_workload(node, frame, workload.id));
   add_allocations(out, frame, node);
-  for (const Server& server : frame.servers)
+  for (const Server& server : frame.servers) {
     add_server(out, server,
                with_workload(node, frame, server.workload)
                    .with("server", server.id)
                    .with("engine", server.engine)
                    .with("model", server.model_name),
                assessment.ceilings);
+  }
   add_health(out, frame, node, assessment.faults);
   for (const Finding& finding : assessment.findings) {
     const LabelSet labels = node.with("finding", finding.id)

@@ -208,10 +208,11 @@ std::vector<Fact> plan_facts(const WorkloadPlan& own, const Plan& plan, const Ti
   if (own.load_now)
     facts.emplace_back("Now", fmt::format("{} GPUs of load at the end of the data.", rounded(own.load_now)));
   facts.emplace_back("Trend", trend_words(own.trend, format));
-  if (own.spare_gpu_hours_per_month)
+  if (own.spare_gpu_hours_per_month) {
     facts.emplace_back(
         "Month", fmt::format("At this rate {}, with {} wasted.", hours_words(own.gpu_hours_per_month, plan),
                              hours_words(own.spare_gpu_hours_per_month, plan)));
+  }
   return facts;
 }
 

@@ -33,7 +33,7 @@ Line& Line::repeat(std::string_view glyph, int count, Ink ink) {
 Line& Line::fit(int width) {
   width = std::max(width, 0);
   while (width_ > width) {
-    Run last = std::move(runs_.back());
+    const Run last = runs_.back();
     runs_.pop_back();
     width_ -= last.width;
     if (width_ < width) add(Line{shortened(last.text, width - width_), last.ink}.lead_to(last.target));

@@ -13,12 +13,13 @@ Line tabs(const Page& page) {
   constexpr std::array actions{Action::ShowOverview, Action::ShowGpu, Action::ShowProcesses,
                                Action::ShowHelp};
   Line line;
-  if (page.scene.is_fleet || (page.scene.timeline != nullptr && page.scene.timeline->node_count() > 1))
+  if (page.scene.is_fleet || (page.scene.timeline != nullptr && page.scene.timeline->node_count() > 1)) {
     line.add(Line{" "}
                  .add(hint(Action::ShowFleet))
                  .add(" ")
                  .lead_to({Action::ShowFleet})
                  .choose(page.choices.view == View::Fleet));
+  }
   for (int view = 0; const Action action : actions) {
     line.add(Line{" "}
                  .add(hint(action))
@@ -76,7 +77,7 @@ std::vector<Line> hints_of(const Page& page) {
 }  // namespace
 
 std::string Page::time_of_day(Time time) const {
-  const std::string text = frame_time(time, frame().clock, format);
+  std::string text = frame_time(time, frame().clock, format);
   const bool is_today = frame().time - time < std::chrono::hours{20};
   if (frame().clock != Clock::Utc) return text;
   return is_today ? text.substr(11, 8) : text.substr(0, 16);

@@ -43,7 +43,7 @@ Fd start_witness() {
              : Fd{};
 }
 
-[[noreturn]] void become(ChildJob::Launch& launch, const sigset_t& mask, sighandler_t child_action,
+[[noreturn]] void become(const ChildJob::Launch& launch, const sigset_t& mask, sighandler_t child_action,
                          int errors) {
   if (launch.output >= 0) ::dup2(launch.output, STDOUT_FILENO);
   if (launch.error >= 0) ::dup2(launch.error, STDERR_FILENO);

@@ -5,6 +5,7 @@
 
 #include "platform/result.hpp"
 #include "sources/host/cgroup_meter.hpp"
+#include "sources/host/owner.hpp"
 #include "sources/host/process_tree.hpp"
 
 namespace gpusol {

@@ -44,7 +44,7 @@ std::vector<Holder> find_holders(const std::string& procfs) {
     if (!pid || pid == self) continue;
     const auto stat = parse_process_stat(read_file(fmt::format("{}/{}/stat", procfs, entry)).value_or(""));
     if (!stat || stat->parent == self || stat->state == 'Z') continue;
-    const auto* kind = std::ranges::find(known, stat->name, &Known::process_name);
+    const auto* kind = std::ranges::find(known_holders, stat->name, &Known::process_name);
     if (kind != known_holders.end())
       found.emplace_back(kind, kind->process_name == sampler_process_name ? stat->parent : *pid);
   }

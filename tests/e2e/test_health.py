@@ -9,7 +9,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 import yaml
 from nvml_double import DRIVER_NOT_LOADED, GPU_IS_LOST, NO_PERMISSION, h100, uuid
-from support import BUILD, ROOT, Stream, parse, refusal, report, run, status
+from support import BUILD, ROOT, Stream, parse, refusal, report, run, status, wait_until
 from tmux import Tmux
 
 FIELDS = {
@@ -280,6 +280,7 @@ def test_the_agent_remembers_an_xid_for_its_metrics_and_for_later_checks(agents,
     assert [event["name"] for event in parse(agent.text("/api/v1/live?follow=false"))["events"]] == ["48"]
     assert [own["status"] for own in health(code=3)["gpus"]] == ["pass", "fail"]
     assert health("--local")["status"] == "pass"
+    wait_until(lambda: agent.ask("/api/v1/report")[0] == 200 and agent.api("report")["health"])
     agent.stop()
     assert faults(report(agents.history), "health") == [("xid", "fail", "hardware")]
 

@@ -89,7 +89,7 @@ def test_the_tarball_runs_on_glibc_2_28_and_nothing_else(unpacked):
         for library in sysroot.glob(pattern):
             shutil.copy(library, unpacked / "lib64")
     enter = 'mount --rbind /proc proc && mount --rbind /dev dev && exec chroot . /bin/gpusol "$@"'
-    inside = ["unshare", "--mount", "sh", "-c", enter, "sh"]
+    inside = ["env", "--unset=GPUSOL_CUPTI", "unshare", "--mount", "sh", "-c", enter, "sh"]
     frame = parse(output(*inside, "status", "--json", cwd=unpacked))
     assert (frame["host"]["cpu"]["total_cores"] > 0, "crashed" in frame["sources"][0]["detail"]) == (
         True,

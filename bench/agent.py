@@ -7,11 +7,12 @@ import random
 import re
 import selectors
 import socket
+import sqlite3
 import statistics
 import subprocess
 import time
 from collections.abc import Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Any
@@ -173,10 +174,15 @@ def history(folder: Path, _size: int) -> Iterator[Result]:
         }
         process.stdin.close()
         process.stderr.readline()
+    with closing(sqlite3.connect(folder / "years.db")) as database:
+        (minutes,) = database.execute("SELECT count(*) FROM minutes").fetchone()
     yield Result(
         "serve: MB gained over a month", (sizes[1] - sizes[0]) / MB, 2, f"{sizes[1] / MB:.1f} at the end"
     )
     yield Result(
-        "history MB, full", (folder / "years.db").stat().st_size / MB, 500, f"after {len(moments)} frames"
+        "history MB, full",
+        (folder / "years.db").stat().st_size / MB,
+        500,
+        f"with {minutes / 1440:.1f} of the 35 days of minutes",
     )
     yield Result("a month's chart, ms", charts[30] * 1000, 200, f"a day's takes {charts[1] * 1000:.0f}")

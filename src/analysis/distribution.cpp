@@ -15,51 +15,51 @@ std::size_t home_of(std::uint32_t bin) { return (bin * 2'654'435'769U) >> 16U; }
 
 }  // namespace
 
-Distribution::Bin& Distribution::slot_for(double value) {
+Distribution::Bin& Distribution::Values::slot_for(double value) {
   const std::uint32_t bin = bin_of(value);
   for (std::size_t slot = home_of(bin);; ++slot) {
-    Bin& found = bins_[slot & (bins_.size() - 1)];
+    Bin& found = bins[slot & (bins.size() - 1)];
     if (found.weight == Seconds::zero() || bin_of(found.highest) == bin) return found;
   }
 }
 
-void Distribution::grow() {
-  const auto old = std::exchange(bins_, std::vector<Bin>(std::max(8UZ, bins_.size() * 2)));
+void Distribution::Values::grow() {
+  const auto old = std::exchange(bins, std::vector<Bin>(std::max(8UZ, bins.size() * 2)));
   for (const Bin& bin : old) {
     if (bin.weight > Seconds::zero()) slot_for(bin.highest) = bin;
   }
 }
 
-void Distribution::start_run(double value) {
-  if (run_weight_ > Seconds::zero()) {
-    if (bins_in_use_ * 2UZ >= bins_.size()) grow();
-    Bin& bin = slot_for(run_value_);
+void Distribution::Values::start_run(double value) {
+  if (run_weight > Seconds::zero()) {
+    if (bins_in_use * 2UZ >= bins.size()) grow();
+    Bin& bin = slot_for(run_value);
     if (bin.weight == Seconds::zero()) {
-      ++bins_in_use_;
-      bin.highest = run_value_;
+      ++bins_in_use;
+      bin.highest = run_value;
     }
-    bin.highest = std::max(bin.highest, run_value_);
-    bin.weight += run_weight_;
+    bin.highest = std::max(bin.highest, run_value);
+    bin.weight += run_weight;
   }
-  run_value_ = value;
-  run_weight_ = {};
+  run_value = value;
+  run_weight = {};
   // This run's bin is needed a sample later, which leaves the time to fetch it.
-  if (!bins_.empty()) __builtin_prefetch(&bins_[home_of(bin_of(value)) & (bins_.size() - 1)]);
+  if (!bins.empty()) __builtin_prefetch(&bins[home_of(bin_of(value)) & (bins.size() - 1)]);
 }
 
 Reading Distribution::quantile(double share) const {
-  if (rollup_.empty()) return reason_;
-  std::vector<Bin> bins = bins_;
-  bins.emplace_back(run_value_, run_weight_);
+  if (rollup().empty()) return reason_;
+  std::vector<Bin> bins = values_->bins;
+  bins.emplace_back(values_->run_value, values_->run_weight);
   std::ranges::sort(bins, {}, &Bin::highest);
 
-  const Seconds wanted = rollup_.covered() * share * (1 - 1e-12);  // The sums round differently.
+  const Seconds wanted = rollup().covered() * share * (1 - 1e-12);  // The sums round differently.
   Seconds seen{};
   for (const auto& bin : bins) {
     seen += bin.weight;
     if (seen >= wanted) return bin.highest;
   }
-  return rollup_.max();
+  return rollup().max();
 }
 
 }  // namespace gpusol

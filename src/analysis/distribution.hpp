@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <vector>
 
 #include "model/rollup.hpp"
@@ -19,19 +20,24 @@ class Distribution {
       if (reading.reason() != Missing::NotInSource) reason_ = reading.reason();
       return;
     }
-    rollup_.add(*reading, weight);
+    if (!values_) values_ = std::make_unique<Values>();
+    Values& values = *values_;
+    values.rollup.add(*reading, weight);
     // Readings often repeat, and then need no look-up.
-    if (*reading != run_value_) start_run(*reading);
-    run_weight_ += weight;
+    if (*reading != values.run_value) values.start_run(*reading);
+    values.run_weight += weight;
   }
 
   /// Of a period: its extremes count as such, and only its mean counts for the quantiles.
   void add(const Rollup& period) {
     add(period.mean(), period.covered());
-    rollup_.add(period, 0);
+    if (values_) values_->rollup.add(period, 0);
   }
 
-  [[nodiscard]] const Rollup& rollup() const { return rollup_; }
+  [[nodiscard]] const Rollup& rollup() const {
+    static const Rollup none;
+    return values_ ? values_->rollup : none;
+  }
 
   /// Why the latest sample without a value had none.
   [[nodiscard]] Missing reason() const { return reason_; }
@@ -45,18 +51,21 @@ class Distribution {
     Seconds weight{};  ///< Zero in a free slot.
   };
 
-  Bin& slot_for(double value);
-  void grow();
+  struct Values {
+    Bin& slot_for(double value);
+    void grow();
+    void start_run(double value);
 
-  void start_run(double value);
+    Rollup rollup;
+    double run_value = 0;
+    Seconds run_weight{};
+    std::size_t bins_in_use = 0;
+    // An open hash table. This is the hottest path of reading a log, and a map's nodes doubled its cost.
+    std::vector<Bin> bins;
+  };
 
-  Rollup rollup_;
-  double run_value_ = 0;
-  Seconds run_weight_{};
+  std::unique_ptr<Values> values_;  ///< Most metrics of most sources never have any.
   Missing reason_ = Missing::NotInSource;
-  std::uint32_t bins_in_use_ = 0;
-  // An open hash table. This is the hottest path of reading a log, and a map's nodes doubled its cost.
-  std::vector<Bin> bins_;
 };
 
 }  // namespace gpusol

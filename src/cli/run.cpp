@@ -1,6 +1,8 @@
 #include "cli/run.hpp"
 
-#include <array>
+#include <unistd.h>
+
+#include <new>
 #include <utility>
 
 #include "cli/agent_options.hpp"
@@ -41,6 +43,13 @@ Result<Request> prepare(const Command& command, std::span<const Command> command
   return command.complete(arguments, *request).and_then([&] { return std::move(request); });
 }
 
+[[noreturn]] void end_for_lack_of_memory() {
+  std::ignore = write_all(
+      STDERR_FILENO,
+      "gpusol: out of memory. Read less at once, as with --devices, --from or --to, or raise the limit\n");
+  std::_Exit(std::to_underlying(ExitCode::Failed));
+}
+
 Outcome<> dispatch(std::span<const std::string_view> words, Log& log) {
   const auto commands = all_commands();
   const ExitCode misuse = asks_to_run_a_job(words, commands) ? ExitCode::RunFailed : ExitCode::BadInput;
@@ -61,6 +70,7 @@ int run(std::span<const std::string_view> words) {
     if (!words.empty() && words.front() == worker->command) WorkerProcess::run(*worker, words.subspan(1));
   }
   survive_file_size_limit();
+  std::set_new_handler(end_for_lack_of_memory);
   Log log;
   const auto outcome = dispatch(words, log);
   if (!outcome) log.write(LogLevel::Error, outcome.error().message);

@@ -29,6 +29,8 @@ void Channel::send_bytes(const void* bytes, std::size_t size) const {
 }
 
 std::optional<std::size_t> Channel::receive_bytes(void* bytes, std::size_t room, Deadline deadline) const {
+  // A parent reads a message for each GPU, and all but the first are mostly there already.
+  if (const auto size = may_block_ ? -1 : ::recv(socket_, bytes, room, MSG_DONTWAIT); size > 0) return size;
   if (!wait_for_input(socket_, deadline)) return std::nullopt;
   auto size = ::recv(socket_, bytes, room, MSG_DONTWAIT);
   // An end that went with a message unread resets the socket. Its last words come after that error.

@@ -61,7 +61,8 @@ Rollup take_rollup(std::string_view& bytes, unsigned shape, Seconds whole) {
 
 Result<> create_tables(Database& database) {
   std::vector<std::string> statements{
-      "PRAGMA page_size = 8192",
+      // A row of a few kilobytes fills small pages whole, and would leave much of a large one empty.
+      "PRAGMA page_size = 2048",
       "PRAGMA auto_vacuum = INCREMENTAL",
       "BEGIN",
       fmt::format("PRAGMA application_id = {}", application_id),

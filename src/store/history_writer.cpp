@@ -17,7 +17,7 @@ std::expected<HistoryWriter, HistoryFault> HistoryWriter::open(const std::string
   auto file = HistoryFile::open(path, true);
   if (!file) return std::unexpected{file.error()};
   // With these, a crash or a power cut loses only the last commits. The log stays near 1 MB.
-  for (const auto* setting : {"journal_mode = WAL", "synchronous = NORMAL", "wal_autocheckpoint = 128",
+  for (const auto* setting : {"journal_mode = WAL", "synchronous = NORMAL", "wal_autocheckpoint = 512",
                               "journal_size_limit = 2000000"}) {
     if (const auto set = file->database().run(fmt::format("PRAGMA {}", setting)); !set)
       return std::unexpected{HistoryFault{set.error()}};

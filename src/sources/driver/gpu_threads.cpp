@@ -1,9 +1,11 @@
 #include "sources/driver/gpu_threads.hpp"
 
+#include <linux/futex.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
-#include <condition_variable>
-#include <mutex>
+#include <atomic>
+#include <climits>
 #include <thread>
 #include <utility>
 
@@ -11,26 +13,22 @@ namespace gpusol {
 namespace {
 
 /// The newest tick that the parent asked for. A thread that was held up skips to it.
+///
+/// A condition variable takes three system calls for each thread, and std::atomic's wait spins first.
 class Ticks {
  public:
   void announce(std::uint32_t tick) {
-    {
-      const std::scoped_lock lock{mutex_};
-      newest_ = tick;
-    }
-    changed_.notify_all();
+    newest_ = tick;
+    ::syscall(SYS_futex, &newest_, FUTEX_WAKE_PRIVATE, INT_MAX);
   }
 
   std::uint32_t wait_for_other_than(std::uint32_t served) {
-    std::unique_lock lock{mutex_};
-    changed_.wait(lock, [&] { return newest_ != served; });
+    while (newest_ == served) ::syscall(SYS_futex, &newest_, FUTEX_WAIT_PRIVATE, served, nullptr);
     return newest_;
   }
 
  private:
-  std::mutex mutex_;
-  std::condition_variable changed_;
-  std::uint32_t newest_ = 0;
+  std::atomic<std::uint32_t> newest_ = 0;
 };
 
 [[noreturn]] void serve_gpu(const MakeProbe& make_probe, int index, Ticks& ticks, Channel parent) {

@@ -35,7 +35,9 @@ std::optional<ProcessStat> parse_process_stat(std::string_view text) {
 
   std::array<std::string_view, 39> fields;  // Numbered as in proc(5).
   auto rest = text.substr(close + 1);
-  for (auto& field : std::span{fields}.subspan(3)) field = take_word(rest);
+  // This runs for every process in every frame, and the kernel puts exactly one space between fields.
+  take_prefix(rest, " ");
+  for (auto& field : std::span{fields}.subspan(3)) field = take_until(rest, ' ');
   if (fields[24].empty()) return std::nullopt;
 
   static const auto ticks_per_second = static_cast<double>(::sysconf(_SC_CLK_TCK));

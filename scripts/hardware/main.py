@@ -30,6 +30,14 @@ def under_training(rig: Rig) -> None:
         overhead.check(rig, steps)
 
 
+def health(rig: Rig) -> None:
+    """A working GPU that fails, or a check that cannot run on it, points to a wrong field."""
+    code, result, message = rig.ask("health")
+    gpu = result["gpus"][0]
+    unchecked = ", ".join(entry["id"] for entry in gpu["not_checked"]) or "none"
+    rig.record("health", code == 0, f"{gpu['status']}; not checked: {unchecked}. {message}".strip(), result)
+
+
 def choose_gpu(rig: Rig, wanted: str) -> None:
     _, frame, message = rig.ask("status", "--counters", "none", *(["--devices", wanted] if wanted else []))
     held = {use["id"] for process in frame.get("processes", []) for use in process["gpus"]}
@@ -82,7 +90,12 @@ def main() -> int:
         rig.options = ["--cupti", arguments.cupti] if arguments.cupti else []
         rig.recordings.mkdir()
         choose_gpu(rig, arguments.device)
-        checks = {"routes": routes.check, "training loop": under_training, "findings": findings.check}
+        checks = {
+            "health": health,
+            "routes": routes.check,
+            "training loop": under_training,
+            "findings": findings.check,
+        }
         for title, check in checks.items():
             attempt(rig, title, check)
             save(rig, arguments.folder)

@@ -107,10 +107,10 @@ Outcome<bool> read_agents(const Request& request, const Log& log, Selector& sele
   if (!agents) log.write(LogLevel::Warning, agents.error() + ". This machine is read directly");
   if (!agents || !*agents) {
     if (!is_needed) return false;
-    return fail(
-        ExitCode::BadInput,
-        "looking back needs a file, or the history of an agent, and none runs here. Name a file, such as {}",
-        own_history_file());
+    return fail(ExitCode::BadInput,
+                "looking back needs a file, or the history of an agent, and none runs here. Name a log or a "
+                "file such as {}, or give --prometheus URL",
+                own_history_file());
   }
   // The frames before the last are for its findings, so a count of them is no end.
   Selector whole{{.devices = request.selection.devices}};

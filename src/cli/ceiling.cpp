@@ -30,7 +30,7 @@ Result<> check_given(const Arguments& arguments) {
   needed.append_range(trains ? for_training : Choices{"input-len", "output-len"});
   std::erase_if(needed, [&](std::string_view name) { return arguments.has(name); });
   if (!needed.empty())
-    return failure("ceiling needs --{}. See `gpusol ceiling --help`", fmt::join(needed, " and --"));
+    return failure("ceiling needs --{}. See `gpusol ceiling --help`", fmt::join(needed, ", --"));
   for (const auto name :
        trains ? Choices{"input-len", "output-len", "concurrency", "kv", "parallel"} : for_training) {
     if (arguments.has(name))

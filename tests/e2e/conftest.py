@@ -19,7 +19,10 @@ def plain_environment(monkeypatch, tmp_path, driver):
     monkeypatch.setenv("ASAN_OPTIONS", f"log_path={tmp_path}/sanitizer:handle_segv=0")
     monkeypatch.setenv("LSAN_OPTIONS", f"suppressions={ROOT}/tests/data/leaks.txt:print_suppressions=0")
     monkeypatch.setenv("UBSAN_OPTIONS", f"log_path={tmp_path}/sanitizer")
-    monkeypatch.setenv("TSAN_OPTIONS", f"log_path={tmp_path}/sanitizer:handle_segv=0:atexit_sleep_ms=0")
+    races = f"suppressions={ROOT}/tests/data/races.txt"
+    monkeypatch.setenv(
+        "TSAN_OPTIONS", f"log_path={tmp_path}/sanitizer:handle_segv=0:atexit_sleep_ms=0:{races}"
+    )
     for name, value in driver.env.items():
         monkeypatch.setenv(name, value)
     yield

@@ -98,3 +98,12 @@ def test_it_has_the_plan(agents, browser, write):
     browser.shows("kubectl -n ml scale deployment/llm --replicas=7")
     assert browser.value("document.querySelectorAll('.heat td[class]').length") == 4 * 24
     assert browser.value("document.documentElement.scrollWidth") <= 360
+
+
+def test_a_fault_shows_with_what_to_do_until_it_clears(agents, browser, driver):
+    driver.set(h100(pcie_width=8))
+    browser.open(f"http://{agents.start().address}/")
+    browser.shows("The PCIe link has 8 of its 16 lanes")
+    browser.shows("Reseat the card")
+    driver.set(h100())
+    wait_until(lambda: "PCIe link" not in browser.value("document.body.innerText"))

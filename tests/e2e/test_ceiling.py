@@ -132,7 +132,7 @@ def test_what_has_no_ceiling_says_why(write, changes, options, cause):
 
 def test_a_file_that_is_no_config_is_refused(write):
     assert "no JSON object" in refusal("ceiling", "--model", write("[1,", "a.json"), *H100, *CHAT)
-    assert "needs --model and --gpu" in refusal("ceiling", *CHAT)
+    assert "needs --model, --gpu" in refusal("ceiling", *CHAT)
 
 
 def test_training_mfu_follows_the_palm_formula(write):

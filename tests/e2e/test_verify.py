@@ -132,7 +132,7 @@ def test_the_hardware_check_runs_through_and_reports_a_wrong_field(driver, tmp_p
         result["name"]: result for result in json.loads((tmp_path / "out" / "details.json").read_text())
     }
     who = "root" if os.geteuid() == 0 else "an ordinary user"
-    assert done.returncode == 1
+    assert (done.returncode, results["health"]["verdict"]) == (1, "ok")
     assert results[f"doctor as {who}"]["summary"] == "working routes: gpm"
     assert "fp32 " in results[f"verify gpm as {who}"]["summary"]
     assert results[f"verify pm-sampling as {who}"]["verdict"] == "not checked"

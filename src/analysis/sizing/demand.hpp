@@ -7,6 +7,7 @@
 #include <string>
 
 #include "analysis/sizing/series.hpp"
+#include "model/figures.hpp"
 
 namespace gpusol::sizing {
 
@@ -83,5 +84,10 @@ struct Demand {
     return read >= 0.8 * all ? at(channel, slot).times(all / read) : Reading{};
   }
 };
+
+/// Of that many slots. The first and the last may be nearly empty, which matters in a short span.
+inline std::string span_words(Slot count) {
+  return (count * slot_length < std::chrono::hours{1} ? "at most " : "") + duration(count * slot_length);
+}
 
 }  // namespace gpusol::sizing

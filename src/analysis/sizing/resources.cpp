@@ -114,8 +114,8 @@ class Sizer {
                                     : "No allocation or size is known";
     }
     if (plan_->has_finished || std::cmp_greater_equal(use_.used.size(), least_slots)) return {};
-    return fmt::format("There are {} of data, and a workload that goes on needs 3 days",
-                       duration(static_cast<Slot>(use_.used.size()) * slot_length));
+    return fmt::format("A workload that goes on needs 3 days of data, and this has {}",
+                       span_words(static_cast<Slot>(use_.used.size())));
   }
 
   [[nodiscard]] bool is_cache() const { return use_.unit.starts_with('%'); }

@@ -133,8 +133,8 @@ void read_mlps(const Config& config, ModelShape& s) {
   std::string_view activation = "silu";
   for (const auto* key : {"hidden_act", "activation_function"})
     activation = value_or(config[key], activation);
-  const bool is_gated = activation == "silu" || activation == "swish" || activation.contains("glu") ||
-                        config.type().starts_with("gemma");
+  const bool is_gated = activation.empty() || activation == "silu" || activation == "swish" ||
+                        activation.contains("glu") || config.type().starts_with("gemma");
   s.mlp_matrices = is_gated ? 3 : 2;
   const Reading width = config.number_of({"intermediate_size", "ffn_hidden_size", "ffn_dim", "n_inner"});
   const Reading other_width = config.number_of({"intermediate_size_mlp"});

@@ -49,8 +49,8 @@ std::string trend_words(const Trend& trend, const TimeFormat& format) {
   };
   std::string words = "None: it takes 5 whole days without a long gap.";
   if (trend.gpus_per_month)
-    words = fmt::format("The daily peak moves by {:+.1f} ± {:.1f} GPUs a month.", *trend.gpus_per_month,
-                        *trend.uncertainty);
+    words = fmt::format("The daily peak moves by {:+.1f} ± {:.1f} GPUs a month.",
+                        (std::round(*trend.gpus_per_month * 10) / 10) + 0.0, *trend.uncertainty);
   if (trend.runs_out)
     words += fmt::format(" At that rate, headroom runs out on {} (earliest {}, latest {}).",
                          date(trend.runs_out), date(trend.earliest), date(trend.latest));
@@ -124,7 +124,7 @@ std::vector<std::string_view> lines_of(std::string_view text) {
 
 std::string plan_span(const Plan& plan, const TimeFormat& format) {
   const DemandBook& book = *plan.book;
-  const std::string length = duration((book.end() - book.first()) * slot_length);
+  const std::string length = span_words(book.end() - book.first());
   return book.is_dated() ? fmt::format("{}, up to {}", length, format(start_of(book.end()))) : length;
 }
 
@@ -139,11 +139,14 @@ std::string plan_headline(const Plan& plan) {
   }
   std::vector<std::string> verdicts;
   for (const auto [count, words] :
-       std::views::zip(counts, std::array{"too large", "right", "too small", "with too little data"})) {
-    if (count > 0) verdicts.push_back(fmt::format("{} {}", count, words));
+       std::views::zip(counts, std::array{"with too many GPUs", "with the right number of GPUs",
+                                          "with too few GPUs", "with too little data"})) {
+    if (count > 0)
+      verdicts.push_back(
+          fmt::format("{} {}", verdicts.empty() ? counted(count, "workload") : std::to_string(count), words));
   }
-  std::string words = fmt::format("{}By their GPUs: {}.", plan.options.is_partial ? "PARTIAL. " : "",
-                                  fmt::join(verdicts, ", "));
+  std::string words =
+      fmt::format("{}{}.", plan.options.is_partial ? "PARTIAL. " : "", fmt::join(verdicts, ", "));
   if (wasted > 0)
     words += fmt::format(" About {} were wasted, {} of all.", hours_words(wasted, plan),
                          percent(100 * wasted / all));
@@ -151,10 +154,11 @@ std::string plan_headline(const Plan& plan) {
 }
 
 std::string kind_words(const WorkloadPlan& own) {
+  constexpr std::array bases{"the server's tokens and cache", "SM activity", "busy time"};
   return fmt::format(
       "{}{}, since {}{}", own.has_finished ? "finished " : "", kind_names.at(std::to_underlying(own.kind)),
       own.kind_reason,
-      own.basis ? fmt::format(". Its load is by {}", basis_names.at(std::to_underlying(*own.basis))) : "");
+      own.basis ? fmt::format(". Its load is taken from {}", bases.at(std::to_underlying(*own.basis))) : "");
 }
 
 std::vector<std::string> overview_titles(const Plan& plan) {

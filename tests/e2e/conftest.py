@@ -1,3 +1,4 @@
+import signal
 import subprocess
 import sys
 
@@ -7,6 +8,10 @@ from engines import Engines
 from machines import Exporter
 from nvml_double import Driver
 from support import DOUBLES, ROOT
+
+# A shell has its background jobs ignore these, and every child would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
+signal.signal(signal.SIGQUIT, signal.SIG_DFL)
 
 
 @pytest.fixture(autouse=True)

@@ -79,6 +79,8 @@ def planned(url: str, folder: Path, selector: str, gpus: int) -> tuple[float, in
             time.sleep(0.02)
         process.wait()
     seconds = time.perf_counter() - start
+    if process.returncode != 0:
+        raise RuntimeError((folder / "log").read_text()[-500:])
     if len(json.loads((folder / "plan.json").read_text())["workloads"]) != gpus:
         raise RuntimeError("the plan lacks workloads")
     return seconds, 1024 * peak, (folder / "log").read_text()
@@ -106,7 +108,7 @@ def plan(folder: Path, size: int) -> Iterator[Result]:
         quarter = len(range(0, gpus, 4))
         planned(url, folder, '{part="0"}', quarter)  # The engine settles.
         small, _, _ = planned(url, folder, '{part="0"}', quarter)
-        seconds, peak, log = planned(url, folder, "{}", gpus)
+        seconds, peak, log = planned(url, folder, '{part=~".+"}', gpus)
         bare = bare_seconds(url, log)
     yield Result(
         "plan time / its bare queries'",

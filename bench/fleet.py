@@ -108,7 +108,7 @@ def plan(folder: Path, size: int) -> Iterator[Result]:
         quarter = len(range(0, gpus, 4))
         planned(url, folder, '{part="0"}', quarter)  # The engine settles.
         small, _, _ = planned(url, folder, '{part="0"}', quarter)
-        seconds, peak, log = planned(url, folder, '{part=~".+"}', gpus)
+        seconds, peak, log = planned(url, folder, '{part!=""}', gpus)
         bare = bare_seconds(url, log)
     yield Result(
         "plan time / its bare queries'",

@@ -54,7 +54,7 @@ Result<Url> parse_url(std::string_view text, Url defaults, bool allows_tls) {
              .uses_tls = uses_tls};
 }
 
-std::string query_value(const std::string& text) { return httplib::encode_query_component(text, false); }
+std::string query_value(const std::string& text) { return httplib::encode_query_component(text, true); }
 
 Result<HttpReply> http_call(const HttpCall& call) {
   const Url& url = call.url;

@@ -8,6 +8,7 @@ import shutil
 import threading
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from urllib.parse import parse_qs, urlsplit
 
 import pytest
 from demand import DAY, POD_ENDINGS, daily, decision, first, log, plan
@@ -236,3 +237,10 @@ def test_top_ranks_by_waste_and_drills_down(engine, tmp_path):
         terminal.shows("3 workloads")
     finally:
         terminal.close()
+
+
+def test_a_plus_in_a_selector_reaches_the_engine(exporter):
+    exporter.body = '{"status":"success","data":["DCGM_FI_DEV_GPU_UTIL"]}'
+    run("report", "--prometheus", exporter.url, "--select", '{node=~"gpu.+"}', code=1)
+    queries = [parse_qs(urlsplit(path).query)["query"][0] for path in exporter.paths if "query=" in path]
+    assert {'node=~"gpu.+"' in query for query in queries} == {True}

@@ -6,6 +6,7 @@
 
 #include "analysis/findings/diagnose.hpp"
 #include "model/figures.hpp"
+#include "model/text.hpp"
 
 namespace gpusol {
 namespace {
@@ -75,12 +76,14 @@ JobFigures job_figures(const Trace& trace, std::span<const GpuTrace* const> gpus
 
   // The power of the steady state goes with the rate, which leaves out start-up too.
   const double working_gpus = std::round(steady.covered / std::max(steady.span.length(), Seconds{1e-3}));
-  const double gpu_count = job.throughput.per_gpu
-                               ? 1
-                               : std::clamp(trace.jobs().empty() ? working_gpus : 1e9, 1.0,
-                                            std::max(1.0, static_cast<double>(gpus.size())));
-  const Reading joules =
-      job.throughput.mean ? steady.mean(signal::Power).times(gpu_count / *job.throughput.mean) : Reading{};
+  Reading power_w = steady.mean(signal::Power);
+  if (!job.throughput.per_gpu) {
+    power_w =
+        trace.jobs().empty()
+            ? power_w.times(std::clamp(working_gpus, 1.0, std::max(1.0, static_cast<double>(gpus.size()))))
+            : steady_power_w(trace);
+  }
+  const Reading joules = job.throughput.mean ? power_w.times(1 / *job.throughput.mean) : Reading{};
   if (job.throughput.unit == "tokens/s") job.joules_per_token = joules;
   if (job.throughput.unit == "samples/s") job.joules_per_sample = joules;
   return job;
@@ -176,9 +179,7 @@ std::string name_gpus(const Trace& trace, std::span<const std::string> ids) {
   for (const auto& id : ids) {
     const GpuTrace* gpu = trace.find(id);
     if (gpu == nullptr) continue;
-    labels.push_back(trace.has_several_nodes()
-                         ? gpu_id(gpu->node.substr(gpu->node.rfind('/') + 1), gpu->label)
-                         : gpu->label);
+    labels.push_back(trace.has_several_nodes() ? gpu_id(base_name(gpu->node), gpu->label) : gpu->label);
   }
   return fmt::format("GPU {}", fmt::join(labels, ", "));
 }

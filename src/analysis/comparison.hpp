@@ -12,7 +12,7 @@ struct Change {
   Reading noise;  ///< The largest difference that the runs' own unsteadiness explains, 19 times in 20.
   std::string_view rate_unit;  ///< Of a throughput.
 
-  [[nodiscard]] Reading difference() const { return b + a.times(-1); }
+  [[nodiscard]] Reading difference() const { return b - a; }
   [[nodiscard]] Reading change_pct() const {
     return a.value_or(0) > 0 ? difference().times(100 / *a) : Reading{};
   }

@@ -114,4 +114,15 @@ GpuTally steady_state(const Trace& trace) {
   return steady.empty() ? all : steady;
 }
 
+Reading steady_power_w(const Trace& trace) {
+  const auto gpus = trace.subjects();
+  const std::string main = work_phases(trace, gpus).main;
+  Reading sum = gpus.empty() ? Reading{} : 0.0;
+  for (const GpuTrace* gpu : gpus) {
+    const Stages stages = stages_of(*gpu, main, trace.limits());
+    sum = sum + stages[Stage::Steady].tally.mean(signal::Power).or_else(all_of(stages).mean(signal::Power));
+  }
+  return sum;
+}
+
 }  // namespace gpusol

@@ -36,4 +36,7 @@ GpuTally all_of(const Stages& stages);
 /// The main phase's steady state, pooled over the GPUs. Where none worked, all of the run.
 GpuTally steady_state(const Trace& trace);
 
+/// Of all those GPUs together. One that never worked counts with what it drew at rest.
+Reading steady_power_w(const Trace& trace);
+
 }  // namespace gpusol

@@ -122,6 +122,9 @@ void Summary::add_gpu(const Frame& frame, const Gpu& gpu) {
     if (const auto precision = estimate_flops(gpu).precision; !precision.empty())
       summary.assumed_precisions.insert(precision);
   }
+  // What it used in a gap belongs to no sample.
+  if (frame.time - std::exchange(summary.last_at, frame.time) > 5 * gpu.interval)
+    summary.last_energy_total_j = {};
   add_energy(summary, gpu.readings.energy_total_j);
   for (const auto& slice : gpu.slices)
     add_device(summary.slices[slice.instance_id], slice, gpu.interval, frame);

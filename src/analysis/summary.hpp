@@ -38,6 +38,7 @@ struct GpuSummary : DeviceSummary {
   std::map<std::uint64_t, Seconds> throttled;  ///< By bit.
   Reading energy_j;                            ///< The energy counter's growth, over its restarts.
   Reading last_energy_total_j;
+  Time last_at;
   std::set<std::string_view> assumed_precisions;  ///< Of the estimate of TFLOP/s.
 };
 

@@ -16,7 +16,7 @@ struct Trial {
   Reading work_per_s;  ///< FLOPs or bytes.
   Reading sm_clock_mhz;
 
-  [[nodiscard]] Reading difference() const { return reading_pct + arithmetic_pct.times(-1); }
+  [[nodiscard]] Reading difference() const { return reading_pct - arithmetic_pct; }
 
   /// A route that gave no reading of a counter that it has fails too.
   [[nodiscard]] bool holds(double tolerance) const {

@@ -6,8 +6,6 @@
 namespace gpusol {
 namespace {
 
-Reading difference(Reading whole, Reading part) { return whole + part.times(-1); }
-
 Reading raised_to(Reading reading, Reading floor) {
   return reading ? std::max(*reading, floor.value_or(0)) : reading;
 }
@@ -22,13 +20,13 @@ std::optional<Waterfall> waterfall_of(const GpuReadings& readings) {
   const Reading busy = raised_to(readings.busy_pct, active.or_else(compute));
   if (!busy && !active && !compute) return std::nullopt;
 
-  Waterfall result{.idle_pct = difference(100.0, busy),
-                   .unfilled_pct = difference(busy, active),
-                   .waiting_pct = difference(active, compute),
+  Waterfall result{.idle_pct = 100.0 - busy,
+                   .unfilled_pct = busy - active,
+                   .waiting_pct = active - compute,
                    .delivered_pct = compute};
   if (readings.sm_clock_mhz && readings.sm_clock_max_mhz.value_or(0) > 0) {
     result.delivered_pct = compute.times(std::min(1.0, *readings.sm_clock_mhz / *readings.sm_clock_max_mhz));
-    result.clock_pct = difference(compute, result.delivered_pct);
+    result.clock_pct = compute - result.delivered_pct;
   }
   const double known = result.idle_pct.value_or(0) + result.unfilled_pct.value_or(0) +
                        result.waiting_pct.value_or(0) + compute.value_or(0);

@@ -68,6 +68,7 @@ void LiveSource::sample(Frame& frame, Seconds patience) {
   if (loan_) loan_->add_to(frame);
   if (ports_due_.is_due()) ports_ = read_ports(roots_.sysfs);
   frame.ports = ports_;
+  // GCC 15.2's insert_range empties the elements that follow when the range is empty, so this appends.
   early_events_.append_range(frame.events);
   frame.events = std::exchange(early_events_, {});
   if (first_frame_) early_events_ = frame.events;

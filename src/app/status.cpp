@@ -45,10 +45,12 @@ Outcome<> run_status(const Request& request, const Log& log) {
 
 Outcome<> run_health(const Request& request, const Log& log) {
   std::optional<Fitness> gravest;
+  bool is_unchecked = false;
   const auto printed = print_last_frames(request, log, [&](const Frame& frame, const Lookout& lookout) {
     const Trace& trace = lookout.trace(frame.node);
     const NodeHealth health = trace.health().judge(frame, trace.limits());
     gravest = std::max(gravest.value_or(Fitness::Pass), fitness_of(health.faults));
+    is_unchecked = is_unchecked || health.is_unchecked();
     if (JsonWriter json; request.format == Format::Json) return std::string{health_json(json, frame, health)};
     return (frame.node.empty() || request.is_of_this_machine() ? "" : wrapped("", frame.node)) +
            health_text(frame, health, trace, request.logs.zone.formatter());
@@ -58,6 +60,7 @@ Outcome<> run_health(const Request& request, const Log& log) {
   if (gravest == Fitness::Fail) return fail(ExitCode::CheckFailed, "a health check has failed");
   if (gravest == Fitness::Warn && request.is_strict)
     return fail(ExitCode::CheckFailed, "a health check warns, and --strict is set");
+  if (is_unchecked) return fail(ExitCode::Failed, "no check of a GPU could run. The reasons are above");
   return {};
 }
 

@@ -118,8 +118,7 @@ class Verifier {
     const auto source = LiveSource::open(options);
     if (!source) return error_of(source);
     if (const auto first = next_reading(**source); !first) return error_of(first);
-    const auto status = std::ranges::find(frame_.sources, name_of(route), &SourceStatus::name);
-    if (status != frame_.sources.end() && !status->ok) {
+    if (const SourceStatus* status = find_source(frame_, name_of(route)); status != nullptr && !status->ok) {
       leave_out(status->name, status->detail);
       return {};
     }

@@ -60,7 +60,10 @@ Result<std::string> read_secret(const Arguments& arguments, std::string_view fil
       return describe_errno(error) + ". Check the path";
     });
   };
-  if (const auto found = read_option(arguments, file_option, read, text); !found) return error_of(found);
+  // The settings may name a file that only the agent can read.
+  if (text.empty() || arguments.flagged.contains(std::string{file_option})) {
+    if (const auto found = read_option(arguments, file_option, read, text); !found) return error_of(found);
+  }
   const auto secret = trim(text);
   if (secret.size() <= longest && is_plain_ascii(secret) && !(secret.empty() && arguments.has(file_option)))
     return std::string{secret};

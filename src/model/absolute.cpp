@@ -1,5 +1,7 @@
 #include "model/absolute.hpp"
 
+#include <algorithm>
+
 #include "model/peaks.hpp"
 
 namespace gpusol {
@@ -8,6 +10,9 @@ FlopsEstimate estimate_flops(const Device& gpu) {
   const GpuReadings& readings = gpu.readings;
   // Without the tensor pipe, nearly all of a modern job's arithmetic would go uncounted.
   if (!readings.tensor_pct) return {.tflops = readings.tensor_pct};
+  if (!readings.fp32_pct && *readings.tensor_pct < 1) return {.tflops = readings.fp32_pct};
+  if (readings.fp16_pct.value_or(0) > std::max({*readings.tensor_pct, readings.fp32_pct.value_or(0), 1.0}))
+    return {.tflops = Missing::NoKnownPeak};
   if (!readings.sm_clock_mhz) return {.tflops = readings.sm_clock_mhz};
   const Peaks* peaks = find_peaks(gpu.name);
   if (peaks == nullptr || peaks->tensor_flops == 0) return {.tflops = Missing::NoKnownPeak};

@@ -59,7 +59,7 @@ std::string counted(std::uint64_t count, std::string_view noun) {
 }
 
 std::string gpu_label(std::optional<int> index, std::string_view id) {
-  return index ? fmt::to_string(*index) : shortened(id.substr(id.rfind('/') + 1), 13);
+  return index ? fmt::to_string(*index) : shortened(base_name(id), 13);
 }
 
 std::string_view short_gpu_name(std::string_view name) {

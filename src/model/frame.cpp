@@ -39,4 +39,9 @@ std::string slice_id(std::string_view gpu, int instance_id) {
   return fmt::format("{}/gi{}", gpu, instance_id);
 }
 
+const SourceStatus* find_source(const Frame& frame, std::string_view name) {
+  const auto found = std::ranges::find(frame.sources, name, &SourceStatus::name);
+  return found != frame.sources.end() ? &*found : nullptr;
+}
+
 }  // namespace gpusol

@@ -212,6 +212,9 @@ std::string_view name_of(ProgressScope scope);
 /// The id of a GPU without a UUID: "node/label", or the label alone when the node has no name.
 std::string gpu_id(std::string_view node, std::string_view label);
 
+/// Null if the frame has no such source.
+const SourceStatus* find_source(const Frame& frame, std::string_view name);
+
 /// "GPU_ID/giN", for a slice of any source, so that a log and a recording name it alike.
 std::string slice_id(std::string_view gpu, int instance_id);
 

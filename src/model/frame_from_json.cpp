@@ -43,7 +43,8 @@ ServerSettings read_settings(const Json& json) {
   ServerSettings settings{.model = read_model(json["model"]),
                           .weights = storage_named(text(json["weights"])),
                           .kv = storage_named(text(json["kv"])),
-                          .speculative = value_or(json["speculative"], false)};
+                          .speculative = value_or(json["speculative"], false),
+                          .dp_attention = value_or(json["dp_attention"], false)};
   for (const auto& [key, field] : setting_fields) {
     if (const Reading value = number(json[key]); value.value_or(0) >= 1)
       settings.*field = plausible(value, Unit::Count);

@@ -147,6 +147,7 @@ void write_settings(JsonWriter& json, const ServerSettings& settings) {
   json.key("kv").text(settings.kv ? type_of(*settings.kv).name : "");
   for (const auto& [key, field] : setting_fields) json.key(key).number(settings.*field);
   json.key("speculative").boolean(settings.speculative);
+  json.key("dp_attention").boolean(settings.dp_attention);
 }
 
 void write_server(JsonWriter& json, const Server& server) {

@@ -177,7 +177,7 @@ Frame PeriodBuilder::take() {
   change_subjects(period_, [](const SubjectRow& row) {
     for (std::size_t at = 0; const PeriodColumn& column : period_columns(row.subject)) {
       const Rollup rollup = row.rollup(at);
-      if (!rollup.empty()) row.readings[at] = column.takes_highest ? rollup.max() : rollup.mean();
+      if (!rollup.empty()) row.readings[at] = column.value_of(rollup);
       ++at;
     }
   });

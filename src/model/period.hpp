@@ -16,6 +16,13 @@ struct PeriodColumn {
   std::string key;
   Unit unit;
   bool takes_highest = false;  ///< A total or a code, whose mean says nothing.
+
+  /// The one figure that stands for a period.
+  [[nodiscard]] Reading value_of(const Rollup& rollup) const {
+    const bool is_burst = key.starts_with("burst.");
+    if (takes_highest || (is_burst && key.contains("_max_"))) return rollup.max();
+    return is_burst && key.contains("_min_") ? rollup.min() : rollup.mean();
+  }
 };
 
 /// The subject's rows of the catalogue. A GPU then has the shares of time for its state and throttle reasons,

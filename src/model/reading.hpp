@@ -80,4 +80,6 @@ constexpr Reading operator+(Reading left, Reading right) {
   return right ? Reading{*left + *right} : right;
 }
 
+constexpr Reading operator-(Reading left, Reading right) { return left + right.times(-1); }
+
 }  // namespace gpusol

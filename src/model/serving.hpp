@@ -101,6 +101,7 @@ struct ServerSettings {
   Reading max_batch;           ///< For each replica.
   Reading kv_capacity_tokens;  ///< Over all replicas.
   bool speculative = false;
+  bool dp_attention = false;  ///< SGLang's replicas then share their experts, as vLLM's always do.
 };
 
 inline constexpr auto setting_fields = std::to_array<std::pair<std::string_view, Reading ServerSettings::*>>({

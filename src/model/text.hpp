@@ -28,4 +28,7 @@ Glyph take_glyph(std::string_view& text);
 /// Printable text of at most `width` columns, ending in "…" if it was cut.
 std::string shortened(std::string_view text, std::size_t width);
 
+/// What follows the last slash, or all of it.
+constexpr std::string_view base_name(std::string_view path) { return path.substr(path.rfind('/') + 1); }
+
 }  // namespace gpusol

@@ -59,6 +59,14 @@ struct HttpCall {
 
 Result<HttpReply> http_call(const HttpCall& call);
 
+/// Why a call failed.
+inline bool found_no_listener(std::string_view error) {
+  return error.contains("could not establish connection");
+}
+inline bool met_unknown_certificate(const Result<HttpReply>& reply) {
+  return !reply && reply.error().contains("verif");
+}
+
 /// The body of a reply with status 200.
 Result<std::string> http_get(const Url& url, std::chrono::milliseconds patience, std::size_t most_bytes);
 

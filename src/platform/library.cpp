@@ -7,6 +7,7 @@
 #include <cstdlib>
 
 #include "platform/file.hpp"
+#include "platform/machine.hpp"
 #include "platform/strings.hpp"
 
 namespace gpusol {
@@ -41,7 +42,7 @@ Result<Library> Library::open(const std::string& path) {
 }
 
 Result<std::optional<Library>> Library::find(const std::string& name, std::span<const char* const> folders) {
-  if (const char* list = std::getenv("LD_LIBRARY_PATH"); list != nullptr && *list != '\0') {
+  if (const std::string list = variable("LD_LIBRARY_PATH"); !list.empty()) {
     // An empty entry, even a last one, sends the loader to the working folder.
     const std::string entries = fmt::format("{}:", list);
     if (const auto path = first_existing(split(entries, ':'), name)) return open_if_trusted(*path);

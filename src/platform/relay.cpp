@@ -1,4 +1,5 @@
 #include "platform/relay.hpp"
+#include "platform/signal_set.hpp"
 
 #include <fcntl.h>
 #include <poll.h>
@@ -68,9 +69,7 @@ bool deliver(int target, std::string_view bytes) {
 }  // namespace
 
 void Relay::pass_on(int source, int target, int copies, bool is_terminal) {
-  sigset_t resized;
-  ::sigemptyset(&resized);
-  ::sigaddset(&resized, SIGWINCH);
+  const sigset_t resized = set_of({SIGWINCH});
   std::array watched{pollfd{.fd = source, .events = POLLIN},
                      pollfd{.fd = is_terminal ? ::signalfd(-1, &resized, 0) : -1, .events = POLLIN},
                      pollfd{.fd = copies, .events = POLLIN}};

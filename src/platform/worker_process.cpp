@@ -11,6 +11,7 @@
 #include <array>
 #include <csignal>
 #include <cstring>
+#include <mutex>
 #include <utility>
 
 #include "platform/strings.hpp"
@@ -20,6 +21,15 @@ namespace gpusol {
 namespace {
 
 constexpr int worker_fd = 3;
+
+// A worker that is inside a driver can take any time to die. Each is reaped when a later one is stopped.
+void reap_later(pid_t pid) {
+  static std::mutex mutex;
+  static std::vector<pid_t> dying;
+  const std::scoped_lock lock{mutex};
+  if (pid != 0) dying.push_back(pid);
+  std::erase_if(dying, [](pid_t other) { return ::waitpid(other, nullptr, WNOHANG) != 0; });
+}
 
 }  // namespace
 
@@ -89,7 +99,7 @@ void WorkerProcess::dismiss(Deadline deadline) {
 std::string WorkerProcess::stop() {
   if (pid_ != 0) ::kill(pid_, SIGKILL);
   auto cause = wait_for_end(steady_now() + std::chrono::milliseconds{200});
-  pid_ = 0;
+  reap_later(std::exchange(pid_, 0));
   return std::move(cause).value_or("cause unknown");
 }
 

@@ -1,4 +1,5 @@
 #include "platform/zone.hpp"
+#include "platform/machine.hpp"
 
 #include <fmt/chrono.h>
 
@@ -31,8 +32,8 @@ Result<Zone> Zone::named(std::string_view name) {
 
 const chrono::time_zone& Zone::zone() const {
   if (zone_ != nullptr) return *zone_;
-  const char* variable = std::getenv("TZ");  // current_zone() does not look at it.
-  std::string_view name = variable != nullptr ? variable : "";
+  const std::string setting = variable("TZ");  // current_zone() does not look at it.
+  std::string_view name = setting;
   if (name.starts_with(':')) name.remove_prefix(1);
   zone_ = find_zone(name.starts_with('/') ? "" : name);
   if (zone_ == nullptr) zone_ = chrono::locate_zone("UTC");

@@ -185,7 +185,7 @@ bool HistoryFile::unpack(std::string_view row, Frame& frame) {
       }
       all_shapes |= shape;
       rolled.columns[*at] = rollup;
-      subject.readings[*at] = columns[*at].takes_highest ? rollup.max() : rollup.mean();
+      subject.readings[*at] = columns[*at].value_of(rollup);
     }
   });
   if ((all_shapes & (varies | is_partial)) != 0) frame.rollups = std::move(rollups);

@@ -110,7 +110,7 @@ def wait_until(holds):
 class Stream:
     """A running `gpusol stream --json`."""
 
-    def __init__(self, *arguments, interval="130ms"):
+    def __init__(self, *arguments, interval="130ms", env=None):
         self.process = subprocess.Popen(
             [
                 GPUSOL,
@@ -124,6 +124,7 @@ class Stream:
             ],
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
+            env=os.environ | (env or {}),
         )
 
     def __enter__(self):

@@ -151,6 +151,37 @@ def test_what_could_not_be_checked_has_not_passed(driver, tmp_path):
     assert "root" in unchecked(refused)["remapping"]
 
 
+@pytest.mark.parametrize(
+    ("change", "check"),
+    [
+        ({"link_state": [1, None, 1, 1]}, "link-state"),
+        ({"link_crc": [0, None, 0, 0]}, "link-errors"),
+        ({"link_state": 0, "slices": [None]}, "link-state"),
+        ({"throttle": 0x8}, "thermal"),
+        ({"throttle": 0x8}, "power-brake"),
+    ],
+)
+def test_what_is_known_only_in_part_neither_passes_nor_fails(driver, change, check):
+    driver.set(gpu(0), gpu(1, **change))
+    assert check in unchecked(health("--strict")["gpus"][1])
+
+
+def test_a_node_is_not_fit_if_no_check_could_run(course):
+    gone = {"name": "agent", "ok": False, "detail": "it has closed the connection"}
+    done = run("health", course(0, lambda _, frame: frame.update(sources=[gone])), code=1)
+    assert done.stdout.splitlines()[1].startswith("not checked")
+
+
+def test_a_pause_does_not_repeat_the_kernels_log(agents, driver, write):
+    driver.set(gpu())
+    agent = agents.start("--kernel-log", write(xid_line(13), "kmsg"))
+    agent.until(lambda frame: frame["assessment"]["health"])
+    run("pause", "1h")
+    agent.until(lambda frame: frame["gpus"][0]["missing"].get("sol.compute_pct") == "in-use")
+    frames = agent.text("/api/v1/live?follow=false&recent=120").splitlines()
+    assert sum(len(parse(line)["events"]) for line in frames if line) == 1
+
+
 def test_links_that_were_never_connected_are_no_failure(driver):
     driver.set(gpu(0, name="NVIDIA A100 80GB PCIe"), gpu(1, name="NVIDIA A100 80GB PCIe", link_state=0))
     assert "other end" in unchecked(health("--strict")["gpus"][1])["link-state"]
@@ -203,6 +234,10 @@ def test_an_old_count_that_stands_still_passes_and_a_burst_clears(course):
         (lambda: xid_line(79, address="PCI:0000:99:00"), [("xid", "fail", "hardware")]),
         (lambda: xid_line(48, address="PCI:0000:99:00"), []),
         (lambda: xid_line(48, priority=12), []),
+        (
+            lambda: f"[{time.monotonic() - 1:12.6f}][ T1234] NVRM: Xid (PCI:0000:1a:00): 119, pid=7\n",
+            [("xid", "fail", "hardware")],
+        ),
         (lambda: xid_line(48) + kernel_line("NVRM: loading NVIDIA UNIX x86_64 Kernel Module"), []),
     ],
 )

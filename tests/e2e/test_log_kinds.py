@@ -232,6 +232,14 @@ def test_any_table_is_read_with_a_map(write):
     assert "note" in notes(result)["unread-columns"]
 
 
+def test_bits_are_not_bytes_and_an_unknown_unit_is_not_guessed(write):
+    path = write("time,gpu,rx (Gb/s),used (pages)\n0,0,80,40000\n1,0,80,40000\n")
+    maps = ("time=time:s", "gpu=gpu", "rx=pcie.rx_bytes_per_s", "used=memory.used_bytes")
+    result = report(path, *(f"--map={mapping}" for mapping in maps))
+    assert mean(result["gpus"][0], "pcie.rx_bytes_per_s") == 1e10
+    assert "used (pages)" in notes(result)["unread-unit"]
+
+
 def test_a_ratio_mapped_as_a_percentage_is_pointed_out(write):
     assert (
         ":ratio"

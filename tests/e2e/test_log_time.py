@@ -24,6 +24,20 @@ def test_a_gap_counts_as_no_data(write):
     assert left_out(result) == {"gap": (1, 12)}
 
 
+def test_energy_used_in_a_gap_is_left_out(write):
+    rows = (f"{stamp(s)}, 0, {300_000 * s}" for s in (*range(11), *range(9000, 9011)))
+    path = write(table(*rows, header="timestamp, index, DCGM_FI_DEV_TOTAL_ENERGY_CONSUMPTION"))
+    assert report(path)["gpus"][0]["energy_j"] == 20 * 300
+
+
+@pytest.mark.parametrize(
+    ("header", "times"), [("time", range(20260125100000, 20260125100400, 100)), ("time (minutes)", range(4))]
+)
+def test_times_without_separators_or_in_minutes(write, header, times):
+    path = write(table(*(f"{time}, 0, 50" for time in times), header=f"{header}, index, utilization.gpu"))
+    assert report(path)["duration_s"] == 180
+
+
 def test_rounds_that_lack_a_gpu_do_not_weigh_on_its_next_sample(write):
     present = {0: 0, 1: 0, 4: 90}
     rows = [
@@ -123,8 +137,9 @@ def test_files_that_follow_each_other_are_one_machine(write):
     assert (busy_by_gpu(result), "continuation" in notes(result)) == ([(20, 50)], True)
 
 
-def test_files_with_other_figures_are_joined_by_time(write):
-    heat = table(*(f"{stamp(s)}, 0, 61" for s in range(10)), header="timestamp, index, temperature.gpu")
+@pytest.mark.parametrize("lag", [0, 0.4])
+def test_files_with_other_figures_are_joined_by_time(write, lag):
+    heat = table(*(f"{stamp(s + lag)}, 0, 61" for s in range(10)), header="timestamp, index, temperature.gpu")
     [gpu] = report(write(timed(range(10))), write(heat, "heat.csv"))["gpus"]
     assert (gpu["samples"], mean(gpu, "busy_pct"), mean(gpu, "temperature_c")) == (10, 50, 61)
 

@@ -5,7 +5,7 @@ import subprocess
 import sys
 
 import pytest
-from made_up import recording
+from made_up import IDLE, held_by, recording
 from nvml_double import h100
 from support import GIB, GPUSOL, ROOT, notes, parse, report, run, stream
 
@@ -207,3 +207,12 @@ def test_pip_installs_the_module_with_its_types(tmp_path):
     options = ["--quiet", "--no-index", "--no-build-isolation", "--no-cache-dir", "--target", tmp_path]
     subprocess.run([sys.executable, "-m", "pip", "install", *options, ROOT / "python"], check=True)
     assert {"__init__.py", "py.typed"} <= {path.name for path in (tmp_path / "gpusol").iterdir()}
+
+
+def test_a_jobs_gpu_that_only_rests_counts_with_its_own_power(write):
+    more = held_by(gpus=(0, 1)) | {
+        "job": {"workload": "process/7", "command": "train"},
+        "progress": {"scope": "job", "steps": 1, "step_time_s": 1, "tokens_per_s": 100},
+    }
+    path = write(recording(60, {"power_w": 600}, IDLE | {"power_w": 100}, more=more), "run.jsonl")
+    assert report(path)["job"]["joules_per_token"] == 7

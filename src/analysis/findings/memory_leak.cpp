@@ -48,7 +48,7 @@ template <std::size_t Size>
 double usual_rate(const Track<Size>& track, std::size_t signal, const Span& span) {
   std::vector<double> steps;
   for (const auto& [before, after] : track.parts(signal, span, part_count) | std::views::pairwise)
-    steps.push_back((after.min() + before.min().times(-1)).value_or(0));
+    steps.push_back((after.min() - before.min()).value_or(0));
   std::ranges::sort(steps);
   return steps[steps.size() / 2] * part_count / span.length().count();
 }
@@ -150,8 +150,7 @@ Verdict tensor_leak(const Course& course, const PaceTrace& pace, std::span<const
                        ? Reading{}
                        : pace.track.over(signal::TorchReserved, growth.span).max() + -growth.last_bytes;
     for (const GpuTrace* gpu : gpus)
-      room =
-          room + gpu->memory_total_bytes + gpu->track.over(signal::MemoryUsed, growth.span).max().times(-1);
+      room = room + gpu->memory_total_bytes - gpu->track.over(signal::MemoryUsed, growth.span).max();
     Finding finding = leak_of("The GPU memory in PyTorch's tensors", "gpu", growth, room);
     for (const GpuTrace* gpu : gpus) finding.gpus.push_back(gpu->id);
     return finding;

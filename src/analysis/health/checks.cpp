@@ -14,13 +14,16 @@ std::string_view why_unknown(Missing reason) {
     case Missing::NoPermission: return "the driver shows that only to root";
     case Missing::GpuLost:
     case Missing::Stalled: return "the GPU does not answer";
+    case Missing::TurnedOff: return "it is turned off, as NVLink is in MIG mode";
     case Missing::Asleep: return "the GPU sleeps, and reading it would wake it";
     default: return "the reading failed";
   }
 }
 
 Verdict presence(const GpuExam& exam) {
-  if (exam.gpu.state == GpuState::Ok) return {};
+  // An AMD card that is being reset still has its files.
+  if (exam.gpu.state == GpuState::Ok)
+    return exam.gpu.readings.busy_pct == Missing::Stalled ? Verdict{Missing::Stalled} : Verdict{};
   if (exam.gpu.state == GpuState::Lost) {
     return Fault{
         .status = Fitness::Fail,
@@ -28,12 +31,14 @@ Verdict presence(const GpuExam& exam) {
         .summary = "The GPU has fallen off the bus, or needs a reset.",
         .action = "Drain the node and reboot it. If it happens again, have the GPU reseated or replaced."};
   }
-  const Seconds age = exam.gpu.reading_age.value_or(Seconds{});
-  return Fault{.status = age.count() < exam.limits.stalled_s ? Fitness::Warn : Fitness::Fail,
+  const auto age = exam.gpu.reading_age;
+  const Reading age_s = age ? Reading{age->count()} : Reading{};
+  return Fault{.status = age_s.value_or(0) < exam.limits.stalled_s ? Fitness::Warn : Fitness::Fail,
                .cause = "stalled",
-               .summary = fmt::format("The driver has not answered for this GPU for {}.", duration(age)),
+               .summary = fmt::format("The driver has not answered for this GPU{}.",
+                                      age ? " for " + duration(*age) : ""),
                .action = "Look at `dmesg`. If it stays so, drain the node, and reset the GPU or reboot.",
-               .evidence = {{"silent_s", age.count()}}};
+               .evidence = {{"silent_s", age_s}}};
 }
 
 Verdict recovery(const GpuExam& exam) {
@@ -64,10 +69,17 @@ bool has_reason(Reading throttle, std::uint64_t bits) {
   return (static_cast<std::uint64_t>(*throttle) & bits) != 0;
 }
 
+// Heat and the power brake both set that bit, and older GPUs set no other.
+Verdict unless_slowed(Reading throttle) {
+  return has_reason(throttle, 0x8U) && !has_reason(throttle, 0x40U | 0x80U)
+             ? Verdict{"the hardware lowers the clock, and the source does not say why"}
+             : Verdict{};
+}
+
 Verdict thermal(const GpuExam& exam) {
   const GpuReadings& r = exam.gpu.readings;
   if (!r.throttle) return r.throttle.reason();
-  if (!has_reason(r.throttle, 0x20U | 0x40U)) return {};
+  if (!has_reason(r.throttle, 0x20U | 0x40U)) return unless_slowed(r.throttle);
   return Fault{.summary = r.temperature_c
                               ? fmt::format("Heat lowers the clock, at {} °C.", fixed(r.temperature_c, 0))
                               : "Heat lowers the clock.",
@@ -81,7 +93,7 @@ Verdict thermal(const GpuExam& exam) {
 Verdict power_brake(const GpuExam& exam) {
   const GpuReadings& r = exam.gpu.readings;
   if (!r.throttle) return r.throttle.reason();
-  if (!has_reason(r.throttle, 0x80U)) return {};
+  if (!has_reason(r.throttle, 0x80U)) return unless_slowed(r.throttle);
   return Fault{.summary = "The machine's power brake holds the clock at half or less.",
                .action = "Check the power supplies and their cables, and the BMC's event log.",
                .evidence = {{"power_w", r.power_w}, {"sm_clock_mhz", r.sm_clock_mhz}},
@@ -108,11 +120,6 @@ Verdict calm(const Growth& growth, double limit) {
   if (growth.can_clear(limit)) return {};
   return Verdict{
       "errors were counted earlier, and their rate takes 30 s to tell. Use --duration 30s, or run the agent"};
-}
-
-const SourceStatus* find_source(const Frame& frame, std::string_view name) {
-  const auto found = std::ranges::find(frame.sources, name, &SourceStatus::name);
-  return found != frame.sources.end() ? &*found : nullptr;
 }
 
 std::span<const Check<GpuExam>> gpu_checks() {

@@ -72,9 +72,6 @@ Fault xid_fault(int number);
 /// For a count that does not grow faster than `limit` a minute.
 Verdict calm(const Growth& growth, double limit);
 
-/// Null if the frame has no such source.
-const SourceStatus* find_source(const Frame& frame, std::string_view name);
-
 /// How long a passing fault stands, so that a scrape or a scheduler sees it.
 inline constexpr Seconds short_hold{60};
 

@@ -23,9 +23,9 @@ bool has_health_readings(const Gpu& gpu) {
 template <class Exam>
 health::Verdict verdict_on(const health::Check<Exam>& check, const Exam& exam) {
   if (std::ranges::contains(exam.limits.silenced, check.id)) return health::Verdict{"--silence names it"};
-  const SourceStatus* agent = health::find_source(exam.frame, "agent");
+  const SourceStatus* agent = find_source(exam.frame, "agent");
   // The frames of an agent that has gone say nothing about its GPUs.
-  if (agent != nullptr && agent->is_fault() && health::find_source(exam.frame, "nvml") == nullptr)
+  if (agent != nullptr && agent->is_fault() && find_source(exam.frame, "nvml") == nullptr)
     return health::Verdict{"the agent does not answer"};
   return check.run(exam);
 }

@@ -19,6 +19,12 @@ struct NodeHealth {
   std::vector<Fault> cleared;  ///< The latest of those that do no more.
   CheckList node;
   std::vector<CheckList> gpus;  ///< In the frame's order.
+
+  /// Whether there are GPUs, and nothing is known of them either way.
+  [[nodiscard]] bool is_unchecked() const {
+    return faults.empty() && !gpus.empty() &&
+           std::ranges::all_of(gpus, [](const CheckList& list) { return list.passed.empty(); });
+  }
 };
 
 /// Runs the checks on every frame, and keeps each fault from when it is seen until it clears.

@@ -101,7 +101,7 @@ void Trace::add_uses(const Frame& frame) {
     if (frame.job && workload.id != frame.job->workload) continue;
     const WorkloadReadings& r = workload.readings;
     // Without a limit of its own, it can grow into what the host has left.
-    const Reading room = host.memory_total_bytes + host.memory_used_bytes.times(-1) + r.memory_used_bytes;
+    const Reading room = host.memory_total_bytes - host.memory_used_bytes + r.memory_used_bytes;
     UseTrace* use = add(workload.id, r, r.cpu_allocated_cores, r.memory_allocated_bytes.or_else(room));
     if (use != nullptr && workload.gpus.size() > use->gpus.size()) use->gpus = workload.gpus;
   }

@@ -102,7 +102,7 @@ void read_errors(const Card& card, GpuReadings& readings) {
 void read_memory(const Card& card, bool is_apu, GpuReadings& readings) {
   readings.memory_used_bytes = card.file("mem_info_vram_used").number();
   readings.memory_total_bytes = is_apu ? Missing::NotSupported : card.file("mem_info_vram_total").number();
-  readings.memory_free_bytes = readings.memory_total_bytes + readings.memory_used_bytes.times(-1);
+  readings.memory_free_bytes = readings.memory_total_bytes - readings.memory_used_bytes;
   if (is_apu)
     readings.memory_used_bytes = readings.memory_used_bytes + card.file("mem_info_gtt_used").number();
 }

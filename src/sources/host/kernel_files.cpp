@@ -37,7 +37,7 @@ Reading count_cpus(std::string_view list) {
   Reading count = trim(list).empty() ? Reading{Missing::NoLimit} : 0.0;
   for (auto range : split(trim(list), ',')) {
     const Reading first = number_in(take_until(range, '-'));
-    count = count + (range.empty() ? first : number_in(range)) + first.times(-1) + 1.0;
+    count = count + (range.empty() ? first : number_in(range)) - first + 1.0;
   }
   return count;
 }

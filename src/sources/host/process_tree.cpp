@@ -4,6 +4,7 @@
 #include <ranges>
 #include <unordered_set>
 
+#include "model/text.hpp"
 #include "platform/strings.hpp"
 
 namespace gpusol {
@@ -15,8 +16,7 @@ bool is_launcher(const ProcessStat& stat, std::string_view command) {
       std::to_array<std::string_view>({"torchrun", "pt_elastic", "deepspeed", "accelerate", "mpirun",
                                        "mpiexec", "orted", "prted", "horovodrun"});
   const auto program = word_at(command, 1);
-  return std::ranges::contains(names, stat.name) ||
-         std::ranges::contains(names, program.substr(program.rfind('/') + 1)) ||
+  return std::ranges::contains(names, stat.name) || std::ranges::contains(names, base_name(program)) ||
          command.contains(" -m torch.distributed.") || command.contains(" -m deepspeed.launcher.");
 }
 

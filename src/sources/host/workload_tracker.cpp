@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "model/catalogue.hpp"
+#include "model/text.hpp"
 #include "platform/file.hpp"
 #include "platform/strings.hpp"
 #include "sources/host/pid_check.hpp"
@@ -45,7 +46,7 @@ Result<> WorkloadTracker::watch(const std::string& target) {
         target, roots_.sysfs);
   }
   const std::string path = cgroup->path();
-  Workload workload{.id = "cgroup" + path, .name = path.substr(path.rfind('/') + 1)};
+  Workload workload{.id = "cgroup" + path, .name = std::string{base_name(path)}};
   if (const auto owner = owner_of_cgroup(path); owner && owner->path == path)
     workload = {.id = owner->id, .scheduler = owner->scheduler};
   const std::string id = workload.id;

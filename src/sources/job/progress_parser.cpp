@@ -104,7 +104,7 @@ std::optional<StepReport> ProgressParser::advance(const Pattern& match, std::opt
   const auto value = [&](const char* name) { return number(match, name); };
   const Position now{value("step"), value("elapsed_ms").times(1e-3), time};
   const Reading last_step = last_ ? last_->step : Reading{};
-  const Reading advanced = now.step + last_step.times(-1);
+  const Reading advanced = now.step - last_step;
   // Several ranks print the same step, and a bar is drawn again. A new epoch starts far back.
   if (advanced && *advanced <= 0 && *now.step * 2 > *last_step) return std::nullopt;
   const auto before = std::exchange(last_, now);
@@ -119,8 +119,7 @@ std::optional<StepReport> ProgressParser::advance(const Pattern& match, std::opt
     const Reading by_clock = now.time && before->time
                                  ? Reading{std::max(1e-6, Seconds{*now.time - *before->time}.count())}
                                  : Reading{};
-    report.step_time_s =
-        (now.elapsed_s + before->elapsed_s.times(-1)).or_else(by_clock).times(1 / report.steps);
+    report.step_time_s = (now.elapsed_s - before->elapsed_s).or_else(by_clock).times(1 / report.steps);
   }
   if (report.step_time_s.value_or(1) <= 0) report.step_time_s = {};
   const auto per_second = [&](Reading per_step) {

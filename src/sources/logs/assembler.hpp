@@ -17,7 +17,6 @@ struct Round {
 /// Gathers the rows that one pass over a node's GPUs produced, and gives each GPU its id.
 class Assembler {
  public:
-  /// More than a fleet has. Past it, the GPU column is most likely something else.
   explicit Assembler(std::unique_ptr<RowReader> rows) : rows_{std::move(rows)} {}
 
   Result<bool> next(Round& round);

@@ -33,6 +33,9 @@ constexpr auto time_spellings = std::to_array<Spelling>({
     {Unit::Count, "us", 1e-6},
     {Unit::Count, "ns", 1e-9},
     {Unit::Count, "min", 60},
+    {Unit::Count, "minutes", 60},
+    {Unit::Count, "h", 3600},
+    {Unit::Count, "hours", 3600},
     {Unit::Count, "days", 86'400},
 });
 
@@ -73,6 +76,8 @@ Column reading_column(GpuField field, double scale) {
 
 std::optional<double> scale_for_unit(const Column& column, std::string_view unit) {
   if (column.unit == Unit::BytesPerSecond && unit.ends_with("/s")) unit.remove_suffix(2);
+  if (column.unit == Unit::BytesPerSecond && (unit == "Mb" || unit == "Gb"))
+    return (unit == "Mb" ? 1e6 : 1e9) / 8;
   // NVIDIA's tools count memory in MiB, whatever they or a hand-written header call it.
   if (column.from_vendor && column.unit == Unit::Bytes && equals_ignoring_case(unit, "MB")) return mebibyte;
   for (const auto& spelling : spellings_for(column)) {

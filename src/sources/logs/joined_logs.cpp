@@ -54,9 +54,12 @@ void merge_by_id(std::vector<Item>& items, const std::vector<Item>& others, cons
 void merge_frames(Frame& frame, const Frame& other) {
   merge_by_id(frame.gpus, other.gpus, [](Gpu& gpu, const Gpu& same) {
     merge_device(gpu, same);
+    // The other frames of the faster log speak for the rest of the time.
+    gpu.interval = std::min(gpu.interval, same.interval);
     merge_by_id(gpu.slices, same.slices, merge_device);
   });
   merge_by_id(frame.workloads, other.workloads, [](Workload&, const Workload&) {});
+  frame.interval = std::min(frame.interval, other.interval);
   if (!frame.job) frame.job = other.job;
   if (!frame.progress) frame.progress = other.progress;
   if (frame.events.empty()) frame.events = other.events;
@@ -195,7 +198,10 @@ Result<bool> JoinedLogs::next(Frame& frame) {
   if (const auto taken = take_head(*first, frame); !taken) return error_of(taken);
   for (auto& member : members_) {
     if (&member == first || member.finished || member.has_twin || member.after != nullptr) continue;
-    if (member.head.time != frame.time || member.head.node != frame.node) continue;
+    // Two tools never sample at the same instant.
+    const bool is_beside = member.columns != first->columns &&
+                           member.head.time - frame.time < std::min(frame.interval, member.head.interval);
+    if ((member.head.time != frame.time && !is_beside) || member.head.node != frame.node) continue;
     if (const auto taken = take_head(member, other_); !taken) return error_of(taken);
     merge_frames(frame, other_);
   }

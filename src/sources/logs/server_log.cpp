@@ -2,6 +2,7 @@
 
 #include <ranges>
 
+#include "model/text.hpp"
 #include "platform/strings.hpp"
 
 namespace gpusol {
@@ -46,9 +47,11 @@ Result<std::optional<ServerLog::Look>> ServerLog::read_scrape_line(const Line& l
   std::optional<Look> ended;
   if (!engine_of_metric(line.text).empty()) {
     if (!TotalsBuilder::knows(metric_in(line.text))) return ended;
-    const auto series = line.text.substr(0, line.text.rfind(' '));
-    if (series == first_series_ || scrape_.size() > largest_scrape) ended = end_scrape(line.number);
-    if (scrape_.empty()) first_series_ = series;
+    const auto sample = parse_exposition_line(line.text);
+    if (!sample) return ended;
+    if (sample->series == first_series_ || scrape_.size() > largest_scrape) ended = end_scrape(line.number);
+    if (scrape_.empty()) first_series_ = sample->series;
+    if (const auto time_ms = to_number(sample->time_ms)) scrape_stamp_ = unix_stamp(*time_ms / 1000);
     scrape_.append(line.text).append("\n");
     return ended;
   }
@@ -136,7 +139,7 @@ Result<bool> ServerLog::next(Frame& frame) {
     frame = {.time = stamp.time, .clock = stamp.clock, .interval = is_gap ? usual_step_ : step};
     if (std::exchange(last_, stamp.time)) usual_step_ = step;
     Server& server = frame.servers.emplace_back(
-        Server{.id = ledger_->source().substr(ledger_->source().rfind('/') + 1),
+        Server{.id = std::string{base_name(ledger_->source())},
                .engine = look->totals.engine,
                .model_name = look->totals.model_name,
                .readings = meter_.update(stamp.time.time_since_epoch(), look->totals)});

@@ -166,6 +166,15 @@ void TableReader::use_layout(Layout layout) {
   std::vector<std::string_view> unread;
   for (const auto [column, header] : std::views::zip(layout_.columns, layout_.headers)) {
     if (column.role == Role::Ignored && !header.empty()) unread.emplace_back(header);
+    const bool is_size = column.unit == Unit::Bytes || column.unit == Unit::BytesPerSecond;
+    if (const auto unit = column_name(header).unit; column.role == Role::Figure && is_size &&
+                                                    !column.unit_stated && !unit.empty() &&
+                                                    !scale_for_unit(column, unit)) {
+      ledger_->note("unread-unit", fmt::format("The column '{}' was not read, since its unit is not known. "
+                                                "Give that with --map COLUMN=FIELD:UNIT.",
+                                                header));
+      column = {};
+    }
   }
   if (!unread.empty() && (!options_->mappings.empty() || !options_->columns.empty())) {
     ledger_->note("unread-columns", fmt::format("Columns that were not read: {}. --map can name them.",

@@ -119,6 +119,15 @@ Result<std::optional<Stamp>> TimestampReader::read_number(std::string_view text,
     return date->transform([this](chrono::local_days day) { return place(day); });
   }
 
+  // As `date +%Y%m%d%H%M%S` writes it. No Unix time of this century has 14 digits.
+  if (scale == 0 && text.size() == 14 && is_digits(text) && text.starts_with("20")) {
+    const auto day = read_date(std::string{text.substr(0, 8)});
+    const auto part = [&](std::size_t at) { return to_integer(text.substr(at, 2)).value_or(0); };
+    if (!day) return error_of(day);
+    if (!*day || part(8) > 23 || part(10) > 59 || part(12) > 60) return std::nullopt;
+    return place(Zone::WallTime{**day + chrono::hours{part(8)} + chrono::minutes{part(10)} +
+                                chrono::seconds{part(12)}});
+  }
   // A spreadsheet counts days from 1899-12-30, and these are the years 2009 to 2064.
   const bool like_spreadsheet_date = *number > 40'000 && *number < 60'000;
   if (like_spreadsheet_date && scale == seconds_per_day) {

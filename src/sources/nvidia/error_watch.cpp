@@ -1,6 +1,7 @@
 #include "sources/nvidia/error_watch.hpp"
 
 #include <algorithm>
+#include <vector>
 
 namespace gpusol::nvidia {
 namespace {
@@ -51,9 +52,7 @@ void read_links(const Nvml& nvml, nvmlDevice_t device, GpuReadings& counts) {
   Reading none = links ? Missing::ReadFailed : links;
   if (links == 0.0) none = Missing::NotSupported;
   counts.links_up = counts.links_down = counts.link_crc_errors_total = counts.link_retries_total = none;
-  const auto add = [](Reading& sum, Reading more) {
-    sum = more ? sum.value_or(0) + *more : more.or_else(sum);
-  };
+  std::vector<Reading*> partial;
   for (unsigned link = 0; link < std::min(links.value_or(0), 2.0 * NVML_NVLINK_MAX_LINKS); ++link) {
     std::array fields{field_request(NVML_FI_DEV_NVLINK_GET_STATE, link),
                       field_request(NVML_FI_DEV_NVLINK_ERROR_DL_CRC, link),
@@ -65,11 +64,21 @@ void read_links(const Nvml& nvml, nvmlDevice_t device, GpuReadings& counts) {
     const auto& [state, crc, replays, recoveries, symbols, failures] = fields;
     const Reading known = reading_in(state);
     const double down = known == double{NVML_NVLINK_STATE_INACTIVE} ? 1 : 0;
+    const auto add = [&](Reading& sum, Reading more) {
+      if (!more && down == 0) partial.push_back(&sum);
+      sum = more ? sum.value_or(0) + *more : more.or_else(sum);
+    };
     add(counts.links_down, known.times(0) + down);
     add(counts.links_up, known.times(0) + (1 - down));
     add(counts.link_crc_errors_total, reading_in(crc).or_else(reading_in(symbols)));
     add(counts.link_retries_total,
         (reading_in(replays) + reading_in(recoveries)).or_else(reading_in(failures)));
+  }
+  // A sum that lacks a link would jump when that is read again. A link that is down is news all the same.
+  const bool any_down = counts.links_down.value_or(0) > 0;
+  for (Reading* sum : partial) {
+    if (*sum && !(any_down && (sum == &counts.links_up || sum == &counts.links_down)))
+      *sum = Missing::ReadFailed;
   }
 }
 

@@ -57,6 +57,7 @@ const GpuMessage& GpuReader::read(std::uint32_t tick) {
     // card's memory may not see every slice either.
     const bool sees_all = readings.memory_total_bytes != Missing::NoPermission;
     drop_counters(readings, sees_all ? Missing::NoKnownPeak : Missing::NotVisible);
+    if (readings.links_down.value_or(0) > 0) readings.links_up = readings.links_down = Missing::TurnedOff;
     read_slices();
   } else {
     read_counters(std::nullopt, readings);

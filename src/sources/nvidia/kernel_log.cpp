@@ -37,6 +37,8 @@ void KernelLog::read_line(std::string_view line, std::vector<Xid>& found) {
   const auto stamp = take_stamp(line);
   has_undated_xid_ = has_undated_xid_ || (!stamp && is_unreadable_xid);
   line = trim(line);
+  if (line.starts_with('[')) take_until(line, ']');  // Some kernels name the caller, as in "[ T1234]".
+  line = trim(line);
   if (stamp && line.starts_with("NVRM: loading")) found.clear();  // A new driver has reset every GPU.
   if (!stamp || !take_prefix(line, "NVRM: Xid (")) return;
   take_prefix(line, "PCI:");

@@ -2,7 +2,6 @@
 
 #include <array>
 
-#include "platform/file.hpp"
 #include "platform/strings.hpp"
 #include "sources/nvidia/driver_folders.hpp"
 #include "sources/nvidia/kernel_module.hpp"

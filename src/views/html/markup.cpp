@@ -28,6 +28,15 @@ std::string fact_list(std::span<const Fact> facts) {
   return list + "</dl>";
 }
 
+std::string remark_list(const Remarks& remarks, const std::string& more) {
+  std::string items;
+  for (const auto& note : remarks.notes) items += html("<li>{}", note.message);
+  items += more;
+  for (const auto& warning : remarks.warnings)
+    items += html("<li>Left out of {}: {} × {}.", warning.source, warning.count, warning.message);
+  return items.empty() ? items : R"(<ul class="dim">)" + items + "</ul>";
+}
+
 std::string page_head(std::string_view start, std::string_view title) {
   return std::string{start} + R"(
 <html lang="en"><meta charset="utf-8"><meta name="viewport" content="width=device-width,initial-scale=1">

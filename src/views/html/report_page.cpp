@@ -89,12 +89,9 @@ std::string phase_table(const std::vector<Phase>& phases) {
 
 std::string small_print(const Appraisal& appraisal, const Remarks& remarks) {
   std::string items;
-  for (const auto& note : remarks.notes) items += html("<li>{}", note.message);
   for (const auto& entry : appraisal.diagnosis.not_checked)
     items += html("<li>Not checked for {}: {}.", entry.id, entry.reason);
-  for (const auto& warning : remarks.warnings)
-    items += html("<li>Left out of {}: {} × {}.", warning.source, warning.count, warning.message);
-  return items.empty() ? items : R"(<ul class="dim">)" + items + "</ul>";
+  return remark_list(remarks, items);
 }
 
 }  // namespace

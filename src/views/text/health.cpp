@@ -11,6 +11,7 @@ namespace gpusol {
 namespace {
 
 std::string fitness_line(const Frame& frame, const NodeHealth& health, const Trace& trace) {
+  if (health.is_unchecked()) return "not checked: no check of a GPU could run\n";
   std::vector<std::string> reasons;
   for (const FaultGroup& group : group_faults(health.faults))
     reasons.push_back(group.latest->label() +
@@ -33,7 +34,9 @@ std::string fitness_table(const Frame& frame, const NodeHealth& health) {
     auto own = health.faults | std::views::filter([&](const Fault& fault) { return fault.gpu == gpu.id; }) |
                std::views::transform(&Fault::label);
     table.add_row({gpu_label(gpu.index, gpu.id), std::string{short_gpu_name(gpu.name)},
-                   std::string{name_of(fitness_of(gravest_fault(health.faults, gpu.id)))},
+                   std::string{own.empty() && checks.passed.empty()
+                                   ? "-"
+                                   : name_of(fitness_of(gravest_fault(health.faults, gpu.id)))},
                    fmt::to_string(checks.passed.size()), fmt::to_string(checks.not_checked.size()),
                    fmt::to_string(fmt::join(own, ", "))});
   }

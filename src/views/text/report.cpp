@@ -151,7 +151,7 @@ std::string device_section(std::string_view label, const DeviceSummary& device, 
 // The node is named only where there are several.
 std::string label_of(const GpuSummary& gpu, bool with_node) {
   const auto label = gpu_label(gpu.index, gpu.id);
-  return with_node ? gpu_id(gpu.node.substr(gpu.node.rfind('/') + 1), label) : label;
+  return with_node ? gpu_id(base_name(gpu.node), label) : label;
 }
 
 std::string overview(const std::vector<const GpuSummary*>& gpus, bool with_node) {

@@ -41,8 +41,8 @@ void add_remarks(TextTable& table, const Gpu& gpu) {
   if (gpu.state == GpuState::Lost)
     table.add_remark("lost: it fell off the bus or needs a reset. Look for Xid in dmesg.");
   if (gpu.state == GpuState::Stalled) {
-    table.add_remark(fmt::format("stalled: no answer from the driver for {}.",
-                                 duration(gpu.reading_age.value_or(Seconds{}))));
+    table.add_remark(fmt::format("stalled: no answer from the driver{}.",
+                                 gpu.reading_age ? " for " + duration(*gpu.reading_age) : ""));
   }
   if (gpu.readings.throttle.value_or(0) != 0) {
     table.add_remark("clock held back by " + throttle_words(gpu.readings.throttle));

@@ -6,7 +6,6 @@
 #include <thread>
 
 #include "platform/http.hpp"
-#include "platform/strings.hpp"
 #include "sources/dcgm/scrape.hpp"
 #include "sources/nvidia/routes/route.hpp"
 

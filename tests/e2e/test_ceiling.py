@@ -1,5 +1,6 @@
 """`gpusol ceiling`, on configs of the tests' own."""
 
+import json
 import random
 import re
 
@@ -27,6 +28,31 @@ def test_one_request_is_bound_by_reading_the_weights(write):
     assert rate(study) == pytest.approx(1 / step_s, rel=0.005)
     assert study["attainable"]["compute_sol_pct"] < 1 < 75 < study["attainable"]["memory_sol_pct"] < 90
     assert study["typical"]["output_tokens_per_s"] < rate(study)
+
+
+@pytest.mark.parametrize(
+    ("kind", "sizes", "more", "published"),
+    [
+        ("qwen", (4096, 32, 32, 151_936), {"intermediate_size": 22016}, 7.72e9),
+        ("opt", (768, 12, 12, 50272), {"ffn_dim": 3072, "activation_function": "relu"}, 125.2e6),
+        (
+            "falcon",
+            (4096, 60, 32, 65024),
+            {
+                "ffn_hidden_size": 16384,
+                "num_kv_heads": 8,
+                "multi_query": True,
+                "new_decoder_architecture": True,
+            },
+            11.10e9,
+        ),
+    ],
+)
+def test_families_with_habits_of_their_own_get_their_published_size(write, kind, sizes, more, published):
+    keys = ("hidden_size", "num_hidden_layers", "num_attention_heads", "vocab_size")
+    given = dict(zip(keys, sizes, strict=True)) | more | {"model_type": kind, "max_position_embeddings": 2048}
+    study = ceiling(write(json.dumps(given), "config.json"), *H100, *CHAT)
+    assert study["parameters"] == pytest.approx(published, rel=0.005)
 
 
 def test_each_lever_gives_what_it_promises(write):
@@ -118,6 +144,8 @@ def test_a_gpu_outside_the_table_takes_its_peaks_from_the_settings(write):
         ({"hidden_size": None}, (), "no hidden_size"),
         ({"num_hidden_layers": -3}, (), "out of range"),
         ({"quantization_config": {"quant_method": "novel"}}, (), "'novel' is not known"),
+        ({"residual_moe": True}, (), "beside its experts"),
+        ({"attn_type_list": [0, 1]}, (), "linear-attention"),
         ({"num_hidden_layers": 320}, (), "does not fit .* It would with --gpus 2 or --weights fp8"),
         ({}, ("--gpu", "H201"), "Did you mean .*H200"),
         ({}, ("--weights", "fp3"), "choose from bf16"),

@@ -40,6 +40,38 @@ def test_without_its_model_a_server_is_not_surely_underloaded(write):
     assert not finding(serving(write, running_requests=4, kv_cache_pct=1), "underloaded-server")["sure"]
 
 
+def test_a_load_that_was_not_read_is_not_none(write):
+    result = serving(write, output_tokens_per_s=None, prompt_tokens_per_s=None, kv_cache_pct=70)
+    assert "underloaded-server" in unchecked(result)
+
+
+def test_the_settings_say_how_many_gpus_do_one_replicas_work(write):
+    model = config(write, num_local_experts=8, num_experts_per_tok=2, intermediate_size=2048)
+
+    def mbu(replicas, seen, **settings):
+        server = {"id": "s", "engine": "sglang", "gpus": [f"GPU-n1-{gpu}" for gpu in range(seen)]}
+        server |= {"settings": {"tensor_parallel": 1, "data_parallel": replicas} | settings}
+        load = {"output_tokens_per_s": 500, "prompt_tokens_per_s": 1000, "running_requests": 8}
+        server |= {key: replicas * value for key, value in load.items()} | {
+            "input_len": 1000,
+            "output_len": 500,
+        }
+        path = write(recording(20, *[{}] * seen, more={"servers": [server]}), "run.jsonl")
+        return report(path, "--model", model)["ceilings"][0]["mbu_pct"]
+
+    assert [mbu(1, 2), mbu(4, 4)] == [pytest.approx(mbu(1, 1))] * 2
+    assert mbu(4, 4, dp_attention=True) < 0.9 * mbu(1, 1)
+
+
+def test_scrapes_go_by_the_times_on_their_samples(write):
+    scrapes = "".join(
+        f"vllm:num_requests_running {t % 4} {at}\nvllm:generation_tokens_total {1500 * t} {at}\n"
+        for t, at in enumerate(range(1_767_607_200_000, 1_767_607_500_000, 15_000))
+    )
+    result = report(write(scrapes, "vllm.prom"))
+    assert (result["duration_s"], mean(result["servers"][0], "output_tokens_per_s")) == (285, 100)
+
+
 def test_without_the_caches_use_a_queue_is_not_explained(write):
     result = serving(write, running_requests=32, waiting_requests=900)
     assert {"kv-cache-bound", "batch-limited"} <= unchecked(result)

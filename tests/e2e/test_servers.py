@@ -144,6 +144,13 @@ def test_a_job_that_only_listens_is_left_alone_until_it_is_named(driver, engines
     assert (named["engine"], named["gpus"], named["gpus_assumed"]) == ("vllm", [uuid(0)], False)
 
 
+def test_the_port_of_a_job_with_an_engine_inside_is_left_alone(driver, engines):
+    engine = engines.start("other", env={"ENGINE_TITLE": "VLLM::EngineCore"})
+    driver.set(engine.gpu())
+    (server,) = endpoints()["servers"]
+    assert ("name the port with --server" in server["problem"], engine.requests()) == (True, [])
+
+
 def test_no_discovery_contacts_nothing(driver, engines):
     engine = engines.start()
     driver.set(engine.gpu())
@@ -242,6 +249,8 @@ def test_a_restart_gives_no_false_rate(driver, engines):
         (["--speculative-config", "{}"], 800, "speculative decoding"),
         (["-pp", 2], 800, "pipeline parallelism"),
         (["-tp", 4], 800, "runs on 4 GPUs, of which 1 can be seen"),
+        (["--quantization", "novel"], 800, "quantizes its weights as it loads"),
+        (["--config", "server.yaml"], 800, "--config file is not read"),
         ([], 80000, "faster than the method allows"),
     ],
 )

@@ -37,16 +37,21 @@ Known<Deployment> deployment_of(const ServerTrace& trace, const Thresholds& limi
   if (gpu == nullptr)
     return unknown(fmt::format("the peaks of the {} are not known. Give them with --peaks", trace.gpu_name));
 
-  const auto gpus = static_cast<double>(server.gpus.size());
+  const auto seen = static_cast<double>(server.gpus.size());
   const double groups = std::max(1.0, settings.data_parallel.value_or(1));
-  if (const double needed = groups * settings.tensor_parallel.value_or(1); needed > gpus)
-    return unknown(fmt::format("it runs on {} GPUs, of which {} can be seen from here", needed, gpus));
+  if (const double needed = groups * settings.tensor_parallel.value_or(1); needed > seen)
+    return unknown(fmt::format("it runs on {} GPUs, of which {} can be seen from here", needed, seen));
+  // It can have a stray context on a GPU that it does not use.
+  const double gpus = settings.tensor_parallel.times(groups).value_or(seen);
   Deployment deployment{
       .model = *settings.model, .gpu = *gpu, .gpus = gpus, .kv_capacity_tokens = settings.kv_capacity_tokens};
   deployment.model.weights = settings.weights.value_or(deployment.model.weights);
   deployment.model.kv = settings.kv.value_or(deployment.model.kv);
   deployment.max_batch = settings.max_batch.or_else(default_max_batch(trace, *gpu)).times(groups);
-  if (groups > 1 && deployment.model.shape.experts > 0) {
+  if (groups > 1 && deployment.model.shape.experts > 0 &&
+      (server.engine != "sglang" || settings.dp_attention)) {
+    if (settings.tensor_parallel.value_or(1) > 1)
+      return unknown("tensor parallelism inside replicas that share their experts is outside the method");
     deployment.parallel = Parallel::DataAndExperts;
   } else {
     deployment.replicas = groups;

@@ -12,6 +12,8 @@ namespace {
 constexpr double least_gain_pct = 2;
 // Less than this is no reason to change the hardware.
 constexpr double least_gpu_gain_pct = 20;
+// More are mostly in two machines, with a slower link between them than the method assumes.
+constexpr double most_gpus_on_one_link = 8;
 
 Deployment with_weights(Deployment deployment, Storage weights) {
   deployment.model.weights = weights;
@@ -55,8 +57,9 @@ std::vector<Lever> levers_of(const ServingStudy& study) {
   const double full_batch = ceiling_of(now, endless).value_or(study.ceiling).attainable.batch;
   std::vector levers{
       lever("concurrency", fmt::format("{} requests at once", rounded(full_batch)), now, endless),
-      lever("kv", "an FP8 KV cache", small_cache, study.traffic),
-      lever("gpus", fmt::format("{} GPUs", doubled.gpus), doubled, study.traffic)};
+      lever("kv", "an FP8 KV cache", small_cache, study.traffic)};
+  if (doubled.gpus <= most_gpus_on_one_link)
+    levers.push_back(lever("gpus", fmt::format("{} GPUs", doubled.gpus), doubled, study.traffic));
   if (type_of(now.model.weights).bytes > 1)
     levers.push_back(lever("weights", "FP8 weights", with_weights(now, Storage::Fp8), study.traffic));
   std::erase_if(levers, [](const Lever& entry) { return entry.gain_pct < least_gain_pct; });

@@ -25,7 +25,8 @@ Verdict kv_cache_bound(const Serving& serving) {
           "A higher batch limit will not help.",
           cache_is_small ? "" : "an FP8 KV cache, "),
       .confirm = by_metrics,
-      .evidence = serving.evidence({{"cache_short_pct", short_pct}, {"preemptions", preemptions}})};
+      .evidence = serving.evidence({{"cache_short_pct", short_pct},
+                                    {"preemptions", all.mean(signal::Preemptions).times(0) + preemptions}})};
 }
 
 }  // namespace gpusol::rules

@@ -17,6 +17,8 @@ Verdict underloaded_server(const Serving& serving) {
   const auto& [now, full] = std::tie(serving.ceiling.at_concurrency, serving.ceiling.at_full_batch);
   Reading headroom;
   if (serving.load.active.empty()) {
+    if (!all.mean(signal::Running) && !all.mean(signal::OutputRate))
+      return cannot_tell("the server does not give its load");
     finding.summary = "The server had no requests.";
   } else if (now && full) {
     // Both from the same method, so that an engine's inefficiency does not pass for room.

@@ -62,7 +62,8 @@ class Search {
     for (const int port : {to_integer(launch.option({"--port", "-p"})).value_or(0), usual_port(engine)}) {
       if (chosen == sockets->end()) chosen = std::ranges::find(*sockets, port, &Listener::port);
     }
-    if (sockets->size() == 1) chosen = sockets->begin();
+    // The one port of a program that only has an engine inside may be its job's rendezvous.
+    if (sockets->size() == 1 && !launch.engine().empty()) chosen = sockets->begin();
     if (chosen != sockets->end()) {
       sighting.listener = *chosen;
     } else if (launch.engine().empty() && sockets->empty()) {

@@ -2,6 +2,7 @@
 
 #include <ranges>
 
+#include "model/text.hpp"
 #include "platform/strings.hpp"
 
 namespace gpusol {
@@ -22,8 +23,6 @@ constexpr auto engines = std::to_array<Engine>({
     {"llama.cpp", "", "llama-server", "", 8080},
     {"trtllm", "", "trtllm-serve", "", 8000},
 });
-
-std::string_view base_name(std::string_view path) { return path.substr(path.rfind('/') + 1); }
 
 bool is_option(std::string_view word, std::string_view name) {
   const auto dash = [](char c) { return c == '_' ? '-' : c; };
@@ -77,13 +76,20 @@ std::string Launch::model() const {
   return command.size() > 1 && !command[1].starts_with('-') ? command[1] : "";
 }
 
+std::string Launch::quantization() const {
+  // TGI's plain bitsandbytes has 8 bits, and the others' has 4.
+  if (option({"--quantize"}) == "bitsandbytes") return "w8a16";
+  const std::string name = lower_case(option({"--quantization", "--quantize", "-q"}));
+  return name == "none" ? "" : name;
+}
+
 ServerSettings Launch::settings() const {
   const auto count = [this](std::initializer_list<std::string_view> names) {
     const auto value = to_integer(option(names));
     return value >= 1 ? Reading{1.0 * value.value_or(1)} : Reading{};
   };
   ServerSettings settings{
-      .weights = weights_by_option(option({"--quantization", "--quantize", "-q"}), option({"--dtype"})),
+      .weights = weights_by_option(quantization(), option({"--dtype"})),
       .kv = storage_named(option({"--kv-cache-dtype"})),
       .tensor_parallel = count({"--tensor-parallel-size", "-tp", "--tp", "--tp-size", "--num-shard"}),
       .pipeline_parallel = count({"--pipeline-parallel-size", "-pp", "--pp-size"}),
@@ -92,7 +98,8 @@ ServerSettings Launch::settings() const {
       .speculative =
           std::ranges::any_of(words_, [](std::string_view word) { return word.starts_with("--speculat"); })};
   // SGLang then counts all its GPUs as tensor parallel, and its limit over all of them.
-  if (std::ranges::contains(words_, "--enable-dp-attention")) {
+  settings.dp_attention = std::ranges::contains(words_, "--enable-dp-attention");
+  if (settings.dp_attention) {
     const double share = 1 / settings.data_parallel.value_or(1);
     settings.tensor_parallel = settings.tensor_parallel.times(share);
     settings.max_batch = settings.max_batch.times(share);
@@ -106,7 +113,8 @@ int usual_port(std::string_view engine) {
 }
 
 std::optional<Storage> weights_by_option(std::string_view quantization, std::string_view data_type) {
-  if (quantization == "fp8") return Storage::Fp8;
+  if (quantization.ends_with("fp8")) return Storage::Fp8;
+  if (quantization == "w8a16" || quantization == "eetq") return Storage::W8a16;
   if (quantization.starts_with("bitsandbytes")) return Storage::Int4;
   return data_type == "float32" ? std::optional{Storage::Fp32} : std::nullopt;
 }

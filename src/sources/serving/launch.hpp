@@ -23,6 +23,7 @@ class Launch {
   [[nodiscard]] std::string option(std::initializer_list<std::string_view> names) const;
 
   [[nodiscard]] std::string model() const;
+  [[nodiscard]] std::string quantization() const;
   [[nodiscard]] ServerSettings settings() const;
 
  private:

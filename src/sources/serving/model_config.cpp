@@ -61,6 +61,7 @@ constexpr auto type_defaults = std::to_array<TypeDefaults>({
     {.type = "llama4", .window_period = 4.0},
     {"cohere", true},
     {"gpt2", true},
+    {"opt", true},
     {"gpt_bigcode", true},
     {"starcoder2", true},
 });
@@ -72,9 +73,8 @@ TypeDefaults defaults_for(std::string_view type) {
 }
 
 std::string what_is_outside(const Config& config) {
-  if (const auto key =
-          config.key_with({"mamba", "ssm_", "state_size", "conv_kernel", "conv_L", "linear_", "lru_", "rwkv",
-                           "hybrid_", "attn_type_list", "attention_hidden_size"});
+  if (const auto key = config.key_with({"mamba", "ssm_", "state_size", "conv_kernel", "conv_L", "linear_",
+                                        "lru_", "rwkv", "hybrid_", "attention_hidden_size"});
       !key.empty())
     return fmt::format("it has state-space or linear-attention layers ({})", key);
   if (const auto key = config.key_with({"index_topk", "sparse_attention", "sparse_config", "blocksparse"});
@@ -84,7 +84,12 @@ std::string what_is_outside(const Config& config) {
                                         "global_head_dim", "swa_head_dim", "zero_expert"});
       !key.empty())
     return fmt::format("its layers differ from each other ({})", key);
+  if (const auto key = config.key_with({"residual_moe", "parallel_attn_mlp_res"}); !key.empty())
+    return fmt::format("a dense layer runs beside its experts ({})", key);
   std::string outside;
+  for_each(config["attn_type_list"], [&](const Json& entry) {
+    if (number(entry) != 1.0) outside = "it has state-space or linear-attention layers (attn_type_list)";
+  });
   for_each(config["layer_types"], [&](const Json& entry) {
     constexpr auto known = std::to_array<std::string_view>(
         {"full_attention", "sliding_attention", "chunked_attention", "attention"});
@@ -99,7 +104,9 @@ std::string what_is_outside(const Config& config) {
 
 void read_attention(const Config& config, const TypeDefaults& defaults, ModelShape& s) {
   s.heads = config.number_of({"num_attention_heads", "n_head"}).or_else(defaults.heads).value_or(0);
+  const bool is_newer_falcon = value_or(config["new_decoder_architecture"], false);
   s.kv_heads = config.number_of({"num_key_value_heads", "multi_query_group_num"})
+                   .or_else(is_newer_falcon ? config.number_of({"num_kv_heads"}) : Reading{})
                    .or_else(defaults.kv_heads)
                    .value_or(value_or(config["multi_query"], false) ? 1 : s.heads);
   s.head_size = config.number_of({"head_dim", "kv_channels"})
@@ -130,8 +137,8 @@ void read_attention(const Config& config, const TypeDefaults& defaults, ModelSha
 
 void read_mlps(const Config& config, ModelShape& s) {
   // Only gated MLPs have these activations, but for Gemma's, which gates with GELU.
-  std::string_view activation = "silu";
-  for (const auto* key : {"hidden_act", "activation_function"})
+  std::string_view activation = config.type() == "falcon" ? "gelu" : "silu";
+  for (const auto* key : {"hidden_act", "activation_function", "activation"})
     activation = value_or(config[key], activation);
   const bool is_gated = activation.empty() || activation == "silu" || activation == "swish" ||
                         activation.contains("glu") || config.type().starts_with("gemma");
@@ -139,6 +146,7 @@ void read_mlps(const Config& config, ModelShape& s) {
   const Reading width = config.number_of({"intermediate_size", "ffn_hidden_size", "ffn_dim", "n_inner"});
   const Reading other_width = config.number_of({"intermediate_size_mlp"});
   s.mlp_width = other_width.or_else(width).or_else(config.number_of({"n_embd"}).times(4)).value_or(0);
+  if (config.type() == "qwen") s.mlp_width /= 2;  // The first Qwen counts its gate in the width.
 
   s.experts = config.number_of({"num_local_experts", "num_experts", "n_routed_experts", "moe_num_experts"})
                   .value_or(0);
@@ -232,6 +240,7 @@ Result<Model> parse_model_config(std::string_view config_text, std::string_view 
       config.number_of({"vocab_size", "padded_vocab_size"}).or_else(defaults.vocabulary).value_or(0);
   s.embeddings = value_or(config["tie_word_embeddings"], defaults.tied) ? 1 : 2;
   if (!config["rotary_dim"].is_number()) s.positions = config.number_of({"n_positions"}).value_or(0);
+  if (config.type() == "opt") s.positions = config.number_of({"max_position_embeddings"}).value_or(0);
   read_attention(config, defaults, s);
   read_mlps(config, s);
   for (const auto& [value, key] : {std::pair{s.hidden, "hidden_size"},

@@ -90,7 +90,14 @@ class Reader {
     if (name.empty()) name = launch.model();
     if (name.empty()) name = totals_.model_name;
     add_settings(totals_, settings);
-    const auto model = read_model(name, launch, settings.weights);
+    auto model = read_model(name, launch, settings.weights);
+    if (model && model->weights == Storage::Bf16 && !settings.weights && !launch.quantization().empty())
+      model = failure("it quantizes its weights as it loads them, in a way that is not known");
+    if (model && engine_ == "vllm" && !launch.option({"--config"}).empty()) {
+      model = failure(
+          "its --config file is not read. If that neither quantizes nor splits the model, name the model "
+          "with --model");
+    }
     if (model) settings.model = *model;
     // The option is then the config's own word, which may stand for less.
     if (model && model->weights != Storage::Bf16) settings.weights.reset();
@@ -156,7 +163,8 @@ class Reader {
     if (!info.is_object()) return {};
     settings.data_parallel = number(info["dp_size"]);
     const double groups = std::max(1.0, settings.data_parallel.value_or(1));
-    const double share = value_or(info["enable_dp_attention"], false) ? 1 / groups : 1;
+    settings.dp_attention = value_or(info["enable_dp_attention"], false);
+    const double share = settings.dp_attention ? 1 / groups : 1;
     settings.tensor_parallel = number(info["tp_size"]).times(share);
     settings.pipeline_parallel = number(info["pp_size"]);
     settings.max_batch = number(info["max_running_requests"]).times(share);

@@ -1,6 +1,5 @@
 #include <fmt/ranges.h>
 
-#include "model/text.hpp"
 #include "views/text/pages.hpp"
 #include "views/text/table.hpp"
 

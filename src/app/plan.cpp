@@ -61,6 +61,9 @@ Outcome<> run_plan(const Request& request, const Log& log) {
   sizing::PlanOptions options = request.plan;
   options.price = request.job.price;
   options.now = wall_clock_now();
+  if (const auto& from = request.selection.from)
+    options.from =
+        std::holds_alternative<Time>(*from) ? std::get<Time>(*from) : sizing::start_of(book.first());
   options.zone_offset = [&](Time time) { return request.logs.zone.offset(time); };
   options.is_partial = std::ranges::contains(remarks->notes, PrometheusSource::partial_note, &Note::id);
   if (checks) return print_follow_up(request, follow_up(*earlier, book, options), *remarks);

@@ -133,10 +133,10 @@ HttpResponse plan_of(const Request& settings, const HttpRequest& request, const 
     return refusal(404, "The history has no GPU and no workload for that time");
   const bool is_markup = read && request.parameter("format", "json") == "html";
   HttpResponse response = json_or_failure(read, [&](JsonWriter& json) {
-    const Plan plan =
-        make_plan(book, {.price = settings.job.price, .now = now, .zone_offset = [&](Time time) {
-                           return zone->offset(time);
-                         }});
+    const Plan plan = make_plan(
+        book, {.price = settings.job.price, .now = now, .from = span.from, .zone_offset = [&](Time time) {
+                 return zone->offset(time);
+               }});
     Remarks remarks;
     ledger.add_to(remarks);
     add_plan_notes(plan, remarks);

@@ -104,6 +104,19 @@ def agents():
         )
 
 
+def sidecar():
+    """Only the small container of the pod has a limit."""
+    pod = {"cluster": "d", "namespace": "ml", "pod": "trainer"}
+    seconds = SECONDS[:24]
+    yield series("DCGM_FI_DEV_FB_USED", 60_000, pod | {"Hostname": "n4", "UUID": "GPU-d0"}, seconds)
+    for container, size in (("main", 40), ("proxy", 0.1)):
+        yield series(
+            "container_memory_working_set_bytes", size * GIB, pod | {"container": container}, seconds
+        )
+    limit = pod | {"container": "proxy", "resource": "memory"}
+    yield series("kube_pod_container_resource_limits", GIB, limit, seconds)
+
+
 def machines():
     for peak, gpu in itertools.product(PEAKS, range(6)):
         labels = {"cluster": "c", "Hostname": f"m{peak}", "gpu": str(gpu), "UUID": f"GPU-{peak}-{gpu}"}
@@ -118,7 +131,9 @@ def machines():
 def engine(request, tmp_path_factory):
     if not shutil.which("promtool") or not shutil.which("victoria-metrics"):
         pytest.skip("promtool or VictoriaMetrics is not installed")
-    with request.param(tmp_path_factory.mktemp("engine"), [*exporters(), *agents(), *machines()]) as url:
+    with request.param(
+        tmp_path_factory.mktemp("engine"), [*exporters(), *agents(), *sidecar(), *machines()]
+    ) as url:
         yield url
 
 
@@ -163,6 +178,11 @@ def test_a_site_without_agents_counts_each_gpu_once(engine):
     assert [
         (node[name]["used"]["p50"], node[name]["allocated"]) for name in ("cpu", "memory", "network")
     ] == [(0.5, 2), (100, 1000), (100, 1250)]
+
+
+def test_a_sidecars_limit_is_not_the_pods(engine):
+    memory = first(*cluster(engine, "d"))["resources"]["memory"]
+    assert (memory["used"]["max"], memory["allocated"]) == (pytest.approx(40.1), None)
 
 
 def test_the_agents_counters_and_servers_are_read(engine):

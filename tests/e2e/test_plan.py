@@ -272,6 +272,7 @@ def test_a_log_its_history_and_its_agent_give_the_same_plan(agents, write):
         (4.5, 7, {}, "hold", "Wait for a whole day"),
         (6, 7, {"tokens": 50}, "hold", "Throughput is down"),
         (6, 7, {"per_token": 0.03}, "roll-back", "time per token is up by 50%"),
+        (6, 7, {"per_token": None}, "hold", "time per token has not been read"),
         (6, 7, {"waiting": 3}, "roll-back", "Requests wait"),
         (6, 2, {}, "roll-back", "GPU: the p95 is 100%"),
     ],

@@ -73,7 +73,9 @@ void advise_autoscale(WorkloadPlan& plan) {
       "By the hour of the week it needs {} to {} replicas, {} on average, against {} all the time for the "
       "peak. Allow for the minutes that a replica takes to load.",
       fewest, most, fixed(mean, 1), most);
-  advice.settings = autoscaler_settings(plan, fewest, most);
+  // The rule leaves the way to the target to the steps.
+  advice.settings = autoscaler_settings(
+      plan, fewest, std::max(most, std::ceil(*gpu_of(plan).allocated / demand.replica_gpus)));
   plan.advice.push_back(std::move(advice));
 }
 
@@ -100,7 +102,7 @@ void advise_batch(WorkloadPlan& plan, const OffPeak& window) {
 /// One GPU's memory, and what the workload needs of it.
 std::pair<Reading, Reading> memory_of(const WorkloadPlan& plan) {
   const Demand& demand = *plan.demand;
-  const Reading size = demand.unknown_limits.contains(GpuMemorySize)
+  const Reading size = demand.unknown_limits[GpuMemorySize]
                            ? Reading{}
                            : quantile_of(mean_curve(demand, GpuMemorySize, Gpus), 0.5);
   return {size, quantile_of(curve_of(demand, GpuMemory), 1).times(headroom)};
@@ -131,8 +133,10 @@ void advise_mig(WorkloadPlan& plan) {
 void advise_sharing_within(WorkloadPlan& plan) {
   const auto [size, need] = memory_of(plan);
   if (!size || !need) return;
-  const double gpus = std::ceil(std::max({*need / *size, *gpu_of(plan).typical_peak / busy_share, 1.0}));
   const double held = plan.most_held.value_or(0);
+  // What one GPU holds cannot be split over two.
+  const double on_each = std::max(1.0, std::floor(*size / (headroom * plan.demand->fullest_gpu_gib)));
+  const double gpus = std::ceil(std::max({held / on_each, *gpu_of(plan).typical_peak / busy_share, 1.0}));
   if (gpus > held - 1) return;
   plan.advice.push_back({.id = "time-slice",
                          .summary = fmt::format("What {} GPUs hold at most would fit on {}, by memory and by "
@@ -150,12 +154,12 @@ struct Bin {
 
   // They may be busy together for up to 5% of the time that either is.
   [[nodiscard]] bool has_room(const WorkloadPlan& plan, double memory, CurveView own) const {
+    if (plans.front()->demand->gpu_name != plan.demand->gpu_name || memory > free_memory) return false;
     const auto clashes = std::ranges::count_if(own, [&](const Point& point) {
       const auto other = load.find(point.slot);
       return other != load.end() && other->second + point.value > 1;
     });
-    return plans.front()->demand->gpu_name == plan.demand->gpu_name && memory <= free_memory &&
-           static_cast<std::size_t>(clashes) * 20 <= std::min(own.size(), load.size());
+    return static_cast<std::size_t>(clashes) * 20 <= std::min(own.size(), load.size());
   }
 };
 
@@ -165,10 +169,10 @@ bool is_sized(const WorkloadPlan& plan) {
 
 }  // namespace
 
-void add_advice(WorkloadPlan& plan) {
+void add_advice(WorkloadPlan& plan, const Context& context) {
   advise_reclaim(plan);
   advise_scale_up(plan);
-  if (!is_sized(plan)) return;
+  if (!is_sized(plan) || context.options->is_partial) return;
   if (const auto window = plan.off_peak;
       plan.kind == Kind::Serving && window && plan.service.queue_pct.value_or(0) <= 1) {
     advise_autoscale(plan);

@@ -10,20 +10,17 @@ Calendar::Calendar(const DemandBook& book, const PlanOptions& options) : first_{
     offsets_.push_back(book.is_dated() ? options.zone_offset(start_of(slot)) / slot_length : 0);
 }
 
-Curve curve_of(const Demand& demand, const std::function<Reading(Slot)>& figure) {
-  Curve curve;
-  for (Slot slot = demand.first; slot < demand.end; ++slot) {
-    if (const Reading value = figure(slot)) curve.emplace_back(slot, *value);
-  }
-  return curve;
-}
-
 Curve curve_of(const Demand& demand, Channel channel) {
-  return curve_of(
-      demand, [&](Slot slot) { return demand.at(channel, slot) ? demand.whole(channel, slot) : Reading{}; });
+  if (!demand.has(channel)) return {};
+  const bool has_gaps = demand.has(AbsentGpus) || demand.has(UnreadGpus);
+  return curve_of(demand, [&](Slot slot) {
+    const Reading value = demand.at(channel, slot);
+    return value && has_gaps ? demand.whole(channel, slot) : value;
+  });
 }
 
 Curve mean_curve(const Demand& demand, Channel sum, Channel count) {
+  if (!demand.has(sum)) return {};
   return curve_of(
       demand, [&](Slot slot) { return demand.at(sum, slot).times(1 / demand.at(count, slot).value_or(1)); });
 }

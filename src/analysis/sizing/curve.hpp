@@ -33,7 +33,15 @@ struct Point {
 using Curve = std::vector<Point>;
 using CurveView = std::span<const Point>;
 
-Curve curve_of(const Demand& demand, const std::function<Reading(Slot)>& figure);
+Curve curve_of(const Demand& demand, const std::invocable<Slot> auto& figure) {
+  Curve curve;
+  curve.reserve(std::max<Slot>(0, demand.end - demand.first));
+  for (Slot slot = demand.first; slot < demand.end; ++slot) {
+    if (const Reading value = figure(slot)) curve.emplace_back(slot, *value);
+  }
+  return curve;
+}
+
 Curve curve_of(const Demand& demand, Channel channel);
 
 /// A sum over servers, divided by their count.

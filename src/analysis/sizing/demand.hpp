@@ -1,9 +1,9 @@
 #pragma once
 
 #include <array>
+#include <bitset>
 #include <limits>
 #include <map>
-#include <set>
 #include <string>
 
 #include "analysis/sizing/series.hpp"
@@ -41,7 +41,7 @@ enum Channel : std::uint8_t {
   Members,
   Cache,  ///< The highest share of the KV cache in use, over `CacheServers`.
   CacheServers,
-  Queues,  ///< Servers with requests that wait or are preempted.
+  Queues,  ///< Servers with requests that wait or are preempted, if any server says.
   Tokens,
   FirstToken,  ///< Seconds, over `FirstTokenServers`.
   FirstTokenServers,
@@ -58,9 +58,10 @@ struct Demand {
   std::string gpu_name;
   bool is_single = true;  ///< One workload, job or machine, and not several that were grouped.
   bool is_machine = false, has_server = false, has_ended = false;
-  double replica_gpus = 1;  ///< The fewest that a server can be cut by.
-  double fullest_memory_share = 0;
-  std::set<Channel> unknown_limits;  ///< That some member lacks.
+  double replica_gpus = 1;                                  ///< The fewest that a server can be cut by.
+  double fullest_memory_gib = 0, fullest_memory_share = 0;  ///< Of any one member.
+  double fullest_gpu_gib = 0;
+  std::bitset<ChannelCount> unknown_limits;  ///< That some member lacks.
   double shared_gpu_slots = 0;
   std::array<double, basis_names.size()> basis_slots{};
   Seconds resolution = slot_length;
@@ -72,6 +73,11 @@ struct Demand {
   std::array<Series, ChannelCount> channels;
 
   [[nodiscard]] Reading at(Channel channel, Slot slot) const { return channels.at(channel).at(slot); }
+
+  [[nodiscard]] bool has(Channel channel) const { return !channels.at(channel).empty(); }
+  [[nodiscard]] bool has_replicas() const {
+    return object.starts_with("deployment/") || object.starts_with("statefulset/");
+  }
 
   /// The figure, unless part of the group has no data. Up to a fifth that is missing is taken to be like the
   /// rest.

@@ -21,17 +21,7 @@ class DemandBook::Entry {
 
   void enter() {
     const Frame& period = *period_;
-    std::unordered_map<std::string, Demand*> groups;
-    for (const Workload& workload : period.workloads | std::views::filter([this](const Workload&) {
-                                      return book_->by_ != GroupBy::Node;
-                                    })) {
-      const auto known = node_->groups.find(workload.id);
-      Demand* group = groups[workload.id] =
-          known != node_->groups.end() ? known->second : &book_->group_of(period, workload);
-      members_.emplace_back(&workload, group, presence_of(period, workload));
-      node_->has_workloads = node_->has_workloads || !workload.gpus.empty();
-    }
-    node_->groups = std::move(groups);
+    if (book_->by_ != GroupBy::Node) find_members();
     for (const Server& server : period.servers)
       server_shares_.push_back(server_share(period, server, book_->limits_));
     for (const Gpu& gpu : period.gpus) enter_gpu(gpu);
@@ -52,7 +42,23 @@ class DemandBook::Entry {
     const Workload* workload;
     Demand* group;
     double presence;
+    bool holds_gpu = false;  ///< The one that is being entered.
   };
+
+  void find_members() {
+    const auto& workloads = period_->workloads;
+    auto& known = node_->groups;
+    if (!std::ranges::equal(known | std::views::keys, workloads, {}, {}, &Workload::id)) {
+      known.clear();
+      for (const Workload& workload : workloads)
+        known.emplace_back(workload.id, &book_->group_of(*period_, workload));
+    }
+    members_.reserve(workloads.size());
+    for (const auto [workload, group] : std::views::zip(workloads, known | std::views::values)) {
+      members_.emplace_back(&workload, group, presence_of(*period_, workload));
+      node_->has_workloads = node_->has_workloads || !workload.gpus.empty();
+    }
+  }
 
   void put(Demand& group, Channel channel, Reading value) const {
     for (Slot slot = first_; value && slot < end_; ++slot) group.channels.at(channel).add(slot, *value);
@@ -60,7 +66,7 @@ class DemandBook::Entry {
 
   void put_limit(Demand& group, Channel channel, Reading limit) const {
     put(group, channel, limit);
-    if (!limit) group.unknown_limits.insert(channel);
+    if (!limit) group.unknown_limits.set(channel);
   }
 
   void put_use(Demand& group, Channel channel, Reading used, Channel limit_channel, Reading limit) const {
@@ -75,16 +81,16 @@ class DemandBook::Entry {
   Demand& machine() { return *(machine_ = machine_ != nullptr ? machine_ : &book_->machine_of(*period_)); }
 
   void enter_gpu(const Gpu& gpu) {
-    const auto holds = [&](const Member& member) {
-      return std::ranges::contains(member.workload->gpus, gpu.id);
-    };
     Seen& seen = node_->gpus[gpu.id];
     if (seen.end < first_) seen.idle = {};
     holders_.clear();
     double presence = 0;
-    for (const Member& member : members_ | std::views::filter(holds)) presence += member.presence;
+    for (Member& member : members_) {
+      member.holds_gpu = std::ranges::contains(member.workload->gpus, gpu.id);
+      if (member.holds_gpu) presence += member.presence;
+    }
     if (presence == 0) enter_share(machine(), gpu, {1, 1, 1}, nullptr, seen.idle);
-    for (const Member& member : members_ | std::views::filter(holds)) {
+    for (const Member& member : members_ | std::views::filter(&Member::holds_gpu)) {
       const double sharers = std::max(1.0, presence);
       enter_share(*member.group, gpu, {member.presence / sharers, member.presence / presence, sharers},
                   member.workload, seen.idle);
@@ -115,6 +121,7 @@ class DemandBook::Entry {
     holders_.emplace_back(&group, share.of_time);
     if (group.gpu_name.empty()) group.gpu_name = gpu.name;
     if (share.sharers > 1.2) group.shared_gpu_slots += weight;
+    group.fullest_gpu_gib = std::max(group.fullest_gpu_gib, memory.value_or(0) / share.sharers / gibibyte);
     put(group, Gpus, share.of_time);
     if (const double down = down_share(*period_, gpu); down > 0) put(group, DownGpus, down * share.of_time);
     put_use(group, GpuMemory, memory.times(1 / share.sharers / gibibyte), GpuMemorySize,
@@ -171,9 +178,10 @@ class DemandBook::Entry {
             r.memory_allocated_bytes.times(member.presence / gibibyte));
     put(group, Network, larger(r.rx_bytes_per_s, r.tx_bytes_per_s).times(member.presence * 1e-6));
     put(group, Storage, (r.read_bytes_per_s + r.write_bytes_per_s).times(member.presence * 1e-6));
+    group.fullest_memory_gib = std::max(group.fullest_memory_gib, memory.value_or(0) / gibibyte);
     if (memory && r.memory_allocated_bytes.value_or(0) > 0)
       group.fullest_memory_share = std::max(group.fullest_memory_share, *memory / *r.memory_allocated_bytes);
-    if (group.object.starts_with("deployment/") || group.object.starts_with("statefulset/"))
+    if (group.has_replicas())
       group.replica_gpus = std::max(group.replica_gpus, static_cast<double>(workload.gpus.size()));
     if (period_->job && period_->job->workload == workload.id)
       group.has_ended = period_->job->exit_code.has_value();
@@ -188,8 +196,13 @@ class DemandBook::Entry {
     Demand& group = member != members_.end() ? *member->group : *machine_;
     const ServerReadings& r = server.readings;
     group.has_server = true;
-    group.replica_gpus = std::max(group.replica_gpus, server.settings.tensor_parallel.value_or(1) *
-                                                          server.settings.pipeline_parallel.value_or(1));
+    // Without its settings, a server is taken to need all its GPUs at once.
+    const Reading replica =
+        server.settings.tensor_parallel.times(server.settings.pipeline_parallel.value_or(1));
+    group.replica_gpus =
+        std::max(group.replica_gpus, replica.value_or(static_cast<double>(server.gpus.size())));
+    if (models_.try_emplace(&group, server.model_name).first->second != server.model_name)
+      group.is_single = false;
     const auto put_mean = [&](Channel sum, Channel count, Reading value) {
       put(group, sum, value);
       put(group, count, value.times(0) + 1.0);
@@ -199,13 +212,15 @@ class DemandBook::Entry {
     put_mean(FirstToken, FirstTokenServers, r.time_to_first_token_s);
     put_mean(PerToken, PerTokenServers, r.time_per_token_s);
     put(group, Tokens, r.output_tokens_per_s);
-    if (r.waiting_requests.value_or(0) >= 1 || r.preemptions_per_s.value_or(0) > 0 ||
-        r.paused_requests.value_or(0) > 0)
-      put(group, Queues, 1.0);
+    const bool queues = r.waiting_requests.value_or(0) >= 1 || r.preemptions_per_s.value_or(0) > 0 ||
+                        r.paused_requests.value_or(0) > 0;
+    if (queues || r.waiting_requests) put(group, Queues, queues ? 1.0 : 0.0);
   }
 
   void enter_machine() {
     const HostReadings& r = period_->host;
+    if (std::ranges::count_if(period_->workloads, [](const Workload& own) { return !own.gpus.empty(); }) > 1)
+      machine_->is_single = false;
     const Reading memory =
         highest(*period_, Subject::Host, "", host_metrics, r, &HostReadings::memory_used_bytes);
     put_use(*machine_, Cpu, r.cpu_used_cores, CpuLimit, r.cpu_total_cores);
@@ -223,6 +238,7 @@ class DemandBook::Entry {
   std::vector<Reading> server_shares_;  ///< Of what each can safely serve.
   std::vector<Demand*> groups_;
   std::vector<std::pair<Demand*, double>> holders_;  ///< Of the GPU that is being entered.
+  std::map<const Demand*, std::string_view> models_;
   Demand* machine_ = nullptr;
 };
 

@@ -52,7 +52,7 @@ class DemandBook {
     Slot end = 0;
     bool has_workloads = false;
     std::unordered_map<std::string, Seen> gpus;
-    std::unordered_map<std::string, Demand*> groups;  ///< By workload, for those of the last period.
+    std::vector<std::pair<std::string, Demand*>> groups;  ///< Of the last period's workloads.
   };
 
   class Entry;

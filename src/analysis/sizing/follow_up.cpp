@@ -41,12 +41,7 @@ class Judge {
     for (std::size_t id = 0; id < ResourceCount; ++id) judge_headroom(static_cast<ResourceId>(id));
     judge_service();
     if (result_.decision != Decision::GoOn) result_.next_sizes = {};
-    if (result_.reasons.empty()) {
-      result_.reasons.emplace_back(
-          result_.after.tokens_per_s
-              ? "Throughput, latency and headroom have held"
-              : "Headroom has held. No server was seen, so check throughput and latency yourself");
-    }
+    if (result_.reasons.empty()) result_.reasons.emplace_back(what_has_held());
     return result_;
   }
 
@@ -54,6 +49,15 @@ class Judge {
   void say(Decision decision, std::string reason) {
     result_.decision = std::max(result_.decision, decision);
     result_.reasons.push_back(std::move(reason));
+  }
+
+  [[nodiscard]] std::string_view what_has_held() const {
+    const Service& before = result_.before;
+    if (!before.tokens_per_s)
+      return "Headroom has held. No server was seen, so check throughput and latency yourself";
+    return before.first_token_s || before.per_token_s
+               ? "Throughput, latency and headroom have held"
+               : "Throughput and headroom have held. The server gave no latency, so check that yourself";
   }
 
   // The step is where the allocation last was other than it is now.
@@ -69,7 +73,7 @@ class Judge {
     step_ = std::max(step_, earlier.empty() ? sizes.front().slot : earlier.front().slot + 1);
     if (const Reading target = expected_->targets.at(id); target && *target < *now) {
       Resource rest{.allocated = now, .target = target};
-      add_steps(rest, id == GpuResource ? demand_->replica_gpus : 0.1);
+      add_steps(rest, id == GpuResource ? gpu_grain(expected_->kind, *demand_) : 0.1);
       if (!rest.steps.empty()) result_.next_sizes.at(id) = rest.steps.front();
     }
   }
@@ -83,10 +87,18 @@ class Judge {
     const Reading used = quantile_of(since(use.used, step_), is_memory ? 1 : 0.95);
     const double share = used.value_or(0) / result_.allocated.at(id).value_or(INFINITY);
     if (id == GpuResource && !used) say(Decision::Hold, "The load since the step is not known");
-    if (share <= (is_memory ? 1 / headroom : hold_share)) return;
-    say(share > bad_share ? Decision::RollBack : Decision::Hold,
-        fmt::format("{}: the {} is {} of the allocation", resource_titles.at(id),
-                    is_memory ? "maximum" : "p95", percent(100 * share)));
+    const auto figure = fmt::format("{}: the {}", resource_titles.at(id), is_memory ? "maximum" : "p95");
+    if (share > (is_memory ? 1 / headroom : hold_share)) {
+      const bool was_raised =
+          *result_.allocated.at(id) > 1.01 * expected_->allocated.at(id).value_or(INFINITY);
+      say(share > bad_share && !was_raised ? Decision::RollBack : Decision::Hold,
+          fmt::format("{} is {} of the allocation{}", figure, percent(100 * share),
+                      was_raised ? ". Raise it further" : ""));
+    } else if (const double next = used.value_or(0) / result_.next_sizes.at(id).value_or(INFINITY);
+               next > 1.001 / headroom) {
+      say(Decision::Hold,
+          fmt::format("{} would be {} of the next size. Plan again", figure, percent(100 * next)));
+    }
   }
 
   void judge_service() {
@@ -96,6 +108,8 @@ class Judge {
     };
     for (const auto& [name, field] : {std::pair{"The time to the first token", &Service::first_token_s},
                                       {"The time per token", &Service::per_token_s}}) {
+      if (before.*field && !(after.*field))
+        say(Decision::Hold, fmt::format("{} has not been read since the step", name));
       if (ratio(field) > hold_latency)
         say(ratio(field) > bad_latency ? Decision::RollBack : Decision::Hold,
             fmt::format("{} is up by {}", name, percent(100 * (ratio(field) - 1))));
@@ -123,12 +137,13 @@ class Judge {
 std::vector<FollowUp> follow_up(const EarlierPlan& earlier, const DemandBook& book,
                                 const PlanOptions& options) {
   const Slot planned_at = earlier.to.time_since_epoch() / slot_length;
-  const auto groups = book.groups() | std::views::values;
+  std::map<std::string_view, const Demand*> groups;
+  for (const Demand& demand : book.groups() | std::views::values) groups.emplace(demand.name, &demand);
   std::vector<FollowUp> results;
   for (const Expectation& expected : earlier.workloads) {
-    const auto demand = std::ranges::find(groups, expected.name, &Demand::name);
-    if (demand != groups.end() && (*demand).end > planned_at) {
-      results.push_back(Judge{expected, *demand, planned_at, options}.judge());
+    const auto demand = groups.find(expected.name);
+    if (demand != groups.end() && demand->second->end > planned_at) {
+      results.push_back(Judge{expected, *demand->second, planned_at, options}.judge());
     } else {
       results.push_back({.name = expected.name,
                          .reasons = {"The source has nothing on it since the plan"},

@@ -37,9 +37,7 @@ std::pair<Kind, std::string_view> kind_of(const Demand& demand, CurveView load) 
   if (demand.scheduler == "slurm" || demand.object.starts_with("job/"))
     return {Kind::Training, "it is a batch job"};
   if (uneven_share(demand) > 0.25) return {Kind::Dev, "its GPUs are used one by one"};
-  const Curve memory = curve_of(demand, [&](Slot slot) {
-    return demand.at(GpuMemory, slot).times(1 / demand.at(Gpus, slot).value_or(1));
-  });
+  const Curve memory = mean_curve(demand, GpuMemory, Gpus);
   const bool keeps_memory = memory.empty() || *quantile_of(memory, 0.05) >= 0.8 * *quantile_of(memory, 1);
   const auto level = [&](double share) { return quantile_of(load, share).value_or(0); };
   // Training is at one level or at rest, and traffic passes through those in between.
@@ -47,7 +45,8 @@ std::pair<Kind, std::string_view> kind_of(const Demand& demand, CurveView load) 
     return point.value > 0.05 * top && point.value < 0.7 * top;
   });
   if (keeps_memory && static_cast<std::size_t>(between) * 5 > load.size())
-    return {Kind::Serving, "its load rises and falls while its memory stays"};
+    return {Kind::Serving, memory.empty() ? "its load rises and falls as traffic does"
+                                          : "its load rises and falls while its memory stays"};
   return {Kind::Training, "its load keeps to one level, and no server was seen"};
 }
 

@@ -24,6 +24,7 @@ WorkloadPlan plan_for(const Demand& demand, const Context& context) {
       demand.is_single && !demand.is_machine && plan.kind != Kind::Serving && (demand.has_ended || is_gone);
   plan.covered_hours = static_cast<double>(curve_of(demand, Nodes).size()) * slot_hours;
   plan.gpu_hours = mean_of(gpus).value_or(0) * static_cast<double>(gpus.size()) * slot_hours;
+  plan.members = current_size(curve_of(demand, Members), plan.has_finished);
   plan.most_held = quantile_of(curve_of(demand, HeldGpus), 1);
   if (!load.empty()) {
     plan.basis =
@@ -39,7 +40,7 @@ WorkloadPlan plan_for(const Demand& demand, const Context& context) {
     for (const Point& size : gpus)
       plan.wasted_gpu_hours += std::max(0.0, std::min(size.value, *gpu.allocated) - *gpu.target) * slot_hours;
   }
-  add_advice(plan);
+  add_advice(plan, context);
   add_first_step(plan);
   if (!plan.has_finished && !is_gone) {
     plan.gpu_hours_per_month = plan.gpu_hours * hours_per_month / plan.covered_hours;
@@ -59,7 +60,7 @@ Plan make_plan(const DemandBook& book, PlanOptions options) {
   std::ranges::stable_sort(plan.workloads, std::greater{}, [](const WorkloadPlan& entry) {
     return std::pair{entry.wasted_gpu_hours, entry.gpu_hours};
   });
-  add_sharing(plan.workloads);
+  if (!plan.options.is_partial) add_sharing(plan.workloads);
   return plan;
 }
 

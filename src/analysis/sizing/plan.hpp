@@ -82,6 +82,7 @@ struct WorkloadPlan {
   std::optional<Basis> basis;
   std::array<Resource, ResourceCount> resources;
   Reading load_now, most_held;
+  Reading members;        ///< Its pods, or a job's nodes, now.
   Week week, week_peaks;  ///< The GPU load's mean and maximum.
   std::optional<OffPeak> off_peak;
   Trend trend;
@@ -91,6 +92,8 @@ struct WorkloadPlan {
   std::vector<std::string> watch;
   double gpu_hours = 0, wasted_gpu_hours = 0;
   Reading gpu_hours_per_month, spare_gpu_hours_per_month;  ///< Unless it has finished.
+
+  [[nodiscard]] double member_count() const { return std::max(1.0, std::round(members.value_or(1))); }
 
   /// Without a verdict, no waste does not mean none.
   [[nodiscard]] Reading known_waste() const {
@@ -105,6 +108,7 @@ struct PlanOptions {
   Reading network_limit, storage_limit;  ///< In MB/s for each node.
   Reading price;
   Time now;
+  std::optional<Time> from;  ///< What came before was not read.
   std::function<std::chrono::seconds(Time)> zone_offset;
   bool is_partial = false;  ///< The source has left something out, so the true peak may be higher.
 };

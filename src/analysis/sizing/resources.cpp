@@ -45,6 +45,9 @@ class Sizer {
          .p95 = quantile_of(used, 0.95),
          .max = quantile_of(used, 1),
          .typical_peak = typical_peak(used)};
+    // A sum counts a member for the share of the period in which it was there, which may hide its peak.
+    if (id_ == MemoryResource && r.max) r.max = std::max(*r.max, plan_->demand->fullest_memory_gib);
+    if (is_brief()) r.allocated = {};
     r.remark = why_not_judged();
     if (!r.remark.empty()) return;
     const double allocated = *r.allocated;
@@ -79,7 +82,7 @@ class Sizer {
   }
 
   [[nodiscard]] double grain(double need) const {
-    if (id_ == GpuResource) return is_serving_ && plan_->demand->is_single ? plan_->demand->replica_gpus : 1;
+    if (id_ == GpuResource) return gpu_grain(plan_->kind, *plan_->demand);
     return need >= 5 ? 1 : 0.1;
   }
 
@@ -88,13 +91,9 @@ class Sizer {
     double need = std::max(is_cache() ? least_cache_pct : 0.5,
                            is_serving_ ? *quantile_of(used, 0.95) / server_share : 0);
     if (is_memory_) {
-      // Each replica has a limit of its own, and the fullest decides it.
-      const double fullest = id_ == MemoryResource && demand.scheduler == "kubernetes"
-                                 ? std::min(demand.fullest_memory_share, 1.0) * *resource_->allocated
-                                 : 0;
-      return std::max(headroom * std::max(*quantile_of(used, 1), fullest), need);
+      return std::max(headroom * std::max(*quantile_of(used, 1), all_like_fullest()), need);
     }
-    need = std::max(need, headroom * *typical_peak(used));
+    need = std::max({need, headroom * *typical_peak(used), gpus_for_cpu()});
     if (id_ == GpuResource && must_stay_held()) {
       Curve held = curve_of(demand, HeldGpus);
       std::erase_if(held, [&](const Point& point) { return point.slot > used.back().slot; });
@@ -103,17 +102,47 @@ class Sizer {
     return need;
   }
 
+  // Each pod, or each node of a job, is given the same memory, so the fullest decides it.
+  [[nodiscard]] double all_like_fullest() const {
+    const Demand& demand = *plan_->demand;
+    if (id_ != MemoryResource) return 0;
+    return demand.fullest_memory_gib * (demand.scheduler.empty() ? 1 : plan_->member_count());
+  }
+
+  // A replica takes its cores with it, and those that stay do its work.
+  [[nodiscard]] double gpus_for_cpu() const {
+    const Resource& cpu = plan_->resources[CpuResource];
+    if (id_ != GpuResource || must_stay_held() || !plan_->demand->has_replicas() ||
+        cpu.verdict == Verdict::TooLittleData)
+      return 0;
+    return *resource_->allocated * std::min(1.0, *cpu.p95 / *cpu.allocated / server_share);
+  }
+
+  // Its figures are all diluted by the minutes in which it was not there.
+  [[nodiscard]] bool is_brief() const { return plan_->has_finished && plan_->members.value_or(1) < 0.99; }
+
   // A server's replicas can go with what they hold. Several servers cannot.
   [[nodiscard]] bool must_stay_held() const { return !is_serving_ || !plan_->demand->is_single; }
 
   [[nodiscard]] std::string why_not_judged() const {
     if (use_.used.empty()) return "The source has no figure for its use";
+    const Demand& demand = *plan_->demand;
+    if (is_brief()) return "It did not run for a whole period of 5 minutes";
+    if (const Slot gone = context_->book->end() - demand.end;
+        is_serving_ && demand.is_single && !demand.is_machine && gone > slots_per_day)
+      return fmt::format("It was last seen {} before the end of the data", duration(gone * slot_length));
     if (resource_->allocated.value_or(0) <= 0) {
       if (id_ == NetworkResource) return "The speed of the link is not known. Give it with --network-limit";
       return id_ == StorageResource ? "No limit is known. Give one with --storage-limit"
                                     : "No allocation or size is known";
     }
-    if (plan_->has_finished || std::cmp_greater_equal(use_.used.size(), least_slots)) return {};
+    if (std::cmp_greater_equal(use_.used.size(), least_slots)) return {};
+    if (plan_->has_finished) {
+      const auto from = context_->options->from;
+      return from && start_of(demand.first) <= *from + slot_length
+                 ? "It may have begun before this time, and its peak with it. Go back further with --from"
+                 : "";
+    }
     return fmt::format("A workload that goes on needs 3 days of data, and this has {}",
                        span_words(static_cast<Slot>(use_.used.size())));
   }
@@ -124,10 +153,9 @@ class Sizer {
 
   [[nodiscard]] bool is_short() const {
     const Resource& r = *resource_;
-    const double share =
-        std::max(*r.max / *r.allocated, id_ == MemoryResource && plan_->demand->scheduler == "kubernetes"
-                                            ? plan_->demand->fullest_memory_share
-                                            : 0);
+    // The fullest may have had a larger limit than the others, or have been given more since.
+    const double share = std::max(*r.max / *r.allocated, std::min(plan_->demand->fullest_memory_share,
+                                                                  all_like_fullest() / *r.allocated));
     return is_memory_ ? share > under_share : is_serving_ && *r.p95 > under_share * *r.allocated;
   }
 
@@ -161,6 +189,8 @@ class Sizer {
       }
       if (id_ == GpuResource && !must_stay_held() && !demand.has_server)
         r.remark = "This takes its GPUs to be replicas that can go one by one";
+      if (id_ == GpuResource && must_stay_held() && !demand.has(GpuMemory))
+        r.remark = "The source has no GPU memory. Before a cut, check that the idle GPUs hold none";
     }
   }
 
@@ -175,6 +205,9 @@ class Sizer {
     }
     if (must_stay_held() && share < over_share && *r.allocated > 1)
       return "All were held at once. Reclaim or share before any cut";
+    if (share < over_share && gpus_for_cpu() > *r.allocated - gpu_grain(plan_->kind, *plan_->demand) &&
+        plan_->member_count() > 1)
+      return "No cut, since fewer replicas would be short of CPU. Give each more cores first";
     if (is_serving_ && (share < least_server_share || share > server_share))
       return fmt::format("Its p95 is {} of the allocation, and a server aims at 60 to 80%",
                          percent(100 * share));
@@ -224,22 +257,29 @@ Reading current_size(CurveView sizes, bool has_finished) {
              : std::ranges::max(steady);
 }
 
+double gpu_grain(Kind kind, const Demand& demand) {
+  return kind == Kind::Serving && demand.is_single ? demand.replica_gpus : 1;
+}
+
 void add_steps(Resource& resource, double grain) {
   const double target = *resource.target;
   double size = *resource.allocated;
   while (size > target * 1.0001) {
     double next = std::max(target, round_up(0.8 * size, grain));
-    if (next > size * 0.9999)
-      resource.larger_steps.push_back(next = std::max(target, round_up(size - grain, grain)));
+    if (next > size * 0.9999) {
+      next = size > grain * 1.0001 ? std::max(target, round_up(size - grain, grain)) : target;
+      resource.larger_steps.push_back(next);
+    }
     resource.steps.push_back(size = next);
   }
 }
 
 Use use_of(const Demand& demand, ResourceId resource, const PlanOptions& options) {
   const auto limit = [&](Channel channel) {
-    return demand.unknown_limits.contains(channel) ? Curve{} : curve_of(demand, channel);
+    return demand.unknown_limits[channel] ? Curve{} : curve_of(demand, channel);
   };
   const auto stated = [&](Reading each) {
+    if (!each) return Curve{};
     return curve_of(demand, [&](Slot slot) { return each.times(demand.whole(Nodes, slot).value_or(NAN)); });
   };
   switch (resource) {
@@ -260,7 +300,8 @@ Use use_of(const Demand& demand, ResourceId resource, const PlanOptions& options
 Service service_of(const Demand& demand, Slot from) {
   if (!demand.has_server) return {};
   const Curve queues = curve_of(demand, [&](Slot slot) {
-    return demand.at(Nodes, slot).times(0) + (demand.at(Queues, slot) ? 100.0 : 0.0);
+    const Reading servers = demand.at(Queues, slot);
+    return servers.value_or(0) > 0 ? Reading{100} : servers;
   });
   return {mean_of(since(curve_of(demand, Tokens), from)),
           mean_of(since(mean_curve(demand, FirstToken, FirstTokenServers), from)),
@@ -268,7 +309,10 @@ Service service_of(const Demand& demand, Slot from) {
 }
 
 void size_resources(WorkloadPlan& plan, const Context& context) {
-  for (std::size_t id = 0; id < ResourceCount; ++id) Sizer{plan, static_cast<ResourceId>(id), context}.size();
+  // The CPU can hold back a cut of GPUs, and that one a cut of their cache.
+  for (const ResourceId id :
+       {CpuResource, GpuResource, GpuMemoryResource, MemoryResource, NetworkResource, StorageResource})
+    Sizer{plan, id, context}.size();
 }
 
 }  // namespace gpusol::sizing

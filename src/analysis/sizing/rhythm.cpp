@@ -101,6 +101,8 @@ void add_trend(WorkloadPlan& plan, CurveView load, const Context& context) {
       mean_of(down).times(
           -100 / mean_of(curve_of(demand, [&](Slot slot) { return demand.at(Gpus, slot); })).value_or(1)) +
       100.0;
+  // A GPU that is down may show only as a gap.
+  if (demand.has(AbsentGpus) && !demand.has(DownGpus)) trend.uptime_pct = {};
   trend.throughput_drift_pct = drift_pct(curve_of(demand, Tokens));
   trend.first_token_drift_pct = drift_pct(mean_curve(demand, FirstToken, FirstTokenServers));
   trend.per_token_drift_pct = drift_pct(mean_curve(demand, PerToken, PerTokenServers));

@@ -14,6 +14,9 @@ struct Context {
 /// The size now. One that moves with the load, as under an autoscaler, counts at its highest of the last day.
 Reading current_size(CurveView sizes, bool has_finished);
 
+/// The fewest GPUs that it can be cut by.
+double gpu_grain(Kind kind, const Demand& demand);
+
 /// The sizes on the way down, with each cut at most 20% where the grain allows.
 void add_steps(Resource& resource, double grain);
 
@@ -30,7 +33,7 @@ void infer_kind(WorkloadPlan& plan, CurveView load, const Context& context);
 void size_resources(WorkloadPlan& plan, const Context& context);
 void add_rhythm(WorkloadPlan& plan, CurveView load, const Context& context);
 void add_trend(WorkloadPlan& plan, CurveView load, const Context& context);
-void add_advice(WorkloadPlan& plan);
+void add_advice(WorkloadPlan& plan, const Context& context);
 void add_first_step(WorkloadPlan& plan);
 
 /// Packs development workloads that have a GPU each onto fewer.

@@ -8,6 +8,7 @@ namespace gpusol::sizing {
 namespace {
 
 constexpr std::uint16_t no_value = 0xffff;
+constexpr std::size_t codes_per_decade = 3500;
 
 // Decimal steps, so that a round load such as 2.4 stays on its side of a rule's limit.
 const std::vector<double>& code_values() {
@@ -27,8 +28,13 @@ const std::vector<double>& code_values() {
 std::uint16_t encoded(Reading value) {
   if (!value) return no_value;
   const auto& values = code_values();
-  const auto above = std::upper_bound(values.begin() + 1, values.end() - 1, *value);
-  return static_cast<std::uint16_t>(above - values.begin() - (*value - above[-1] < *above - *value ? 1 : 0));
+  if (*value < values[1]) return *value < values[1] / 2 ? 0 : 1;
+  std::size_t decade = 1;
+  while (decade + codes_per_decade < values.size() && values[decade + codes_per_decade] <= *value)
+    decade += codes_per_decade;
+  const double digits = std::min(*value / values[decade] * 1000, 10'000.0);
+  const double code = std::min({digits - 1000, digits / 2, 1500 + (digits / 5)});
+  return static_cast<std::uint16_t>(std::min<std::size_t>(decade + std::lround(code), values.size() - 1));
 }
 
 Reading decoded(std::uint16_t code) { return code == no_value ? Reading{} : code_values()[code]; }

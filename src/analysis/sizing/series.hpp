@@ -21,9 +21,10 @@ class Series {
  public:
   void add(Slot slot, double value);
 
-  /// Call it before `at`.
+  /// Call it before those that follow.
   void finish();
 
+  [[nodiscard]] bool empty() const { return first_ == end_; }
   [[nodiscard]] Reading at(Slot slot) const;
 
  private:

@@ -16,10 +16,6 @@ std::string_view safe(std::string_view name, std::string_view stand_in) {
   return is_safe ? name : stand_in;
 }
 
-bool has_replicas(const Demand& demand) {
-  return demand.object.starts_with("deployment/") || demand.object.starts_with("statefulset/");
-}
-
 Reading first_step(const WorkloadPlan& plan, ResourceId id) {
   const auto& steps = plan.resources.at(id).steps;
   return steps.empty() ? Reading{} : steps.front();
@@ -31,20 +27,26 @@ std::string kubernetes_step(const WorkloadPlan& plan, double members) {
   const auto name_space = safe(demand.name_space, "NAMESPACE");
   const auto object = safe(demand.object, "KIND/NAME");
   const Reading gpus = first_step(plan, GpuResource);
-  if (gpus && has_replicas(demand))
-    return fmt::format("kubectl -n {} scale {} --replicas={}", name_space, object,
-                       std::ceil(*gpus / demand.replica_gpus));
-  std::vector<std::string> sizes;
-  if (gpus) sizes.push_back(fmt::format("nvidia.com/gpu={}", std::ceil(*gpus / members)));
+  if (const double replicas = std::ceil(gpus.value_or(0) / demand.replica_gpus);
+      gpus && demand.has_replicas() && replicas != members)
+    return fmt::format("kubectl -n {} scale {} --replicas={}", name_space, object, replicas);
+  // A pod is granted its request of CPU, and is killed at its limit of memory.
+  std::vector<std::string> requests;
+  if (gpus) requests.push_back(fmt::format("nvidia.com/gpu={}", std::ceil(*gpus / members)));
+  std::vector<std::string> limits = requests;
   if (const Reading cores = first_step(plan, CpuResource))
-    sizes.push_back(fmt::format("cpu={}m", std::ceil(*cores / members * 1000)));
+    requests.push_back(fmt::format("cpu={}m", std::ceil(*cores / members * 1000)));
   if (const Reading memory = first_step(plan, MemoryResource))
-    sizes.push_back(fmt::format("memory={}Mi", std::ceil(*memory / members * 1024)));
+    limits.push_back(fmt::format("memory={}Mi", std::ceil(*memory / members * 1024)));
+  std::string sizes;
+  if (!requests.empty()) sizes += fmt::format(" --requests={}", fmt::join(requests, ","));
+  if (!limits.empty()) sizes += fmt::format(" --limits={}", fmt::join(limits, ","));
   if (sizes.empty()) return {};
-  if (!has_replicas(demand))
-    return fmt::format("# In the requests and limits of {}: {}", object, fmt::join(sizes, ","));
-  return fmt::format("kubectl -n {0} set resources {1} -c CONTAINER --requests={2} --limits={2}", name_space,
-                     object, fmt::join(sizes, ","));
+  return fmt::format("{}{}\n# Where a request would be above its limit, set both.",
+                     demand.has_replicas()
+                         ? fmt::format("kubectl -n {} set resources {} -c CONTAINER", name_space, object)
+                         : fmt::format("# In the resources of {}:", object),
+                     sizes);
 }
 
 std::string slurm_step(const WorkloadPlan& plan, double nodes) {
@@ -66,10 +68,8 @@ void add_first_step(WorkloadPlan& plan) {
   if (!std::ranges::contains(plan.resources, Verdict::Over, &Resource::verdict) &&
       !std::ranges::contains(plan.resources, Verdict::Under, &Resource::verdict))
     return;
-  const double members =
-      std::max(1.0, std::round(current_size(curve_of(demand, Members), plan.has_finished).value_or(1)));
-  if (demand.scheduler == "kubernetes") plan.settings = kubernetes_step(plan, members);
-  if (demand.scheduler == "slurm") plan.settings = slurm_step(plan, members);
+  if (demand.scheduler == "kubernetes") plan.settings = kubernetes_step(plan, plan.member_count());
+  if (demand.scheduler == "slurm") plan.settings = slurm_step(plan, plan.member_count());
   plan.watch = {plan.kind == Kind::Serving ? "p95 of the load, at or under 80%"
                                            : "the time of a step, and waits for a GPU",
                 "memory, with 10% left"};
@@ -87,7 +87,7 @@ void add_first_step(WorkloadPlan& plan) {
 
 std::string autoscaler_settings(const WorkloadPlan& plan, double fewest, double most) {
   const Demand& demand = *plan.demand;
-  const bool is_known = has_replicas(demand);
+  const bool is_known = demand.has_replicas();
   const auto name =
       safe(is_known ? std::string_view{demand.object}.substr(demand.object.find('/') + 1) : "", "NAME");
   const auto name_space = safe(demand.name_space, "NAMESPACE");

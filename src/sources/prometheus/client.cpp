@@ -38,7 +38,7 @@ Result<std::string> get(const PrometheusOptions& options, const std::string& pat
     auto reply = http_call(call);
     if (reply && reply->status == 200) return std::move(reply->body);
     const bool may_pass =
-        reply ? reply->status == 429 || reply->status >= 500 : !reply.error().contains("verif");
+        reply ? reply->status == 429 || reply->status >= 500 : !met_unknown_certificate(reply);
     if (!may_pass && !reply)
       return failure("{}. Name its certificate's authority with --tls-ca", reply.error());
     if (!may_pass || tries == most_tries || stop_requested() || call.stop.stop_requested())

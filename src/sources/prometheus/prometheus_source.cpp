@@ -13,7 +13,7 @@ using namespace prometheus;
 
 // A request is for a day, unless that would be more points than this. The first is short, to learn the
 // fleet's size.
-constexpr std::size_t most_points = 150'000, most_steps = 288, first_steps = 12;
+constexpr std::size_t most_points = 1'200'000, most_steps = 288, first_steps = 12;
 
 // The last scrapes of a step take this long to arrive.
 constexpr auto ingest_delay = 45s;
@@ -61,10 +61,11 @@ PrometheusSource::Fetched PrometheusSource::fetch(const Steps& steps) {
   Fetched fetched{std::make_unique<Stretch>(steps, homes_)};
   for (const Query& query : queries_) {
     std::string text = query.text;
-    if (const auto mark = text.rfind(namespaces_mark); query.table == Table::Pods) {
+    if (query.table == Table::Pods) {
       const std::string names = fetched.stretch->namespaces();
       if (names.empty()) continue;
-      text.replace(mark, namespaces_mark.size(), names);
+      for (std::size_t mark = 0; (mark = text.find(namespaces_mark, mark)) != std::string::npos;)
+        text.replace(mark, namespaces_mark.size(), names);
     }
     trace_(text, steps);
     auto answer = query_range(options_, text, steps);

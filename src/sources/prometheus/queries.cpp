@@ -151,12 +151,15 @@ class Writer {
   }
 
   void write_pods() {
+    const auto each = [&](std::string_view function, std::string_view name, std::string_view part,
+                          std::string_view more) {
+      return fmt::format("max by (namespace,pod,{}) ({})", part,
+                         over(function, name, fmt::format(R"(namespace=~"{}",{})", namespaces_mark, more)));
+    };
     const auto add_sum = [&](Reading W::* field, std::string_view function, const std::string& name,
-                             std::string_view part, std::string_view more) {
-      const auto matchers = fmt::format(R"(namespace=~"{}",{})", namespaces_mark, more);
+                             std::string_view part, std::string_view more, std::string_view unless = "") {
       add(Table::Pods, name,
-          fmt::format("sum by (namespace,pod) (max by (namespace,pod,{}) ({}))", part,
-                      over(function, name, matchers)),
+          fmt::format("sum by (namespace,pod) ({}){}", each(function, name, part, more), unless),
           row_of(workload_metrics, field));
     };
     constexpr std::string_view containers = R"(container!="",container!="POD")";
@@ -172,10 +175,17 @@ class Writer {
     // A pod is granted its request of CPU, and is killed at its limit of memory.
     const std::string requests = "kube_pod_container_resource_requests";
     const std::string limits = "kube_pod_container_resource_limits";
-    for (const auto& name : {requests, limits})
-      add_sum(&W::cpu_allocated_cores, "max_over_time", name, "container", R"(resource="cpu")");
+    const auto add_size = [&](Reading W::* field, const std::string& name, std::string_view resource) {
+      // With one container that has no limit, the pod has none.
+      const auto unless =
+          fmt::format(" unless on (namespace,pod) ({} unless {})",
+                      each("max_over_time", "container_memory_working_set_bytes", "container", containers),
+                      each("max_over_time", name, "container", resource));
+      add_sum(field, "max_over_time", name, "container", resource, name == limits ? unless : "");
+    };
+    for (const auto& name : {requests, limits}) add_size(&W::cpu_allocated_cores, name, R"(resource="cpu")");
     for (const auto& name : {limits, requests})
-      add_sum(&W::memory_allocated_bytes, "max_over_time", name, "container", R"(resource="memory")");
+      add_size(&W::memory_allocated_bytes, name, R"(resource="memory")");
   }
 
   void write_nodes() {

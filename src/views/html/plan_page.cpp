@@ -85,11 +85,7 @@ std::string plan_markup(const Plan& plan, const Remarks& remarks, const TimeForm
     page += workload_part(own, plan, format);
   if (plan.workloads.size() > most_in_full)
     page += html("<p>--json and --csv have all {}.</p>", plan.workloads.size());
-  std::string items;
-  for (const auto& note : remarks.notes) items += html("<li>{}", note.message);
-  for (const auto& warning : remarks.warnings)
-    items += html("<li>Left out of {}: {} × {}.", warning.source, warning.count, warning.message);
-  return page + section("Notes", items.empty() ? items : R"(<ul class="dim">)" + items + "</ul>");
+  return page + section("Notes", remark_list(remarks));
 }
 
 std::string plan_page(const Plan& plan, const Remarks& remarks, const TimeFormat& format) {

@@ -55,7 +55,7 @@ std::string trend_words(const Trend& trend, const TimeFormat& format) {
     words += fmt::format(" At that rate, headroom runs out on {} (earliest {}, latest {}).",
                          date(trend.runs_out), date(trend.earliest), date(trend.latest));
   if (trend.uptime_pct)
-    words += fmt::format(" Its GPUs were up {}% of the time.", fixed(trend.uptime_pct, 2));
+    words += fmt::format(" Its GPUs were up {}% of the time that has data.", fixed(trend.uptime_pct, 2));
   for (const auto& [name, drift] : {std::pair{"Throughput", trend.throughput_drift_pct},
                                     {"The time to the first token", trend.first_token_drift_pct},
                                     {"The time per token", trend.per_token_drift_pct}}) {

@@ -46,7 +46,8 @@ function follow(signal) {
     socket.onmessage = ({ data }) => {
       const frame = JSON.parse(data);
       showProblem("");
-      if (byId("hold").ariaPressed === "false") showFrame(frame);
+      // A frame that already has a newer one behind it comes without an assessment.
+      if (frame.assessment && byId("hold").ariaPressed === "false") showFrame(frame);
       // A network that has gone closes nothing, and old figures must not pass for new ones.
       clearTimeout(watchdog);
       watchdog = setTimeout(
@@ -71,7 +72,10 @@ async function open() {
   }
   let waitMs = TRENDS_REFRESH_MS;
   try {
-    showNode(await ask("frame", signal));
+    // The history answers while there is no current frame.
+    await ask("frame", signal).then(showNode, (error) => {
+      if (view === "live" || error.cause !== 503) throw error;
+    });
     byId("sign-in").hidden = true;
     if (view === "live") await follow(signal);
     if (view === "plan") {

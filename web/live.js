@@ -54,7 +54,7 @@ function meters({ sol, busy_pct, missing }, attainable) {
 /** @param {Json} gpu @param {Json} assessment */
 function gpuCard(gpu, assessment) {
   const isOnIt = (/** @type {Json} */ entry) =>
-    entry.gpus.some((/** @type {string} */ id) => id.startsWith(gpu.id));
+    entry.gpus.some((/** @type {string} */ id) => id === gpu.id || id.startsWith(`${gpu.id}/`));
   const finding = assessment.findings.find(isOnIt);
   const fault = assessment.health.find((/** @type {Json} */ entry) => entry.gpu === gpu.id);
   const ceilings = assessment.ceilings.filter(isOnIt);

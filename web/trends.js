@@ -119,7 +119,7 @@ export async function showTrends(place, ask) {
   const step = history.step_s < 60 ? `${history.step_s} s` : `${history.step_s / 60} min`;
   showRanges(range, from, to);
   byId("span").textContent =
-    `${localTime(from * 1000)} to ${localTime(to * 1000)}. A line is the mean of each ${step}, and the band spans the lowest and highest reading. Drag to zoom.`;
+    `${localTime(from * 1000)} to ${localTime(to * 1000)}. A line is the mean of each ${step}, and the band spans the lowest and highest reading. Drag to zoom.${history.complete ? "" : " There are too many series, and some are left out."}`;
   const scrolled = scrollY;
   drawCharts({ dated: true, from, to, phases: [], findings: [], charts }, (start, end) => {
     location.hash = spanLink(start, end);

@@ -17,7 +17,7 @@ Result<bool> ask_agents(const Request& request) {
     call.posts = true;
     call.patience = std::chrono::seconds{30};
     const auto reply = http_call(call);
-    if (!reply && reply.error().contains("could not establish connection")) continue;
+    if (!reply && found_no_listener(reply.error())) continue;
     if (!reply || reply->status != 200)
       return failure("the agent at {} did not pause: {}", call.socket,
                      reply ? trim(reply->body) : reply.error());

@@ -65,11 +65,11 @@ void add_dcgm_series(prometheus::Exposition& out, const Frame& frame, const std:
                             .with("DCGM_FI_DRIVER_VERSION", nvidia::kernel_module(procfs).version);
   for (const Gpu& gpu : frame.gpus) {
     if (gpu.is_amd()) continue;
-    const std::string index = std::to_string(gpu.index.value_or(0));
+    const std::string index = gpu.index ? std::to_string(*gpu.index) : "";
     const LabelSet card = node.with("gpu", index)
                               .with("UUID", gpu.id)
                               .with("pci_bus_id", gpu.pci_address)
-                              .with("device", "nvidia" + index)
+                              .with("device", gpu.index ? "nvidia" + index : "")
                               .with("modelName", gpu.name);
     if (gpu.slices.empty()) {
       for (const LabelSet& labels : with_holders(card, frame, gpu, std::nullopt))

@@ -114,22 +114,38 @@ Hub::Text Hub::metrics_text() {
   return metrics_text_ = std::make_shared<std::string>(out.text());
 }
 
+// Only the newest frame has an assessment, and the others need no lock.
+Hub::Text Hub::text_to_stream(std::uint64_t number, bool is_first, bool with_arguments,
+                              std::unique_lock<std::mutex> lock) {
+  auto frame = recent_[recent_.size() - (count_ - number)];
+  if (is_first) frame = with_earlier_xids(std::move(frame));
+  if (frame == recent_.back()) return latest_text(with_arguments);
+  if (number + 1 == count_) return assessed_text(*frame, with_arguments);
+  lock.unlock();
+  return render(*frame, with_arguments, recorded_frame_json);
+}
+
 void Hub::stream(std::size_t recent, bool follows, bool with_arguments, const Send& send) {
-  std::unique_lock lock{mutex_};
-  const std::uint64_t first = count_ - std::min(recent, recent_.size());
-  std::uint64_t sent = first;
-  for (const std::uint64_t last = follows ? UINT64_MAX : count_;
-       sent < last && is_current_now() && !stop_requested(); lock.lock()) {
-    const bool has_news = published_.wait_for(lock, 500ms, [&] { return sent < count_; });
-    if (count_ - sent > recent_.size()) return;
-    auto frame = has_news ? recent_[recent_.size() - (count_ - sent++)] : nullptr;
-    if (frame && sent == first + 1) frame = with_earlier_xids(std::move(frame));
-    Text text;
-    if (frame && sent == count_)
-      text = frame == recent_.back() ? latest_text(with_arguments) : assessed_text(*frame, with_arguments);
-    lock.unlock();
-    if (frame && !text) text = render(*frame, with_arguments, recorded_frame_json);
-    if (!send(text ? std::string_view{*text} : "")) return;
+  const auto [first, end] = [&] {
+    const std::scoped_lock lock{mutex_};
+    return std::pair{count_ - std::min(recent, recent_.size()), follows ? UINT64_MAX : count_};
+  }();
+  for (std::uint64_t next = first; next < end && !stop_requested();) {
+    std::unique_lock lock{mutex_};
+    if (!is_current_now()) return;
+    if (!published_.wait_for(lock, 500ms, [&] { return next < count_; })) {
+      lock.unlock();
+      if (!send("")) return;
+      continue;
+    }
+    const bool is_first = next == first;
+    if (count_ - next > recent_.size()) {
+      if (follows) return;
+      // Its reader takes the last frame for the present, so it must not end on an old one.
+      next = count_ - recent_.size();
+    }
+    const Text text = text_to_stream(next++, is_first, with_arguments, std::move(lock));
+    if (!send(*text)) return;
   }
 }
 

@@ -42,6 +42,8 @@ class Hub {
   [[nodiscard]] bool is_current_now() const;
   Text latest_text(bool with_arguments);
   Text assessed_text(const Frame& frame, bool with_arguments);
+  Text text_to_stream(std::uint64_t number, bool is_first, bool with_arguments,
+                      std::unique_lock<std::mutex> lock);
   [[nodiscard]] std::shared_ptr<const Frame> with_earlier_xids(std::shared_ptr<const Frame> frame) const;
 
   const Request* request_;

@@ -16,13 +16,17 @@ std::optional<double> start_of(int pid) {
 Result<> Leases::await_sampler(std::unique_lock<std::mutex>& lock) {
   changes_.ring();
   if (confirmed_.wait_for(lock, std::chrono::seconds{25}, [this] { return has_let_go_; })) return {};
-  return failure("The driver has not let go of the counters yet. Try again");
+  return failure(
+      "The driver has not let go of the counters yet. Try again, or give up with `gpusol pause --resume`");
 }
 
 Result<> Leases::lend_for(Seconds span) {
   std::unique_lock lock{mutex_};
-  ends_at_ = steady_now() + to_duration(span);
-  if (span > Seconds::zero()) return await_sampler(lock);
+  if (span > Seconds::zero()) {
+    ends_at_ = std::max(ends_at_, steady_now() + to_duration(span));
+    return await_sampler(lock);
+  }
+  ends_at_ = {};
   borrowers_.clear();
   changes_.ring();
   return {};

@@ -85,17 +85,22 @@ class Agent {
   // Each round has the counters or has lent them. Only ending the workers surely lets go of them.
   Outcome<> watch_machine() {
     Selector selector{request_->selection};
+    Time last_at{};
     for (LiveOptions options = request_->live; !stop_requested(); options.forgives_ended_watch = true) {
       const bool is_lent = leases_.any();
       leases_.confirm(is_lent);
       options.nvidia.route = is_lent ? SolSource::None : request_->live.nvidia.route;
       const auto source = blame(ExitCode::BadInput, LiveSource::open(options));
       if (!source) return std::unexpected{source.error()};
+      const Time read_until = last_at;
       for (Frame frame; leases_.any() == is_lent;) {
         leases_.confirm(is_lent);
         (*source)->wait_until_due(leases_.changes().fd());
         leases_.changes().silence();
         if (!(*source)->take(frame)) return {};
+        last_at = frame.time;
+        // A new source reads the kernel's log from its start.
+        std::erase_if(frame.events, [&](const Event& event) { return event.time < read_until; });
         selector.keep(frame);
         if (const auto checked = selector.check_devices(); !checked)
           return blame(ExitCode::BadInput, checked);

@@ -98,6 +98,8 @@ def test_with_a_token_no_figure_is_given_without_it(agents, write):
         assert (viewer.subprotocol, parse(viewer.recv())["type"]) == ("gpusol", "frame")
     assert "it wants a token" in run("status", "--connect", agent.address, code=1).stderr
     assert source(status("--connect", agent.address, env={"GPUSOL_TOKEN": "s3cret"}), "history")
+    settings = write('token-file = "/no/such/file"', "config.toml")
+    assert status("--connect", agent.address, "--config", settings, env={"GPUSOL_TOKEN": "s3cret"})["gpus"]
     assert source(status(), "history")
 
 

@@ -64,6 +64,20 @@ def test_an_interval_of_ones_own_is_kept(agents, driver):
     assert has_counters(frames[-1])
 
 
+def test_borrowed_counters_are_the_agents_newest(agents, driver):
+    driver.set(h100())
+    agent = agents.start("--interval", "110ms")
+    agent.until(has_counters)
+    with Stream(interval="6s", env=NO_DRIVER) as stream:
+        stream.next()
+        taken = agent.values("gpusol_frames_total")[0]
+        wait_until(lambda: agent.values("gpusol_frames_total")[0] > taken + 20)
+        driver.set(h100(busy=7))
+        agent.until(lambda frame: frame["gpus"][0]["busy_pct"] == 7)
+        changed_at = agent.api("frame")["time"]
+        assert stream.until(lambda frame: frame["time"] > changed_at)["gpus"][0]["busy_pct"] == 7
+
+
 def test_a_remote_agent_serves_a_job_and_a_look_back(agents, driver, tmp_path):
     driver.set(h100())
     agent = agents.start()
@@ -149,6 +163,9 @@ def test_pause_frees_the_counters_before_it_returns_and_the_agent_takes_them_bac
     run("pause", "1h")
     assert samplers(agent) == 0
     agent.until(lambda frame: why_no_sol(frame["gpus"][0]) == "in-use" and frame["gpus"][0]["busy_pct"] == 98)
+    run("pause", "100ms")
+    run("stream", "--count", 15)
+    assert samplers(agent) == 0
     run("pause", "--resume")
     agent.until(has_counters)
     run("pause", "2s")

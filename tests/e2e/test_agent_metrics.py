@@ -60,6 +60,13 @@ def test_counters_keep_what_happened_between_scrapes(agents, write):
     assert {name: agent.values(f"gpusol_gpu_{name}")[0] for name in expected} == pytest.approx(expected)
 
 
+def test_a_gpu_is_all_its_one_workloads_even_where_its_processes_cannot_be_told_apart(agents, write):
+    held = held_by()
+    held["processes"].append(held["processes"][0] | {"pid": 8})
+    agent = agents.replay(write(recording(3, {}, more=held), "run.jsonl"))
+    assert agent.values("gpusol_workload_gpu_sol_compute_ratio") == [0.6]
+
+
 def test_the_shares_of_a_gpu_add_up_and_leave_with_their_process(agents, driver, spawn):
     jobs = [{"pid": spawn().pid, "memory": GIB, "busy": busy} for busy in (10, 20, 60)]
     driver.set(h100(processes=jobs))

@@ -95,6 +95,15 @@ def test_means_extremes_and_uptime_survive_every_rollup(agents, write, tmp_path,
     assert figures(report(tmp_path / "copy.jsonl")) == expected
 
 
+def test_a_periods_burst_is_its_highest_and_lowest(agents, write):
+    def gpu(second):
+        return {"burst": {"power_max_w": 900 if second == 7 else 600, "busy_min_pct": 80 * (second != 9)}}
+
+    agent = agents.replay(write(recording(50, gpu), "run.jsonl"))
+    burst = parse(agent.text("/api/v1/recording?from=-1h&step=5m").splitlines()[0])["gpus"][0]["burst"]
+    assert (burst["power_max_w"], burst["busy_min_pct"]) == (900, 0)
+
+
 def test_each_tier_keeps_its_time(agents, write):
     agents.replay(write(recording(800 * DAY, {}, interval=6 * HOUR), "run.jsonl")).stop()
     assert rows(agents.history) == [1, 35 * 4, 731 * 4]

@@ -2,6 +2,7 @@
 
 import pytest
 from machines import scrape
+from made_up import recording
 from nvml_double import NO_PERMISSION, UNKNOWN, a100, gpm, h100, pm
 from support import GIB, Stream, mean, report, run, sol, source, status, why_no_sol
 
@@ -182,3 +183,9 @@ def test_a_log_gets_absolute_figures_from_the_datasheet(write):
         ["bf16"],
     )
     assert "estimate that assumes bf16" in run("report", clocked).stdout
+
+
+@pytest.mark.parametrize("pipes", [{"fp16_pct": 80, "fp32_pct": 1}, {}], ids=["plain-fp16", "fp32-unread"])
+def test_no_tflops_are_estimated_from_a_pipe_that_may_not_do_the_work(write, pipes):
+    gpu = {"counters": {"tensor_pct": 0} | pipes, "sm_clock_mhz": 1980}
+    assert status(write(recording(1, gpu), "run.jsonl"))["gpus"][0]["absolute"]["estimated_tflops"] is None

@@ -39,7 +39,7 @@ class AgentSource::Link {
       if (reply && reply->status == 200 && !follows_ && unread_.empty()) return {};
       std::string problem = describe(problem_of(reply));
       const bool is_refused = reply && reply->status != 200 && reply->status < 500;
-      if (!follows_ || (!has_answered_ && (is_refused || !is_awaited_ || problem.contains("verif"))))
+      if (!follows_ || (!has_answered_ && (is_refused || !is_awaited_ || met_unknown_certificate(reply))))
         return problem;
       if (!call_.socket.empty() && steady_now() - heard_at_ > local_patience) return {};
       if (stop.stop_requested() || !push_absence(problem)) return {};
@@ -56,7 +56,7 @@ class AgentSource::Link {
 
   [[nodiscard]] std::string problem_of(const Result<HttpReply>& reply) const {
     if (!reply) {
-      return reply.error() + (reply.error().contains("verif")
+      return reply.error() + (met_unknown_certificate(reply)
                                   ? ". Name its certificate's authority with --tls-ca"
                                   : ". Check that `gpusol serve` runs there, and whether it needs https://");
     }
@@ -136,7 +136,7 @@ class AgentSource::Link {
 };
 
 AgentSource::AgentSource(const AgentOptions& options, const std::vector<HttpCall>& calls)
-    : running_{calls.size()} {
+    : keeps_only_newest_{options.use == AgentOptions::Use::Counters}, running_{calls.size()} {
   for (const HttpCall& call : calls) {
     threads_.emplace_back([this, options, call](const std::stop_token& stop) {
       link_ended(Link{*this, options, call}.run(stop));
@@ -161,14 +161,14 @@ Result<std::unique_ptr<AgentSource>> AgentSource::open(const AgentOptions& optio
   for (const HttpCall& call : calls) {
     if (source = start({call}); source) break;
     // An agent that was killed leaves its socket behind.
-    if (source.error().contains("could not establish connection")) source = nullptr;
+    if (found_no_listener(source.error())) source = nullptr;
   }
   return source;
 }
 
 std::string AgentSource::claim_node(const std::string& node, const std::string& agent) {
   const std::scoped_lock lock{mutex_};
-  return agents_.try_emplace(node, agent).second ? node : fmt::format("{} ({})", node, agent);
+  return nodes_.insert(node).second ? node : fmt::format("{} ({})", node, agent);
 }
 
 void AgentSource::link_ended(const std::string& error) {
@@ -180,6 +180,12 @@ void AgentSource::link_ended(const std::string& error) {
 
 bool AgentSource::push(Frame frame, const std::stop_token& stop) {
   std::unique_lock lock{mutex_};
+  if (keeps_only_newest_ && !frames_.empty()) {
+    auto& events = frames_.back().events;
+    events.append_range(frame.events);
+    frame.events = std::move(events);
+    frames_.clear();
+  }
   if (!room_.wait(lock, stop, [this] { return frames_.size() < most_waiting_frames; })) return false;
   frames_.push_back(std::move(frame));
   news_.ring();
@@ -207,7 +213,6 @@ bool AgentSource::take_newest(Frame& frame) {
   if (frames_.empty()) return false;
   frame = std::move(frames_.back());
   frames_.clear();
-  room_.notify_all();
   return true;
 }
 

@@ -2,8 +2,8 @@
 
 #include <condition_variable>
 #include <deque>
-#include <map>
 #include <mutex>
+#include <set>
 #include <thread>
 
 #include "platform/bell.hpp"
@@ -25,7 +25,7 @@ class AgentSource final : public FrameSource {
   /// False at the end of a reply that is not followed, when the local agent has gone, and after a stop.
   Result<bool> next(Frame& frame) override;
 
-  /// Skips to the newest frame that has come, without waiting. False if there is none.
+  /// For a loan of counters: the newest frame, with the events of those before it. False if none has come.
   bool take_newest(Frame& frame);
 
  private:
@@ -36,13 +36,14 @@ class AgentSource final : public FrameSource {
   void link_ended(const std::string& error);
   std::string claim_node(const std::string& node, const std::string& agent);
 
+  bool keeps_only_newest_;
   std::mutex mutex_;
   std::condition_variable_any room_;
   Bell news_;
   std::deque<Frame> frames_;
   std::size_t running_;
   std::string error_;
-  std::map<std::string, std::string> agents_;  ///< By node.
+  std::set<std::string> nodes_;
   std::vector<std::jthread> threads_;
 };
 

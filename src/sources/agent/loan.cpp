@@ -1,5 +1,7 @@
 #include "sources/agent/loan.hpp"
 
+#include <utility>
+
 #include "model/sol.hpp"
 
 namespace gpusol {
@@ -12,10 +14,10 @@ bool lend_counters(Device& own, const Device& theirs) {
   return true;
 }
 
-void lend_gpus(Frame& frame, const Frame& theirs) {
+void lend_gpus(Frame& frame, Frame& theirs) {
   frame.gpus = theirs.gpus;
   frame.sources = theirs.sources;
-  frame.events = theirs.events;
+  frame.events = std::exchange(theirs.events, {});
   std::erase_if(frame.sources,
                 [](const SourceStatus& source) { return source.name == "host" || source.name == "history"; });
   if (theirs.node != frame.node) return;

@@ -82,14 +82,18 @@ void add_gpu(Exposition& out, const Gpu& gpu, const LabelSet& node, const Odomet
 void add_allocations(Exposition& out, const Frame& frame, const LabelSet& node) {
   struct Share {
     Reading busy_pct = 0.0, compute_pct = 0.0, memory_pct = 0.0, memory_bytes = 0.0;
+    const Device* device = nullptr;
   };
   std::map<std::string, std::map<std::string, Share>> devices;
   for (const Usage& usage : usage_by(Grouping::Process, frame)) {
     const Gpu& gpu = **usage.gpus.begin();
     Share& share = devices[usage.instance_id ? slice_id(gpu.id, *usage.instance_id) : gpu.id]
                           [usage.processes.front()->workload];
+    const auto slice = std::ranges::find(gpu.slices, usage.instance_id, &Slice::instance_id);
+    const Device* whole = gpu.slices.empty() && !usage.instance_id ? &gpu : nullptr;
     share = {share.busy_pct + usage.busy_pct, share.compute_pct + usage.compute_sol_pct,
-             share.memory_pct + usage.memory_sol_pct, share.memory_bytes + usage.gpu_memory_bytes};
+             share.memory_pct + usage.memory_sol_pct, share.memory_bytes + usage.gpu_memory_bytes,
+             slice != gpu.slices.end() ? &*slice : whole};
   }
   for (const auto& [device, shares] : devices) {
     for (const auto& [workload, share] : shares) {
@@ -101,9 +105,14 @@ void add_allocations(Exposition& out, const Frame& frame, const LabelSet& node) 
           "The workload's part of the device's figure. On a shared device it is an estimate, by busy time.";
       add("allocated_pct", "1 for a device that the workload has to itself, and 1/N for one that N share.",
           100 / static_cast<double>(shares.size()));
-      add("busy_pct", part, share.busy_pct);
-      add("sol_compute_pct", part, share.compute_pct);
-      add("sol_memory_pct", part, share.memory_pct);
+      // Where its processes cannot be told apart, all of the device is still its only workload's.
+      const auto or_all = [&](Reading sum, GpuField field) {
+        return shares.size() == 1 && share.device != nullptr ? sum.or_else(share.device->readings.*field)
+                                                             : sum;
+      };
+      add("busy_pct", part, or_all(share.busy_pct, &GpuReadings::busy_pct));
+      add("sol_compute_pct", part, or_all(share.compute_pct, &GpuReadings::compute_sol_pct));
+      add("sol_memory_pct", part, or_all(share.memory_pct, &GpuReadings::memory_sol_pct));
       add("memory_used_bytes", "Memory that the workload holds on the device.", share.memory_bytes);
     }
   }

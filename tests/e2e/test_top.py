@@ -256,6 +256,18 @@ def test_a_pipe_and_several_nodes(tmux, write):
     tmux.shows("(?s)Help +b .*10:00:19.* 222 ")
 
 
+def test_the_fleet_view_passes_no_part_off_as_the_whole(tmux, write):
+    unread = dict.fromkeys(IDLE)
+    nodes = {"part": [{}, unread], "tensor": [{"fp32": None, "integer": None}] * 2, "idle": [{}, IDLE]}
+    files = [write(recording(1860, *gpus, node=name), f"{name}.jsonl") for name, gpus in nodes.items()]
+    tmux.start("top", *files)
+    tmux.shows("Help")
+    tmux.keys("End", "0")
+    tmux.shows(
+        r"(?s)10:31:00.*idle +2 +1\.1 .* 30% .*idle-allocated.*tensor +2 +0\.2 .*≥60%.*part +2 +≥0\.1[^%]*$"
+    )
+
+
 def test_a_file_that_is_no_log_ends_with_the_usual_error(tmux, write):
     tmux.start("top", write("Dear diary\n"))
     assert "gpusol: " in tmux.shows("exit=2")

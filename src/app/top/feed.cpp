@@ -1,4 +1,5 @@
 #include "app/top/feed.hpp"
+#include "model/text.hpp"
 
 #include <fmt/ranges.h>
 
@@ -72,7 +73,7 @@ std::string source_name(const Request& request) {
     return fmt::to_string(
         fmt::join(request.live.agent.remotes | std::views::transform(&Url::authority), ", "));
   const auto names = request.files | std::views::transform([](const std::string& path) {
-                       return path == "-" ? "standard input" : path.substr(path.rfind('/') + 1);
+                       return path == "-" ? "standard input" : std::string{base_name(path)};
                      });
   return fmt::to_string(fmt::join(names, ", "));
 }

@@ -16,10 +16,7 @@ constexpr std::size_t snapshot_bytes = 5'000'000;
 
 using Route = std::optional<SolSource>;
 
-std::string route_name(Route route) {
-  if (!route) return "auto";
-  return *route == SolSource::None ? "none" : std::string{name_of(*route)};
-}
+std::string route_name(Route route) { return std::string{route ? name_of(*route) : "auto"}; }
 
 Route route_after(Route route, const nvidia::Options& options) {
   std::vector<Route> routes{std::nullopt};

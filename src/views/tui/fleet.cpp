@@ -1,8 +1,9 @@
 #include <ranges>
 
 #include "analysis/sizing/naming.hpp"
-#include "views/tui/page.hpp"
+#include "model/sol.hpp"
 #include "views/tui/table.hpp"
+#include "views/tui/wording.hpp"
 
 namespace gpusol::tui {
 namespace {
@@ -13,7 +14,18 @@ struct FleetRow {
   Rollup busy, compute, memory;
   Reading unused;
   std::string_view finding;
-  bool is_silent = false;
+  std::optional<Severity> severity;
+  double unread = 0;  ///< GPUs without a load.
+  bool is_silent = false, is_lower_bound = false;
+
+  // A mean over only some of them would pass for one over all.
+  [[nodiscard]] Reading mean(Rollup FleetRow::* field) const {
+    return (this->*field).covered().count() > gpus - 0.01 ? (this->*field).mean() : Reading{};
+  }
+
+  void note(std::string_view id, Severity level) {
+    if (level > severity) std::tie(finding, severity) = std::tie(id, level);
+  }
 
   // SMs without work, or without that counter time without a kernel. A low SOL alone is no waste.
   void add(const Snapshot& snapshot, const Gpu& own, double share, bool is_late) {
@@ -22,17 +34,21 @@ struct FleetRow {
     is_silent = is_silent || is_late;
     if (is_late) return;
     if (const Fault* fault = gravest_fault(snapshot.faults, own.id); fitness_of(fault) == Fitness::Fail)
-      finding = fault->id;
+      note(fault->id, Severity::Critical);
     const GpuReadings& r = own.readings;
     for (const auto& [rollup, value] :
          {std::pair{&busy, r.busy_pct}, {&compute, r.compute_sol_pct}, {&memory, r.memory_sol_pct}}) {
       if (value) rollup->add(*value, Seconds{share});
     }
-    if (const Reading load = r.sm_active_pct.or_else(r.busy_pct))
+    is_lower_bound = is_lower_bound || (r.compute_sol_pct && compute_is_lower_bound(r));
+    if (const Reading load = r.sm_active_pct.or_else(r.busy_pct)) {
       unused = unused.value_or(0) + (share * (1 - (*load / 100)));
-    const auto found = std::ranges::find_if(
-        snapshot.findings, [&](const Finding& other) { return std::ranges::contains(other.gpus, own.id); });
-    if (finding.empty() && found != snapshot.findings.end()) finding = found->id;
+    } else {
+      unread += share;
+    }
+    for (const Finding& other : snapshot.findings) {
+      if (concerns(other, own)) note(other.id, other.severity);
+    }
   }
 };
 
@@ -84,8 +100,9 @@ Element fleet(const Page& page) {
   };
   const auto share = [&](Rollup FleetRow::* field, Ink ink) {
     return [&rows, field, ink](std::size_t row, int width) {
-      const Reading mean = (rows[row].*field).mean();
-      return meter(mean, width - 5, ink).fit(width - 5).add(figure(percent(mean), ink).fit_right(5));
+      const Reading mean = rows[row].mean(field);
+      const std::string text = compute_sol(mean, field == &FleetRow::compute && rows[row].is_lower_bound);
+      return meter(mean, width - 6, ink).fit(width - 6).add(figure(text, ink).fit_right(6));
     };
   };
   const Table table{{{{choices.by_workload ? "Workload" : "Node", Ink::Dim},
@@ -98,13 +115,16 @@ Element fleet(const Page& page) {
                         return Line{fixed(row.gpus, row.gpus == std::round(row.gpus) ? 0 : 1)};
                       })},
                      {{"Unused", Ink::Strong}, 6, 8, cell([](const FleetRow& row) {
-                        return figure(fixed(row.unused, 1), Ink::Strong);
+                        return figure((row.unused && row.unread > 0 ? "≥" : "") + fixed(row.unused, 1),
+                                      Ink::Strong);
                       })},
                      {{"Compute SOL", Ink::Compute}, 11, 5, share(&FleetRow::compute, Ink::Compute), 1, 24},
                      {{"Memory SOL", Ink::Memory}, 11, 3, share(&FleetRow::memory, Ink::Memory), 1, 24},
-                     {{"Busy", Ink::Dim}, 11, 4, share(&FleetRow::busy, Ink::Busy), 1, 24},
+                     {{"Busy", Ink::Dim}, 4, 4, cell([](const FleetRow& row) {
+                        return figure(percent(row.mean(&FleetRow::busy)), Ink::Busy);
+                      })},
                      {{"Finding", Ink::Dim},
-                      13,
+                      19,
                       2,
                       cell([](const FleetRow& row) {
                         return row.is_silent ? Line{"no recent data", Ink::Critical} : Line{row.finding};

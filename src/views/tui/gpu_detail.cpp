@@ -150,7 +150,7 @@ Element summary(const Page& page, const Gpu& gpu) {
     if (!concerns(finding, gpu)) continue;
     add_finding(lines, page.frame(), finding, width);
     // GPUs with the same finding share the words of the one that loses most.
-    wrap_into(lines, {finding.gpus.size() > 1 ? "  Worst GPU " : "  Evidence  ", Ink::Dim},
+    wrap_into(lines, {finding.gpus.size() > 1 ? "  On one    " : "  Evidence  ", Ink::Dim},
               evidence_of(finding), Ink::Dim, width);
     if (finding.severity != Severity::Info)
       wrap_into(lines, {"  Confirm   ", Ink::Dim}, finding.confirm, Ink::Dim, width);
@@ -162,8 +162,9 @@ Element summary(const Page& page, const Gpu& gpu) {
   if (!gpu.counter_problem.empty())
     wrap_into(lines, {"! ", Ink::Warning}, gpu.counter_problem + '.', Ink::Plain, width);
 
-  const std::string_view route = name_of(gpu.sol_source);
-  Line counters{route.empty() ? "no counters" : fmt::format("counters by {}", route), Ink::Dim};
+  Line counters{gpu.sol_source == SolSource::None ? "no counters"
+                                                  : fmt::format("counters by {}", name_of(gpu.sol_source)),
+                Ink::Dim};
   if (page.scene.is_this_machine) counters.add("  ").add(hint(Action::NextRoute, page.scene.route));
   return page.painter.panel(
       {{gpu.name.empty() ? "Findings" : gpu.name, Ink::Strong}, std::move(counters), {gpu.id, Ink::Frame}},

@@ -39,6 +39,8 @@ std::vector<Column> columns_of(const Page& page) {
   const int label_width =
       std::max(3, std::ranges::max(gpus | std::views::transform(label), {}, &Line::width).width());
   const bool is_wide = page.width >= 110;
+  const auto has_kilowatt = [](const Gpu& gpu) { return gpu.readings.power_limit_w.value_or(0) >= 1000; };
+  const int power_width = std::ranges::any_of(gpus, has_kilowatt) ? 10 : 9;
   const bool is_very_wide = page.width >= 150;
 
   std::vector<Column> columns{
@@ -68,7 +70,7 @@ std::vector<Column> columns_of(const Page& page) {
          };
          return with_limit(size(r.memory_used_bytes), size(r.memory_total_bytes));
        })},
-      {title(is_wide ? "Power W" : "W"), is_wide ? 9 : 5, 4,
+      {title(is_wide ? "Power W" : "W"), is_wide ? power_width : 5, 4,
        of_readings([is_wide](const GpuReadings& r, int) { return power_of(r, is_wide); })},
       {title("°C"), 3, 3,
        of_readings([](const GpuReadings& r, int) { return figure(fixed(r.temperature_c, 0)); })},

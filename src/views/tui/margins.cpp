@@ -36,8 +36,7 @@ Line status(const Page& page) {
   if (!scene.recording.empty()) line.add(Line{" ● REC", Ink::Critical}.lead_to({Action::Record}));
   if (scene.now == nullptr) return line;
   const Frame& frame = page.frame();
-  if (std::ranges::contains(frame.sources, "simulated", &SourceStatus::name))
-    line.add(" SIMULATED", Ink::Warning);
+  if (find_source(frame, "simulated") != nullptr) line.add(" SIMULATED", Ink::Warning);
   if (scene.is_paused && !scene.speed) line.add(" PAUSED", Ink::Warning);
   line.add(" ").add(page.width >= 110 ? frame_time(frame.time, frame.clock, page.format)
                                       : page.time_of_day(frame.time));

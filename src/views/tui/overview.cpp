@@ -1,5 +1,6 @@
 #include <ranges>
 
+#include "views/tui/table.hpp"
 #include "views/tui/wording.hpp"
 
 namespace gpusol::tui {
@@ -35,15 +36,19 @@ Element charts(const Page& page, int height) {
 }
 
 // As many whole findings as fit.
-Lines finding_lines(const Page& page, int height) {
+Element findings_panel(const Page& page, int height) {
+  const auto& findings = page.now().findings;
   Lines lines;
-  for (const Finding& finding : page.now().findings) {
-    const auto before = lines.size();
-    add_finding(lines, page.frame(), finding, page.inner_width());
-    if (rows_of(lines) > height && before > 0)
-      return {lines.begin(), lines.begin() + static_cast<std::ptrdiff_t>(before)};
+  int shown = 0;
+  for (const Finding& finding : findings) {
+    Lines own;
+    add_finding(own, page.frame(), finding, page.inner_width());
+    if (shown > 0 && rows_of(lines) + rows_of(own) > height) break;
+    lines.append_range(own | std::views::as_rvalue);
+    ++shown;
   }
-  return lines;
+  return page.painter.panel({{"Findings", Ink::Strong}, range_shown(0, shown, rows_of(findings))},
+                            std::move(lines));
 }
 
 /// Parts, from the top down, that take their rows in the order of their importance.
@@ -110,9 +115,7 @@ Element overview(const Page& page) {
   if (frame.gpus.empty()) {
     stack.put(Stack::Problems, indented(problem_lines(page, page.width - 2)));
     stack.put(Stack::Servers, server_panels(page, nullptr));
-    if (!findings.empty())
-      stack.put(Stack::Findings,
-                page.painter.panel({{"Findings", Ink::Strong}}, finding_lines(page, stack.left() / 2)));
+    if (!findings.empty()) stack.put(Stack::Findings, findings_panel(page, stack.left() / 2));
     stack.put(Stack::Charts, host_strip(page, page.height > 6));
     if (!frame.workloads.empty()) stack.put(Stack::Processes, process_table(page, stack.left(), false));
     return stack.finish();
@@ -127,9 +130,7 @@ Element overview(const Page& page) {
   }
   stack.put(Stack::Servers, servers(), std::max(stack.left() / 3, 1));
   stack.put(Stack::Problems, indented(problem_lines(page, page.width - 2)), is_roomy ? 6 : 3);
-  if (!findings.empty() && is_roomy)
-    stack.put(Stack::Findings,
-              page.painter.panel({{"Findings", Ink::Strong}}, finding_lines(page, stack.left() / 5)));
+  if (!findings.empty() && is_roomy) stack.put(Stack::Findings, findings_panel(page, stack.left() / 5));
   if (!frame.processes.empty() && stack.left() >= 14)
     stack.put(Stack::Processes, process_table(page, std::max(stack.left() * 3 / 10, 6), false));
   const int height = stack.left();

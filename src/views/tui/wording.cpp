@@ -59,7 +59,12 @@ Line in_few_words(const Fault& fault) {
 
 Line with_gpus(Line title, const Frame& frame, std::span<const std::string> gpus) {
   const auto labels = gpus | std::views::transform([&](const auto& id) { return label_of(frame, id); });
-  if (gpus.size() > 4) return title.add(fmt::format(" ({})", counted(gpus.size(), "GPU")), Ink::Dim);
+  if (gpus.size() > 4) {
+    const auto cards = std::ranges::count_if(frame.gpus, [&](const Gpu& gpu) {
+      return std::ranges::any_of(gpus, [&](const std::string& id) { return gpu.has(id); });
+    });
+    return title.add(fmt::format(" ({})", counted(cards, "GPU")), Ink::Dim);
+  }
   return gpus.empty() ? title : title.add(fmt::format(" (GPU {})", fmt::join(labels, ", ")), Ink::Dim);
 }
 
@@ -98,7 +103,7 @@ bool concerns(const Finding& finding, const Gpu& gpu) {
 Line condition_of(const Page& page, const Gpu& gpu) {
   if (gpu.state == GpuState::Lost) return {"!! lost", Ink::Critical};
   if (gpu.state == GpuState::Stalled)
-    return {"!! silent for " + duration(gpu.reading_age.value_or(Seconds{})), Ink::Critical};
+    return {gpu.reading_age ? "!! silent for " + duration(*gpu.reading_age) : "!! silent", Ink::Critical};
   const Snapshot& now = page.now();
   const Fault* fault = gravest_fault(now.faults, gpu.id);
   if (fitness_of(fault) == Fitness::Fail) return in_few_words(*fault);
@@ -120,9 +125,10 @@ Line verdict_line(const Frame& frame) {
   const auto count = frame.gpus.size();
   auto working = frame.gpus | std::views::filter(is_at_work);
   const auto working_count = static_cast<std::size_t>(std::ranges::distance(working));
+  const bool are_known = std::ranges::all_of(
+      frame.gpus, [](const Gpu& gpu) { return effective_busy(gpu.readings) || is_at_work(gpu); });
   if (working_count == 0) {
-    const auto is_read = [](const Gpu& gpu) { return static_cast<bool>(effective_busy(gpu.readings)); };
-    if (!std::ranges::all_of(frame.gpus, is_read)) return {"No GPU is known to be at work.", Ink::Strong};
+    if (!are_known) return {"No GPU is known to be at work.", Ink::Strong};
     return {count == 1 ? "The GPU is idle." : fmt::format("All {} GPUs are idle.", count), Ink::Strong};
   }
   // A mean over only some of them would pass for one over all.
@@ -131,7 +137,10 @@ Line verdict_line(const Frame& frame) {
     for (const Gpu& gpu : working) sum = sum + std::invoke(read, gpu.readings);
     return sum.times(1 / static_cast<double>(working_count));
   };
-  Line line{count == 1 ? "At work" : fmt::format("{} of {} GPUs at work", working_count, count), Ink::Strong};
+  Line line{count == 1
+                ? "At work"
+                : fmt::format("{}{} of {} GPUs at work", are_known ? "" : "At least ", working_count, count),
+            Ink::Strong};
   const auto clause = [&](const std::string& figure, Ink ink, std::string_view words) {
     if (figure != "-") line.add(line.runs().size() == 1 ? ": " : ", ").add(figure, ink).add(words);
   };
@@ -205,8 +214,11 @@ Line idle_line(const Page& page) {
     holding.labels.push_back(label_of(frame, hold.id));
     if (holding.shortest == nullptr || hold.span.from > holding.shortest->span.from) holding.shortest = &hold;
   }
+  std::vector<std::pair<std::string, Holding>> largest_first{by_holder.begin(), by_holder.end()};
+  std::ranges::stable_sort(largest_first, std::greater{},
+                           [](const auto& entry) { return entry.second.labels.size(); });
   Line line;
-  for (const auto& [holder, holding] : by_holder) {
+  for (const auto& [holder, holding] : largest_first) {
     const IdleHold& hold = *holding.shortest;
     line.add(line.width() == 0 ? "Idle  " : "; ", Ink::Warning)
         .add(fmt::format("{} holds GPU {} since {}{}", holder, fmt::join(holding.labels, ", "),

@@ -171,8 +171,8 @@ void TableReader::use_layout(Layout layout) {
                                                     !column.unit_stated && !unit.empty() &&
                                                     !scale_for_unit(column, unit)) {
       ledger_->note("unread-unit", fmt::format("The column '{}' was not read, since its unit is not known. "
-                                                "Give that with --map COLUMN=FIELD:UNIT.",
-                                                header));
+                                               "Give that with --map COLUMN=FIELD:UNIT.",
+                                               header));
       column = {};
     }
   }

@@ -1,5 +1,7 @@
 #include "sources/prometheus/prometheus_source.hpp"
 
+#include <malloc.h>
+
 #include "model/figures.hpp"
 #include "model/sol.hpp"
 #include "platform/machine.hpp"
@@ -41,6 +43,8 @@ void complete(Frame& frame, bool for_sizing) {
 }  // namespace
 
 Result<std::unique_ptr<PrometheusSource>> PrometheusSource::open(PrometheusOptions options, Trace trace) {
+  // Otherwise the first large reply raises this threshold, and each arena then keeps a reply's memory.
+  ::mallopt(M_MMAP_THRESHOLD, 1 << 20);
   const auto names = metric_names(options);
   if (!names) return failure("cannot read Prometheus at {}: {}", options.call.url.text(), names.error());
   auto queries = queries_for(options, *names);

@@ -77,8 +77,8 @@ void read_links(const Nvml& nvml, nvmlDevice_t device, GpuReadings& counts) {
   // A sum that lacks a link would jump when that is read again. A link that is down is news all the same.
   const bool any_down = counts.links_down.value_or(0) > 0;
   for (Reading* sum : partial) {
-    if (*sum && !(any_down && (sum == &counts.links_up || sum == &counts.links_down)))
-      *sum = Missing::ReadFailed;
+    const bool is_news = any_down && (sum == &counts.links_up || sum == &counts.links_down);
+    if (*sum && !is_news) *sum = Missing::ReadFailed;
   }
 }
 

@@ -7,6 +7,7 @@ set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 
 option(BUILD_TESTING "Build the tests and their doubles" ON)
+option(GPUSOL_SMALL_UNITS "Compile each folder by itself, which makes edits quick and a first build slow" OFF)
 set(GPUSOL_SANITIZE "" CACHE STRING "Sanitizers to build with, as for -fsanitize=")
 
 find_package(CLI11 REQUIRED)
@@ -50,6 +51,13 @@ endforeach()
 # Designated initializers leave members at their defaults on purpose.
 add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wno-sign-conversion
   -Wno-missing-field-initializers)
+
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+  # Collecting its own garbage takes GCC a tenth of its time, and a unit needs about 2 GB without that.
+  add_compile_options(--param=ggc-min-heapsize=1500000)
+  # When it optimizes a little, GCC takes members of std::optional and std::string for uninitialized.
+  add_compile_options(-Wno-maybe-uninitialized)
+endif()
 
 # GCC copies a GPU's readings with `rep movs`, which takes a tenth of the time of reading a log.
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")

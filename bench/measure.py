@@ -11,7 +11,7 @@ from pathlib import Path
 
 import psutil
 
-BUILD = Path(__file__).resolve().parents[1] / "build" / "release"
+BUILD = Path(__file__).resolve().parents[1] / "build" / "package"
 GPUSOL = str(BUILD / "gpusol")
 MB = 1e6
 

@@ -61,12 +61,12 @@ configure() {
   use_env tools
   use_env build
   use_web_packages --omit=dev
-  # A build folder belongs to the packages that it was configured with.
-  local folder=$root/build/$1
-  cmp -s "$root/deps/build.txt" "$folder/packages.txt" && return
+  # A build folder belongs to the packages and the presets that it was configured with.
+  local folder=$root/build/$1 inputs=("$root/deps/build.txt" "$root/CMakePresets.json")
+  cat "${inputs[@]}" | cmp -s - "$folder/configured-with" && return
   mkdir -p "$folder"
   (cd "$root" && CXX=$(uname -m)-conda-linux-gnu-g++ cmake --fresh --log-level=WARNING --preset "$1") >&2
-  cp "$root/deps/build.txt" "$folder/packages.txt"
+  cat "${inputs[@]}" >"$folder/configured-with"
 }
 
 # build PRESET [TARGET]: everything that it prints goes to standard error.

@@ -1,13 +1,17 @@
-gpusol_layer(model LINKS simdjson::simdjson utf8proc::utf8proc)
-gpusol_layer(platform LINKS FastFloat::fast_float httplib_header PCRE2::8BIT SQLite3::SQLite3
-  termkey ZLIB::ZLIB zstd::libzstd_shared ${CMAKE_DL_LIBS})
+gpusol_precompile(common_headers)
+
+gpusol_layer(base LINKS FastFloat::fast_float PCRE2::8BIT simdjson::simdjson utf8proc::utf8proc zstd::libzstd_shared)
+gpusol_layer(os USES base LINKS httplib_header SQLite3::SQLite3 termkey ZLIB::ZLIB zstd::libzstd_shared
+  ${CMAKE_DL_LIBS})
 # httplib takes a minute to optimize, and would take that again at every link.
-set_source_files_properties(platform/http.cpp platform/http_session.cpp PROPERTIES
+set_source_files_properties(os/net/http_client.cpp os/net/http_session.cpp PROPERTIES
   COMPILE_OPTIONS "$<$<CONFIG:Release>:-O1;-fno-lto>")
-gpusol_layer(analysis USES model)
-gpusol_layer(store USES model platform)
-gpusol_layer(sources USES model platform store LINKS nvidia_headers simdjson::simdjson Threads::Threads)
-gpusol_layer(views USES model analysis)
+gpusol_layer(model USES base LINKS simdjson::simdjson)
+gpusol_layer(analysis USES model UNITS findings plan)
+gpusol_layer(store USES model os)
+gpusol_layer(sources USES model os store LINKS nvidia_headers simdjson::simdjson Threads::Threads
+  UNITS live live/nvidia logs)
+gpusol_layer(views USES model analysis UNITS tui)
 target_link_libraries(gpusol_views PUBLIC ftxui::dom)
 gpusol_embed(gpusol_views web_files
   report_css web/report.css
@@ -22,12 +26,12 @@ gpusol_embed(gpusol_views web_files
   uplot_css web/node_modules/uplot/dist/uPlot.min.css
   uplot_js web/node_modules/uplot/dist/uPlot.iife.min.js
   uplot_licence web/node_modules/uplot/LICENSE)
-gpusol_layer(app USES sources views LINKS simdjson::simdjson)
-gpusol_layer(server USES app)
-gpusol_layer(cli USES server LINKS CLI11::CLI11 tomlplusplus::tomlplusplus)
+gpusol_layer(commands USES sources views LINKS simdjson::simdjson)
+gpusol_layer(agent USES commands)
+gpusol_layer(cli USES agent LINKS CLI11::CLI11 tomlplusplus::tomlplusplus)
 # These are slow to compile and seldom change.
 set_source_files_properties(cli/parser.cpp cli/settings.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
-target_compile_definitions(gpusol_server PUBLIC GPUSOL_VERSION="${PROJECT_VERSION}")
+target_compile_definitions(gpusol_agent PUBLIC GPUSOL_VERSION="${PROJECT_VERSION}")
 
 add_executable(gpusol main.cpp)
 target_link_libraries(gpusol PRIVATE gpusol_cli)

@@ -37,10 +37,10 @@ Result<> read_remotes(const Arguments& arguments, AgentOptions& options) {
 Result<> ask_for_history(const Selection& selection, AgentOptions& options) {
   options.follows = false;
   options.request = "/api/v1/recording";
-  for (const auto& [name, moment] : {std::pair{"?from=", selection.from}, {"&to=", selection.to}}) {
-    const Time* time = moment ? std::get_if<Time>(&*moment) : nullptr;
+  for (const auto& [name, bound] : {std::pair{"?from=", selection.from}, {"&to=", selection.to}}) {
+    const Time* time = bound ? std::get_if<Time>(&*bound) : nullptr;
     if (time != nullptr) options.request += name + to_rfc3339(*time);
-    if (time == nullptr && (moment || !selection.from))
+    if (time == nullptr && (bound || !selection.from))
       return failure("an agent's history needs --from as a time, such as -2h, and so does --to");
   }
   return {};

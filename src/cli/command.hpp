@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-#include "app/frames.hpp"
+#include "commands/common/frames.hpp"
 
 // Commands declare their options as data, which keeps the argument parser to one source file.
 namespace gpusol::cli {
@@ -62,7 +62,7 @@ struct Command {
   bool uses_agents = false, uses_prometheus = false;
   /// Adds the command's own options and defaults to what the shared options gave.
   Result<> (*complete)(const Arguments&, Request&);
-  Outcome<> (*run)(const Request&, const Log&);
+  CommandResult<> (*run)(const Request&, const Log&);
 };
 
 Command top_command();

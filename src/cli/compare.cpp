@@ -1,7 +1,7 @@
 #include <array>
 
-#include "app/commands.hpp"
 #include "cli/command.hpp"
+#include "commands/commands.hpp"
 
 namespace gpusol::cli {
 namespace {

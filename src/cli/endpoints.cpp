@@ -1,8 +1,8 @@
 #include <array>
 
-#include "app/commands.hpp"
 #include "cli/command.hpp"
-#include "sources/serving/server_worker.hpp"
+#include "commands/commands.hpp"
+#include "sources/live/serving/server_worker.hpp"
 
 namespace gpusol::cli {
 namespace {
@@ -12,7 +12,7 @@ constexpr auto endpoints_options = std::to_array<Option>({{"json", "", "Print th
 Result<> complete_endpoints(const Arguments& /*arguments*/, Request& request) {
   request.live.interval = Seconds{0.15};
   request.live.nvidia.route = SolSource::None;
-  request.live.server_patience = 3 * server_patience;
+  request.live.server_timeout = 3 * server_timeout;
   request.live.awaits_silent_servers = true;
   request.selection.count = 1;
   return {};

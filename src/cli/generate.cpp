@@ -1,11 +1,11 @@
 #include "cli/manuals.hpp"
 #include "cli/values.hpp"
-#include "views/text/pages.hpp"
+#include "views/text/reference.hpp"
 
 namespace gpusol::cli {
 namespace {
 
-Outcome<> run_generate(const Request& request, const Log& /*log*/) {
+CommandResult<> run_generate(const Request& request, const Log& /*log*/) {
   const auto choose = one_of<std::string (*)()>({{"bash", bash_completion},
                                                  {"zsh", zsh_completion},
                                                  {"fish", fish_completion},

@@ -1,9 +1,9 @@
 #include <array>
 
-#include "app/commands.hpp"
 #include "cli/agent_options.hpp"
 #include "cli/judging_options.hpp"
 #include "cli/values.hpp"
+#include "commands/commands.hpp"
 
 namespace gpusol::cli {
 namespace {
@@ -24,7 +24,7 @@ Result<> complete_health(const Arguments& arguments, Request& request) {
   request.live.nvidia.route = SolSource::None;
   request.live.serving = {.discovers = false};
   if (request.live.agent.use == AgentOptions::Use::Counters) request.live.agent.use = {};
-  request.live.first_patience = Seconds{std::clamp(request.thresholds.stalled_s, 1.5, 60.0)};
+  request.live.first_timeout = Seconds{std::clamp(request.thresholds.stalled_s, 1.5, 60.0)};
   if (request.selection.duration) return {};
   look_only_once(arguments, request);
   return {};

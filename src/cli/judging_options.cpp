@@ -1,8 +1,8 @@
 #include "cli/judging_options.hpp"
 
 #include "analysis/health/checks.hpp"
+#include "base/strings.hpp"
 #include "cli/values.hpp"
-#include "platform/strings.hpp"
 
 namespace gpusol::cli {
 namespace {

@@ -4,8 +4,8 @@
 
 #include <ranges>
 
+#include "base/strings.hpp"
 #include "cli/command.hpp"
-#include "platform/strings.hpp"
 
 namespace gpusol::cli {
 namespace {

@@ -1,5 +1,5 @@
-#include "app/commands.hpp"
 #include "cli/command.hpp"
+#include "commands/commands.hpp"
 
 namespace gpusol::cli {
 namespace {

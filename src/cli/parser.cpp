@@ -5,7 +5,7 @@
 #include <CLI/CLI.hpp>
 #include <ranges>
 
-#include "platform/terminal.hpp"
+#include "os/term/terminal.hpp"
 
 namespace gpusol::cli {
 namespace {

@@ -1,6 +1,6 @@
-#include "app/commands.hpp"
 #include "cli/agent_options.hpp"
 #include "cli/values.hpp"
+#include "commands/commands.hpp"
 
 namespace gpusol::cli {
 namespace {

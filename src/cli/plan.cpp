@@ -1,8 +1,8 @@
-#include "app/commands.hpp"
+#include "base/strings.hpp"
 #include "cli/agent_options.hpp"
 #include "cli/values.hpp"
-#include "platform/machine.hpp"
-#include "platform/strings.hpp"
+#include "commands/commands.hpp"
+#include "os/machine.hpp"
 
 namespace gpusol::cli {
 namespace {
@@ -42,12 +42,12 @@ Result<double> parse_rate(std::string_view text) {
 
 Result<> choose_span(Request& request) {
   Selection& selection = request.selection;
-  const Moment end = selection.to.value_or(wall_clock_now());
+  const TimeBound end = selection.to.value_or(wall_clock_now());
   if (!request.files.empty() || !std::holds_alternative<Time>(end)) return {};
   if (!selection.from) selection.from = std::get<Time>(end) - usual_span;
   if (auto& fleet = request.prometheus) {
     fleet->from = std::get<Time>(selection.from.value_or(end));
-    fleet->step = sizing::slot_length;
+    fleet->step = planning::slot_length;
     fleet->for_sizing = true;
     return {};
   }
@@ -68,8 +68,8 @@ Result<> complete_plan(const Arguments& arguments, Request& request) {
   request.job.html_file = arguments.value_or("html", "");
   request.earlier_plan = arguments.value_or("check", "");
   return first_error(
-      {read_option(arguments, "by", named_in<sizing::GroupBy>(sizing::group_by_names), request.plan.by),
-       read_option(arguments, "kind", named_in<sizing::Kind>(sizing::kind_names), request.plan.kind),
+      {read_option(arguments, "by", named_in<planning::GroupBy>(planning::group_by_names), request.plan.by),
+       read_option(arguments, "kind", named_in<planning::Kind>(planning::kind_names), request.plan.kind),
        read_option(arguments, "network-limit", parse_rate, request.plan.network_limit),
        read_option(arguments, "storage-limit", parse_rate, request.plan.storage_limit),
        choose_span(request)});

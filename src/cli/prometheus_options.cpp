@@ -1,9 +1,9 @@
 #include "cli/prometheus_options.hpp"
 
+#include "base/strings.hpp"
+#include "base/utf8.hpp"
 #include "cli/values.hpp"
-#include "model/text.hpp"
-#include "platform/machine.hpp"
-#include "platform/strings.hpp"
+#include "os/machine.hpp"
 
 namespace gpusol::cli {
 namespace {
@@ -77,12 +77,12 @@ Result<> read_prometheus_options(const Arguments& arguments, Request& request) {
                                                 : Result<>{};
   if (!request.files.empty() || arguments.flagged.contains("connect"))
     return failure("--prometheus cannot go with a file or an agent. Leave one of them out");
-  const auto time_of = [](const std::optional<Moment>& moment, Time usual) {
-    const Moment given = moment.value_or(usual);
+  const auto time_of = [](const std::optional<TimeBound>& bound, Time usual) {
+    const TimeBound given = bound.value_or(usual);
     return std::holds_alternative<Time>(given) ? std::get<Time>(given) : Time::max();
   };
   PrometheusOptions& options = request.prometheus.emplace();
-  options.call.patience = 2min;
+  options.call.timeout = 2min;
   options.to = time_of(request.selection.to, wall_clock_now());
   options.from = time_of(request.selection.from, options.to - 1h);
   if (options.to == Time::max() || options.from >= options.to || options.from < Time{})

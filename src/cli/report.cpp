@@ -1,9 +1,9 @@
 #include <array>
 
-#include "app/commands.hpp"
 #include "cli/agent_options.hpp"
 #include "cli/judging_options.hpp"
 #include "cli/values.hpp"
+#include "commands/commands.hpp"
 
 namespace gpusol::cli {
 namespace {

@@ -10,15 +10,15 @@
 #include "cli/prometheus_options.hpp"
 #include "cli/settings.hpp"
 #include "cli/shared_options.hpp"
-#include "platform/child_job.hpp"
-#include "platform/output.hpp"
-#include "sources/amd/amd_source.hpp"
-#include "sources/nvidia/cuda/load_runner.hpp"
-#include "sources/nvidia/cupti/survey.hpp"
-#include "sources/nvidia/routes/exporter_route.hpp"
-#include "sources/nvidia/routes/sampling_route.hpp"
-#include "sources/nvidia/worker.hpp"
-#include "sources/serving/server_worker.hpp"
+#include "os/fs/output.hpp"
+#include "os/process/child_job.hpp"
+#include "sources/live/amd/amd_source.hpp"
+#include "sources/live/nvidia/cuda/load_runner.hpp"
+#include "sources/live/nvidia/cupti/library_probe.hpp"
+#include "sources/live/nvidia/routes/exporter_route.hpp"
+#include "sources/live/nvidia/routes/sampling_route.hpp"
+#include "sources/live/nvidia/worker.hpp"
+#include "sources/live/serving/server_worker.hpp"
 
 namespace gpusol::cli {
 namespace {
@@ -50,14 +50,14 @@ Result<Request> prepare(const Command& command, std::span<const Command> command
   std::_Exit(std::to_underlying(ExitCode::Failed));
 }
 
-Outcome<> dispatch(std::span<const std::string_view> words, Log& log) {
+CommandResult<> dispatch(std::span<const std::string_view> words, Log& log) {
   const auto commands = all_commands();
   const ExitCode misuse = asks_to_run_a_job(words, commands) ? ExitCode::RunFailed : ExitCode::BadInput;
-  auto invocation = blame(misuse, parse_command_line(words, commands));
+  auto invocation = with_exit_code(misuse, parse_command_line(words, commands));
   if (!invocation) return std::unexpected{invocation.error()};
   const Command* command = invocation->command;
   if (command == nullptr) return print_result(invocation->text);
-  return blame(misuse, prepare(*command, commands, invocation->arguments, log))
+  return with_exit_code(misuse, prepare(*command, commands, invocation->arguments, log))
       .and_then([&](const Request& request) { return command->run(request, log); });
 }
 
@@ -65,8 +65,8 @@ Outcome<> dispatch(std::span<const std::string_view> words, Log& log) {
 
 int run(std::span<const std::string_view> words) {
   for (const WorkerEntry* worker :
-       {&nvidia::nvml_worker, &nvidia::exporter_worker, &nvidia::sampling_worker, &nvidia::survey_worker,
-        &nvidia::load_worker, &amd::amdgpu_worker, &server_worker}) {
+       {&nvidia::nvml_worker, &nvidia::exporter_worker, &nvidia::sampling_worker,
+        &nvidia::library_probe_worker, &nvidia::load_worker, &amd::amdgpu_worker, &server_worker}) {
     if (!words.empty() && words.front() == worker->command) WorkerProcess::run(*worker, words.subspan(1));
   }
   survive_file_size_limit();

@@ -1,6 +1,6 @@
-#include "app/commands.hpp"
 #include "cli/agent_options.hpp"
 #include "cli/judging_options.hpp"
+#include "commands/commands.hpp"
 
 namespace gpusol::cli {
 namespace {

@@ -1,10 +1,10 @@
-#include "server/serve.hpp"
+#include "agent/serve.hpp"
 
+#include "base/strings.hpp"
 #include "cli/agent_options.hpp"
 #include "cli/judging_options.hpp"
 #include "cli/values.hpp"
-#include "platform/machine.hpp"
-#include "platform/strings.hpp"
+#include "os/machine.hpp"
 
 namespace gpusol::cli {
 namespace {

@@ -1,8 +1,8 @@
 #include "cli/serving_options.hpp"
 
+#include "base/strings.hpp"
 #include "cli/values.hpp"
-#include "platform/strings.hpp"
-#include "sources/serving/model_files.hpp"
+#include "sources/models/model_files.hpp"
 
 namespace gpusol::cli {
 namespace {

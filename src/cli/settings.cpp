@@ -9,8 +9,8 @@
 #include "cli/agent_options.hpp"
 #include "cli/prometheus_options.hpp"
 #include "cli/shared_options.hpp"
-#include "platform/file.hpp"
-#include "platform/machine.hpp"
+#include "os/fs/file.hpp"
+#include "os/machine.hpp"
 
 namespace gpusol::cli {
 namespace {

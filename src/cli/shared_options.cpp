@@ -2,12 +2,12 @@
 
 #include <array>
 
+#include "base/strings.hpp"
 #include "cli/judging_options.hpp"
 #include "cli/serving_options.hpp"
 #include "cli/values.hpp"
-#include "platform/file.hpp"
-#include "platform/machine.hpp"
-#include "platform/strings.hpp"
+#include "os/fs/file.hpp"
+#include "os/machine.hpp"
 #include "sources/logs/layout.hpp"
 
 namespace gpusol::cli {
@@ -160,17 +160,17 @@ Result<Request> read_request(const Arguments& arguments) {
                   .format = arguments.has("json") ? Format::Json : Format::Text,
                   .words = arguments.words};
   request.selection.devices = list_in(arguments.value_or("devices", ""));
-  const auto moment = [&](std::string_view text) {
-    return parse_moment(text, request.logs, wall_clock_now());
+  const auto bound = [&](std::string_view text) {
+    return parse_time_bound(text, request.logs, wall_clock_now());
   };
   const auto read = first_error(
       {read_option(arguments, "interval", parse_span, request.logs.interval),
        read_option(arguments, "duration", parse_span, request.selection.duration),
        read_judging_options(arguments, request), read_model_options(arguments, request),
-       read_option(arguments, "timezone", Zone::named, request.logs.zone),
+       read_option(arguments, "timezone", TimeZone::named, request.logs.zone),
        request.files.empty() ? read_live_options(arguments, request) : read_file_options(arguments, request),
-       read_option(arguments, "from", moment, request.selection.from),
-       read_option(arguments, "to", moment, request.selection.to)});
+       read_option(arguments, "from", bound, request.selection.from),
+       read_option(arguments, "to", bound, request.selection.to)});
   if (!read) return error_of(read);
   return request;
 }

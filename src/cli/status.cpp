@@ -1,7 +1,7 @@
 #include <array>
 
-#include "app/commands.hpp"
 #include "cli/agent_options.hpp"
+#include "commands/commands.hpp"
 
 namespace gpusol::cli {
 namespace {
@@ -11,7 +11,7 @@ constexpr auto status_options = std::to_array<Option>({{"json", "", "Print the f
 Result<> complete_status(const Arguments& arguments, Request& request) {
   if (!request.files.empty() || request.looks_back()) return {};
   look_only_once(arguments, request);
-  request.live.server_patience = Seconds{1};
+  request.live.server_timeout = Seconds{1};
   return {};
 }
 

@@ -1,8 +1,8 @@
 #include <array>
 
-#include "app/commands.hpp"
 #include "cli/command.hpp"
 #include "cli/values.hpp"
+#include "commands/commands.hpp"
 
 namespace gpusol::cli {
 namespace {

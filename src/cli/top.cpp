@@ -1,9 +1,9 @@
 #include <array>
 
-#include "app/commands.hpp"
 #include "cli/command.hpp"
 #include "cli/values.hpp"
-#include "platform/machine.hpp"
+#include "commands/commands.hpp"
+#include "os/machine.hpp"
 
 namespace gpusol::cli {
 namespace {
@@ -31,15 +31,15 @@ Result<> complete_top(const Arguments& arguments, Request& request) {
     if (arguments.has("record")) return failure("--record is for this machine or an agent. Leave it out");
     fleet->follows = !request.selection.to;
   }
-  tui::Look& look = request.screen.look;
-  look.colour = variable("NO_COLOR").empty();
+  tui::Appearance& appearance = request.screen.appearance;
+  appearance.colour = variable("NO_COLOR").empty();
   const auto themes = one_of<ThemeName>(
       {{"dark", ThemeName::Dark}, {"light", ThemeName::Light}, {"high-contrast", ThemeName::HighContrast}});
   const auto speed = [](std::string_view text) {
     return parse_positive(text).transform([](double times) { return std::clamp(times, 0.01, 1e6); });
   };
-  return first_error({read_option(arguments, "theme", themes, look.theme),
-                      read_option(arguments, "ascii", parse_switch, look.ascii),
+  return first_error({read_option(arguments, "theme", themes, appearance.theme),
+                      read_option(arguments, "ascii", parse_switch, appearance.ascii),
                       read_option(arguments, "speed", speed, request.screen.speed)});
 }
 

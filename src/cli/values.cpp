@@ -1,14 +1,14 @@
 #include "cli/values.hpp"
 
-#include "model/text.hpp"
-#include "platform/file.hpp"
-#include "platform/machine.hpp"
-#include "platform/strings.hpp"
+#include "base/strings.hpp"
+#include "base/utf8.hpp"
+#include "os/fs/file.hpp"
+#include "os/machine.hpp"
 
 namespace gpusol::cli {
 
 Result<Seconds> parse_span(std::string_view text) {
-  const auto span = span_in(text);
+  const auto span = parse_duration(text);
   if (!span || *span < Seconds{0.001})
     return failure("give a span of time above zero, such as 200ms, 30s or 2h");
   return *span;

@@ -5,8 +5,8 @@
 #include <ranges>
 #include <utility>
 
-#include "app/moment.hpp"
 #include "cli/command.hpp"
+#include "commands/common/time_bound.hpp"
 
 // The values that options take. An error says what would be right.
 namespace gpusol::cli {

@@ -4,50 +4,22 @@
 #include <string>
 #include <string_view>
 
+#include "base/number_format.hpp"
 #include "model/metric.hpp"
-#include "model/time.hpp"
 
-// Figures as people read them. A missing one is always a dash.
+// A frame's figures and names as people read them.
+
 namespace gpusol {
 
-std::string fixed(Reading reading, int decimals);
+std::string with_unit(Reading value, Unit unit);
 
-/// "98%", and "2.6%" under 10.
-std::string percent(Reading reading);
-
-/// The same, with "≥" in front of a lower bound.
+/// A percentage, with "≥" in front of a lower bound.
 std::string compute_sol(Reading reading, bool lower_bound);
-
-/// Gibibytes, without the unit.
-std::string gibibytes(Reading bytes);
-
-/// "210 MB/s"
-std::string byte_rate(Reading bytes_per_s);
-
-/// "104 TFLOP/s"
-std::string teraflops(Reading tflops);
-
-/// "70.0/79.6", or only the first when the second is a dash.
-std::string out_of(std::string_view used, std::string_view total);
-
-/// "45 s", "7 min 19 s", "3 h 24 min" or "29 d 3 h".
-std::string duration(Seconds span);
-
-/// "3 GPUs"
-std::string counted(std::uint64_t count, std::string_view noun);
 
 /// "3", or the start of the id when a GPU has no index.
 std::string gpu_label(std::optional<int> index, std::string_view id);
 
 /// The name without "NVIDIA ".
 std::string_view short_gpu_name(std::string_view name);
-
-/// "412 MiB" or "70.0 GiB"
-std::string byte_size(Reading bytes);
-
-/// Three digits that count: "0.0123", "1.14", "50,000".
-std::string rounded(Reading reading);
-
-std::string with_unit(Reading value, Unit unit);
 
 }  // namespace gpusol

@@ -6,10 +6,10 @@
 #include <string>
 #include <vector>
 
-#include "model/reading.hpp"
+#include "base/reading.hpp"
+#include "base/time.hpp"
 #include "model/rollup.hpp"
 #include "model/serving.hpp"
-#include "model/time.hpp"
 
 // A frame is one node over one short interval. An empty string is a name that is not known.
 // catalogue.hpp has each reading's public key, unit and meaning.
@@ -181,7 +181,7 @@ struct SourceStatus {
 enum class Subject : std::uint8_t { Gpu, Workload, Server, Host };
 
 /// One subject over many frames, with a rollup for each of its columns in period.hpp.
-struct Rolled {
+struct SubjectRollups {
   Subject subject;
   std::string id;
   std::vector<Rollup> columns;
@@ -202,7 +202,8 @@ struct Frame {
   std::optional<JobProgress> progress;
   std::vector<Event> events;
   std::vector<SourceStatus> sources;
-  std::vector<Rolled> rollups;  ///< Only when it stands for many frames, whose means its readings then are.
+  std::vector<SubjectRollups>
+      rollups;  ///< Only when it stands for many frames, whose means its readings then are.
 };
 
 std::string_view name_of(SolSource source);

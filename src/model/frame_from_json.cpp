@@ -1,6 +1,6 @@
+#include "base/json_reader.hpp"
 #include "model/catalogue.hpp"
 #include "model/frame_json.hpp"
-#include "model/json_reader.hpp"
 #include "model/period.hpp"
 #include "model/throttle.hpp"
 
@@ -52,17 +52,17 @@ ServerSettings read_settings(const Json& json) {
   return settings;
 }
 
-void read_rolled(const Json& json, Frame& frame) {
+void read_rollups(const Json& json, Frame& frame) {
   const auto* subject =
       std::ranges::find(subjects, text(json["subject"]), [](Subject other) { return name_of(other); });
   if (subject == subjects.end()) return;
-  Rolled& rolled = frame.rollups.emplace_back(*subject, std::string{text(json["id"])});
+  SubjectRollups& rollups = frame.rollups.emplace_back(*subject, std::string{text(json["id"])});
   for (const PeriodColumn& column : period_columns(*subject)) {
     const Json figures = json["metrics"][column.key];
     const auto figure = [&](std::size_t at) { return plausible(number(figures.at(at)), column.unit); };
     const auto covered = span(figures.at(3));
     const bool is_sound = covered && figure(0) && figure(1) && figure(2) && *figure(1) <= *figure(2);
-    rolled.columns.push_back(is_sound ? Rollup{*figure(0), *figure(1), *figure(2), *covered} : Rollup{});
+    rollups.columns.push_back(is_sound ? Rollup{*figure(0), *figure(1), *figure(2), *covered} : Rollup{});
   }
 }
 
@@ -82,7 +82,7 @@ class Decoder {
     });
     for_each(json["servers"], [&](const Json& item) { read_server(item, frame.servers.emplace_back()); });
     read_job(json, frame);
-    for_each(json["rollups"], [&](const Json& item) { read_rolled(item, frame); });
+    for_each(json["rollups"], [&](const Json& item) { read_rollups(item, frame); });
     for_each(json["sources"], [&](const Json& item) {
       frame.sources.push_back({.name = std::string{text(item["name"])},
                                .ok = value_or(item["ok"], true),
@@ -207,10 +207,10 @@ class Decoder {
 };
 
 // Two bytes of text can ask for a kilobyte of memory.
-constexpr std::size_t most_devices = 4096, most_processes = 32'768, most_others = 8192, most_uses = 250'000;
+constexpr std::size_t max_devices = 4096, max_processes = 32'768, max_others = 8192, max_uses = 250'000;
 
 bool is_too_large(const Json& json, std::string_view line) {
-  if (line.size() < 2 * most_devices) return false;
+  if (line.size() < 2 * max_devices) return false;
   const auto size_of = [](const Json& list) {
     return list.is_array() ? list.get_array().value_unsafe().size() : 0;
   };
@@ -218,8 +218,8 @@ bool is_too_large(const Json& json, std::string_view line) {
   std::size_t uses = 0;
   for_each(json["gpus"], [&](const Json& gpu) { devices += 1 + size_of(gpu["slices"]); });
   for_each(json["processes"], [&](const Json& process) { uses += size_of(process["gpus"]); });
-  const auto is_long = [&](const char* list) { return size_of(json[list]) > most_others; };
-  return devices > most_devices || size_of(json["processes"]) > most_processes || uses > most_uses ||
+  const auto is_long = [&](const char* list) { return size_of(json[list]) > max_others; };
+  return devices > max_devices || size_of(json["processes"]) > max_processes || uses > max_uses ||
          std::ranges::any_of(std::array{"workloads", "servers", "events", "sources", "ports", "rollups"},
                              is_long);
 }
@@ -236,8 +236,8 @@ struct FrameParser::State {
 };
 
 std::string FrameParser::limits() {
-  return fmt::format("{} GPUs and slices, {} processes, and {} entries of any other list", most_devices,
-                     most_processes, most_others);
+  return fmt::format("{} GPUs and slices, {} processes, and {} entries of any other list", max_devices,
+                     max_processes, max_others);
 }
 
 FrameParser::FrameParser() : state_{std::make_unique<State>()} {}

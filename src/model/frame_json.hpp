@@ -5,8 +5,8 @@
 #include <string>
 #include <string_view>
 
+#include "base/json_writer.hpp"
 #include "model/frame.hpp"
-#include "model/json_writer.hpp"
 
 // The frame's JSON form, which is also the recording format (docs/formats.md).
 namespace gpusol {

@@ -187,11 +187,11 @@ void write_port(JsonWriter& json, const Port& port) {
   json.key("errors_total").number(port.errors_total);
 }
 
-void write_rolled(JsonWriter& json, const Rolled& rolled) {
-  json.key("subject").text(name_of(rolled.subject));
-  json.key("id").text(rolled.id);
+void write_rollups(JsonWriter& json, const SubjectRollups& rollups) {
+  json.key("subject").text(name_of(rollups.subject));
+  json.key("id").text(rollups.id);
   json.key("metrics").object([&] {
-    for (const auto [column, rollup] : std::views::zip(period_columns(rolled.subject), rolled.columns)) {
+    for (const auto [column, rollup] : std::views::zip(period_columns(rollups.subject), rollups.columns)) {
       if (rollup.empty()) continue;
       json.key(column.key)
           .array(std::array<Reading, 4>{rollup.mean(), rollup.min(), rollup.max(), rollup.covered().count()},
@@ -271,7 +271,7 @@ void write_frame_members(JsonWriter& json, const Frame& frame) {
   write_progress(json.key("progress"), frame.progress);
   json.key("events").objects(frame.events, write_event);
   json.key("sources").objects(frame.sources, write_source_status);
-  if (!frame.rollups.empty()) json.key("rollups").objects(frame.rollups, write_rolled);
+  if (!frame.rollups.empty()) json.key("rollups").objects(frame.rollups, write_rollups);
 }
 
 void write_frame_identity(JsonWriter& json, const Frame& frame) {

@@ -4,7 +4,8 @@
 #include <cstdint>
 #include <string_view>
 
-#include "model/reading.hpp"
+#include "base/number_format.hpp"
+#include "base/reading.hpp"
 
 namespace gpusol {
 
@@ -23,10 +24,6 @@ enum class Unit : std::uint8_t {
   PerSecond,
   Count,
 };
-
-inline constexpr double kibibyte = 1024;
-inline constexpr double mebibyte = kibibyte * kibibyte;
-inline constexpr double gibibyte = kibibyte * mebibyte;
 
 template <class Owner>
 struct Metric {

@@ -9,7 +9,7 @@
 namespace gpusol {
 namespace {
 
-constexpr int most_compute_slices = 7;
+constexpr int max_compute_slices = 7;
 constexpr double memory_slices = 8;
 
 struct Profile {
@@ -30,7 +30,7 @@ Profile profile_in(std::string_view name) {
 // 0 when it is not known.
 int compute_slices_of(std::string_view card) {
   if (card.ends_with("A30") || card.contains("RTX PRO 6000")) return 4;
-  return card.empty() || card.contains("RTX") ? 0 : most_compute_slices;
+  return card.empty() || card.contains("RTX") ? 0 : max_compute_slices;
 }
 
 // A profile's name rounds its memory, which is always a whole number of eighths.
@@ -61,7 +61,7 @@ void add_slice_total(Gpu& gpu) {
     if (size == 0) return;
     listed += size;
   }
-  const int whole = listed == most_compute_slices ? listed : compute_slices_of(gpu.name);
+  const int whole = listed == max_compute_slices ? listed : compute_slices_of(gpu.name);
   const bool may_hide_slices =
       card.tensor_pct == Missing::NotVisible || card.tensor_pct == Missing::NotSupported;
   if (has_counters(card) || listed > whole || (listed < whole && may_hide_slices)) return;

@@ -51,7 +51,7 @@ void visit_subjects(AnyFrame& frame, const std::function<void(const SubjectRow&)
                              auto& owner) {
     for (std::size_t row = 0; const auto& metric : metrics) readings.at(row++) = owner.*metric.field;
     visit({subject, id, covered, std::span{readings}.first(period_columns(subject).size()),
-           find_rolled(frame, subject, id)});
+           find_rollups(frame, subject, id)});
     if constexpr (changes) {
       for (std::size_t row = 0; const auto& metric : metrics) owner.*metric.field = readings.at(row++);
     }
@@ -80,7 +80,7 @@ void merge(std::vector<Item>& known, const std::vector<Item>& latest, const auto
     const auto same = std::ranges::find(known, item.id, &Item::id);
     if (same != known.end()) {
       update(*same, item);
-    } else if (std::is_base_of_v<Device, Item> || known.size() < PeriodBuilder::most_of_a_kind) {
+    } else if (std::is_base_of_v<Device, Item> || known.size() < PeriodBuilder::max_of_a_kind) {
       known.push_back(item);
     }
   }
@@ -123,9 +123,10 @@ std::optional<std::size_t> find_period_column(Subject subject, std::string_view 
   return found != columns.end() ? std::optional<std::size_t>{found - columns.begin()} : std::nullopt;
 }
 
-const Rolled* find_rolled(const Frame& frame, Subject subject, std::string_view id) {
-  const auto found = std::ranges::find_if(
-      frame.rollups, [&](const Rolled& rolled) { return rolled.subject == subject && rolled.id == id; });
+const SubjectRollups* find_rollups(const Frame& frame, Subject subject, std::string_view id) {
+  const auto found = std::ranges::find_if(frame.rollups, [&](const SubjectRollups& rollups) {
+    return rollups.subject == subject && rollups.id == id;
+  });
   return found != frame.rollups.end() ? &*found : nullptr;
 }
 
@@ -146,7 +147,7 @@ void PeriodBuilder::add(const Frame& frame) {
   period_.sources = frame.sources;
   period_.ports = frame.ports;
   for (const Event& event : frame.events) {
-    if (event.type != "mark" && period_.events.size() < most_of_a_kind) period_.events.push_back(event);
+    if (event.type != "mark" && period_.events.size() < max_of_a_kind) period_.events.push_back(event);
   }
   merge(period_.gpus, frame.gpus, [](Gpu& known, const Gpu& latest) {
     update_device(known, latest);
@@ -160,16 +161,16 @@ void PeriodBuilder::add(const Frame& frame) {
     if (latest.problem.empty()) known = latest;
   });
   read_subjects(frame, [this](const SubjectRow& row) {
-    const Rolled* known = find_rolled(period_, row.subject, row.id);
+    const SubjectRollups* known = find_rollups(period_, row.subject, row.id);
     if (known == nullptr && row.subject == Subject::Workload &&
         !std::ranges::contains(period_.workloads, row.id, &Workload::id))
       return;
-    Rolled& rolled = known != nullptr
-                         ? period_.rollups[known - period_.rollups.data()]
-                         : period_.rollups.emplace_back(row.subject, std::string{row.id},
-                                                        std::vector<Rollup>(row.readings.size()));
+    SubjectRollups& rollups = known != nullptr
+                                  ? period_.rollups[known - period_.rollups.data()]
+                                  : period_.rollups.emplace_back(row.subject, std::string{row.id},
+                                                                 std::vector<Rollup>(row.readings.size()));
     for (std::size_t column = 0; column < row.readings.size(); ++column)
-      rolled.columns[column].add(row.rollup(column));
+      rollups.columns[column].add(row.rollup(column));
   });
 }
 

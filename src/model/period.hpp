@@ -35,7 +35,7 @@ std::string throttle_share_key(std::uint64_t bit);
 inline constexpr auto named_throttle_bits = std::to_array<std::uint64_t>({0x4, 0x8, 0x10, 0x20, 0x40, 0x80});
 
 /// Null unless the frame is a period.
-const Rolled* find_rolled(const Frame& frame, Subject subject, std::string_view id);
+const SubjectRollups* find_rollups(const Frame& frame, Subject subject, std::string_view id);
 
 /// One subject of a frame or a period, by columns.
 struct SubjectRow {
@@ -43,10 +43,10 @@ struct SubjectRow {
   std::string_view id;  ///< Empty for the host.
   Seconds covered;
   std::span<Reading> readings;
-  const Rolled* rolled;
+  const SubjectRollups* rollups;
 
   [[nodiscard]] Rollup rollup(std::size_t column) const {
-    if (rolled != nullptr) return rolled->columns[column];
+    if (rollups != nullptr) return rollups->columns[column];
     const Reading value = readings[column];
     return value ? Rollup{*value, *value, *value, covered} : Rollup{};
   }
@@ -62,7 +62,7 @@ void change_subjects(Frame& frame, const std::function<void(const SubjectRow&)>&
 class PeriodBuilder {
  public:
   /// Further workloads, servers or events are left out, so that short jobs cannot fill the memory.
-  static constexpr std::size_t most_of_a_kind = 256;
+  static constexpr std::size_t max_of_a_kind = 256;
 
   void add(const Frame& frame);
   [[nodiscard]] Seconds covered() const { return period_.interval; }

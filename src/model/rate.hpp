@@ -1,7 +1,7 @@
 #pragma once
 
-#include "model/reading.hpp"
-#include "model/time.hpp"
+#include "base/reading.hpp"
+#include "base/time.hpp"
 
 namespace gpusol {
 

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "model/reading.hpp"
+#include "base/reading.hpp"
 
 // Language models, and the servers that run them.
 namespace gpusol {

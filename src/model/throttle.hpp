@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "model/reading.hpp"
+#include "base/reading.hpp"
 
 // Reasons for a lowered clock. The bits are NVML's, which DCGM and nvidia-smi print too.
 namespace gpusol {

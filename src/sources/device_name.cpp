@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "platform/strings.hpp"
+#include "base/strings.hpp"
 
 namespace gpusol {
 namespace {

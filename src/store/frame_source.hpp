@@ -1,11 +1,11 @@
 #pragma once
 
+#include "base/result.hpp"
 #include "model/frame.hpp"
-#include "platform/result.hpp"
 
 namespace gpusol {
 
-inline constexpr std::size_t most_gpus_in_file = 20'000;
+inline constexpr std::size_t max_gpus_in_file = 20'000;
 
 /// Anything that yields frames: this machine, a recording or a log.
 class FrameSource {

@@ -5,8 +5,8 @@
 #include <ranges>
 #include <utility>
 
-#include "platform/packing.hpp"
-#include "platform/strings.hpp"
+#include "base/compression.hpp"
+#include "base/strings.hpp"
 
 namespace gpusol {
 namespace {
@@ -160,12 +160,12 @@ bool HistoryFile::unpack(std::string_view row, Frame& frame) {
   const std::string expanded = expand_block(row, largest_row).value_or("");
   std::string_view bytes = expanded;
   if (!parser_->parse(take_until(bytes, '\n'), frame)) return false;
-  std::vector<Rolled> rollups;
+  std::vector<SubjectRollups> all_rollups;
   unsigned all_shapes = 0;
   change_subjects(frame, [&](const SubjectRow& subject) {
     const auto columns = period_columns(subject.subject);
-    Rolled& rolled =
-        rollups.emplace_back(subject.subject, std::string{subject.id}, std::vector<Rollup>(columns.size()));
+    SubjectRollups& rollups = all_rollups.emplace_back(subject.subject, std::string{subject.id},
+                                                       std::vector<Rollup>(columns.size()));
     for (auto count = take<std::uint8_t>(bytes); count > 0; --count) {
       const auto at = own_.at(std::to_underlying(subject.subject)).at(take<std::uint8_t>(bytes));
       const unsigned shape = take<std::uint8_t>(bytes);
@@ -184,11 +184,11 @@ bool HistoryFile::unpack(std::string_view row, Frame& frame) {
         continue;
       }
       all_shapes |= shape;
-      rolled.columns[*at] = rollup;
+      rollups.columns[*at] = rollup;
       subject.readings[*at] = columns[*at].value_of(rollup);
     }
   });
-  if ((all_shapes & (varies | is_partial)) != 0) frame.rollups = std::move(rollups);
+  if ((all_shapes & (varies | is_partial)) != 0) frame.rollups = std::move(all_rollups);
   return true;
 }
 

@@ -2,7 +2,7 @@
 
 #include "model/frame_json.hpp"
 #include "model/period.hpp"
-#include "platform/database.hpp"
+#include "os/fs/database.hpp"
 
 // The history's format, which docs/formats.md describes.
 namespace gpusol {
@@ -48,8 +48,8 @@ class HistoryFile {
   Result<> read_columns();
   Result<> add_columns();
 
-  static constexpr std::size_t most_columns = 256;
-  using Numbers = std::array<std::optional<std::uint8_t>, most_columns>;
+  static constexpr std::size_t max_columns = 256;
+  using Numbers = std::array<std::optional<std::uint8_t>, max_columns>;
 
   Database database_;
   /// For each subject: the file's number for each of this program's columns, and the other way round.

@@ -5,10 +5,10 @@
 namespace gpusol {
 
 Result<std::unique_ptr<HistoryReader>> HistoryReader::open(const std::string& path, const HistoryRange& range,
-                                                           Ledger& ledger) {
+                                                           ReadIssues& issues) {
   auto file = HistoryFile::open(path, false);
   if (!file) return std::unexpected{file.error().message};
-  return std::make_unique<HistoryReader>(std::move(*file), range, ledger);
+  return std::make_unique<HistoryReader>(std::move(*file), range, issues);
 }
 
 // The next rows come from the coarsest tier that has any that will do, or that finer tiers have lost.
@@ -51,7 +51,7 @@ Result<bool> HistoryReader::next(Frame& frame) {
     const bool is_sound = file_.unpack(rows_.front(), frame);
     rows_.pop_front();
     if (is_sound) return true;
-    ledger_->count(LeftOut::MalformedRow, 0);
+    issues_->count(LeftOut::MalformedRow, 0);
   }
 }
 

@@ -4,7 +4,7 @@
 
 #include "store/frame_source.hpp"
 #include "store/history_file.hpp"
-#include "store/ledger.hpp"
+#include "store/read_issues.hpp"
 
 namespace gpusol {
 
@@ -18,12 +18,12 @@ struct HistoryRange {
 /// go on writing.
 class HistoryReader final : public FrameSource {
  public:
-  /// `ledger` counts damaged rows, and must outlive the reader.
+  /// `issues` counts damaged rows, and must outlive the reader.
   static Result<std::unique_ptr<HistoryReader>> open(const std::string& path, const HistoryRange& range,
-                                                     Ledger& ledger);
+                                                     ReadIssues& issues);
 
-  HistoryReader(HistoryFile file, const HistoryRange& range, Ledger& ledger)
-      : file_{std::move(file)}, range_{range}, ledger_{&ledger}, after_{stored_time(range.from) - 1} {}
+  HistoryReader(HistoryFile file, const HistoryRange& range, ReadIssues& issues)
+      : file_{std::move(file)}, range_{range}, issues_{&issues}, after_{stored_time(range.from) - 1} {}
 
   Result<bool> next(Frame& frame) override;
 
@@ -32,7 +32,7 @@ class HistoryReader final : public FrameSource {
 
   HistoryFile file_;
   HistoryRange range_;
-  Ledger* ledger_;
+  ReadIssues* issues_;
   std::int64_t after_;
   bool has_begun_ = false;
   std::deque<std::string> rows_;

@@ -13,7 +13,7 @@ constexpr std::int64_t milliseconds(std::chrono::seconds span) { return span.cou
 
 }  // namespace
 
-std::expected<HistoryWriter, HistoryFault> HistoryWriter::open(const std::string& path, double most_bytes) {
+std::expected<HistoryWriter, HistoryFault> HistoryWriter::open(const std::string& path, double max_bytes) {
   auto file = HistoryFile::open(path, true);
   if (!file) return std::unexpected{file.error()};
   // With these, a crash or a power cut loses only the last commits. The log stays near 1 MB.
@@ -22,7 +22,7 @@ std::expected<HistoryWriter, HistoryFault> HistoryWriter::open(const std::string
     if (const auto set = file->database().run(fmt::format("PRAGMA {}", setting)); !set)
       return std::unexpected{HistoryFault{set.error()}};
   }
-  return HistoryWriter{std::move(*file), most_bytes};
+  return HistoryWriter{std::move(*file), max_bytes};
 }
 
 void HistoryWriter::finish() { std::ignore = file_.database().run("PRAGMA journal_mode = DELETE"); }
@@ -114,7 +114,7 @@ Result<> HistoryWriter::keep_to_size() {
         table, coarser);
   };
   // The write-ahead log needs some of the room.
-  const double limit = most_bytes_ - std::min(most_bytes_ / 4, 4e6);
+  const double limit = max_bytes_ - std::min(max_bytes_ / 4, 4e6);
   for (;;) {
     const auto bytes = database.number(
         "SELECT (page_count - freelist_count) * page_size FROM pragma_page_count, pragma_freelist_count, "

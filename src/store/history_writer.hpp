@@ -8,7 +8,7 @@ namespace gpusol {
 /// killed at any moment. After an error it must be opened anew.
 class HistoryWriter {
  public:
-  static std::expected<HistoryWriter, HistoryFault> open(const std::string& path, double most_bytes);
+  static std::expected<HistoryWriter, HistoryFault> open(const std::string& path, double max_bytes);
 
   /// Stores them all or none, and removes what is too old or too much.
   Result<> write(std::span<const std::shared_ptr<const Frame>> frames);
@@ -26,7 +26,7 @@ class HistoryWriter {
     std::int64_t first = 0, last = 0;
   };
 
-  HistoryWriter(HistoryFile file, double most_bytes) : file_{std::move(file)}, most_bytes_{most_bytes} {}
+  HistoryWriter(HistoryFile file, double max_bytes) : file_{std::move(file)}, max_bytes_{max_bytes} {}
 
   Result<> resume(Time now);
   Result<> add(const Frame& frame);
@@ -35,7 +35,7 @@ class HistoryWriter {
   Result<> keep_to_size();
 
   HistoryFile file_;
-  double most_bytes_;
+  double max_bytes_;
   std::array<Open, tiers.size()> open_;
   std::optional<std::int64_t> newest_;
   bool is_ahead_of_clock_ = false;

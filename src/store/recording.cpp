@@ -4,7 +4,7 @@
 
 #include <array>
 
-#include "platform/strings.hpp"
+#include "base/strings.hpp"
 
 namespace gpusol {
 namespace {
@@ -72,15 +72,15 @@ Result<bool> RecordingReader::next(Frame& frame) {
     if (trim(line->text).empty()) continue;
     const auto impossible = parser_.parse(line->text, frame);
     if (impossible) {
-      if (*impossible > 0) ledger_->count(LeftOut::OutOfRange, line->number, *impossible);
+      if (*impossible > 0) issues_->count(LeftOut::OutOfRange, line->number, *impossible);
       keep_time_rising(frame, line->number);
       for (const Gpu& gpu : frame.gpus) {
         gpus_.insert(std::hash<std::string>{}(gpu.id));
         for (const Slice& slice : gpu.slices) gpus_.insert(std::hash<std::string>{}(slice.id));
       }
-      if (std::max(gpus_.size(), clocks_.size()) <= most_gpus_in_file) return true;
+      if (std::max(gpus_.size(), clocks_.size()) <= max_gpus_in_file) return true;
       return failure("line {}: it names over {} GPUs or nodes, the most that one file may. Split it",
-                     line->number, most_gpus_in_file);
+                     line->number, max_gpus_in_file);
     }
     if (impossible.error() == FrameParser::Failure::TooLarge)
       return failure("line {} has more than a frame may, which is {}. Check what wrote it", line->number,
@@ -90,7 +90,7 @@ Result<bool> RecordingReader::next(Frame& frame) {
           "line {} was recorded by a newer gpusol, in a format that this one does not know. Upgrade gpusol",
           line->number);
     }
-    ledger_->count(line->ended ? LeftOut::MalformedRow : LeftOut::CutOff, line->number);
+    issues_->count(line->ended ? LeftOut::MalformedRow : LeftOut::CutOff, line->number);
   }
   return false;
 }
@@ -98,7 +98,7 @@ Result<bool> RecordingReader::next(Frame& frame) {
 void RecordingReader::keep_time_rising(Frame& frame, std::uint64_t line) {
   NodeClock& clock = clocks_[frame.node];
   if (frame.time + clock.shift < clock.last) {
-    ledger_->count(LeftOut::ClockJump, line);
+    issues_->count(LeftOut::ClockJump, line);
     clock.shift = clock.last + to_duration(frame.interval) - frame.time;
   }
   frame.time += clock.shift;

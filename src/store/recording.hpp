@@ -4,10 +4,10 @@
 #include <unordered_set>
 
 #include "model/frame_json.hpp"
-#include "platform/line_reader.hpp"
-#include "platform/output.hpp"
+#include "os/fs/line_reader.hpp"
+#include "os/fs/output.hpp"
 #include "store/frame_source.hpp"
-#include "store/ledger.hpp"
+#include "store/read_issues.hpp"
 
 // A recording is one frame of JSON per line, compressed with zstd when its name ends in ".zst".
 namespace gpusol {
@@ -29,7 +29,7 @@ inline constexpr std::string_view recording_mark = R"({"type":"frame")";
 class RecordingReader final : public FrameSource {
  public:
   /// Both must outlive the reader.
-  RecordingReader(LineReader& lines, Ledger& ledger) : lines_{&lines}, ledger_{&ledger} {}
+  RecordingReader(LineReader& lines, ReadIssues& issues) : lines_{&lines}, issues_{&issues} {}
 
   Result<bool> next(Frame& frame) override;
 
@@ -42,7 +42,7 @@ class RecordingReader final : public FrameSource {
   void keep_time_rising(Frame& frame, std::uint64_t line);
 
   LineReader* lines_;
-  Ledger* ledger_;
+  ReadIssues* issues_;
   FrameParser parser_;
   std::unordered_map<std::string, NodeClock> clocks_;
   std::unordered_set<std::size_t> gpus_;  ///< The hashes of their ids.

@@ -1,4 +1,4 @@
-#include "analysis/summary.hpp"
+#include "analysis/report/run_summary.hpp"
 
 #include <gtest/gtest.h>
 
@@ -86,27 +86,27 @@ TEST(Rollup, KeepsARarePeakThroughEveryMerge) {
   EXPECT_NEAR(*week.mean(), 400e6, 1e4);
 }
 
-TEST(Track, LeavesAGapEmptyAndKeepsPeaksHoweverLongTheRun) {
-  Track<1> track;
+TEST(DownsampledSeries, LeavesAGapEmptyAndKeepsPeaksHoweverLongTheRun) {
+  DownsampledSeries<1> downsampled;
   for (int second = 1; second <= 100'000; ++second) {
     Sample<1> sample{Time{second * 1s}, 1s};
     sample.set(0, second == 90'000 ? 5000.0 : 10.0);
-    if (second <= 20'000 || second > 80'000) track.add(sample, 128);
+    if (second <= 20'000 || second > 80'000) downsampled.add(sample, 128);
   }
-  const auto parts = track.parts(0, {Time{}, Time{100'000s}}, 5);
-  EXPECT_LE(track.cells().size(), 128U);
+  const auto parts = downsampled.parts(0, {Time{}, Time{100'000s}}, 5);
+  EXPECT_LE(downsampled.cells().size(), 128U);
   EXPECT_EQ(parts[0].mean(), 10.0);
   EXPECT_TRUE(parts[1].empty() && parts[2].empty() && parts[3].empty());
   EXPECT_EQ(parts[4].max(), 5000.0);
   EXPECT_NEAR(parts[4].covered().count(), 20'000, 1e-3);
 }
 
-TEST(Summary, StopsGrowingWhenJobsComeAndGo) {
-  Summary summary;
+TEST(RunSummary, StopsGrowingWhenJobsComeAndGo) {
+  RunSummary summary;
   for (int job = 0; job < 1500; ++job) {
     summary.add({.time = Time{job * 1s}, .interval = 1s, .workloads = {{.id = std::to_string(job)}}});
   }
-  EXPECT_EQ(summary.workloads().size(), Summary::most_workloads);
+  EXPECT_EQ(summary.workloads().size(), RunSummary::max_workloads);
   EXPECT_EQ(summary.workload_samples_left_out(), 500U);
 }
 

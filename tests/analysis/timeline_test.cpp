@@ -1,4 +1,4 @@
-#include "analysis/timeline.hpp"
+#include "analysis/live/timeline.hpp"
 
 #include <gtest/gtest.h>
 

@@ -1,4 +1,4 @@
-#include "analysis/usage.hpp"
+#include "analysis/usage/frame_usage.hpp"
 
 #include <gtest/gtest.h>
 
@@ -10,7 +10,7 @@
 namespace gpusol {
 namespace {
 
-TEST(Usage, TheSharesOfASharedGpuAreEstimatesThatAddUp) {
+TEST(FrameUsage, TheSharesOfASharedGpuAreEstimatesThatAddUp) {
   std::mt19937 random{5};  // NOLINT(bugprone-random-generator-seed): the test is to repeat.
   for (int count = 2; count < 30; ++count) {
     Frame frame = busy_frame(0, 1, count);
@@ -20,7 +20,7 @@ TEST(Usage, TheSharesOfASharedGpuAreEstimatesThatAddUp) {
     }
     for (const Grouping grouping : {Grouping::Process, Grouping::User}) {
       double sum = 0;
-      for (const Usage& usage : usage_by(grouping, frame)) {
+      for (const FrameUsage& usage : usage_by(grouping, frame)) {
         EXPECT_TRUE(usage.is_estimate);
         sum += *usage.memory_sol_pct;
       }
@@ -29,11 +29,11 @@ TEST(Usage, TheSharesOfASharedGpuAreEstimatesThatAddUp) {
   }
 }
 
-TEST(Usage, WithoutBusyTimesOnlyTheOwnerOfAllProcessesHasAShare) {
+TEST(FrameUsage, WithoutBusyTimesOnlyTheOwnerOfAllProcessesHasAShare) {
   Frame frame = busy_frame(0, 2, 2);
   frame.processes[0].gpus[0].busy_pct = Missing::NotSupported;
   EXPECT_EQ(usage_by(Grouping::Process, frame)[1].compute_sol_pct, Reading{Missing::NotSeparable});
-  const Usage job = usage_by(Grouping::Workload, frame).front();
+  const FrameUsage job = usage_by(Grouping::Workload, frame).front();
   EXPECT_EQ(job.compute_sol_pct, Reading{14.0});
   EXPECT_FALSE(job.is_estimate);
   EXPECT_EQ(job.gpu_memory_bytes, Reading{4 * gibibyte});

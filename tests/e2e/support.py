@@ -15,7 +15,7 @@ ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("GPUSOL_TEST_BUILD", ROOT / "build" / "release"))
 GPUSOL = BUILD / "gpusol"
 DOUBLES = BUILD / "tests" / "doubles"
-SANITIZED = BUILD.name != "release"
+SANITIZED = BUILD.name in ("sanitize", "threads")
 MIB = 1 << 20
 GIB = 1 << 30
 PATIENCE_S = 120 if SANITIZED else 60

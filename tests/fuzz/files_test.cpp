@@ -2,18 +2,21 @@
 
 #include <simdjson.h>
 
-#include "analysis/sizing/demand_book.hpp"
-#include "app/earlier_plan.hpp"
+#include "analysis/plan/demand_table.hpp"
+#include "base/compression.hpp"
+#include "commands/earlier_plan.hpp"
 #include "fuzz/mutator.hpp"
-#include "platform/packing.hpp"
 #include "sources/logs/joined_logs.hpp"
 #include "store/history_file.hpp"
 #include "support/fixture_tree.hpp"
 #include "views/html/report_page.hpp"
-#include "views/json/documents.hpp"
+#include "views/json/frame.hpp"
+#include "views/json/health.hpp"
 #include "views/json/plan.hpp"
+#include "views/json/report.hpp"
 #include "views/prometheus/frame_series.hpp"
-#include "views/text/pages.hpp"
+#include "views/text/report.hpp"
+#include "views/text/status.hpp"
 
 namespace gpusol {
 namespace {
@@ -23,34 +26,34 @@ void expect_json(std::string_view text) {
   EXPECT_EQ(parser.parse(text.data(), text.size()).error(), simdjson::SUCCESS) << text;
 }
 
-void use_frames(std::span<const Frame> frames, const Remarks& remarks) {
+void use_frames(std::span<const Frame> frames, const Notices& notices) {
   const Thresholds limits{.steady_s = 1};
-  Summary summary{limits};
-  Lookout lookout{limits};
-  Odometer odometer;
-  sizing::DemandBook book{sizing::GroupBy::Workload, limits};
+  RunSummary summary{limits};
+  LiveAnalyzer analyzer{limits};
+  UtilizationTotals utilization;
+  planning::DemandTable demands{planning::GroupBy::Workload, limits};
   for (const Frame& frame : frames) {
     summary.add(frame);
-    lookout.add(frame);
-    odometer.add(frame);
-    book.add(frame);
+    analyzer.add(frame);
+    utilization.add(frame);
+    demands.add(frame);
   }
-  book.finish();
+  demands.finish();
   JsonWriter json;
   const Frame& last = frames.back();
-  const Assessment assessment = lookout.assess(last);
-  const Appraisal appraisal = appraise(summary, 2.0);
+  const Assessment assessment = analyzer.assess(last);
+  const Report report = make_report(std::move(summary), notices, {.price = 2.0});
   expect_json(frame_json(json, last, assessment, true));
-  expect_json(health_json(json, last, summary.trace().health().judge(last, limits)));
-  expect_json(report_json(json, summary, appraisal, remarks));
-  if (!book.groups().empty())
-    expect_json(plan_json(json, make_plan(book, {.zone_offset = [](Time) { return std::chrono::seconds{}; }}),
-                          remarks));
+  expect_json(health_json(json, last, report.summary.series().health().judge(last, limits)));
+  expect_json(report_json(json, report));
+  if (!demands.groups().empty())
+    expect_json(plan_json(
+        json, make_plan(demands, {.zone_offset = [](Time) { return std::chrono::seconds{}; }}), notices));
   prometheus::Exposition series;
-  add_frame_series(series, last, odometer, assessment);
-  for (const auto& text : {report_text(summary, appraisal, remarks, to_rfc3339),
-                           status_text(last, assessment.ceilings, to_rfc3339),
-                           report_page(summary, appraisal, remarks, to_rfc3339), series.text()})
+  add_frame_series(series, last, utilization, assessment);
+  for (const auto& text :
+       {report_text(report, to_rfc3339), status_text(last, assessment.ceilings, to_rfc3339),
+        report_page(report, to_rfc3339), series.text()})
     EXPECT_FALSE(text.contains('\x1b'));
 }
 
@@ -62,7 +65,7 @@ bool reads_as_log(const std::string& text) {
   for (Frame frame; found.value_or(false) && (found = (*logs)->next(frame)).value_or(false);)
     frames.push_back(frame);
   EXPECT_TRUE(found ? !frames.empty() : found.error().starts_with("cannot read"));
-  if (!frames.empty() && found) use_frames(frames, (*logs)->remarks());
+  if (!frames.empty() && found) use_frames(frames, (*logs)->notices());
   return found.has_value();
 }
 

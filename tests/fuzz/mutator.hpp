@@ -6,9 +6,9 @@
 #include <random>
 #include <span>
 
-#include "platform/file.hpp"
-#include "platform/machine.hpp"
-#include "platform/strings.hpp"
+#include "base/strings.hpp"
+#include "os/fs/file.hpp"
+#include "os/machine.hpp"
 
 namespace gpusol {
 

@@ -1,23 +1,23 @@
 // What servers, jobs, drivers, the kernel and users say. A sanitizer's report is the commonest failure here.
 
 #include "analysis/ceiling/counts.hpp"
-#include "app/moment.hpp"
+#include "base/utf8.hpp"
+#include "commands/common/time_bound.hpp"
 #include "fuzz/mutator.hpp"
 #include "model/catalogue.hpp"
-#include "model/text.hpp"
-#include "platform/http.hpp"
-#include "sources/amd/card_reader.hpp"
+#include "os/net/http_client.hpp"
 #include "sources/dcgm/scrape.hpp"
-#include "sources/host/host_meter.hpp"
-#include "sources/host/ports.hpp"
-#include "sources/host/secrets.hpp"
-#include "sources/host/workload_tracker.hpp"
-#include "sources/job/progress_parser.hpp"
-#include "sources/nvidia/kernel_log.hpp"
-#include "sources/serving/launch.hpp"
-#include "sources/serving/model_config.hpp"
-#include "sources/serving/sockets.hpp"
-#include "sources/serving/totals.hpp"
+#include "sources/engines/server_totals.hpp"
+#include "sources/live/amd/card_reader.hpp"
+#include "sources/live/host/host_meter.hpp"
+#include "sources/live/host/ports.hpp"
+#include "sources/live/host/secrets.hpp"
+#include "sources/live/host/workload_tracker.hpp"
+#include "sources/live/nvidia/kernel_log.hpp"
+#include "sources/live/serving/server_command_line.hpp"
+#include "sources/live/serving/sockets.hpp"
+#include "sources/models/model_config.hpp"
+#include "sources/progress/progress_parser.hpp"
 #include "support/fixture_tree.hpp"
 
 namespace gpusol {
@@ -75,7 +75,7 @@ TEST(Fuzzed, CommandLines) {
   fuzz({"python\0-m\0vllm.entrypoints.openai.api_server\0--model=a/b\0--tensor-parallel-size\0"s +
         "8\0--max-num-seqs=64\0--api-key\0k\0http://u:p@h/\0{\"token\":\"t\"}\0"s},
        1000, [](const std::string& text) {
-         const Launch launch{text};
+         const ServerCommandLine launch{text};
          EXPECT_FALSE(masked_command(text).contains('\0'));
          return launch.engine() == "vllm" && launch.model() == "a/b" &&
                 launch.settings().tensor_parallel == 8.0;
@@ -93,7 +93,7 @@ TEST(Fuzzed, Progress) {
         lines(" [2026-01-05 10:00:0{0}] iteration {0}/ 50 | elapsed time per iteration (ms): 500.0 | global "
               "batch size: 64 |")},
        100, [](const std::string& text) {
-         auto parser = ProgressParser::open("", Zone{}).value();
+         auto parser = ProgressParser::open("", TimeZone{}).value();
          ProgressSum sum;
          const auto add = [&sum](const StepReport& report, std::optional<Time>) { sum.add(report); };
          for (const auto line : split(text, '\n')) parser.read(line, std::nullopt, add);
@@ -107,7 +107,7 @@ TEST(Fuzzed, Progress) {
 TEST(Fuzzed, WhatUsersType) {
   fuzz({"1h30m", "-2.5d", "2026-01-05 10:00:01.5+02:00", "5 Jan 2026 1:00 PM", "1767607200"}, 300,
        [](const std::string& text) {
-         return parse_moment(text, {}, Time{std::chrono::years{56}}).has_value();
+         return parse_time_bound(text, {}, Time{std::chrono::years{56}}).has_value();
        });
   fuzz({"https://[::1]:8079/a/b", "node1:9400"}, 500, [](const std::string& text) {
     const auto url = parse_url(text, {"localhost", 80, ""}, true);

@@ -8,7 +8,7 @@
 #include <map>
 #include <string>
 
-#include "sources/host/kernel_files.hpp"
+#include "sources/live/host/kernel_files.hpp"
 
 namespace gpusol {
 

@@ -2,7 +2,7 @@
 
 #include <ostream>
 
-#include "model/reading.hpp"
+#include "base/reading.hpp"
 
 namespace gpusol {
 

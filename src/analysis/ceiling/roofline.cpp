@@ -38,7 +38,7 @@ struct Layout {
   double position_bytes, dense_bytes, expert_bytes;
 };
 
-void name_bound(Estimate& estimate, const Level& level) {
+void name_bound(LevelEstimate& estimate, const Level& level) {
   std::map<std::string_view, double> bounds;
   std::map<std::string_view, double> parts;
   for (const Step& step : estimate.steps) {
@@ -60,14 +60,14 @@ void name_bound(Estimate& estimate, const Level& level) {
   estimate.largest_part_pct = 100 * largest.second / estimate.step_s;
 }
 
-Estimate estimate_of(const Deployment& d, const Traffic& traffic, const Level& level, double room) {
-  Estimate result{.batch = room, .batch_limit = "kv-cache"};
-  const auto limit = [&](Reading most, std::string_view name) {
-    if (!most || *most > result.batch) return;
-    result.batch = *most;
+LevelEstimate estimate_of(const Deployment& d, const Traffic& traffic, const Level& level, double room) {
+  LevelEstimate result{.batch = room, .batch_limit = "kv-cache"};
+  const auto limit = [&](Reading max, std::string_view name) {
+    if (!max || *max > result.batch) return;
+    result.batch = *max;
     result.batch_limit = name;
   };
-  limit(level.most_batch * d.replicas * Layout{d}.copies, "max-batch");
+  limit(level.max_batch * d.replicas * Layout{d}.copies, "max-batch");
   limit(d.max_batch, "max-batch");
   limit(traffic.concurrency, "concurrency");
 

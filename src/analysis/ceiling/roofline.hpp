@@ -32,7 +32,7 @@ struct Level {
   double small_experts_share;  ///< Of the compute rate, with many experts.
   double narrow_share;         ///< Of the compute rate, each time that a narrower type doubles the peak.
   double request_s;            ///< Scheduling and sampling, for each request in a step.
-  double most_batch;           ///< For each copy of the attention.
+  double max_batch;            ///< For each copy of the attention.
 };
 
 inline constexpr double usable_memory_share = 0.9;
@@ -89,7 +89,7 @@ struct Footprint {
 
 Footprint footprint_of(const Deployment& deployment, const Traffic& traffic);
 
-struct Estimate {
+struct LevelEstimate {
   double batch;
   std::string_view batch_limit;  ///< "concurrency", "kv-cache" or "max-batch".
   std::vector<Step> steps;       ///< Those that carry prompts, and the rest if there are any.
@@ -101,7 +101,7 @@ struct Estimate {
 };
 
 struct Ceiling {
-  Estimate attainable, typical;
+  LevelEstimate attainable, typical;
 };
 
 /// Nothing when not even one request fits.

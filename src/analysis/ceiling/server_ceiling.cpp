@@ -8,7 +8,7 @@ namespace gpusol {
 namespace {
 
 // A minute with fewer prompts than usual can be a little faster than the mean that the ceiling is for.
-constexpr double most_attained_pct = 110;
+constexpr double max_attained_pct = 110;
 
 template <class T>
 using Known = std::expected<T, std::string>;
@@ -16,13 +16,13 @@ using Known = std::expected<T, std::string>;
 std::unexpected<std::string> unknown(std::string reason) { return std::unexpected{std::move(reason)}; }
 
 // vLLM's own choice, where its command line makes none.
-Reading default_max_batch(const ServerTrace& trace, const Datasheet& gpu) {
-  if (trace.server.engine != "vllm") return {};
-  return gpu.memory_gb >= 70 && !trace.gpu_name.contains("A100") ? 1024.0 : 256.0;
+Reading default_max_batch(const ServerSeries& series, const Datasheet& gpu) {
+  if (series.server.engine != "vllm") return {};
+  return gpu.memory_gb >= 70 && !series.gpu_name.contains("A100") ? 1024.0 : 256.0;
 }
 
-Known<Deployment> deployment_of(const ServerTrace& trace, const Thresholds& limits) {
-  const Server& server = trace.server;
+Known<Deployment> deployment_of(const ServerSeries& series, const Thresholds& limits) {
+  const Server& server = series.server;
   const ServerSettings& settings = server.settings;
   if (settings.speculative) return unknown("speculative decoding is outside the method");
   if (settings.pipeline_parallel.value_or(1) > 1)
@@ -32,10 +32,10 @@ Known<Deployment> deployment_of(const ServerTrace& trace, const Thresholds& limi
                                                 : server.model_problem);
   if (server.gpus.empty())
     return unknown("its GPUs are not known. If they are here, name them with --devices");
-  if (trace.gpu_name.empty()) return unknown("its GPUs are MIG slices, of different kinds, or have no name");
-  const Datasheet* gpu = find_datasheet(trace.gpu_name, limits.own_gpus);
+  if (series.gpu_name.empty()) return unknown("its GPUs are MIG slices, of different kinds, or have no name");
+  const Datasheet* gpu = find_datasheet(series.gpu_name, limits.own_gpus);
   if (gpu == nullptr)
-    return unknown(fmt::format("the peaks of the {} are not known. Give them with --peaks", trace.gpu_name));
+    return unknown(fmt::format("the peaks of the {} are not known. Give them with --peaks", series.gpu_name));
 
   const auto seen = static_cast<double>(server.gpus.size());
   const double groups = std::max(1.0, settings.data_parallel.value_or(1));
@@ -47,7 +47,7 @@ Known<Deployment> deployment_of(const ServerTrace& trace, const Thresholds& limi
       .model = *settings.model, .gpu = *gpu, .gpus = gpus, .kv_capacity_tokens = settings.kv_capacity_tokens};
   deployment.model.weights = settings.weights.value_or(deployment.model.weights);
   deployment.model.kv = settings.kv.value_or(deployment.model.kv);
-  deployment.max_batch = settings.max_batch.or_else(default_max_batch(trace, *gpu)).times(groups);
+  deployment.max_batch = settings.max_batch.or_else(default_max_batch(series, *gpu)).times(groups);
   if (groups > 1 && deployment.model.shape.experts > 0 &&
       (server.engine != "sglang" || settings.dp_attention)) {
     if (settings.tensor_parallel.value_or(1) > 1)
@@ -95,7 +95,7 @@ Known<void> add_ceilings(ServerCeiling& result, Deployment deployment, const Ser
     add_utilization(result, deployment, traffic, load.active.mean(signal::PromptRate));
     if (*traffic.concurrency > full->attainable.batch) full = result.at_concurrency;
   }
-  if (result.attained_pct().value_or(0) > most_attained_pct) {
+  if (result.attained_pct().value_or(0) > max_attained_pct) {
     result.at_concurrency.reset();
     result.mfu_pct = result.mbu_pct = Missing::OutOfRange;
     return unknown(
@@ -107,30 +107,30 @@ Known<void> add_ceilings(ServerCeiling& result, Deployment deployment, const Ser
 
 }  // namespace
 
-ServerCeiling ceiling_of(const ServerTrace& trace, const ServerLoad& load, const Thresholds& limits) {
+ServerCeiling ceiling_of(const ServerSeries& series, const ServerLoad& load, const Thresholds& limits) {
   const auto mean = [&](signal::Serving signal) {
     return load.active.mean(signal).or_else(load.all.mean(signal));
   };
-  ServerCeiling result{.node = trace.node,
-                       .server = trace.server.id,
-                       .gpus = trace.server.gpus,
+  ServerCeiling result{.node = series.node,
+                       .server = series.server.id,
+                       .gpus = series.server.gpus,
                        .input_len = mean(signal::InputLen),
                        .output_len = mean(signal::OutputLen),
                        .concurrency = load.active.mean(signal::Running),
                        .output_tokens_per_s = mean(signal::OutputRate)};
   const auto added = load.all.empty()
                          ? unknown("its metrics have not been read")
-                         : deployment_of(trace, limits).and_then([&](const Deployment& deployment) {
+                         : deployment_of(series, limits).and_then([&](const Deployment& deployment) {
                              return add_ceilings(result, deployment, load);
                            });
   result.problem = added.error_or("");
   return result;
 }
 
-std::vector<ServerCeiling> ceilings_of(const Trace& trace, bool only_recent) {
+std::vector<ServerCeiling> ceilings_of(const RunSeries& series, bool only_recent) {
   std::vector<ServerCeiling> ceilings;
-  for (const ServerTrace* server : trace.servers(only_recent))
-    ceilings.push_back(ceiling_of(*server, only_recent ? server->recent() : server->whole, trace.limits()));
+  for (const ServerSeries* server : series.servers(only_recent))
+    ceilings.push_back(ceiling_of(*server, only_recent ? server->recent() : server->whole, series.limits()));
   return ceilings;
 }
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "analysis/ceiling/roofline.hpp"
-#include "analysis/trace/trace.hpp"
+#include "analysis/series/run_series.hpp"
 
 namespace gpusol {
 
@@ -24,10 +24,10 @@ struct ServerCeiling {
   }
 };
 
-ServerCeiling ceiling_of(const ServerTrace& trace, const ServerLoad& load, const Thresholds& limits);
+ServerCeiling ceiling_of(const ServerSeries& series, const ServerLoad& load, const Thresholds& limits);
 
 /// Over the whole run, or over the last minute for the servers of the last frame.
-std::vector<ServerCeiling> ceilings_of(const Trace& trace, bool only_recent);
+std::vector<ServerCeiling> ceilings_of(const RunSeries& series, bool only_recent);
 
 /// Where a GPU's meters would stand at the ceiling. Counters go by its own clock, and the ceiling by the
 /// datasheet's.

@@ -10,19 +10,19 @@ std::string_view batch_option(std::string_view engine) {
 
 }  // namespace
 
-Verdict batch_limited(const Serving& serving) {
+Verdict batch_limited(const ServerInput& serving) {
   const auto& all = serving.load.all;
   const Reading queue_pct = all.mean(signal::QueueWithRoom);
   if (!queue_pct) return cannot_tell("the server does not give its KV cache's use and its queue");
   if (*queue_pct < serving.limits.queue_share_pct) return clear;
 
-  const Reading most_running = all.signals[signal::Running].max();
+  const Reading max_running = all.signals[signal::Running].max();
   const Reading fullest = all.signals[signal::KvCache].max();
   // Below its limit on requests, a server is held by the prompt tokens that it takes in one step.
   const Reading limit =
       serving.server.settings.max_batch.times(serving.server.settings.data_parallel.value_or(1));
   const bool by_prompts =
-      most_running && *most_running < 0.9 * limit.or_else(serving.ceiling.max_batch).value_or(0);
+      max_running && *max_running < 0.9 * limit.or_else(serving.ceiling.max_batch).value_or(0);
   std::string advice =
       fmt::format("Raise the batch limit ({}). Each request's tokens then come somewhat slower",
                   batch_option(serving.server.engine));
@@ -46,11 +46,11 @@ Verdict batch_limited(const Serving& serving) {
                  .summary = fmt::format("Requests waited for {} of the time, {} on average, while at most {} "
                                         "ran and the KV cache was at most {} full.",
                                         percent(queue_pct), rounded(all.mean(signal::Waiting)),
-                                        rounded(most_running), percent(fullest)),
+                                        rounded(max_running), percent(fullest)),
                  .advice = advice + '.',
                  .confirm = by_metrics,
                  .evidence = serving.evidence({{"queue_with_room_pct", queue_pct},
-                                               {"most_running_requests", most_running},
+                                               {"most_running_requests", max_running},
                                                {"max_batch", limit}})};
 }
 

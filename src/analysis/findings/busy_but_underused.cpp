@@ -2,7 +2,7 @@
 
 namespace gpusol::rules {
 
-Verdict busy_but_underused(const Load& load) {
+Verdict busy_but_underused(const LoadInput& load) {
   if (!load.works() || load.mean(signal::SmActive)) return clear;
   const Reading compute = load.mean(signal::Compute);
   const Reading memory = load.mean(signal::Memory);

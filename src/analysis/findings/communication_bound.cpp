@@ -2,7 +2,7 @@
 
 namespace gpusol::rules {
 
-Verdict communication_bound(const Load& load) {
+Verdict communication_bound(const LoadInput& load) {
   if (!load.works()) return clear;
   const Reading active = load.of_busy(signal::SmActive);
   if (!active) return cannot_tell("SM activity was not read");

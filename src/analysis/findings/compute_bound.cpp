@@ -2,7 +2,7 @@
 
 namespace gpusol::rules {
 
-Verdict compute_bound(const Load& load) {
+Verdict compute_bound(const LoadInput& load) {
   if (!load.works()) return clear;
   const Reading compute = load.of_busy(signal::Compute);
   if (!compute) return cannot_tell("no arithmetic pipe was read");

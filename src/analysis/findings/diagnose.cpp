@@ -4,7 +4,7 @@
 #include <ranges>
 
 #include "analysis/findings/rules.hpp"
-#include "analysis/phases.hpp"
+#include "analysis/series/phases.hpp"
 
 namespace gpusol {
 namespace {
@@ -13,7 +13,7 @@ using namespace rules;
 
 struct LoadRule {
   std::string_view id;
-  Verdict (*judge)(const Load&);
+  Verdict (*judge)(const LoadInput&);
 };
 
 constexpr auto bound_rules = std::to_array<LoadRule>({{"input-bound", input_bound},
@@ -28,7 +28,7 @@ constexpr auto side_rules = std::to_array<LoadRule>(
 
 struct ServerRule {
   std::string_view id;
-  Verdict (*judge)(const Serving&);
+  Verdict (*judge)(const ServerInput&);
 };
 
 constexpr auto server_rules = std::to_array<ServerRule>({{"kv-cache-bound", kv_cache_bound},
@@ -36,14 +36,14 @@ constexpr auto server_rules = std::to_array<ServerRule>({{"kv-cache-bound", kv_c
                                                          {"underloaded-server", underloaded_server}});
 
 // Empty when there are enough. Samples that are far apart are only moments, so it takes more of them.
-std::string too_few_samples(const GpuTally& tally, const Thresholds& limits) {
-  if (tally.signals[signal::Busy].empty() && !tally.empty()) return "busy time was not read";
-  if (tally.covered.count() < 0.9 * limits.steady_s)
+std::string too_few_samples(const GpuStats& stats, const Thresholds& limits) {
+  if (stats.signals[signal::Busy].empty() && !stats.empty()) return "busy time was not read";
+  if (stats.covered.count() < 0.9 * limits.steady_s)
     return fmt::format("it needs {} of steady work", duration(Seconds{limits.steady_s}));
-  constexpr std::uint64_t least_slow_samples = 12;
-  const bool is_slow = tally.sample_length() > Seconds{2.5};
-  return is_slow && tally.samples < least_slow_samples
-             ? fmt::format("it needs {} samples at this slow interval", least_slow_samples)
+  constexpr std::uint64_t min_slow_samples = 12;
+  const bool is_slow = stats.sample_length() > Seconds{2.5};
+  return is_slow && stats.samples < min_slow_samples
+             ? fmt::format("it needs {} samples at this slow interval", min_slow_samples)
              : "";
 }
 
@@ -63,38 +63,39 @@ std::string_view with_amds_tools(std::string_view command) {
   return command.starts_with("nvidia-smi") ? "amd-smi process" : command;
 }
 
-class Examiner {
+class RuleRunner {
  public:
-  Examiner(const Trace& trace, bool only_ongoing) : course_{trace, only_ongoing}, gpus_{trace.subjects()} {}
+  RuleRunner(const RunSeries& series, bool only_ongoing)
+      : run_{series, only_ongoing}, gpus_{series.subjects()} {}
 
-  [[nodiscard]] const std::vector<const GpuTrace*>& gpus() const { return gpus_; }
+  [[nodiscard]] const std::vector<const GpuSeries*>& gpus() const { return gpus_; }
 
   void check_peers(std::span<const Span> steady) {
     has_peers_ = std::ranges::count_if(steady, std::not_fn(&Span::empty)) > 1;
-    for (auto& finding : stragglers(course_.trace, gpus_, steady, in_straggling_job_))
+    for (auto& finding : stragglers(run_.series, gpus_, steady, in_straggling_job_))
       keep("straggler", std::move(finding), nullptr);
   }
 
-  void check_course(const GpuTrace& gpu) {
-    const Verdict hang = hung(course_, gpu);
+  void check_whole_run(const GpuSeries& gpu) {
+    const Verdict hang = hung(run_, gpu);
     if (hang && *hang) hung_s_[&gpu] = (*hang)->lost_s.value_or(0);
     keep("hung", hang, &gpu);
-    keep("idle-allocated", idle_allocated(course_, gpu), &gpu);
+    keep("idle-allocated", idle_allocated(run_, gpu), &gpu);
     // PyTorch's own count tells a leak from its allocator's cache, which the driver's cannot.
-    if (std::ranges::none_of(course_.trace.paces(), counts_tensors))
-      keep("memory-leak", gpu_memory_leak(course_, gpu), &gpu);
+    if (std::ranges::none_of(run_.series.paces(), counts_tensors))
+      keep("memory-leak", gpu_memory_leak(run_, gpu), &gpu);
   }
 
-  void check_load(const GpuTrace& gpu, const GpuTally& tally, std::size_t gaps, const std::string& phase) {
-    const Load load{gpu, tally, gaps, course_.trace.limits(), has_peers_};
-    const std::string shortage = too_few_samples(tally, load.limits);
+  void check_load(const GpuSeries& gpu, const GpuStats& stats, std::size_t gaps, const std::string& phase) {
+    const LoadInput load{gpu, stats, gaps, run_.series.limits(), has_peers_};
+    const std::string shortage = too_few_samples(stats, load.limits);
     // A hang or a straggler has explained these figures already.
-    bool is_explained = in_straggling_job_.contains(&gpu) || hung_s_[&gpu] > 0.2 * tally.covered.count();
+    bool is_explained = in_straggling_job_.contains(&gpu) || hung_s_[&gpu] > 0.2 * stats.covered.count();
     const auto apply = [&](const LoadRule& rule, bool wanted) {
       Verdict verdict = shortage.empty() ? rule.judge(load) : cannot_tell(shortage);
       const bool holds = verdict && *verdict;
       if (holds) {
-        (*verdict)->span = tally.span;
+        (*verdict)->span = stats.span;
         (*verdict)->phase = phase;
       }
       if (!holds || wanted) keep(rule.id, std::move(verdict), &gpu);
@@ -104,26 +105,26 @@ class Examiner {
     for (const auto& rule : side_rules) apply(rule, true);
   }
 
-  void check_pauses(const GpuTrace& gpu, const GpuTally& pauses, std::size_t count, Seconds work,
+  void check_pauses(const GpuSeries& gpu, const GpuStats& pauses, std::size_t count, Seconds work,
                     std::string_view mark) {
     if (!gpu.runs_server && !in_straggling_job_.contains(&gpu))
-      keep("recurring-pauses", recurring_pauses(pauses, count, work, mark, course_.trace.limits()), &gpu);
+      keep("recurring-pauses", recurring_pauses(pauses, count, work, mark, run_.series.limits()), &gpu);
   }
 
   Diagnosis finish() && {
-    const Trace& trace = course_.trace;
+    const RunSeries& series = run_.series;
     const auto is_current = [&](const Span& span) {
-      return !course_.only_ongoing || trace.span().to - span.to < std::chrono::minutes{1};
+      return !run_.only_ongoing || series.span().to - span.to < std::chrono::minutes{1};
     };
-    for (const UseTrace* use : trace.uses()) {
-      if (is_current(use->tally.span)) keep("memory-leak", host_memory_leak(course_, *use), nullptr);
+    for (const HostUseSeries* use : series.uses()) {
+      if (is_current(use->stats.span)) keep("memory-leak", host_memory_leak(run_, *use), nullptr);
     }
-    for (const auto& entry : trace.paces() | std::views::filter(counts_tensors)) {
+    for (const auto& entry : series.paces() | std::views::filter(counts_tensors)) {
       auto own = gpus_;
-      std::erase_if(own, [&](const GpuTrace* gpu) { return gpu->node != entry.first.first; });
-      keep("memory-leak", tensor_leak(course_, entry.second, own), nullptr);
+      std::erase_if(own, [&](const GpuSeries* gpu) { return gpu->node != entry.first.first; });
+      keep("memory-leak", tensor_leak(run_, entry.second, own), nullptr);
     }
-    for (const ServerTrace* server : trace.servers(course_.only_ongoing)) check_server(*server);
+    for (const ServerSeries* server : series.servers(run_.only_ongoing)) check_server(*server);
     if (gpus_.empty()) {
       for (const auto id : finding_ids) {
         if (id != "memory-leak" && !std::ranges::contains(server_rules, id, &ServerRule::id))
@@ -137,18 +138,18 @@ class Examiner {
   }
 
  private:
-  static bool counts_tensors(const std::pair<const Trace::Key, PaceTrace>& entry) {
-    return !entry.second.tally.signals[signal::TorchAllocated].empty();
+  static bool counts_tensors(const std::pair<const RunSeries::Key, ProgressSeries>& entry) {
+    return !entry.second.stats.signals[signal::TorchAllocated].empty();
   }
 
   [[nodiscard]] bool is_amds(const std::string& id) const {
-    const GpuTrace* gpu = course_.trace.find(id);
+    const GpuSeries* gpu = run_.series.find(id);
     return gpu != nullptr && gpu->is_amd;
   }
 
-  void check_server(const ServerTrace& server) {
-    const Thresholds& limits = course_.trace.limits();
-    const ServerLoad load = course_.only_ongoing ? server.recent() : server.whole;
+  void check_server(const ServerSeries& server) {
+    const Thresholds& limits = run_.series.limits();
+    const ServerLoad load = run_.only_ongoing ? server.recent() : server.whole;
     const ServerCeiling ceiling = ceiling_of(server, load, limits);
     const bool is_too_short = load.all.covered.count() < 0.9 * limits.steady_s;
     for (const auto& rule : server_rules) {
@@ -168,8 +169,8 @@ class Examiner {
     }
   }
 
-  void keep(std::string_view id, Verdict verdict, const GpuTrace* gpu) {
-    if (std::ranges::contains(course_.trace.limits().silenced, id)) return;
+  void keep(std::string_view id, Verdict verdict, const GpuSeries* gpu) {
+    if (std::ranges::contains(run_.series.limits().silenced, id)) return;
     if (!verdict) {
       auto& list = result_.not_checked;
       auto same = std::ranges::find_if(
@@ -213,75 +214,76 @@ class Examiner {
     same->evidence = std::move(finding.evidence);
   }
 
-  Course course_;
-  std::vector<const GpuTrace*> gpus_;
+  RunInput run_;
+  std::vector<const GpuSeries*> gpus_;
   bool has_peers_ = false;
-  std::set<const GpuTrace*> in_straggling_job_;
-  std::map<const GpuTrace*, double> hung_s_;
+  std::set<const GpuSeries*> in_straggling_job_;
+  std::map<const GpuSeries*, double> hung_s_;
   Diagnosis result_;
   std::vector<double> highest_loss_s_;  ///< For each finding.
 };
 
-void check_phases(Examiner& examiner, const Trace& trace, const GpuTrace& gpu, const WorkPhases& phases) {
-  const Stages main = stages_of(gpu, phases.main, trace.limits());
-  const GpuTally& work = main[Stage::Steady].tally;
+void check_phases(RuleRunner& runner, const RunSeries& series, const GpuSeries& gpu,
+                  const WorkPhases& phases) {
+  const Stages main = stages_of(gpu, phases.main, series.limits());
+  const GpuStats& work = main[Stage::Steady].stats;
   if (work.empty()) return;
-  examiner.check_pauses(gpu, main[Stage::Pause].tally, main[Stage::Pause].count, work.covered, "");
-  examiner.check_load(gpu, work, main.gaps, phases.main);
-  for (const auto& phase : trace.marks().phases()) {
+  runner.check_pauses(gpu, main[Stage::Pause].stats, main[Stage::Pause].count, work.covered, "");
+  runner.check_load(gpu, work, main.gaps, phases.main);
+  for (const auto& phase : series.marks().phases()) {
     if (phase.name == phases.main) continue;
-    const Stages stages = stages_of(gpu, phase.name, trace.limits());
-    const GpuTally all = all_of(stages);
+    const Stages stages = stages_of(gpu, phase.name, series.limits());
+    const GpuStats all = all_of(stages);
     const bool mostly_idle = all.mean(signal::Busy).value_or(100) < work.mean(signal::Busy).value_or(0) / 2;
     if (phase.count > 1 && (mostly_idle || is_side_phase(phase.name))) {
       // The time before the first mark is start-up, and does not recur.
       if (!phase.name.empty() || phase.count > 2)
-        examiner.check_pauses(gpu, all, phase.count, work.covered, phase.name);
-    } else if (std::ranges::contains(phases.others, phase.name) && !stages[Stage::Steady].tally.empty()) {
-      examiner.check_load(gpu, stages[Stage::Steady].tally, stages.gaps, phase.name);
+        runner.check_pauses(gpu, all, phase.count, work.covered, phase.name);
+    } else if (std::ranges::contains(phases.others, phase.name) && !stages[Stage::Steady].stats.empty()) {
+      runner.check_load(gpu, stages[Stage::Steady].stats, stages.gaps, phase.name);
     }
   }
 }
 
 }  // namespace
 
-Diagnosis diagnose(const Trace& trace) {
-  Examiner examiner{trace, false};
-  const WorkPhases phases = work_phases(trace, examiner.gpus());
+Diagnosis diagnose(const RunSeries& series) {
+  RuleRunner runner{series, false};
+  const WorkPhases phases = work_phases(series, runner.gpus());
   std::vector<Span> steady;
-  for (const GpuTrace* gpu : examiner.gpus())
-    steady.push_back(stages_of(*gpu, phases.main, trace.limits())[Stage::Steady].tally.span);
-  examiner.check_peers(steady);
-  for (const GpuTrace* gpu : examiner.gpus()) {
-    examiner.check_course(*gpu);
-    check_phases(examiner, trace, *gpu, phases);
+  for (const GpuSeries* gpu : runner.gpus())
+    steady.push_back(stages_of(*gpu, phases.main, series.limits())[Stage::Steady].stats.span);
+  runner.check_peers(steady);
+  for (const GpuSeries* gpu : runner.gpus()) {
+    runner.check_whole_run(*gpu);
+    check_phases(runner, series, *gpu, phases);
   }
-  return std::move(examiner).finish();
+  return std::move(runner).finish();
 }
 
-std::vector<Finding> diagnose_recent(const Trace& trace) {
-  Examiner examiner{trace, true};
-  std::vector<Moments> recent;
+std::vector<Finding> diagnose_recent(const RunSeries& series) {
+  RuleRunner runner{series, true};
+  std::vector<RecentStats> recent;
   std::vector<Span> steady;
-  for (const GpuTrace* gpu : examiner.gpus()) {
-    Moments& sum = recent.emplace_back();
-    for (const Moments& moments : gpu->recent) {
-      sum.tally.add(moments.tally);
-      sum.gaps += moments.gaps;
+  for (const GpuSeries* gpu : runner.gpus()) {
+    RecentStats& sum = recent.emplace_back();
+    for (const RecentStats& recent_stats : gpu->recent) {
+      sum.stats.add(recent_stats.stats);
+      sum.gaps += recent_stats.gaps;
     }
     const bool is_current =
-        !sum.tally.empty() && trace.span().to - sum.tally.span.to <
-                                  std::max<Seconds>(std::chrono::minutes{1}, 3 * sum.tally.sample_length());
+        !sum.stats.empty() && series.span().to - sum.stats.span.to <
+                                  std::max<Seconds>(std::chrono::minutes{1}, 3 * sum.stats.sample_length());
     const bool worked =
-        is_current && sum.tally.signals[signal::Busy].max().value_or(0) >= trace.limits().gap_busy_pct;
-    steady.push_back(worked ? sum.tally.span : Span{});
+        is_current && sum.stats.signals[signal::Busy].max().value_or(0) >= series.limits().gap_busy_pct;
+    steady.push_back(worked ? sum.stats.span : Span{});
   }
-  examiner.check_peers(steady);
-  for (const auto [gpu, moments, span] : std::views::zip(examiner.gpus(), recent, steady)) {
-    examiner.check_course(*gpu);
-    if (!span.empty()) examiner.check_load(*gpu, moments.tally, moments.gaps, "");
+  runner.check_peers(steady);
+  for (const auto [gpu, recent_stats, span] : std::views::zip(runner.gpus(), recent, steady)) {
+    runner.check_whole_run(*gpu);
+    if (!span.empty()) runner.check_load(*gpu, recent_stats.stats, recent_stats.gaps, "");
   }
-  return std::move(examiner).finish().findings;
+  return std::move(runner).finish().findings;
 }
 
 }  // namespace gpusol

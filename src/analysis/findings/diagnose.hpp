@@ -1,15 +1,15 @@
 #pragma once
 
 #include "analysis/findings/finding.hpp"
-#include "analysis/trace/trace.hpp"
+#include "analysis/series/run_series.hpp"
 
 namespace gpusol {
 
 /// The findings of a whole run. Start-up, pauses and side phases do not colour the steady state.
-Diagnosis diagnose(const Trace& trace);
+Diagnosis diagnose(const RunSeries& series);
 
 /// The findings of the moment: from the last minute, and whatever still lasts. The trace must keep
 /// its recent part.
-std::vector<Finding> diagnose_recent(const Trace& trace);
+std::vector<Finding> diagnose_recent(const RunSeries& series);
 
 }  // namespace gpusol

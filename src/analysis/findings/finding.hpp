@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "analysis/trace/tally.hpp"
+#include "analysis/series/signal_stats.hpp"
 
 namespace gpusol {
 

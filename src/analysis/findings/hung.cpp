@@ -3,9 +3,9 @@
 namespace gpusol::rules {
 namespace {
 
-bool made_progress_in(const Trace& trace, const Span& span) {
-  return std::ranges::any_of(trace.paces(), [&](const auto& entry) {
-    return std::ranges::any_of(entry.second.track.cells(), [&](const auto& cell) {
+bool made_progress_in(const RunSeries& series, const Span& span) {
+  return std::ranges::any_of(series.paces(), [&](const auto& entry) {
+    return std::ranges::any_of(entry.second.downsampled.cells(), [&](const auto& cell) {
       // The last step before a hang can be reported a little into it.
       const bool inside = cell.span.to > span.from + to_duration(span.length() / 4) &&
                           cell.span.to < span.to - to_duration(span.length() / 10);
@@ -17,16 +17,17 @@ bool made_progress_in(const Trace& trace, const Span& span) {
 
 }  // namespace
 
-Verdict hung(const Course& course, const GpuTrace& gpu) {
-  const Span whole = gpu.track.span();
-  if (gpu.track.over(signal::Compute, whole).empty() || gpu.track.over(signal::Memory, whole).empty())
+Verdict hung(const RunInput& run, const GpuSeries& gpu) {
+  const Span whole = gpu.downsampled.span();
+  if (gpu.downsampled.over(signal::Compute, whole).empty() ||
+      gpu.downsampled.over(signal::Memory, whole).empty())
     return cannot_tell("it needs an arithmetic pipe and the DRAM counter");
-  auto spans = course.of(gpu.hung);
-  std::erase_if(spans, [&](const Span& span) { return made_progress_in(course.trace, span); });
+  auto spans = run.of(gpu.hung);
+  std::erase_if(spans, [&](const Span& span) { return made_progress_in(run.series, span); });
   if (spans.empty()) {
-    const bool too_short = whole.length().count() < course.trace.limits().hung_s;
+    const bool too_short = whole.length().count() < run.series.limits().hung_s;
     return too_short ? cannot_tell(fmt::format("it needs {} of frames",
-                                               duration(Seconds{course.trace.limits().hung_s})))
+                                               duration(Seconds{run.series.limits().hung_s})))
                      : Verdict{clear};
   }
   Seconds total{};

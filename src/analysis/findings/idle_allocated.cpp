@@ -2,13 +2,13 @@
 
 namespace gpusol::rules {
 
-Verdict idle_allocated(const Course& course, const GpuTrace& gpu) {
-  const Span whole = gpu.track.span();
-  const auto spans = course.of(gpu.idle_held);
+Verdict idle_allocated(const RunInput& run, const GpuSeries& gpu) {
+  const Span whole = gpu.downsampled.span();
+  const auto spans = run.of(gpu.idle_held);
   if (spans.empty()) {
-    const Seconds needed{course.trace.limits().idle_s};
-    if (gpu.track.over(signal::Busy, whole).empty()) return cannot_tell("busy time was not read");
-    if (gpu.track.over(signal::MemoryUsed, whole).empty() && gpu.workloads.empty())
+    const Seconds needed{run.series.limits().idle_s};
+    if (gpu.downsampled.over(signal::Busy, whole).empty()) return cannot_tell("busy time was not read");
+    if (gpu.downsampled.over(signal::MemoryUsed, whole).empty() && gpu.workloads.empty())
       return cannot_tell("neither memory nor an allocation was read");
     return whole.length() < needed ? cannot_tell(fmt::format("it needs {} of frames", duration(needed)))
                                    : Verdict{clear};
@@ -16,7 +16,7 @@ Verdict idle_allocated(const Course& course, const GpuTrace& gpu) {
   Seconds total{};
   for (const Span& span : spans) total += span.length();
   const Span longest = std::ranges::max(spans, {}, &Span::length);
-  const Reading held = gpu.track.over(signal::MemoryUsed, longest).mean();
+  const Reading held = gpu.downsampled.over(signal::MemoryUsed, longest).mean();
   return Finding{
       .id = "idle-allocated",
       .summary = fmt::format(

@@ -9,8 +9,8 @@ struct Cause {
 };
 
 // Read while the GPU waited, from the surest sign to the weakest.
-Cause find_cause(const Load& load) {
-  const auto seen = [&](signal::Gpu signal) { return load.tally.mean(signal).value_or(0); };
+Cause find_cause(const LoadInput& load) {
+  const auto seen = [&](signal::Gpu signal) { return load.stats.mean(signal).value_or(0); };
   const auto helpers = static_cast<std::uint64_t>(std::lround(seen(signal::SaturatedHelpers)));
   const bool steady_trickle = load.gaps < 3;
   if (seen(signal::JobThrottled) >= 20) {
@@ -52,15 +52,15 @@ Cause find_cause(const Load& load) {
             "Prepare batches in worker processes (DataLoader's num_workers), so that it overlaps the GPU's "
             "work."};
   }
-  const bool all_quiet = load.tally.mean(signal::MainCores) && seen(signal::JobCores) < 0.3 &&
-                         load.tally.mean(signal::StoragePressure) && seen(signal::StoragePressure) < 5 &&
+  const bool all_quiet = load.stats.mean(signal::MainCores) && seen(signal::JobCores) < 0.3 &&
+                         load.stats.mean(signal::StoragePressure) && seen(signal::StoragePressure) < 5 &&
                          seen(signal::NetworkIn) < 1e6;
   if (all_quiet) {
     return {"sync", "the job was asleep too, with no use of CPU, storage or network",
             "Find what it waits for: a lock, a sleep, a remote call or another rank."};
   }
   return {"unknown", "",
-          load.tally.mean(signal::JobCores)
+          load.stats.mean(signal::JobCores)
               ? "Overlap the work between steps with the GPU's: prefetch batches, and log or copy less often."
               : "Find what the host does between steps, such as loading data or offloading. `gpusol run` "
                 "records that too."};
@@ -68,12 +68,12 @@ Cause find_cause(const Load& load) {
 
 }  // namespace
 
-Verdict input_bound(const Load& load) {
+Verdict input_bound(const LoadInput& load) {
   if (load.gpu.runs_server) return clear;
-  const double gap_pct = load.tally.mean(signal::Gap).value_or(0);
+  const double gap_pct = load.stats.mean(signal::Gap).value_or(0);
   const bool has_gaps = load.gaps >= 3 && gap_pct >= load.limits.gap_share_pct;
   if (!has_gaps && load.works()) return clear;
-  if (load.tally.sample_length() > std::chrono::minutes{5})
+  if (load.stats.sample_length() > std::chrono::minutes{5})
     return cannot_tell("the samples are too far apart to show gaps between steps");
   Cause cause = find_cause(load);
   // Gaps shorter than a sample show only as low busy time, which a light load has too.
@@ -84,8 +84,8 @@ Verdict input_bound(const Load& load) {
   }
   // Where gaps hide within samples, all idle time is waiting. A tenth of it is there in good jobs too.
   const double waited_pct = std::max(has_gaps ? gap_pct : 0, 90 - load.busy());
-  const bool is_sampled_slowly = load.tally.sample_length() > Seconds{10};
-  const auto seen = [&](signal::Gpu signal) { return load.tally.mean(signal); };
+  const bool is_sampled_slowly = load.stats.sample_length() > Seconds{10};
+  const auto seen = [&](signal::Gpu signal) { return load.stats.mean(signal); };
   return Finding{
       .id = "input-bound",
       .sure = has_gaps && !is_sampled_slowly,
@@ -105,7 +105,7 @@ Verdict input_bound(const Load& load) {
                    {"storage_pressure_pct", seen(signal::StoragePressure)},
                    {"read_bytes_per_s", seen(signal::StorageRead)},
                    {"rx_bytes_per_s", seen(signal::NetworkIn)}},
-      .lost_s = load.tally.covered.count() * waited_pct / 100};
+      .lost_s = load.stats.covered.count() * waited_pct / 100};
 }
 
 }  // namespace gpusol::rules

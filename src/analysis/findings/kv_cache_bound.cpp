@@ -2,7 +2,7 @@
 
 namespace gpusol::rules {
 
-Verdict kv_cache_bound(const Serving& serving) {
+Verdict kv_cache_bound(const ServerInput& serving) {
   const auto& all = serving.load.all;
   const Reading short_pct = all.mean(signal::CacheShort);
   const double preemptions = all.total(signal::Preemptions);

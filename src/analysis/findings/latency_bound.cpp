@@ -2,7 +2,7 @@
 
 namespace gpusol::rules {
 
-Verdict latency_bound(const Load& load) {
+Verdict latency_bound(const LoadInput& load) {
   if (!load.works()) return clear;
   const Reading compute = load.mean(signal::Compute);
   const Reading memory = load.mean(signal::Memory);

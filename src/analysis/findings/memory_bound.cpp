@@ -2,7 +2,7 @@
 
 namespace gpusol::rules {
 
-Verdict memory_bound(const Load& load) {
+Verdict memory_bound(const LoadInput& load) {
   if (!load.works()) return clear;
   const Thresholds& limits = load.limits;
   const Reading memory = load.of_busy(signal::Memory);

@@ -10,7 +10,7 @@ namespace {
 constexpr std::size_t parts_per_third = 4;
 constexpr std::size_t part_count = (3 * parts_per_third) + 1;
 
-struct Growth {
+struct MemoryGrowth {
   Span span;
   double bytes_per_s;
   double last_bytes;
@@ -18,9 +18,10 @@ struct Growth {
 
 // Floors are compared, so that what each step takes and frees again does not count.
 template <std::size_t Size>
-std::optional<Growth> growth_in(const Track<Size>& track, std::size_t signal, const Span& span) {
+std::optional<MemoryGrowth> growth_in(const DownsampledSeries<Size>& downsampled, std::size_t signal,
+                                const Span& span) {
   std::vector<double> floors;
-  for (const Rollup& part : track.parts(signal, span, part_count)) {
+  for (const Rollup& part : downsampled.parts(signal, span, part_count)) {
     if (part.empty()) return std::nullopt;
     floors.push_back(*part.min());
   }
@@ -39,15 +40,15 @@ std::optional<Growth> growth_in(const Track<Size>& track, std::size_t signal, co
   if (std::min(third(0), third(1)) < 0.1 * total || third(2) < 0.6 * std::max(third(0), third(1)))
     return std::nullopt;
   const Seconds part_length = span.length() / static_cast<double>(part_count);
-  return Growth{span, total / (part_length * (part_count - 1.0)).count(),
-                track.parts(signal, span, part_count).back().max().value_or(0)};
+  return MemoryGrowth{span, total / (part_length * (part_count - 1.0)).count(),
+                downsampled.parts(signal, span, part_count).back().max().value_or(0)};
 }
 
 // The median over the span's parts, which a jump at start-up does not move.
 template <std::size_t Size>
-double usual_rate(const Track<Size>& track, std::size_t signal, const Span& span) {
+double usual_rate(const DownsampledSeries<Size>& downsampled, std::size_t signal, const Span& span) {
   std::vector<double> steps;
-  for (const auto& [before, after] : track.parts(signal, span, part_count) | std::views::pairwise)
+  for (const auto& [before, after] : downsampled.parts(signal, span, part_count) | std::views::pairwise)
     steps.push_back((after.min() - before.min()).value_or(0));
   std::ranges::sort(steps);
   return steps[steps.size() / 2] * part_count / span.length().count();
@@ -55,17 +56,17 @@ double usual_rate(const Track<Size>& track, std::size_t signal, const Span& span
 
 // The stretches between the times when a job ended and freed its memory.
 template <std::size_t Size>
-std::vector<Span> lifetimes(const Track<Size>& track, std::size_t signal) {
+std::vector<Span> lifetimes(const DownsampledSeries<Size>& downsampled, std::size_t signal) {
   std::vector<Span> spans(1);
   double floor = 0;
-  for (const auto& cell : track.cells()) {
-    const Reading least = cell.signals[signal].min();
-    if (!least) continue;
-    if (*least < floor / 4) {
+  for (const auto& cell : downsampled.cells()) {
+    const Reading min = cell.signals[signal].min();
+    if (!min) continue;
+    if (*min < floor / 4) {
       spans.emplace_back();
       floor = 0;
     }
-    floor = std::max(floor, *least);
+    floor = std::max(floor, *min);
     spans.back().add(cell.span);
   }
   return spans;
@@ -74,31 +75,32 @@ std::vector<Span> lifetimes(const Track<Size>& track, std::size_t signal) {
 // A leak can begin at any time, so the ever shorter ends of each lifetime are tried. That also gets past
 // start-up.
 template <std::size_t Size>
-std::expected<std::optional<Growth>, std::string> find_growth(const Course& course, const Track<Size>& track,
+std::expected<std::optional<MemoryGrowth>, std::string> find_growth(const RunInput& run,
+                                                              const DownsampledSeries<Size>& downsampled,
                                                               std::size_t signal) {
-  const Seconds shortest{course.trace.limits().leak_s};
-  if (track.over(signal, track.span()).empty()) return cannot_tell("memory use was not read");
-  if (track.span().length() < shortest)
+  const Seconds shortest{run.series.limits().leak_s};
+  if (downsampled.over(signal, downsampled.span()).empty()) return cannot_tell("memory use was not read");
+  if (downsampled.span().length() < shortest)
     return cannot_tell(fmt::format("it needs {} of frames", duration(shortest)));
-  for (const Span& whole : lifetimes(track, signal) | std::views::reverse) {
+  for (const Span& whole : lifetimes(downsampled, signal) | std::views::reverse) {
     for (Seconds length = whole.length(); length >= shortest;
          length = length > shortest ? std::max(shortest, length * 0.8) : Seconds{}) {
       const Span end{whole.to - to_duration(length), whole.to};
       // Growth over a sliver of a long, level life is a cache at work.
       if (length < whole.length() / 8) break;
-      const auto growth = growth_in(track, signal, end);
+      const auto growth = growth_in(downsampled, signal, end);
       // Any short piece of a curve that levels off looks straight, but it is slower than what came before.
       const Span before{whole.from, end.from};
-      if (growth &&
-          (before.length() < length / 2 || growth->bytes_per_s >= 0.7 * usual_rate(track, signal, before)))
+      if (growth && (before.length() < length / 2 ||
+                     growth->bytes_per_s >= 0.7 * usual_rate(downsampled, signal, before)))
         return growth;
     }
-    if (course.only_ongoing) break;
+    if (run.only_ongoing) break;
   }
   return std::nullopt;
 }
 
-Finding leak_of(std::string_view what, std::string_view cause, const Growth& growth, Reading room_bytes) {
+Finding leak_of(std::string_view what, std::string_view cause, const MemoryGrowth& growth, Reading room_bytes) {
   const Reading left_s = room_bytes ? Reading{std::max(0.0, *room_bytes) / growth.bytes_per_s} : Reading{};
   return {
       .id = "memory-leak",
@@ -118,20 +120,20 @@ Finding leak_of(std::string_view what, std::string_view cause, const Growth& gro
       .span = growth.span};
 }
 
-Verdict verdict_on(const std::expected<std::optional<Growth>, std::string>& found, const auto& describe) {
-  return found.transform([&](const std::optional<Growth>& growth) { return growth.transform(describe); });
+Verdict verdict_on(const std::expected<std::optional<MemoryGrowth>, std::string>& found, const auto& describe) {
+  return found.transform([&](const std::optional<MemoryGrowth>& growth) { return growth.transform(describe); });
 }
 
 }  // namespace
 
-Verdict gpu_memory_leak(const Course& course, const GpuTrace& gpu) {
-  return verdict_on(find_growth(course, gpu.track, signal::MemoryUsed), [&](const Growth& growth) {
+Verdict gpu_memory_leak(const RunInput& run, const GpuSeries& gpu) {
+  return verdict_on(find_growth(run, gpu.downsampled, signal::MemoryUsed), [&](const MemoryGrowth& growth) {
     return leak_of("GPU memory", "gpu", growth, gpu.memory_total_bytes + -growth.last_bytes);
   });
 }
 
-Verdict host_memory_leak(const Course& course, const UseTrace& use) {
-  return verdict_on(find_growth(course, use.track, signal::HostMemory), [&](const Growth& growth) {
+Verdict host_memory_leak(const RunInput& run, const HostUseSeries& use) {
+  return verdict_on(find_growth(run, use.downsampled, signal::HostMemory), [&](const MemoryGrowth& growth) {
     const std::string what = use.workload.empty() ? "The host's memory in use"
                                                   : fmt::format("The host memory of {}", use.workload);
     Finding finding = leak_of(what, "host", growth, use.memory_limit + -growth.last_bytes);
@@ -143,16 +145,16 @@ Verdict host_memory_leak(const Course& course, const UseTrace& use) {
   });
 }
 
-Verdict tensor_leak(const Course& course, const PaceTrace& pace, std::span<const GpuTrace* const> gpus) {
-  return verdict_on(find_growth(course, pace.track, signal::TorchAllocated), [&](const Growth& growth) {
+Verdict tensor_leak(const RunInput& run, const ProgressSeries& pace, std::span<const GpuSeries* const> gpus) {
+  return verdict_on(find_growth(run, pace.downsampled, signal::TorchAllocated), [&](const MemoryGrowth& growth) {
     // Tensors can grow into the allocator's cache, and then into what is free.
     Reading room = gpus.empty()
                        ? Reading{}
-                       : pace.track.over(signal::TorchReserved, growth.span).max() + -growth.last_bytes;
-    for (const GpuTrace* gpu : gpus)
-      room = room + gpu->memory_total_bytes - gpu->track.over(signal::MemoryUsed, growth.span).max();
+                       : pace.downsampled.over(signal::TorchReserved, growth.span).max() + -growth.last_bytes;
+    for (const GpuSeries* gpu : gpus)
+      room = room + gpu->memory_total_bytes - gpu->downsampled.over(signal::MemoryUsed, growth.span).max();
     Finding finding = leak_of("The GPU memory in PyTorch's tensors", "gpu", growth, room);
-    for (const GpuTrace* gpu : gpus) finding.gpus.push_back(gpu->id);
+    for (const GpuSeries* gpu : gpus) finding.gpus.push_back(gpu->id);
     return finding;
   });
 }

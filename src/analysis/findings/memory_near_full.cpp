@@ -2,13 +2,13 @@
 
 namespace gpusol::rules {
 
-Verdict memory_near_full(const Load& load) {
-  const Reading peak = load.tally.signals[signal::MemoryUsed].max();
+Verdict memory_near_full(const LoadInput& load) {
+  const Reading peak = load.stats.signals[signal::MemoryUsed].max();
   if (!peak || !load.gpu.memory_total_bytes)
     return cannot_tell("the memory's use and size were not both read");
   // Frameworks and servers take nearly all of it at once and keep it. Only a use that moves can overrun.
-  const double moves = std::round(load.tally.total(signal::NearFull));
-  const Seconds near_full = load.tally.signals[signal::NearFull].covered();
+  const double moves = std::round(load.stats.total(signal::NearFull));
+  const Seconds near_full = load.stats.signals[signal::NearFull].covered();
   if (load.gpu.runs_server || moves < 3 || near_full / moves > std::chrono::minutes{10}) return clear;
   return Finding{
       .id = "memory-near-full",

@@ -2,7 +2,7 @@
 
 namespace gpusol::rules {
 
-Verdict no_tensor_cores(const Load& load) {
+Verdict no_tensor_cores(const LoadInput& load) {
   const Reading plain = load.mean(signal::PlainPipe);
   const Reading tensor = load.mean(signal::Tensor);
   if (!plain || !tensor) return cannot_tell("it needs the tensor pipe, and FP32 or FP16");
@@ -19,7 +19,7 @@ Verdict no_tensor_cores(const Load& load) {
           "8.",
       .confirm = "ncu --section ComputeWorkloadAnalysis --launch-count 50 CMD",
       .evidence = {{"fp_pipe_pct", plain}, {"tensor_pct", tensor}},
-      .lost_s = load.tally.covered.count() * *plain / 100 * saved_share};
+      .lost_s = load.stats.covered.count() * *plain / 100 * saved_share};
 }
 
 }  // namespace gpusol::rules

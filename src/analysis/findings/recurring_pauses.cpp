@@ -2,7 +2,7 @@
 
 namespace gpusol::rules {
 
-Verdict recurring_pauses(const GpuTally& pauses, std::size_t count, Seconds work, std::string_view mark,
+Verdict recurring_pauses(const GpuStats& pauses, std::size_t count, Seconds work, std::string_view mark,
                          const Thresholds& limits) {
   const double share_pct = 100 * pauses.covered / (pauses.covered + work);
   if (count < 2 || pauses.empty() || share_pct <= limits.pause_share_pct) return clear;

@@ -2,12 +2,12 @@
 
 namespace gpusol::rules {
 
-double Load::attained() const {
+double LoadInput::attained() const {
   return std::min(1.0, std::max(of_busy(signal::Compute).value_or(0) / limits.compute_bound_pct,
                                 of_busy(signal::Memory).value_or(0) / limits.memory_bound_pct));
 }
 
-std::vector<Evidence> Load::evidence(std::initializer_list<Evidence> more) const {
+std::vector<Evidence> LoadInput::evidence(std::initializer_list<Evidence> more) const {
   std::vector<Evidence> all{{"busy_pct", mean(signal::Busy)},
                             {"sm_active_pct", mean(signal::SmActive)},
                             {"compute_sol_pct", mean(signal::Compute)},
@@ -16,7 +16,7 @@ std::vector<Evidence> Load::evidence(std::initializer_list<Evidence> more) const
   return all;
 }
 
-std::vector<Evidence> Serving::evidence(std::initializer_list<Evidence> more) const {
+std::vector<Evidence> ServerInput::evidence(std::initializer_list<Evidence> more) const {
   std::vector<Evidence> all{{"running_requests", load.all.mean(signal::Running)},
                             {"waiting_requests", load.all.mean(signal::Waiting)},
                             {"kv_cache_pct", load.all.mean(signal::KvCache)},
@@ -25,7 +25,7 @@ std::vector<Evidence> Serving::evidence(std::initializer_list<Evidence> more) co
   return all;
 }
 
-std::vector<Span> Course::of(const Episodes& episodes) const {
+std::vector<Span> RunInput::of(const Episodes& episodes) const {
   if (!only_ongoing) return episodes.all();
   return episodes.ongoing().empty() ? std::vector<Span>{} : std::vector{episodes.ongoing()};
 }

@@ -21,19 +21,19 @@ inline std::unexpected<std::string> cannot_tell(std::string reason) {
 }
 
 /// One GPU's steady state in one phase.
-struct Load {
-  const GpuTrace& gpu;
-  const GpuTally& tally;
+struct LoadInput {
+  const GpuSeries& gpu;
+  const GpuStats& stats;
   std::size_t gaps;
   const Thresholds& limits;
   bool has_peers;  ///< Other GPUs are at work in the same run.
 
   /// Missing too when the signal was read for under half the time.
   [[nodiscard]] Reading mean(signal::Gpu signal) const {
-    return tally.signals.at(signal).covered() * 2 >= tally.covered ? tally.mean(signal) : Reading{};
+    return stats.signals.at(signal).covered() * 2 >= stats.covered ? stats.mean(signal) : Reading{};
   }
 
-  [[nodiscard]] double busy() const { return tally.mean(signal::Busy).value_or(0); }
+  [[nodiscard]] double busy() const { return stats.mean(signal::Busy).value_or(0); }
   [[nodiscard]] bool works() const { return busy() >= limits.working_busy_pct; }
 
   /// As a share of busy time, so that idleness is blamed once.
@@ -45,7 +45,7 @@ struct Load {
   [[nodiscard]] double attained() const;
 
   /// The busy time that an attainable rate would save.
-  [[nodiscard]] double shortfall_s() const { return tally.total(signal::Busy) / 100 * (1 - attained()); }
+  [[nodiscard]] double shortfall_s() const { return stats.total(signal::Busy) / 100 * (1 - attained()); }
 
   /// A job this near to attainable gets a remark, and no warning.
   [[nodiscard]] Severity severity_of_shortfall() const {
@@ -61,21 +61,21 @@ inline constexpr std::string_view by_kernel =
     "ncu --section SpeedOfLight --section LaunchStats --launch-count 50 CMD";
 
 // What bounds a steady load. The first that holds is the answer.
-Verdict input_bound(const Load& load);
-Verdict memory_bound(const Load& load);
-Verdict compute_bound(const Load& load);
-Verdict communication_bound(const Load& load);
-Verdict underfilled(const Load& load);
-Verdict latency_bound(const Load& load);
-Verdict busy_but_underused(const Load& load);
+Verdict input_bound(const LoadInput& load);
+Verdict memory_bound(const LoadInput& load);
+Verdict compute_bound(const LoadInput& load);
+Verdict communication_bound(const LoadInput& load);
+Verdict underfilled(const LoadInput& load);
+Verdict latency_bound(const LoadInput& load);
+Verdict busy_but_underused(const LoadInput& load);
 
 // What can hold beside that.
-Verdict no_tensor_cores(const Load& load);
-Verdict throttled(const Load& load);
-Verdict memory_near_full(const Load& load);
+Verdict no_tensor_cores(const LoadInput& load);
+Verdict throttled(const LoadInput& load);
+Verdict memory_near_full(const LoadInput& load);
 
 /// One inference server's load.
-struct Serving {
+struct ServerInput {
   const Server& server;
   const ServerLoad& load;
   const ServerCeiling& ceiling;
@@ -88,33 +88,33 @@ struct Serving {
 inline constexpr std::string_view by_metrics = "vllm bench serve --max-concurrency N, at several N";
 
 // Why a server does not do more. The first that holds is the answer.
-Verdict kv_cache_bound(const Serving& serving);
-Verdict batch_limited(const Serving& serving);
-Verdict underloaded_server(const Serving& serving);
+Verdict kv_cache_bound(const ServerInput& serving);
+Verdict batch_limited(const ServerInput& serving);
+Verdict underloaded_server(const ServerInput& serving);
 
 /// A stretch of the run that the rules over its whole course look at.
-struct Course {
-  const Trace& trace;
+struct RunInput {
+  const RunSeries& series;
   bool only_ongoing;  ///< For the findings of the moment.
 
   [[nodiscard]] std::vector<Span> of(const Episodes& episodes) const;
 };
 
-Verdict hung(const Course& course, const GpuTrace& gpu);
-Verdict idle_allocated(const Course& course, const GpuTrace& gpu);
+Verdict hung(const RunInput& run, const GpuSeries& gpu);
+Verdict idle_allocated(const RunInput& run, const GpuSeries& gpu);
 
 /// `pauses` came `count` times, beside `work` of steady state. `mark` names them, if the job did.
-Verdict recurring_pauses(const GpuTally& pauses, std::size_t count, Seconds work, std::string_view mark,
+Verdict recurring_pauses(const GpuStats& pauses, std::size_t count, Seconds work, std::string_view mark,
                          const Thresholds& limits);
 
-Verdict gpu_memory_leak(const Course& course, const GpuTrace& gpu);
-Verdict host_memory_leak(const Course& course, const UseTrace& use);
+Verdict gpu_memory_leak(const RunInput& run, const GpuSeries& gpu);
+Verdict host_memory_leak(const RunInput& run, const HostUseSeries& use);
 /// In PyTorch's own count, which leaves out the allocator's cache.
-Verdict tensor_leak(const Course& course, const PaceTrace& pace, std::span<const GpuTrace* const> gpus);
+Verdict tensor_leak(const RunInput& run, const ProgressSeries& pace, std::span<const GpuSeries* const> gpus);
 
 /// `steady` is each GPU's steady state, in the order of `gpus`. The findings name their GPUs, and
 /// `waiting` gets the peers that wait for them.
-std::vector<Finding> stragglers(const Trace& trace, std::span<const GpuTrace* const> gpus,
-                                std::span<const Span> steady, std::set<const GpuTrace*>& waiting);
+std::vector<Finding> stragglers(const RunSeries& series, std::span<const GpuSeries* const> gpus,
+                                std::span<const Span> steady, std::set<const GpuSeries*>& waiting);
 
 }  // namespace gpusol::rules

@@ -6,10 +6,10 @@ namespace gpusol::rules {
 namespace {
 
 constexpr std::size_t likeness_parts = 32;
-constexpr std::size_t most_parts = 512;
+constexpr std::size_t max_parts = 512;
 
 struct Member {
-  const GpuTrace* gpu;
+  const GpuSeries* gpu;
   Span steady;
   Time started;
   bool start_was_seen;
@@ -23,19 +23,19 @@ double upper_median(std::vector<double> values) {
 }
 
 // A rank that never gets to work still takes its memory with the others.
-std::optional<Member> member_for(const GpuTrace& gpu, const Span& steady, const Span& run) {
-  const auto& cells = gpu.track.cells();
-  const Reading peak = gpu.track.over(signal::MemoryUsed, run).max();
+std::optional<Member> member_for(const GpuSeries& gpu, const Span& steady, const Span& run) {
+  const auto& cells = gpu.downsampled.cells();
+  const Reading peak = gpu.downsampled.over(signal::MemoryUsed, run).max();
   const auto first = std::ranges::find_if(cells, [&](const auto& cell) {
     return peak ? cell.signals[signal::MemoryUsed].max().value_or(0) >= std::max(*peak / 2, 2e8)
                 : cell.span.to > steady.from;
   });
   if (first == cells.end() || gpu.id != gpu.card) return std::nullopt;
   return Member{&gpu, steady, first->span.from, first != cells.begin(),
-                gpu.track.parts(signal::MemoryUsed, run, likeness_parts)};
+                gpu.downsampled.parts(signal::MemoryUsed, run, likeness_parts)};
 }
 
-bool share_a_workload(const GpuTrace& left, const GpuTrace& right) {
+bool share_a_workload(const GpuSeries& left, const GpuSeries& right) {
   // A process's number means nothing on another node.
   return std::ranges::any_of(left.workloads, [&](const std::string& id) {
     return right.workloads.contains(id) && (left.node == right.node || id.starts_with("slurm/"));
@@ -52,14 +52,14 @@ bool hold_like_memory(const Member& left, const Member& right) {
 }
 
 bool are_peers(const Member& left, const Member& right, bool one_job) {
-  const GpuTrace& one = *left.gpu;
-  const GpuTrace& other = *right.gpu;
+  const GpuSeries& one = *left.gpu;
+  const GpuSeries& other = *right.gpu;
   const bool known = one_job || share_a_workload(one, other);
   const bool both_have_owners = !one.workloads.empty() && !other.workloads.empty();
   const bool could_span_nodes =
       one.node != other.node && both_have_owners && !one.workloads.begin()->starts_with("slurm/");
   if (!known && both_have_owners && !could_span_nodes) return false;
-  const Seconds slack = std::max(Seconds{30}, 3 * one.track.cells().front().span.length());
+  const Seconds slack = std::max(Seconds{30}, 3 * one.downsampled.cells().front().span.length());
   return !one.runs_server && (known || std::chrono::abs(left.started - right.started) <= slack) &&
          hold_like_memory(left, right);
 }
@@ -80,10 +80,11 @@ Span common_span(const std::vector<const Member*>& group) {
 
 // For each GPU, the share of the span in which it was far from its peers.
 std::vector<double> shares_apart(const std::vector<const Member*>& group, const Span& span, double points) {
-  const std::size_t count = std::min(most_parts, group.front()->gpu->track.cells().size());
+  const std::size_t count = std::min(max_parts, group.front()->gpu->downsampled.cells().size());
   std::vector<std::vector<Rollup>> busy;
   busy.reserve(group.size());
-  for (const Member* member : group) busy.push_back(member->gpu->track.parts(signal::Busy, span, count));
+  for (const Member* member : group)
+    busy.push_back(member->gpu->downsampled.parts(signal::Busy, span, count));
   std::vector<double> apart(group.size());
   double compared = 0;
   for (std::size_t part = 0; part < count; ++part) {
@@ -128,8 +129,9 @@ std::vector<Finding> judge(const std::vector<const Member*>& group, bool known, 
     return {};
   std::vector<double> means;
   for (const Member* member : group) {
-    const Rollup busy = member->gpu->track.over(signal::Busy, span);
-    if (busy.empty() || busy.covered() < 4 * member->gpu->track.cells().front().sample_length()) return {};
+    const Rollup busy = member->gpu->downsampled.over(signal::Busy, span);
+    if (busy.empty() || busy.covered() < 4 * member->gpu->downsampled.cells().front().sample_length())
+      return {};
     means.push_back(*busy.mean());
   }
   const double median = upper_median(means);
@@ -148,8 +150,9 @@ std::vector<Finding> judge(const std::vector<const Member*>& group, bool known, 
     Finding& finding = findings.emplace_back(describe(mean, median, apart_pct, group.size() - odd));
     finding.sure = (known || started_together) && group.size() > 2;
     // The whole job loses the time in which one waits for the other.
-    finding.lost_s = member->gpu->track.over(signal::Busy, span).covered().count() * std::abs(mean - median) /
-                     100 * static_cast<double>(group.size()) / static_cast<double>(odd);
+    finding.lost_s = member->gpu->downsampled.over(signal::Busy, span).covered().count() *
+                     std::abs(mean - median) / 100 * static_cast<double>(group.size()) /
+                     static_cast<double>(odd);
     finding.span = span;
     finding.gpus = {member->gpu->id};
   }
@@ -158,13 +161,13 @@ std::vector<Finding> judge(const std::vector<const Member*>& group, bool known, 
 
 }  // namespace
 
-std::vector<Finding> stragglers(const Trace& trace, std::span<const GpuTrace* const> gpus,
-                                std::span<const Span> steady, std::set<const GpuTrace*>& waiting) {
+std::vector<Finding> stragglers(const RunSeries& series, std::span<const GpuSeries* const> gpus,
+                                std::span<const Span> steady, std::set<const GpuSeries*>& waiting) {
   std::vector<Member> members;
   for (const auto [gpu, span] : std::views::zip(gpus, steady)) {
-    if (auto member = member_for(*gpu, span, trace.span())) members.push_back(std::move(*member));
+    if (auto member = member_for(*gpu, span, series.span())) members.push_back(std::move(*member));
   }
-  const bool one_job = !trace.jobs().empty() && !trace.job_gpus_are_assumed();
+  const bool one_job = !series.jobs().empty() && !series.job_gpus_are_assumed();
   std::vector<std::vector<const Member*>> groups;
   for (const Member& member : members) {
     const auto group = std::ranges::find_if(
@@ -176,7 +179,7 @@ std::vector<Finding> stragglers(const Trace& trace, std::span<const GpuTrace* co
     const bool known = one_job || std::ranges::all_of(group, [&](const Member* member) {
                          return share_a_workload(*member->gpu, *group.front()->gpu);
                        });
-    auto found = judge(group, known, trace.limits());
+    auto found = judge(group, known, series.limits());
     if (!found.empty()) waiting.insert_range(group | std::views::transform(&Member::gpu));
     findings.append_range(found);
   }

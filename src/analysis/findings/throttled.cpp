@@ -2,13 +2,13 @@
 
 namespace gpusol::rules {
 
-Verdict throttled(const Load& load) {
-  const Rollup& hot = load.tally.signals[signal::Hot];
+Verdict throttled(const LoadInput& load) {
+  const Rollup& hot = load.stats.signals[signal::Hot];
   if (hot.empty())
     return load.works() ? cannot_tell("the reasons for a lowered clock were not read") : Verdict{clear};
   if (hot.covered().count() < load.limits.steady_s / 2) return clear;
-  const Reading loss = load.tally.mean(signal::ClockLoss);
-  const Reading capped = load.tally.mean(signal::Capped);
+  const Reading loss = load.stats.mean(signal::ClockLoss);
+  const Reading capped = load.stats.mean(signal::Capped);
   const bool by_heat = *hot.mean() >= 10;
   Finding finding{.id = "throttled",
                   .cause = by_heat ? "heat" : "power",
@@ -32,7 +32,7 @@ Verdict throttled(const Load& load) {
                   fixed(load.gpu.power_limit_w, 0), fixed(load.gpu.power_default_limit_w, 0), percent(loss));
     finding.advice =
         by_heat ? cool_it : "If the limit is not meant, an administrator can raise it with `nvidia-smi -pl`.";
-    finding.lost_s = load.tally.total(signal::ClockLoss) / 100;
+    finding.lost_s = load.stats.total(signal::ClockLoss) / 100;
     return finding;
   }
   finding.severity = Severity::Info;

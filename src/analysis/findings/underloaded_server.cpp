@@ -2,7 +2,7 @@
 
 namespace gpusol::rules {
 
-Verdict underloaded_server(const Serving& serving) {
+Verdict underloaded_server(const ServerInput& serving) {
   const auto& all = serving.load.all;
   const Reading queue_pct = all.mean(signal::Queue);
   if (!queue_pct) return cannot_tell("the server does not give its queue");

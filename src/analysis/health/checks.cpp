@@ -20,20 +20,20 @@ std::string_view why_unknown(Missing reason) {
   }
 }
 
-Verdict presence(const GpuExam& exam) {
+Verdict presence(const GpuInput& input) {
   // An AMD card that is being reset still has its files.
-  if (exam.gpu.state == GpuState::Ok)
-    return exam.gpu.readings.busy_pct == Missing::Stalled ? Verdict{Missing::Stalled} : Verdict{};
-  if (exam.gpu.state == GpuState::Lost) {
+  if (input.gpu.state == GpuState::Ok)
+    return input.gpu.readings.busy_pct == Missing::Stalled ? Verdict{Missing::Stalled} : Verdict{};
+  if (input.gpu.state == GpuState::Lost) {
     return Fault{
-        .status = Fitness::Fail,
+        .status = HealthStatus::Fail,
         .cause = "lost",
         .summary = "The GPU has fallen off the bus, or needs a reset.",
         .action = "Drain the node and reboot it. If it happens again, have the GPU reseated or replaced."};
   }
-  const auto age = exam.gpu.reading_age;
+  const auto age = input.gpu.reading_age;
   const Reading age_s = age ? Reading{age->count()} : Reading{};
-  return Fault{.status = age_s.value_or(0) < exam.limits.stalled_s ? Fitness::Warn : Fitness::Fail,
+  return Fault{.status = age_s.value_or(0) < input.limits.stalled_s ? HealthStatus::Warn : HealthStatus::Fail,
                .cause = "stalled",
                .summary = fmt::format("The driver has not answered for this GPU{}.",
                                       age ? " for " + duration(*age) : ""),
@@ -41,11 +41,11 @@ Verdict presence(const GpuExam& exam) {
                .evidence = {{"silent_s", age_s}}};
 }
 
-Verdict recovery(const GpuExam& exam) {
-  const Reading asked = exam.gpu.readings.recovery_action;
+Verdict recovery(const GpuInput& input) {
+  const Reading asked = input.gpu.readings.recovery_action;
   if (!asked) return asked.reason();
   if (asked == 0.0) return {};
-  Fault fault{.status = Fitness::Fail,
+  Fault fault{.status = HealthStatus::Fail,
               .cause = "reset",
               .summary = "The driver says that the GPU must be recovered.",
               .action = "End its jobs and reset it (nvidia-smi --gpu-reset).",
@@ -53,14 +53,14 @@ Verdict recovery(const GpuExam& exam) {
   if (asked == 2.0)
     std::tie(fault.cause, fault.action) = std::pair{"reboot", "Drain the node and reboot it."};
   if (asked == 3.0)
-    std::tie(fault.status, fault.cause, fault.action) =
-        std::tuple{Fitness::Warn, "drain", "End the jobs that use its links to other GPUs, and check again."};
+    std::tie(fault.status, fault.cause, fault.action) = std::tuple{
+        HealthStatus::Warn, "drain", "End the jobs that use its links to other GPUs, and check again."};
   return fault;
 }
 
 // The errors themselves come as events. This only says whether all of them would have been seen.
-Verdict xids_are_seen(const GpuExam& exam) {
-  const SourceStatus* log = find_source(exam.frame, "kernel-log");
+Verdict xids_are_seen(const GpuInput& input) {
+  const SourceStatus* log = find_source(input.frame, "kernel-log");
   if (log == nullptr) return Missing::NotInSource;
   return log->ok ? Verdict{} : Verdict{log->detail};
 }
@@ -76,8 +76,8 @@ Verdict unless_slowed(Reading throttle) {
              : Verdict{};
 }
 
-Verdict thermal(const GpuExam& exam) {
-  const GpuReadings& r = exam.gpu.readings;
+Verdict thermal(const GpuInput& input) {
+  const GpuReadings& r = input.gpu.readings;
   if (!r.throttle) return r.throttle.reason();
   if (!has_reason(r.throttle, 0x20U | 0x40U)) return unless_slowed(r.throttle);
   return Fault{.summary = r.temperature_c
@@ -90,8 +90,8 @@ Verdict thermal(const GpuExam& exam) {
                .hold = short_hold};
 }
 
-Verdict power_brake(const GpuExam& exam) {
-  const GpuReadings& r = exam.gpu.readings;
+Verdict power_brake(const GpuInput& input) {
+  const GpuReadings& r = input.gpu.readings;
   if (!r.throttle) return r.throttle.reason();
   if (!has_reason(r.throttle, 0x80U)) return unless_slowed(r.throttle);
   return Fault{.summary = "The machine's power brake holds the clock at half or less.",
@@ -100,30 +100,30 @@ Verdict power_brake(const GpuExam& exam) {
                .hold = short_hold};
 }
 
-bool is_amds(const GpuExam& exam) { return exam.gpu.is_amd(); }
-bool is_nvidias(const GpuExam& exam) { return !exam.gpu.is_amd(); }
+bool is_amds(const GpuInput& input) { return input.gpu.is_amd(); }
+bool is_nvidias(const GpuInput& input) { return !input.gpu.is_amd(); }
 
 }  // namespace
 
 Verdict::Verdict(Missing reason) : unknown{why_unknown(reason)} {}
 
-void GpuPast::add(Time time, const GpuReadings& readings) {
+void GpuErrorHistory::add(Time time, const GpuReadings& readings) {
   corrected.add(time, readings.ecc_corrected_total);
   replays.add(time, readings.pcie_replays_total);
   link_crc.add(time, readings.link_crc_errors_total);
   link_retries.add(time, readings.link_retries_total);
-  most_links_up = std::max(most_links_up, readings.links_up.value_or(0));
+  max_links_up = std::max(max_links_up, readings.links_up.value_or(0));
   if (readings.recovery_action) needed_recovery = *readings.recovery_action > 0;
 }
 
-Verdict calm(const Growth& growth, double limit) {
+Verdict check_error_rate(const Growth& growth, double limit) {
   if (growth.can_clear(limit)) return {};
   return Verdict{
       "errors were counted earlier, and their rate takes 30 s to tell. Use --duration 30s, or run the agent"};
 }
 
-std::span<const Check<GpuExam>> gpu_checks() {
-  static constexpr auto checks = std::to_array<Check<GpuExam>>({
+std::span<const Check<GpuInput>> gpu_checks() {
+  static constexpr auto checks = std::to_array<Check<GpuInput>>({
       {"presence", presence},
       {"ecc-uncorrected", uncorrected_errors},
       {"ecc-corrected", corrected_errors},

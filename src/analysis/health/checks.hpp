@@ -21,56 +21,56 @@ struct Verdict {
   std::string_view unknown;  ///< Why it could not run.
 };
 
-struct GpuPast {
+struct GpuErrorHistory {
   Growth corrected, replays, link_crc, link_retries;
-  double most_links_up = 0;
+  double max_links_up = 0;
   bool needed_recovery = false;
 
   void add(Time time, const GpuReadings& readings);
 };
 
-struct GpuExam {
+struct GpuInput {
   const Frame& frame;
   const Gpu& gpu;
-  const GpuPast& past;
+  const GpuErrorHistory& past;
   const Thresholds& limits;
 };
 
 using PortErrors = std::map<std::string, Growth>;
 
-struct NodeExam {
+struct NodeInput {
   const Frame& frame;
   const PortErrors& ports;
   const Thresholds& limits;
 };
 
-template <class Exam>
+template <class Input>
 struct Check {
   std::string_view id;
-  Verdict (*run)(const Exam&);
-  bool (*applies)(const Exam&) = [](const Exam&) { return true; };
+  Verdict (*run)(const Input&);
+  bool (*applies)(const Input&) = [](const Input&) { return true; };
 };
 
-std::span<const Check<GpuExam>> gpu_checks();
-std::span<const Check<NodeExam>> node_checks();
+std::span<const Check<GpuInput>> gpu_checks();
+std::span<const Check<NodeInput>> node_checks();
 std::vector<std::string_view> check_ids();
 
-Verdict uncorrected_errors(const GpuExam& exam);
-Verdict corrected_errors(const GpuExam& exam);
-Verdict remapping(const GpuExam& exam);
-Verdict chip_errors(const GpuExam& exam);
+Verdict uncorrected_errors(const GpuInput& input);
+Verdict corrected_errors(const GpuInput& input);
+Verdict remapping(const GpuInput& input);
+Verdict chip_errors(const GpuInput& input);
 
-Verdict pcie_width(const GpuExam& exam);
-Verdict pcie_speed(const GpuExam& exam);
-Verdict pcie_replays(const GpuExam& exam);
-Verdict link_state(const GpuExam& exam);
-Verdict link_errors(const GpuExam& exam);
+Verdict pcie_width(const GpuInput& input);
+Verdict pcie_speed(const GpuInput& input);
+Verdict pcie_replays(const GpuInput& input);
+Verdict link_state(const GpuInput& input);
+Verdict link_errors(const GpuInput& input);
 
 /// The fault that an Xid is, but for its place and time.
 Fault xid_fault(int number);
 
 /// For a count that does not grow faster than `limit` a minute.
-Verdict calm(const Growth& growth, double limit);
+Verdict check_error_rate(const Growth& growth, double limit);
 
 /// How long a passing fault stands, so that a scrape or a scheduler sees it.
 inline constexpr Seconds short_hold{60};

@@ -17,8 +17,8 @@ std::vector<FaultGroup> group_faults(std::span<const Fault> faults) {
       return other.kind() == fault.kind() && other.gpu == fault.gpu && other.node == fault.node;
     };
     // Only one that cleared can have come again, and few of those are kept.
-    group->most_times =
-        std::max<std::size_t>(group->most_times, fault.cleared ? std::ranges::count_if(faults, recurs) : 1);
+    group->max_times =
+        std::max<std::size_t>(group->max_times, fault.cleared ? std::ranges::count_if(faults, recurs) : 1);
     group->span.add(fault.span);
     group->stands = group->stands || !fault.cleared;
   }
@@ -28,16 +28,16 @@ std::vector<FaultGroup> group_faults(std::span<const Fault> faults) {
   return groups;
 }
 
-const Fault* gravest_fault(std::span<const Fault> faults, std::string_view gpu) {
-  const Fault* gravest = nullptr;
+const Fault* worst_fault(std::span<const Fault> faults, std::string_view gpu) {
+  const Fault* worst = nullptr;
   for (const Fault& fault : faults) {
-    if (fault.gpu == gpu && fault.status > fitness_of(gravest)) gravest = &fault;
+    if (fault.gpu == gpu && fault.status > health_status_of(worst)) worst = &fault;
   }
-  return gravest;
+  return worst;
 }
 
-Fitness fitness_of(std::span<const Fault> faults) {
-  return faults.empty() ? Fitness::Pass : std::ranges::max_element(faults, {}, &Fault::status)->status;
+HealthStatus health_status_of(std::span<const Fault> faults) {
+  return faults.empty() ? HealthStatus::Pass : std::ranges::max_element(faults, {}, &Fault::status)->status;
 }
 
 }  // namespace gpusol

@@ -7,16 +7,16 @@
 
 namespace gpusol {
 
-enum class Fitness : std::uint8_t { Pass, Warn, Fail };
+enum class HealthStatus : std::uint8_t { Pass, Warn, Fail };
 
-inline std::string_view name_of(Fitness status) {
+inline std::string_view name_of(HealthStatus status) {
   return std::to_array<std::string_view>({"pass", "warn", "fail"}).at(std::to_underlying(status));
 }
 
 /// What one check found wrong with a GPU or a node, from when it was first seen.
 struct Fault {
   std::string_view id;  ///< The check's.
-  Fitness status = Fitness::Warn;
+  HealthStatus status = HealthStatus::Warn;
   std::string_view cause;
   int xid = 0;  ///< 0 unless it is one.
   std::string summary;
@@ -40,7 +40,7 @@ struct Fault {
 struct FaultGroup {
   const Fault* latest;
   std::vector<std::string> gpus;
-  std::size_t most_times = 0;  ///< On any one GPU.
+  std::size_t max_times = 0;  ///< On any one GPU.
   Span span;
   bool stands = false;
 };
@@ -49,11 +49,13 @@ struct FaultGroup {
 std::vector<FaultGroup> group_faults(std::span<const Fault> faults);
 
 /// The gravest of that GPU, or with an empty id of the node itself. Null if it has none.
-const Fault* gravest_fault(std::span<const Fault> faults, std::string_view gpu);
+const Fault* worst_fault(std::span<const Fault> faults, std::string_view gpu);
 
-inline Fitness fitness_of(const Fault* fault) { return fault != nullptr ? fault->status : Fitness::Pass; }
+inline HealthStatus health_status_of(const Fault* fault) {
+  return fault != nullptr ? fault->status : HealthStatus::Pass;
+}
 
 /// The gravest status of all.
-Fitness fitness_of(std::span<const Fault> faults);
+HealthStatus health_status_of(std::span<const Fault> faults);
 
 }  // namespace gpusol

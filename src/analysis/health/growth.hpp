@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <vector>
 
-#include "model/reading.hpp"
-#include "model/time.hpp"
+#include "base/reading.hpp"
+#include "base/time.hpp"
 
 namespace gpusol {
 

@@ -13,8 +13,9 @@ constexpr std::string_view check_links =
     "tell the vendor.";
 
 // A mean over a period has the idle time in it.
-bool is_under_load(const GpuExam& exam) {
-  return exam.frame.rollups.empty() && exam.gpu.readings.busy_pct.value_or(0) >= exam.limits.working_busy_pct;
+bool is_under_load(const GpuInput& input) {
+  return input.frame.rollups.empty() &&
+         input.gpu.readings.busy_pct.value_or(0) >= input.limits.working_busy_pct;
 }
 
 Verdict idle_link() { return Verdict{"an idle link slows down by design, so it is judged only under load"}; }
@@ -28,23 +29,23 @@ bool has_links_built_in(const Gpu& gpu) {
 
 }  // namespace
 
-Verdict pcie_width(const GpuExam& exam) {
-  const GpuReadings& r = exam.gpu.readings;
+Verdict pcie_width(const GpuInput& input) {
+  const GpuReadings& r = input.gpu.readings;
   if (const Reading both = r.pcie_width + r.pcie_max_width; !both) return both.reason();
   if (std::round(*r.pcie_width) >= std::round(*r.pcie_max_width)) return {};
   // AMD's driver turns lanes off as well.
-  if (exam.gpu.is_amd() && !is_under_load(exam)) return idle_link();
+  if (input.gpu.is_amd() && !is_under_load(input)) return idle_link();
   return Fault{.summary = fmt::format("The PCIe link has {} of its {} lanes.", fixed(r.pcie_width, 0),
                                       fixed(r.pcie_max_width, 0)),
                .action = reseat_it,
                .evidence = {{"width", r.pcie_width}, {"max_width", r.pcie_max_width}}};
 }
 
-Verdict pcie_speed(const GpuExam& exam) {
-  const GpuReadings& r = exam.gpu.readings;
+Verdict pcie_speed(const GpuInput& input) {
+  const GpuReadings& r = input.gpu.readings;
   if (const Reading both = r.pcie_generation + r.pcie_max_generation; !both) return both.reason();
   if (*r.pcie_generation >= *r.pcie_max_generation) return {};
-  if (!is_under_load(exam)) return idle_link();
+  if (!is_under_load(input)) return idle_link();
   return Fault{.summary = fmt::format("Under load, the PCIe link runs at generation {} of {}.",
                                       fixed(r.pcie_generation, 0), fixed(r.pcie_max_generation, 0)),
                .action = reseat_it,
@@ -55,13 +56,13 @@ Verdict pcie_speed(const GpuExam& exam) {
 }
 
 // PCIe allows one bit in 10^12 to be wrong, which is 0.06 a minute for each GT/s of each lane.
-Verdict pcie_replays(const GpuExam& exam) {
-  const Growth& replays = exam.past.replays;
+Verdict pcie_replays(const GpuInput& input) {
+  const Growth& replays = input.past.replays;
   if (!replays.total()) return replays.total().reason();
-  const GpuReadings& r = exam.gpu.readings;
+  const GpuReadings& r = input.gpu.readings;
   const double gigatransfers = std::exp2(std::clamp(r.pcie_max_generation.value_or(5), 3.0, 7.0));
   const double limit = 0.06 * gigatransfers * r.pcie_max_width.value_or(16);
-  if (replays.per_minute() <= limit) return calm(replays, limit);
+  if (replays.per_minute() <= limit) return check_error_rate(replays, limit);
   return Fault{.summary = fmt::format(
                    "The PCIe link sends {} packets a minute again, where a sound one needs {} at most.",
                    rounded(replays.per_minute()), fixed(limit, 0)),
@@ -70,42 +71,42 @@ Verdict pcie_replays(const GpuExam& exam) {
                .hold = short_hold};
 }
 
-Verdict link_state(const GpuExam& exam) {
-  const GpuReadings& r = exam.gpu.readings;
+Verdict link_state(const GpuInput& input) {
+  const GpuReadings& r = input.gpu.readings;
   if (const Reading both = r.links_up + r.links_down; !both) return both.reason();
   if (r.links_down == 0.0) return {};
-  if (!exam.gpu.slices.empty() && !exam.gpu.is_amd()) return Verdict{"MIG mode turns NVLink off"};
-  const bool is_built_in = has_links_built_in(exam.gpu);
-  double expected = exam.past.most_links_up;
-  for (const Gpu& peer : exam.frame.gpus) {
-    if (is_built_in && peer.name == exam.gpu.name)
+  if (!input.gpu.slices.empty() && !input.gpu.is_amd()) return Verdict{"MIG mode turns NVLink off"};
+  const bool is_built_in = has_links_built_in(input.gpu);
+  double expected = input.past.max_links_up;
+  for (const Gpu& peer : input.frame.gpus) {
+    if (is_built_in && peer.name == input.gpu.name)
       expected = std::max(expected, peer.readings.links_up.value_or(0));
   }
   const bool has_fallen = *r.links_up < expected;
-  if (!has_fallen && (!is_built_in || (r.links_up == 0.0 && exam.frame.gpus.size() == 1)))
+  if (!has_fallen && (!is_built_in || (r.links_up == 0.0 && input.frame.gpus.size() == 1)))
     return Verdict{"some links are down, but they may have nothing at their other end"};
   return Fault{
-      .status = has_fallen ? Fitness::Fail : Fitness::Warn,
+      .status = has_fallen ? HealthStatus::Fail : HealthStatus::Warn,
       .summary = fmt::format("{} of its {} {} links are up{}.", fixed(r.links_up, 0),
-                             fixed(r.links_up + r.links_down, 0), exam.gpu.is_amd() ? "XGMI" : "NVLink",
+                             fixed(r.links_up + r.links_down, 0), input.gpu.is_amd() ? "XGMI" : "NVLink",
                              has_fallen ? fmt::format(", where {} should be", expected) : ""),
       .action = check_links,
       .evidence = {{"links_up", r.links_up}, {"links_down", r.links_down}}};
 }
 
-Verdict link_errors(const GpuExam& exam) {
-  const Growth& checksums = exam.past.link_crc;
-  const Growth& retries = exam.past.link_retries;
+Verdict link_errors(const GpuInput& input) {
+  const Growth& checksums = input.past.link_crc;
+  const Growth& retries = input.past.link_retries;
   if (!checksums.total()) return checksums.total().reason();
   const Reading retried = retries.total() ? retries.per_minute() : retries.total();
   if (checksums.per_minute() + retried.value_or(0) <= 0) {
-    const Verdict verdict = calm(checksums, 0);
-    return verdict.unknown.empty() && retried ? calm(retries, 0) : verdict;
+    const Verdict verdict = check_error_rate(checksums, 0);
+    return verdict.unknown.empty() && retried ? check_error_rate(retries, 0) : verdict;
   }
-  constexpr double most_checksums_per_min = 100 * 60;
+  constexpr double max_checksums_per_min = 100 * 60;
   const bool has_retries = retried.value_or(0) > 0;
-  return Fault{.status = has_retries || checksums.per_minute() >= most_checksums_per_min ? Fitness::Fail
-                                                                                         : Fitness::Warn,
+  return Fault{.status = has_retries || checksums.per_minute() >= max_checksums_per_min ? HealthStatus::Fail
+                                                                                        : HealthStatus::Warn,
                .cause = has_retries ? "retries" : "checksums",
                .summary = fmt::format("Its links to other GPUs count {} {} errors a minute.",
                                       rounded(has_retries ? retried : checksums.per_minute()),

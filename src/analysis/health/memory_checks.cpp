@@ -7,8 +7,8 @@ namespace gpusol::health {
 namespace {
 
 // NVIDIA's tables hold 512 remapped rows, or 64 retired pages.
-constexpr double most_remapped_rows = 512;
-constexpr double most_retired_pages = 63;
+constexpr double max_remapped_rows = 512;
+constexpr double max_retired_pages = 63;
 
 constexpr std::string_view replace_it =
     "Drain the GPU, run the vendor's field diagnostic, and have it replaced if that fails.";
@@ -19,12 +19,12 @@ std::string errors_of(Reading count, std::string_view kind) {
 
 }  // namespace
 
-Verdict uncorrected_errors(const GpuExam& exam) {
-  const Reading count = exam.gpu.readings.ecc_uncorrected_total;
+Verdict uncorrected_errors(const GpuInput& input) {
+  const Reading count = input.gpu.readings.ecc_uncorrected_total;
   if (count == Missing::NotSupported) return Verdict{"the GPU has no ECC, or has it turned off"};
   if (!count) return count.reason();
   if (count == 0.0) return {};
-  return Fault{.status = Fitness::Fail,
+  return Fault{.status = HealthStatus::Fail,
                .summary = fmt::format("Its memory has had {} since the driver loaded.",
                                       errors_of(count, "uncorrectable")),
                .action =
@@ -33,11 +33,12 @@ Verdict uncorrected_errors(const GpuExam& exam) {
                .evidence = {{"uncorrected_total", count}}};
 }
 
-Verdict corrected_errors(const GpuExam& exam) {
-  const Growth& errors = exam.past.corrected;
+Verdict corrected_errors(const GpuInput& input) {
+  const Growth& errors = input.past.corrected;
   if (errors.total() == Missing::NotSupported) return Verdict{"the GPU has no ECC, or has it turned off"};
   if (!errors.total()) return errors.total().reason();
-  if (errors.per_minute() <= exam.limits.ecc_per_min) return calm(errors, exam.limits.ecc_per_min);
+  if (errors.per_minute() <= input.limits.ecc_per_min)
+    return check_error_rate(errors, input.limits.ecc_per_min);
   return Fault{
       .summary = fmt::format("Its memory corrects {} errors a minute.", rounded(errors.per_minute())),
       .action = "Results are still right. If it goes on after a reset, tell the vendor's support.",
@@ -45,9 +46,9 @@ Verdict corrected_errors(const GpuExam& exam) {
       .hold = short_hold};
 }
 
-Verdict remapping(const GpuExam& exam) {
-  const GpuReadings& r = exam.gpu.readings;
-  const auto fault = [&](Fitness status, std::string_view cause, std::string summary,
+Verdict remapping(const GpuInput& input) {
+  const GpuReadings& r = input.gpu.readings;
+  const auto fault = [&](HealthStatus status, std::string_view cause, std::string summary,
                          std::string_view action) {
     return Fault{.status = status,
                  .cause = cause,
@@ -58,18 +59,18 @@ Verdict remapping(const GpuExam& exam) {
                               {"retired_pages_total", r.retired_pages_total}}};
   };
   if (r.remap_failed.value_or(0) > 0)
-    return fault(Fitness::Fail, "failed", "Bad memory could not be taken out of use.", replace_it);
-  if (!exam.gpu.is_amd() && r.retired_pages_total.value_or(0) >= most_retired_pages) {
+    return fault(HealthStatus::Fail, "failed", "Bad memory could not be taken out of use.", replace_it);
+  if (!input.gpu.is_amd() && r.retired_pages_total.value_or(0) >= max_retired_pages) {
     return fault(
-        Fitness::Fail, "exhausted",
+        HealthStatus::Fail, "exhausted",
         fmt::format("{} pages are retired, which is all that can be.", fixed(r.retired_pages_total, 0)),
         replace_it);
   }
   if (r.remap_pending.value_or(0) > 0)
-    return fault(Fitness::Warn, "pending", "Bad memory waits to be taken out of use.",
+    return fault(HealthStatus::Warn, "pending", "Bad memory waits to be taken out of use.",
                  "Reset the GPU, or reboot, before the next job.");
-  if (r.remapped_uncorrected_total.value_or(0) >= most_remapped_rows) {
-    return fault(Fitness::Warn, "exhausted",
+  if (r.remapped_uncorrected_total.value_or(0) >= max_remapped_rows) {
+    return fault(HealthStatus::Warn, "exhausted",
                  fmt::format("{} rows were remapped for uncorrectable errors.",
                              fixed(r.remapped_uncorrected_total, 0)),
                  replace_it);
@@ -77,12 +78,12 @@ Verdict remapping(const GpuExam& exam) {
   return r.remap_pending ? Verdict{} : r.remap_pending.reason();
 }
 
-Verdict chip_errors(const GpuExam& exam) {
-  const Reading count = exam.gpu.readings.chip_uncorrected_total;
+Verdict chip_errors(const GpuInput& input) {
+  const Reading count = input.gpu.readings.chip_uncorrected_total;
   if (!count) return count.reason();
   if (count == 0.0) return {};
   return Fault{
-      .status = Fitness::Fail,
+      .status = HealthStatus::Fail,
       .summary = fmt::format("The chip has had {} outside its memory.", errors_of(count, "uncorrectable")),
       .action =
           "Drain the node and reboot it. `amd-smi metric --ecc-blocks` names the block for AMD's support.",

@@ -14,14 +14,14 @@ const SourceStatus* broken_driver(const Frame& frame) {
   return nullptr;
 }
 
-Verdict gpu_count(const NodeExam& exam) {
+Verdict gpu_count(const NodeInput& input) {
   const auto found = static_cast<std::size_t>(
-      std::ranges::count_if(exam.frame.gpus, [](const Gpu& gpu) { return gpu.state != GpuState::Lost; }));
-  const std::size_t expected = exam.limits.expected_gpus;
-  const bool lacks_any = exam.frame.gpus.empty() && exam.limits.needs_gpu;
+      std::ranges::count_if(input.frame.gpus, [](const Gpu& gpu) { return gpu.state != GpuState::Lost; }));
+  const std::size_t expected = input.limits.expected_gpus;
+  const bool lacks_any = input.frame.gpus.empty() && input.limits.needs_gpu;
   if (found >= expected && !lacks_any)
     return expected > 0 ? Verdict{} : Verdict{"--expect-gpus says how many there should be"};
-  return Fault{.status = Fitness::Fail,
+  return Fault{.status = HealthStatus::Fail,
                .summary = expected > 0 ? fmt::format("{} of the {} expected can be found.",
                                                      counted(found, "GPU"), expected)
                                        : "No GPU can be found.",
@@ -32,13 +32,13 @@ Verdict gpu_count(const NodeExam& exam) {
                             {"expected", expected > 0 ? Reading{static_cast<double>(expected)} : Reading{}}}};
 }
 
-Verdict driver(const NodeExam& exam) {
-  if (find_source(exam.frame, "nvml") == nullptr) return Missing::NotInSource;
-  const SourceStatus* broken = broken_driver(exam.frame);
+Verdict driver(const NodeInput& input) {
+  if (find_source(input.frame, "nvml") == nullptr) return Missing::NotInSource;
+  const SourceStatus* broken = broken_driver(input.frame);
   if (broken == nullptr) return {};
-  if (exam.frame.gpus.empty() && exam.limits.expected_gpus == 0 && !exam.limits.needs_gpu)
+  if (input.frame.gpus.empty() && input.limits.expected_gpus == 0 && !input.limits.needs_gpu)
     return Verdict{"no GPU is known here"};
-  return Fault{.status = Fitness::Fail,
+  return Fault{.status = HealthStatus::Fail,
                .cause = broken->name == "nvml" ? "nvml" : "amdgpu",
                .summary = broken->detail + '.',
                .action = "Run `gpusol doctor` on the node."};
@@ -46,32 +46,33 @@ Verdict driver(const NodeExam& exam) {
 
 Verdict no_ports() { return Verdict{"no InfiniBand or RoCE port is in use"}; }
 
-Verdict port_state(const NodeExam& exam) {
-  if (exam.frame.ports.empty()) return no_ports();
+Verdict port_state(const NodeInput& input) {
+  if (input.frame.ports.empty()) return no_ports();
   std::vector<std::string_view> down;
-  for (const Port& port : exam.frame.ports) {
+  for (const Port& port : input.frame.ports) {
     if (!port.is_up) down.push_back(port.name);
   }
   if (down.empty()) return {};
   return Fault{
-      .status = Fitness::Fail,
+      .status = HealthStatus::Fail,
       .summary = fmt::format("{} of the fabric, in use before, {} down: {}.", counted(down.size(), "port"),
                              down.size() == 1 ? "is" : "are", fmt::join(down, ", ")),
       .action = "Check the cable, the switch's port and the subnet manager (ibstat, mlxlink).",
       .evidence = {{"ports_down", static_cast<double>(down.size())}}};
 }
 
-Verdict port_errors(const NodeExam& exam) {
-  Verdict verdict = exam.frame.ports.empty() ? no_ports() : Verdict{};
+Verdict port_errors(const NodeInput& input) {
+  Verdict verdict = input.frame.ports.empty() ? no_ports() : Verdict{};
   std::vector<std::string_view> erring;
   double per_minute = 0;
-  for (const Port& port : exam.frame.ports) {
-    const Growth& errors = exam.ports.at(port.name);
+  for (const Port& port : input.frame.ports) {
+    const Growth& errors = input.ports.at(port.name);
     if (errors.total() && errors.per_minute() > 0) {
       erring.push_back(port.name);
       per_minute += errors.per_minute();
     } else if (verdict.unknown.empty()) {
-      verdict = errors.total() ? calm(errors, 0) : Verdict{"a port's error counts cannot be read"};
+      verdict =
+          errors.total() ? check_error_rate(errors, 0) : Verdict{"a port's error counts cannot be read"};
     }
   }
   if (erring.empty()) return verdict;
@@ -84,11 +85,11 @@ Verdict port_errors(const NodeExam& exam) {
 
 }  // namespace
 
-std::span<const Check<NodeExam>> node_checks() {
-  static constexpr auto checks = std::to_array<Check<NodeExam>>({{"gpu-count", gpu_count},
-                                                                 {"driver", driver},
-                                                                 {"infiniband-state", port_state},
-                                                                 {"infiniband-errors", port_errors}});
+std::span<const Check<NodeInput>> node_checks() {
+  static constexpr auto checks = std::to_array<Check<NodeInput>>({{"gpu-count", gpu_count},
+                                                                  {"driver", driver},
+                                                                  {"infiniband-state", port_state},
+                                                                  {"infiniband-errors", port_errors}});
   return checks;
 }
 

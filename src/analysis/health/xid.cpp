@@ -7,29 +7,31 @@ namespace {
 
 /// Whose fault it is, and NVIDIA's first action for it.
 struct Remedy {
-  Fitness status;
+  HealthStatus status;
   std::string_view cause, action;
 };
 
 constexpr Remedy debug{
-    Fitness::Warn, "application",
+    HealthStatus::Warn, "application",
     "Restart the application, and look for a bug in it (compute-sanitizer). The GPU is fit."};
-constexpr Remedy restart{Fitness::Warn, "application", "Restart the application. The GPU is fit."};
+constexpr Remedy restart{HealthStatus::Warn, "application", "Restart the application. The GPU is fit."};
 constexpr Remedy follow{
-    Fitness::Warn, "application",
+    HealthStatus::Warn, "application",
     "Nothing, unless another Xid came with it. If it keeps coming alone, restart the fabric manager."};
-constexpr Remedy note{Fitness::Warn, "hardware",
+constexpr Remedy note{HealthStatus::Warn, "hardware",
                       "Nothing at once. If it keeps coming, tell NVIDIA's support."};
-constexpr Remedy contain{Fitness::Warn, "hardware",
+constexpr Remedy contain{HealthStatus::Warn, "hardware",
                          "Restart the application, and reset the GPU when it is free."};
 constexpr Remedy decode{
-    Fitness::Warn, "hardware",
+    HealthStatus::Warn, "hardware",
     "Look up the logged registers in NVIDIA's Xid catalogue: only some of these are fatal."};
-constexpr Remedy recover{Fitness::Warn, "hardware", "Do what the check 'recovery' says."};
-constexpr Remedy reset{Fitness::Fail, "hardware", "Drain the GPU and reset it (nvidia-smi --gpu-reset)."};
-constexpr Remedy escalate{Fitness::Fail, "hardware", "Drain the GPU, reset it, and tell NVIDIA's support."};
-constexpr Remedy reboot{Fitness::Fail, "hardware", "Drain the node and reboot it."};
-constexpr Remedy look_up{Fitness::Warn, "unknown", "Look it up in NVIDIA's Xid catalogue."};
+constexpr Remedy recover{HealthStatus::Warn, "hardware", "Do what the check 'recovery' says."};
+constexpr Remedy reset{HealthStatus::Fail, "hardware",
+                       "Drain the GPU and reset it (nvidia-smi --gpu-reset)."};
+constexpr Remedy escalate{HealthStatus::Fail, "hardware",
+                          "Drain the GPU, reset it, and tell NVIDIA's support."};
+constexpr Remedy reboot{HealthStatus::Fail, "hardware", "Drain the node and reboot it."};
+constexpr Remedy look_up{HealthStatus::Warn, "unknown", "Look it up in NVIDIA's Xid catalogue."};
 
 struct KnownXid {
   int number;

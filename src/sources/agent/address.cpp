@@ -5,8 +5,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "platform/file.hpp"
-#include "platform/machine.hpp"
+#include "os/fs/file.hpp"
+#include "os/machine.hpp"
 
 namespace gpusol {
 namespace {
@@ -48,7 +48,7 @@ std::vector<HttpCall> AgentOptions::calls(const std::string& path) const {
   std::vector<HttpCall> all;
   for (Url url : remotes) {
     url.path += path;
-    all.push_back({.url = std::move(url), .patience = 6s, .token = token, .ca_file = ca_file});
+    all.push_back({.url = std::move(url), .timeout = 6s, .token = token, .ca_file = ca_file});
   }
   if (!all.empty()) return all;
   for (const std::string& place :
@@ -56,7 +56,7 @@ std::vector<HttpCall> AgentOptions::calls(const std::string& path) const {
                       : std::vector{socket}) {
     if (!exists(place) || std::ranges::contains(all, place, &HttpCall::socket)) continue;
     all.push_back(
-        {.url = {"localhost", 80, path}, .patience = 3s, .socket = place, .trusts = [place](uid_t user) {
+        {.url = {"localhost", 80, path}, .timeout = 3s, .socket = place, .trusts = [place](uid_t user) {
            return is_trusted(place, user);
          }});
   }

@@ -2,8 +2,8 @@
 
 #include <vector>
 
-#include "model/time.hpp"
-#include "platform/http.hpp"
+#include "base/time.hpp"
+#include "os/net/http_client.hpp"
 
 namespace gpusol {
 

@@ -1,18 +1,18 @@
 #include "sources/agent/agent_source.hpp"
 
+#include "base/strings.hpp"
 #include "model/catalogue.hpp"
 #include "model/frame_json.hpp"
-#include "platform/line_reader.hpp"
-#include "platform/machine.hpp"
-#include "platform/strings.hpp"
+#include "os/fs/line_reader.hpp"
+#include "os/machine.hpp"
 
 namespace gpusol {
 namespace {
 
 using namespace std::chrono_literals;
 
-constexpr std::size_t most_waiting_frames = 16;
-constexpr auto retry_period = 1s, local_patience = 10s;
+constexpr std::size_t max_waiting_frames = 16;
+constexpr auto retry_period = 1s, local_timeout = 10s;
 
 }  // namespace
 
@@ -41,7 +41,7 @@ class AgentSource::Link {
       const bool is_refused = reply && reply->status != 200 && reply->status < 500;
       if (!follows_ || (!has_answered_ && (is_refused || !is_awaited_ || met_unknown_certificate(reply))))
         return problem;
-      if (!call_.socket.empty() && steady_now() - heard_at_ > local_patience) return {};
+      if (!call_.socket.empty() && steady_now() - heard_at_ > local_timeout) return {};
       if (stop.stop_requested() || !push_absence(problem)) return {};
       std::mutex idle;
       std::unique_lock lock{idle};
@@ -148,7 +148,7 @@ Result<std::unique_ptr<AgentSource>> AgentSource::open(const AgentOptions& optio
   const auto start = [&](const std::vector<HttpCall>& calls) -> Result<std::unique_ptr<AgentSource>> {
     auto source = std::make_unique<AgentSource>(options, calls);
     do {
-      source->news_.silence();
+      source->news_.reset();
       const std::scoped_lock lock{source->mutex_};
       if (!source->error_.empty()) return std::unexpected{source->error_};
       if (!source->frames_.empty() || source->running_ == 0) break;
@@ -175,7 +175,7 @@ void AgentSource::link_ended(const std::string& error) {
   const std::scoped_lock lock{mutex_};
   --running_;
   if (error_.empty()) error_ = error;
-  news_.ring();
+  news_.notify();
 }
 
 bool AgentSource::push(Frame frame, const std::stop_token& stop) {
@@ -186,15 +186,15 @@ bool AgentSource::push(Frame frame, const std::stop_token& stop) {
     frame.events = std::move(events);
     frames_.clear();
   }
-  if (!room_.wait(lock, stop, [this] { return frames_.size() < most_waiting_frames; })) return false;
+  if (!room_.wait(lock, stop, [this] { return frames_.size() < max_waiting_frames; })) return false;
   frames_.push_back(std::move(frame));
-  news_.ring();
+  news_.notify();
   return true;
 }
 
 Result<bool> AgentSource::next(Frame& frame) {
   do {
-    news_.silence();
+    news_.reset();
     const std::scoped_lock lock{mutex_};
     if (!frames_.empty()) {
       frame = std::move(frames_.front());

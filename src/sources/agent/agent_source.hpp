@@ -6,8 +6,8 @@
 #include <set>
 #include <thread>
 
-#include "platform/bell.hpp"
-#include "platform/stop.hpp"
+#include "os/stop.hpp"
+#include "os/wakeup.hpp"
 #include "sources/agent/address.hpp"
 #include "store/frame_source.hpp"
 
@@ -39,7 +39,7 @@ class AgentSource final : public FrameSource {
   bool keeps_only_newest_;
   std::mutex mutex_;
   std::condition_variable_any room_;
-  Bell news_;
+  Wakeup news_;
   std::deque<Frame> frames_;
   std::size_t running_;
   std::string error_;

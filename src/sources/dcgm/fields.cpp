@@ -1,6 +1,6 @@
 #include "sources/dcgm/fields.hpp"
 
-#include "platform/strings.hpp"
+#include "base/strings.hpp"
 
 namespace gpusol {
 namespace {

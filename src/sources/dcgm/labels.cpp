@@ -1,6 +1,6 @@
 #include "sources/dcgm/labels.hpp"
 
-#include "platform/strings.hpp"
+#include "base/strings.hpp"
 
 namespace gpusol {
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "sources/exposition.hpp"
+#include "sources/prometheus/exposition.hpp"
 
 namespace gpusol {
 

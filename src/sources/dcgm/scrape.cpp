@@ -1,6 +1,6 @@
 #include "sources/dcgm/scrape.hpp"
 
-#include "platform/strings.hpp"
+#include "base/strings.hpp"
 #include "sources/dcgm/fields.hpp"
 #include "sources/dcgm/labels.hpp"
 

@@ -4,7 +4,7 @@
 
 #include <ranges>
 
-#include "platform/strings.hpp"
+#include "base/strings.hpp"
 
 namespace gpusol {
 namespace {

@@ -4,8 +4,8 @@
 #include <string>
 #include <string_view>
 
+#include "base/result.hpp"
 #include "model/catalogue.hpp"
-#include "platform/result.hpp"
 
 namespace gpusol {
 

@@ -3,7 +3,7 @@
 #include <map>
 #include <utility>
 
-#include "platform/strings.hpp"
+#include "base/strings.hpp"
 #include "sources/dcgm/fields.hpp"
 
 namespace gpusol {

@@ -212,19 +212,19 @@ Result<bool> JoinedLogs::next(Frame& frame) {
   return true;
 }
 
-Remarks JoinedLogs::remarks() const {
-  Remarks remarks{.notes = notes_};
-  for (const auto& member : members_) member.file->add_to(remarks);
+Notices JoinedLogs::notices() const {
+  Notices notices{.notes = notes_};
+  for (const auto& member : members_) member.file->add_to(notices);
   for (const auto& log : server_logs_) {
-    log.file->add_to(remarks);
+    log.file->add_to(notices);
     if (!log.started) {
-      remarks.notes.emplace_back(
+      notices.notes.emplace_back(
           "server-not-aligned",
           fmt::format("No sample of {} lies within the time of the GPUs' logs, so it was not used.",
                       log.file->name()));
     }
   }
-  return remarks;
+  return notices;
 }
 
 InputState JoinedLogs::progress() const {

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "model/remarks.hpp"
+#include "model/notices.hpp"
 #include "sources/logs/log_file.hpp"
 
 namespace gpusol {
@@ -21,7 +21,7 @@ class JoinedLogs final : public FrameSource {
   Result<bool> next(Frame& frame) override;
 
   /// Complete once `next` has returned false.
-  [[nodiscard]] Remarks remarks() const;
+  [[nodiscard]] Notices notices() const;
 
   /// The stored bytes read so far, and their total. That is 0 if any file is a pipe.
   [[nodiscard]] InputState progress() const;

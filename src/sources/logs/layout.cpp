@@ -5,8 +5,8 @@
 #include <ranges>
 #include <utility>
 
-#include "platform/strings.hpp"
-#include "sources/logs/cells.hpp"
+#include "base/cell_splitter.hpp"
+#include "base/strings.hpp"
 #include "sources/logs/column_names.hpp"
 
 namespace gpusol {
@@ -127,17 +127,17 @@ std::optional<Layout> layout_of_header(std::string_view line, const LogOptions& 
   const std::string plain = without_styling(line);
   line = plain;
   std::optional<Layout> best;
-  std::ptrdiff_t most_known = 0;
+  std::ptrdiff_t max_known = 0;
   for (const char separator : separators) {
     if (separator != ',' && !line.contains(separator)) continue;
     auto [layout, all_mapped] = layout_of(separator, headers_in(line, separator), options);
     const auto known =
         std::ranges::count_if(layout.columns, [](const Column& c) { return c.role != Role::Ignored; });
-    if (known <= most_known || !all_mapped || std::ranges::none_of(layout.columns, &Column::holds_readings) ||
+    if (known <= max_known || !all_mapped || std::ranges::none_of(layout.columns, &Column::holds_readings) ||
         is_prose(line, layout)) {
       continue;
     }
-    most_known = known;
+    max_known = known;
     best = std::move(layout);
   }
   return best;

@@ -1,9 +1,9 @@
 #include "sources/logs/log_file.hpp"
 
-#include "platform/strings.hpp"
-#include "sources/logs/pacer.hpp"
+#include "base/strings.hpp"
+#include "sources/logs/gpu_numberer.hpp"
+#include "sources/logs/interval_assigner.hpp"
 #include "sources/logs/reply_reader.hpp"
-#include "sources/logs/rotation.hpp"
 #include "sources/logs/scrape_reader.hpp"
 #include "sources/logs/server_log.hpp"
 #include "sources/logs/smi_table_reader.hpp"
@@ -17,9 +17,9 @@ namespace {
 enum class Kind : std::uint8_t { Unknown, History, Recording, Reply, Scrape, Table, SmiTable, Server };
 
 // A job's own output may come first, but not without end.
-constexpr std::size_t most_text_before_data = 1U << 20U;
+constexpr std::size_t max_text_before_data = 1U << 20U;
 
-constexpr std::size_t least_size_to_read_ahead = 8U << 20U;
+constexpr std::size_t min_size_to_read_ahead = 8U << 20U;
 
 // `whole` is false while more text could change the answer.
 Kind kind_of(std::string_view text, bool whole, const LogOptions& options) {
@@ -75,10 +75,10 @@ Result<> LogFile::choose_reader(const LogOptions& options) {
   // A pipe is read no further than needed, since its next line may be a minute away.
   for (std::size_t size = 1; kind == Kind::Unknown;) {
     const auto text = lines_.peek(size);
-    const bool whole = text.size() < size || text.size() >= most_text_before_data;
+    const bool whole = text.size() < size || text.size() >= max_text_before_data;
     kind = kind_of(text, whole, options);
     if (kind == Kind::Unknown && whole) return std::unexpected{explain_unknown(text, options)};
-    size = std::min(text.size() * 2, most_text_before_data);
+    size = std::min(text.size() * 2, max_text_before_data);
   }
 
   std::unique_ptr<RowReader> rows;
@@ -87,40 +87,40 @@ Result<> LogFile::choose_reader(const LogOptions& options) {
       if (!is_regular_file(name()) || read_file(name(), database_mark.size()) != database_mark)
         return failure("a history cannot be read through a pipe or compressed. Name the plain file");
       is_history_ = true;
-      return HistoryReader::open(name(), {options.from, options.to}, ledger_).transform([this](auto reader) {
+      return HistoryReader::open(name(), {options.from, options.to}, issues_).transform([this](auto reader) {
         frames_ = std::move(reader);
       });
-    case Kind::Recording: frames_ = std::make_unique<RecordingReader>(lines_, ledger_); return {};
-    case Kind::Server: frames_ = std::make_unique<ServerLog>(lines_, options, ledger_); return {};
-    case Kind::Scrape: rows = std::make_unique<ScrapeReader>(lines_, options, row_ledger_); break;
-    case Kind::SmiTable: rows = std::make_unique<SmiTableReader>(lines_, options, row_ledger_); break;
+    case Kind::Recording: frames_ = std::make_unique<RecordingReader>(lines_, issues_); return {};
+    case Kind::Server: frames_ = std::make_unique<ServerLog>(lines_, options, issues_); return {};
+    case Kind::Scrape: rows = std::make_unique<ScrapeReader>(lines_, options, row_issues_); break;
+    case Kind::SmiTable: rows = std::make_unique<SmiTableReader>(lines_, options, row_issues_); break;
     case Kind::Table:
-      rows = std::make_unique<Rotation>(std::make_unique<TableReader>(lines_, options, row_ledger_),
-                                        options.gpus_per_round, row_ledger_);
+      rows = std::make_unique<GpuNumberer>(std::make_unique<TableReader>(lines_, options, row_issues_),
+                                           options.gpus_per_round, row_issues_);
       break;
     default:
-      auto reply = read_prometheus_reply(lines_, row_ledger_);
+      auto reply = read_prometheus_reply(lines_, row_issues_);
       if (!reply) return error_of(reply);
       rows = std::move(*reply);
   }
-  if (options.read_to_end && lines_.state().size >= least_size_to_read_ahead) {
+  if (options.read_to_end && lines_.state().size >= min_size_to_read_ahead) {
     auto ahead = std::make_unique<ReadAhead>(std::move(rows), lines_);
     ahead_ = ahead.get();
     rows = std::move(ahead);
   }
-  frames_ = std::make_unique<Pacer>(std::move(rows), options.interval, ledger_);
+  frames_ = std::make_unique<IntervalAssigner>(std::move(rows), options.interval, issues_);
   return {};
 }
 
 // A failure to read the bytes explains whatever went wrong after it.
 std::unexpected<std::string> LogFile::cannot_read(std::string_view cause) const {
-  return failure("cannot read {}: {}", ledger_.source(), lines_.error().empty() ? cause : lines_.error());
+  return failure("cannot read {}: {}", issues_.source(), lines_.error().empty() ? cause : lines_.error());
 }
 
-void LogFile::add_to(Remarks& remarks) const {
-  Ledger whole = row_ledger_;
-  whole.absorb(ledger_);
-  whole.add_to(remarks);
+void LogFile::add_to(Notices& notices) const {
+  ReadIssues whole = row_issues_;
+  whole.absorb(issues_);
+  whole.add_to(notices);
 }
 
 Result<bool> LogFile::next(Frame& frame) {
@@ -131,17 +131,17 @@ Result<bool> LogFile::next(Frame& frame) {
   if (!found || !lines_.error().empty()) return cannot_read(found.error_or(""));
 
   if (state().cut_off) {
-    ledger_.note("cut-off",
+    issues_.note("cut-off",
                  fmt::format("The compressed data of {} is cut off. It was read as far as it goes.",
-                             ledger_.source()));
+                             issues_.source()));
   }
   if (any_frame_) return false;
   if (is_history_)
     return cannot_read("the history has nothing for that time. Widen --from and --to, or let the agent run");
-  Remarks remarks;
-  add_to(remarks);
-  if (remarks.warnings.empty()) return cannot_read("it holds no samples. Check the command that wrote it");
-  const Warning& commonest = *std::ranges::max_element(remarks.warnings, {}, &Warning::count);
+  Notices notices;
+  add_to(notices);
+  if (notices.warnings.empty()) return cannot_read("it holds no samples. Check the command that wrote it");
+  const Warning& commonest = *std::ranges::max_element(notices.warnings, {}, &Warning::count);
   return cannot_read(
       fmt::format("it holds no usable samples, only {} (first on line {}). Check the command that wrote it",
                   commonest.message, commonest.first_line));

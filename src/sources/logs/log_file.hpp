@@ -2,11 +2,11 @@
 
 #include <memory>
 
-#include "platform/line_reader.hpp"
+#include "os/fs/line_reader.hpp"
 #include "sources/logs/options.hpp"
 #include "sources/logs/read_ahead.hpp"
 #include "store/frame_source.hpp"
-#include "store/ledger.hpp"
+#include "store/read_issues.hpp"
 
 namespace gpusol {
 
@@ -16,26 +16,26 @@ class LogFile final : public FrameSource {
   /// `options` must outlive the file.
   static Result<std::unique_ptr<LogFile>> open(const std::string& path, const LogOptions& options);
 
-  LogFile(std::string name, Input input) : lines_{std::move(input)}, ledger_{std::move(name)} {}
+  LogFile(std::string name, Input input) : lines_{std::move(input)}, issues_{std::move(name)} {}
 
   /// A file without a single sample is an error. After the end or an error, it must not be called again.
   Result<bool> next(Frame& frame) override;
 
-  [[nodiscard]] const std::string& name() const { return ledger_.source(); }
+  [[nodiscard]] const std::string& name() const { return issues_.source(); }
   [[nodiscard]] const InputState& state() const {
     return ahead_ != nullptr ? ahead_->state() : lines_.state();
   }
 
   /// With LogOptions::read_to_end, only once `next` has returned false.
-  void add_to(Remarks& remarks) const;
+  void add_to(Notices& notices) const;
 
  private:
   Result<> choose_reader(const LogOptions& options);
   [[nodiscard]] std::unexpected<std::string> cannot_read(std::string_view cause) const;
 
   LineReader lines_;
-  Ledger ledger_;
-  Ledger row_ledger_{ledger_.source()};  ///< Apart, since rows may be read in another thread.
+  ReadIssues issues_;
+  ReadIssues row_issues_{issues_.source()};  ///< Apart, since rows may be read in another thread.
   const ReadAhead* ahead_ = nullptr;
   std::unique_ptr<FrameSource> frames_;
   bool any_frame_ = false, is_history_ = false;

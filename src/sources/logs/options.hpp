@@ -4,10 +4,10 @@
 #include <string>
 #include <vector>
 
-#include "model/time.hpp"
-#include "platform/zone.hpp"
+#include "base/time.hpp"
+#include "os/time_zone.hpp"
 #include "sources/logs/column.hpp"
-#include "sources/serving/options.hpp"
+#include "sources/models/named_model.hpp"
 
 namespace gpusol {
 
@@ -19,7 +19,7 @@ struct LogOptions {
   std::vector<ColumnMapping> mappings;
   Seconds interval{1};  ///< For a log without times.
   std::optional<int> gpus_per_round;
-  Zone zone;
+  TimeZone zone;
   DateOrder date_order = DateOrder::Unknown;
   std::optional<NamedModel> model;
   Time from = Time::min(), to = Time::max();  ///< What lies outside need not be read.

@@ -6,7 +6,7 @@
 #include <thread>
 #include <vector>
 
-#include "platform/line_reader.hpp"
+#include "os/fs/line_reader.hpp"
 #include "sources/logs/row.hpp"
 
 namespace gpusol {

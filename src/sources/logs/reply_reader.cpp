@@ -27,7 +27,7 @@ struct Point {
 
 class ReplyReader final : public RowReader {
  public:
-  explicit ReplyReader(Ledger& ledger) : ledger_{&ledger} {}
+  explicit ReplyReader(ReadIssues& issues) : issues_{&issues} {}
 
   Result<> load(dom::array results) {
     std::string other_name;
@@ -40,7 +40,7 @@ class ReplyReader final : public RowReader {
       }
       if (!add_series(labels, result)) {
         other_name = labels["__name__"];
-        ledger_->count(LeftOut::OtherLine, 0);
+        issues_->count(LeftOut::OtherLine, 0);
       }
     }
     if (series_.empty() && results.size() > 0) {
@@ -58,7 +58,7 @@ class ReplyReader final : public RowReader {
     const Point& point = points_[position_++];
     const Series& series = series_[point.series];
     row = series.row;
-    row.stamp = Stamp{.time = point.time};
+    row.stamp = Timestamp{.time = point.time};
     row.readings.*series.field = point.reading;
     return true;
   }
@@ -89,15 +89,15 @@ class ReplyReader final : public RowReader {
     if (std::string_view quoted; pair.at(1).get(quoted) == simdjson::SUCCESS) text = quoted;
     const auto stamp = pair.at(0).get(seconds) == simdjson::SUCCESS ? unix_stamp(seconds) : std::nullopt;
     if (!stamp) {
-      ledger_->count(LeftOut::BadTime, 0);
+      issues_->count(LeftOut::BadTime, 0);
       return;
     }
     const Value value = dcgm_values_.store(field, text, row);
-    if (!value.reading) ledger_->count(value.why, 0);
+    if (!value.reading) issues_->count(value.why, 0);
     points_.emplace_back(stamp->time, static_cast<std::uint32_t>(series_.size()), value.reading);
   }
 
-  Ledger* ledger_;
+  ReadIssues* issues_;
   DcgmValues dcgm_values_;
   std::deque<Series> series_;
   std::vector<Point> points_;
@@ -106,7 +106,7 @@ class ReplyReader final : public RowReader {
 
 }  // namespace
 
-Result<std::unique_ptr<RowReader>> read_prometheus_reply(LineReader& lines, Ledger& ledger) {
+Result<std::unique_ptr<RowReader>> read_prometheus_reply(LineReader& lines, ReadIssues& issues) {
   const auto text = lines.take_rest(largest_reply, simdjson::SIMDJSON_PADDING);
   if (!text) {
     return failure(
@@ -125,7 +125,7 @@ Result<std::unique_ptr<RowReader>> read_prometheus_reply(LineReader& lines, Ledg
   for (const auto* pointer : {"/data/result", "/result", ""}) {
     dom::array results;
     if (document.at_pointer(pointer).get(results) != simdjson::SUCCESS) continue;
-    auto reader = std::make_unique<ReplyReader>(ledger);
+    auto reader = std::make_unique<ReplyReader>(issues);
     if (const auto loaded = reader->load(results); !loaded) return error_of(loaded);
     return reader;
   }

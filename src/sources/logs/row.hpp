@@ -4,12 +4,12 @@
 #include <optional>
 #include <string>
 
+#include "base/result.hpp"
 #include "model/frame.hpp"
-#include "platform/result.hpp"
 
 namespace gpusol {
 
-struct Stamp {
+struct Timestamp {
   Time time;
   Clock clock = Clock::Utc;
 };
@@ -31,7 +31,7 @@ struct RowIdentity {
 /// What one line of a log says about one GPU or MIG slice.
 struct Row {
   std::uint64_t line = 0;
-  std::optional<Stamp> stamp;
+  std::optional<Timestamp> stamp;
   RowIdentity gpu;
   std::string name;
   std::optional<int> instance_id;

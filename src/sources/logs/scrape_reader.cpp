@@ -1,6 +1,6 @@
 #include "sources/logs/scrape_reader.hpp"
 
-#include "platform/strings.hpp"
+#include "base/strings.hpp"
 
 namespace gpusol {
 
@@ -33,7 +33,7 @@ Result<bool> ScrapeReader::next(Row& row) {
       dated_by_line_ = *stamp;
       end_scrape();
     } else {
-      ledger_->count(LeftOut::OtherLine, line->number);
+      issues_->count(LeftOut::OtherLine, line->number);
     }
   }
   return false;
@@ -47,7 +47,7 @@ void ScrapeReader::end_scrape() {
 bool ScrapeReader::read_sample(const Line& line, Row& row) {
   const auto sample = parse_exposition_line(line.text);
   if (!sample) {
-    ledger_->count(line.ended ? LeftOut::MalformedRow : LeftOut::CutOff, line.number);
+    issues_->count(line.ended ? LeftOut::MalformedRow : LeftOut::CutOff, line.number);
     return false;
   }
 
@@ -59,7 +59,7 @@ bool ScrapeReader::read_sample(const Line& line, Row& row) {
   row.stamp =
       sample->time_ms.empty() ? dated_by_line_ : unix_stamp(to_number(sample->time_ms).value_or(-1) / 1000);
   if (!row.gpu.names_gpu() || (!row.stamp && !sample->time_ms.empty())) {
-    ledger_->count(row.gpu.names_gpu() ? LeftOut::BadTime : LeftOut::MalformedRow, line.number);
+    issues_->count(row.gpu.names_gpu() ? LeftOut::BadTime : LeftOut::MalformedRow, line.number);
     return false;
   }
   const auto series = std::hash<std::string_view>{}(sample->series);
@@ -68,12 +68,12 @@ bool ScrapeReader::read_sample(const Line& line, Row& row) {
   this_scrape_[series] = sample->value.size();
   // People paste scrapes without the last line end, so only a value that lost digits counts as cut.
   if (!line.ended && sample->value.size() < last_scrape_[series]) {
-    ledger_->count(LeftOut::CutOff, line.number);
+    issues_->count(LeftOut::CutOff, line.number);
     return false;
   }
 
   if (const Value value = dcgm_values_.store(*field, sample->value, row); !value.reading)
-    ledger_->count(value.why, line.number);
+    issues_->count(value.why, line.number);
   return true;
 }
 

@@ -2,7 +2,7 @@
 
 #include <unordered_map>
 
-#include "platform/line_reader.hpp"
+#include "os/fs/line_reader.hpp"
 #include "sources/dcgm/labels.hpp"
 #include "sources/logs/row.hpp"
 #include "sources/logs/timestamps.hpp"
@@ -17,8 +17,8 @@ void start_dcgm_row(const DcgmOrigin& origin, Row& row);
 /// its samples' own times, else by a date on a line above it.
 class ScrapeReader final : public RowReader {
  public:
-  ScrapeReader(LineReader& lines, const LogOptions& options, Ledger& ledger)
-      : lines_{&lines}, ledger_{&ledger}, times_{options, ledger} {}
+  ScrapeReader(LineReader& lines, const LogOptions& options, ReadIssues& issues)
+      : lines_{&lines}, issues_{&issues}, times_{options, issues} {}
 
   Result<bool> next(Row& row) override;
 
@@ -27,10 +27,10 @@ class ScrapeReader final : public RowReader {
   void end_scrape();
 
   LineReader* lines_;
-  Ledger* ledger_;
+  ReadIssues* issues_;
   TimestampReader times_;
   DcgmValues dcgm_values_;
-  std::optional<Stamp> dated_by_line_;
+  std::optional<Timestamp> dated_by_line_;
   /// The length of each series' value, by the series' hash.
   std::unordered_map<std::size_t, std::size_t> this_scrape_, last_scrape_;
 };

@@ -2,8 +2,8 @@
 
 #include <ranges>
 
-#include "model/text.hpp"
-#include "platform/strings.hpp"
+#include "base/strings.hpp"
+#include "base/utf8.hpp"
 
 namespace gpusol {
 namespace {
@@ -38,13 +38,13 @@ bool is_time(std::string_view header) {
 
 bool starts_server_log(std::string_view line) { return is_sample(line) || separator_of_header(line) != 0; }
 
-std::optional<ServerLog::Look> ServerLog::end_scrape(std::uint64_t line) {
+std::optional<ServerLog::Sample> ServerLog::end_scrape(std::uint64_t line) {
   if (scrape_.empty()) return std::nullopt;
-  return Look{scrape_stamp_, parse_server_scrape(std::exchange(scrape_, {})), line};
+  return Sample{scrape_stamp_, parse_server_scrape(std::exchange(scrape_, {})), line};
 }
 
-Result<std::optional<ServerLog::Look>> ServerLog::read_scrape_line(const Line& line) {
-  std::optional<Look> ended;
+Result<std::optional<ServerLog::Sample>> ServerLog::read_scrape_line(const Line& line) {
+  std::optional<Sample> ended;
   if (!engine_of_metric(line.text).empty()) {
     if (!TotalsBuilder::knows(metric_in(line.text))) return ended;
     const auto sample = parse_exposition_line(line.text);
@@ -63,19 +63,19 @@ Result<std::optional<ServerLog::Look>> ServerLog::read_scrape_line(const Line& l
     ended = end_scrape(line.number);
     scrape_stamp_ = *stamp;
   } else {
-    ledger_->count(LeftOut::OtherLine, line.number);
+    issues_->count(LeftOut::OtherLine, line.number);
   }
   return ended;
 }
 
-Result<std::optional<ServerLog::Look>> ServerLog::read_row(const Line& line) {
+Result<std::optional<ServerLog::Sample>> ServerLog::read_row(const Line& line) {
   const auto& cells = splitter_.split(line.text, separator_);
   if (std::ranges::all_of(cells, &std::string_view::empty)) return std::nullopt;
   if (cells.size() != headers_.size() || !line.ended) {
-    ledger_->count(line.ended ? LeftOut::MalformedRow : LeftOut::CutOff, line.number);
+    issues_->count(line.ended ? LeftOut::MalformedRow : LeftOut::CutOff, line.number);
     return std::nullopt;
   }
-  Look look{.line = line.number};
+  Sample sample{.line = line.number};
   TotalsBuilder builder;
   for (const auto [header, cell] : std::views::zip(headers_, cells)) {
     std::string digits{cell};
@@ -85,52 +85,52 @@ Result<std::optional<ServerLog::Look>> ServerLog::read_row(const Line& line) {
     if (is_time(header)) {
       auto stamp = times_.read(digits);
       if (!stamp) return error_of(stamp);
-      look.stamp = *stamp;
-      if (look.stamp) continue;
-      ledger_->count(LeftOut::BadTime, line.number);
+      sample.stamp = *stamp;
+      if (sample.stamp) continue;
+      issues_->count(LeftOut::BadTime, line.number);
       return std::nullopt;
     }
     if (!TotalsBuilder::knows(header)) continue;
     const auto value = to_number(digits);
-    if (!value) ledger_->count(cell.empty() ? LeftOut::NotAvailable : LeftOut::NotANumber, line.number);
+    if (!value) issues_->count(cell.empty() ? LeftOut::NotAvailable : LeftOut::NotANumber, line.number);
     builder.add(header, {}, value ? Reading{*value} : Reading{});
   }
-  look.totals = builder.finish();
-  return look;
+  sample.totals = builder.finish();
+  return sample;
 }
 
-Result<std::optional<ServerLog::Look>> ServerLog::next_look() {
+Result<std::optional<ServerLog::Sample>> ServerLog::next_sample() {
   while (auto line = lines_->next()) {
     if (trim(line->text).empty()) continue;
     if (const char separator = line->text.contains('{') ? '\0' : separator_of_header(line->text);
         separator != 0) {
-      if (std::exchange(separator_, separator) != 0) ledger_->count(LeftOut::RepeatedHeader, line->number);
+      if (std::exchange(separator_, separator) != 0) issues_->count(LeftOut::RepeatedHeader, line->number);
       headers_.assign_range(splitter_.split(line->text, separator) | std::views::transform(lower_case));
       continue;
     }
     if (separator_ == 0) line->text = trim(line->text);
-    auto look = separator_ != 0 ? read_row(*line) : read_scrape_line(*line);
-    if (!look) return failure("line {}: {}", line->number, look.error());
-    if (*look) return look;
+    auto sample = separator_ != 0 ? read_row(*line) : read_scrape_line(*line);
+    if (!sample) return failure("line {}: {}", line->number, sample.error());
+    if (*sample) return sample;
   }
   return end_scrape(0);
 }
 
 Result<bool> ServerLog::next(Frame& frame) {
   for (;;) {
-    const auto found = next_look();
+    const auto found = next_sample();
     if (!found) return error_of(found);
-    const std::optional<Look>& look = *found;
-    if (!look) return false;
-    const Stamp stamp = look->stamp.value_or(
-        Stamp{last_ ? *last_ + to_duration(options_->interval) : Time{}, Clock::Assumed});
-    if (!look->stamp && last_) {
-      ledger_->note("assumed-interval",
+    const std::optional<Sample>& sample = *found;
+    if (!sample) return false;
+    const Timestamp stamp = sample->stamp.value_or(
+        Timestamp{last_ ? *last_ + to_duration(options_->interval) : Time{}, Clock::Assumed});
+    if (!sample->stamp && last_) {
+      issues_->note("assumed-interval",
                     fmt::format("{} has no times, so its rates assume the --interval between samples.",
-                                ledger_->source()));
+                                issues_->source()));
     }
     if (stamp.time <= last_) {
-      ledger_->count(LeftOut::RepeatedTime, look->line);
+      issues_->count(LeftOut::RepeatedTime, sample->line);
       continue;
     }
     // One sample does not speak for a gap in the log.
@@ -139,11 +139,11 @@ Result<bool> ServerLog::next(Frame& frame) {
     frame = {.time = stamp.time, .clock = stamp.clock, .interval = is_gap ? usual_step_ : step};
     if (std::exchange(last_, stamp.time)) usual_step_ = step;
     Server& server = frame.servers.emplace_back(
-        Server{.id = std::string{base_name(ledger_->source())},
-               .engine = look->totals.engine,
-               .model_name = look->totals.model_name,
-               .readings = meter_.update(stamp.time.time_since_epoch(), look->totals)});
-    add_settings(look->totals, server.settings);
+        Server{.id = std::string{base_name(issues_->source())},
+               .engine = sample->totals.engine,
+               .model_name = sample->totals.model_name,
+               .readings = meter_.update(stamp.time.time_since_epoch(), sample->totals)});
+    add_settings(sample->totals, server.settings);
     return true;
   }
 }

@@ -1,9 +1,9 @@
 #pragma once
 
-#include "platform/line_reader.hpp"
-#include "sources/logs/cells.hpp"
+#include "base/cell_splitter.hpp"
+#include "os/fs/line_reader.hpp"
+#include "sources/engines/server_meter.hpp"
 #include "sources/logs/timestamps.hpp"
-#include "sources/serving/server_meter.hpp"
 #include "store/frame_source.hpp"
 
 namespace gpusol {
@@ -15,26 +15,26 @@ bool starts_server_log(std::string_view line);
 class ServerLog final : public FrameSource {
  public:
   /// All must outlive the reader.
-  ServerLog(LineReader& lines, const LogOptions& options, Ledger& ledger)
-      : lines_{&lines}, options_{&options}, ledger_{&ledger}, times_{options, ledger} {}
+  ServerLog(LineReader& lines, const LogOptions& options, ReadIssues& issues)
+      : lines_{&lines}, options_{&options}, issues_{&issues}, times_{options, issues} {}
 
   Result<bool> next(Frame& frame) override;
 
  private:
-  struct Look {
-    std::optional<Stamp> stamp;
+  struct Sample {
+    std::optional<Timestamp> stamp;
     ServerTotals totals;
     std::uint64_t line;
   };
 
-  Result<std::optional<Look>> next_look();
-  Result<std::optional<Look>> read_row(const Line& line);
-  Result<std::optional<Look>> read_scrape_line(const Line& line);
-  std::optional<Look> end_scrape(std::uint64_t line);
+  Result<std::optional<Sample>> next_sample();
+  Result<std::optional<Sample>> read_row(const Line& line);
+  Result<std::optional<Sample>> read_scrape_line(const Line& line);
+  std::optional<Sample> end_scrape(std::uint64_t line);
 
   LineReader* lines_;
   const LogOptions* options_;
-  Ledger* ledger_;
+  ReadIssues* issues_;
   TimestampReader times_;
   ServerMeter meter_{Seconds{}};
   std::optional<Time> last_;
@@ -45,7 +45,7 @@ class ServerLog final : public FrameSource {
   std::vector<std::string> headers_;
 
   std::string scrape_, first_series_;
-  std::optional<Stamp> scrape_stamp_;
+  std::optional<Timestamp> scrape_stamp_;
 };
 
 }  // namespace gpusol

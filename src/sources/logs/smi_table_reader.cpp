@@ -2,7 +2,7 @@
 
 #include <utility>
 
-#include "platform/strings.hpp"
+#include "base/strings.hpp"
 #include "sources/logs/values.hpp"
 
 namespace gpusol {
@@ -33,10 +33,10 @@ Result<bool> SmiTableReader::next(Row& row) {
       if (*stamp) {
         date_above_ = *stamp;
       } else {
-        ledger_->count(LeftOut::OtherLine, line->number);
+        issues_->count(LeftOut::OtherLine, line->number);
       }
     } else if (!line->text.ends_with('|')) {
-      ledger_->count(line->ended ? LeftOut::MalformedRow : LeftOut::CutOff, line->number);
+      issues_->count(line->ended ? LeftOut::MalformedRow : LeftOut::CutOff, line->number);
     } else if (read_boxed_line(*line, row)) {
       row.stamp = table_time_;
       row.starts_round = std::exchange(starts_round_, false);
@@ -103,7 +103,7 @@ void SmiTableReader::read_figure(std::string_view text, GpuField field, Row& row
                           .read(text, reading_column(field), decimal_mark)
                           .value_or(Value{.why = LeftOut::NotANumber});
   row.readings.*field = value.reading;
-  if (!value.reading) ledger_->count(value.why, row.line);
+  if (!value.reading) issues_->count(value.why, row.line);
 }
 
 }  // namespace gpusol

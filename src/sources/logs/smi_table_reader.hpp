@@ -1,7 +1,7 @@
 #pragma once
 
-#include "platform/line_reader.hpp"
-#include "sources/logs/cells.hpp"
+#include "base/cell_splitter.hpp"
+#include "os/fs/line_reader.hpp"
 #include "sources/logs/row.hpp"
 #include "sources/logs/timestamps.hpp"
 
@@ -10,8 +10,8 @@ namespace gpusol {
 /// Reads the table that plain `nvidia-smi` draws, any number of times over.
 class SmiTableReader final : public RowReader {
  public:
-  SmiTableReader(LineReader& lines, const LogOptions& options, Ledger& ledger)
-      : lines_{&lines}, ledger_{&ledger}, times_{options, ledger} {}
+  SmiTableReader(LineReader& lines, const LogOptions& options, ReadIssues& issues)
+      : lines_{&lines}, issues_{&issues}, times_{options, issues} {}
 
   Result<bool> next(Row& row) override;
 
@@ -24,12 +24,12 @@ class SmiTableReader final : public RowReader {
   void read_figure(std::string_view text, GpuField field, Row& row);
 
   LineReader* lines_;
-  Ledger* ledger_;
+  ReadIssues* issues_;
   TimestampReader times_;
   CellSplitter splitter_;
   Section section_ = Section::Other;
-  std::optional<Stamp> date_above_;
-  std::optional<Stamp> table_time_;
+  std::optional<Timestamp> date_above_;
+  std::optional<Timestamp> table_time_;
   bool starts_round_ = false;
   bool awaits_figures_ = false;  ///< A GPU takes two lines, and the first is in the row.
 };

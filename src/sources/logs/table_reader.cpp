@@ -5,7 +5,7 @@
 #include <ranges>
 #include <utility>
 
-#include "platform/strings.hpp"
+#include "base/strings.hpp"
 #include "sources/dcgm/fields.hpp"
 
 namespace gpusol {
@@ -77,7 +77,7 @@ Result<bool> TableReader::next(Row& row) {
 Result<bool> TableReader::read_line(Line line, Row& row) {
   if (is_blank(line.text)) return false;
   if (line.text == header_line_) {
-    ledger_->count(LeftOut::RepeatedHeader, line.number);
+    issues_->count(LeftOut::RepeatedHeader, line.number);
     after_header_ = starts_round_ = true;
     return false;
   }
@@ -85,8 +85,8 @@ Result<bool> TableReader::read_line(Line line, Row& row) {
     if (auto given = layout_of_given_columns(line.text, *options_)) use_layout(std::move(*given));
   }
 
-  auto outcome = layout_.columns.empty() ? Outcome::NoRow : read_row(line, row);
-  if (outcome == Outcome::NoRow && splitter_.quote_left_open() && line.ended) {
+  auto result = layout_.columns.empty() ? RowResult::NoRow : read_row(line, row);
+  if (result == RowResult::NoRow && splitter_.quote_left_open() && line.ended) {
     // A spreadsheet keeps a line break inside a quoted cell. One more line is tried, and no more,
     // so that a stray quote cannot swallow the file.
     joined_lines_ = line.text;
@@ -94,16 +94,16 @@ Result<bool> TableReader::read_line(Line line, Row& row) {
     auto ahead = trim(lines_->peek(4096));
     if (std::ranges::count(take_until(ahead, '\n'), '"') % 2 == 1) {
       line.text = joined_lines_.append(" ").append(lines_->next().value_or(Line{}).text);
-      outcome = read_row(line, row);
+      result = read_row(line, row);
     }
   }
-  if (!outcome) return error_of(outcome);
-  if (*outcome == Outcome::NoRow) {
+  if (!result) return error_of(result);
+  if (*result == RowResult::NoRow) {
     auto was_row = read_other_line(line);
     if (!was_row || !*was_row) return was_row;
   }
   after_header_ = false;
-  if (*outcome != Outcome::Sample) {
+  if (*result != RowResult::Sample) {
     if (layout_.names_gpu() || !line.ended) return false;
     row.clear();
     row.unreadable = true;
@@ -117,7 +117,7 @@ Result<bool> TableReader::read_line(Line line, Row& row) {
 Result<bool> TableReader::read_other_line(const Line& line) {
   if (auto layout = layout_of_header(line.text, *options_)) {
     if (layout->headers == layout_.headers) {
-      ledger_->count(LeftOut::RepeatedHeader, line.number);
+      issues_->count(LeftOut::RepeatedHeader, line.number);
     } else {
       use_layout(std::move(*layout));
     }
@@ -129,7 +129,7 @@ Result<bool> TableReader::read_other_line(const Line& line) {
                              (line.text.contains("Idx") || lower_case(line.text).contains("id "));
   if (is_units_line || equals_ignoring_case(trim(line.text), "id")) return false;
   if (!line.ended && any_row_) {
-    ledger_->count(LeftOut::CutOff, line.number);
+    issues_->count(LeftOut::CutOff, line.number);
     return false;
   }
   if (!time_column_) {
@@ -146,7 +146,7 @@ Result<bool> TableReader::read_other_line(const Line& line) {
   const bool like_row =
       !layout_.columns.empty() && line.text.contains(layout_.separator) &&
       std::ranges::count_if(line.text, is_digit) > std::ranges::count_if(line.text, is_letter) / 3;
-  ledger_->count(like_row ? LeftOut::MalformedRow : LeftOut::OtherLine, line.number);
+  issues_->count(like_row ? LeftOut::MalformedRow : LeftOut::OtherLine, line.number);
   return like_row;
 }
 
@@ -170,14 +170,14 @@ void TableReader::use_layout(Layout layout) {
     if (const auto unit = column_name(header).unit; column.role == Role::Figure && is_size &&
                                                     !column.unit_stated && !unit.empty() &&
                                                     !scale_for_unit(column, unit)) {
-      ledger_->note("unread-unit", fmt::format("The column '{}' was not read, since its unit is not known. "
+      issues_->note("unread-unit", fmt::format("The column '{}' was not read, since its unit is not known. "
                                                "Give that with --map COLUMN=FIELD:UNIT.",
                                                header));
       column = {};
     }
   }
   if (!unread.empty() && (!options_->mappings.empty() || !options_->columns.empty())) {
-    ledger_->note("unread-columns", fmt::format("Columns that were not read: {}. --map can name them.",
+    issues_->note("unread-columns", fmt::format("Columns that were not read: {}. --map can name them.",
                                                 fmt::join(unread | std::views::take(30), ", ")));
   }
 }
@@ -207,16 +207,16 @@ bool TableReader::fit_cells(std::vector<std::string_view>& cells) {
   return true;
 }
 
-Result<TableReader::Outcome> TableReader::read_row(const Line& line, Row& row) {
+Result<TableReader::RowResult> TableReader::read_row(const Line& line, Row& row) {
   auto& cells = splitter_.split(line.text, layout_.separator);
-  if (splitter_.quote_left_open() || !fit_cells(cells)) return Outcome::NoRow;
-  if (!line.ended && readers_.back().looks_cut_off(cells.back())) return Outcome::NoRow;
+  if (splitter_.quote_left_open() || !fit_cells(cells)) return RowResult::NoRow;
+  if (!line.ended && readers_.back().looks_cut_off(cells.back())) return RowResult::NoRow;
 
   row.clear();
   left_out_.clear();
   const auto understood = read_values(cells, row);
   if (!understood) return error_of(understood);
-  if (*understood == 0 || !read_identity(layout_, cells, row)) return Outcome::NoRow;
+  if (*understood == 0 || !read_identity(layout_, cells, row)) return RowResult::NoRow;
   if (!any_row_ && !options_->columns.empty() && std::ranges::contains(left_out_, LeftOut::NotANumber)) {
     return failure(
         "its values do not have the units of the fields in --columns. Check their order against: {}",
@@ -226,12 +226,12 @@ Result<TableReader::Outcome> TableReader::read_row(const Line& line, Row& row) {
   const auto timed = read_time(cells, row);
   if (!timed) return error_of(timed);
   if (!*timed) {
-    ledger_->count(line.ended ? LeftOut::BadTime : LeftOut::CutOff, line.number);
-    return Outcome::Unusable;
+    issues_->count(line.ended ? LeftOut::BadTime : LeftOut::CutOff, line.number);
+    return RowResult::Unusable;
   }
-  for (const LeftOut why : left_out_) ledger_->count(why, line.number);
+  for (const LeftOut why : left_out_) issues_->count(why, line.number);
   any_row_ = true;
-  return Outcome::Sample;
+  return RowResult::Sample;
 }
 
 // Returns the number of cells that held a number or a marker for none.
@@ -280,7 +280,7 @@ Result<Value> TableReader::read_value(std::size_t position, const std::vector<st
 
 // False when the row should have a time and has none.
 Result<bool> TableReader::read_time(const std::vector<std::string_view>& cells, Row& row) {
-  Result<std::optional<Stamp>> stamp;
+  Result<std::optional<Timestamp>> stamp;
   if (time_column_ && date_column_) {
     stamp = times_.read(fmt::format("{} {}", cells[*date_column_], cells[*time_column_]));
     if (stamp && !*stamp) stamp = times_.read(cells[*time_column_], layout_.columns[*time_column_].scale);
@@ -302,7 +302,7 @@ void TableReader::note_unscaled_ratios() {
     if (column.unit != Unit::Percent || column.from_vendor || column.unit_stated || !reader.only_fractions())
       continue;
     if (options_->mappings.empty()) continue;
-    ledger_->note(
+    issues_->note(
         "unscaled-ratio-" + header,
         fmt::format("Column '{}' was read as a percentage, but never passes 1. If it runs from 0 to 1, end "
                     "its --map in :ratio.",

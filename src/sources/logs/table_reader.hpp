@@ -2,8 +2,8 @@
 
 #include <vector>
 
-#include "platform/line_reader.hpp"
-#include "sources/logs/cells.hpp"
+#include "base/cell_splitter.hpp"
+#include "os/fs/line_reader.hpp"
 #include "sources/logs/layout.hpp"
 #include "sources/logs/row.hpp"
 #include "sources/logs/timestamps.hpp"
@@ -16,20 +16,20 @@ namespace gpusol {
 class TableReader final : public RowReader {
  public:
   /// All three must outlive the reader.
-  TableReader(LineReader& lines, const LogOptions& options, Ledger& ledger)
+  TableReader(LineReader& lines, const LogOptions& options, ReadIssues& issues)
       : lines_{&lines},
         options_{&options},
-        ledger_{&ledger},
-        times_{options, ledger},
+        issues_{&issues},
+        times_{options, issues},
         decimal_mark_{options.decimal_mark} {}
 
   Result<bool> next(Row& row) override;
 
  private:
-  enum class Outcome : std::uint8_t { Sample, Unusable, NoRow };
+  enum class RowResult : std::uint8_t { Sample, Unusable, NoRow };
 
   Result<bool> read_line(Line line, Row& row);
-  Result<Outcome> read_row(const Line& line, Row& row);
+  Result<RowResult> read_row(const Line& line, Row& row);
   Result<bool> read_other_line(const Line& line);
   bool fit_cells(std::vector<std::string_view>& cells);
   Result<std::size_t> read_values(const std::vector<std::string_view>& cells, Row& row);
@@ -40,7 +40,7 @@ class TableReader final : public RowReader {
 
   LineReader* lines_;
   const LogOptions* options_;
-  Ledger* ledger_;
+  ReadIssues* issues_;
   TimestampReader times_;
   char decimal_mark_;
   DcgmValues dcgm_values_;
@@ -52,7 +52,7 @@ class TableReader final : public RowReader {
   bool after_header_ = false;
   bool starts_round_ = false;
   bool any_row_ = false;
-  std::optional<Stamp> dated_by_line_;
+  std::optional<Timestamp> dated_by_line_;
 
   CellSplitter splitter_;
   std::string joined_lines_;

@@ -2,7 +2,7 @@
 
 #include <utility>
 
-#include "platform/strings.hpp"
+#include "base/strings.hpp"
 
 namespace gpusol {
 namespace {
@@ -13,7 +13,7 @@ using namespace std::chrono_literals;
 constexpr double seconds_per_day = 86'400;
 constexpr double year_2200_s = 7.26e9;
 // 1973. A smaller number counts from the log's own start.
-constexpr double least_unix_time_s = 1e8;
+constexpr double min_unix_time_s = 1e8;
 
 bool is_one_of(std::string_view word, std::string_view names) {
   return std::ranges::any_of(split(names, ' '),
@@ -65,12 +65,12 @@ std::optional<chrono::local_days> parse_recent_date(std::string_view text,
 
 }  // namespace
 
-std::optional<Stamp> unix_stamp(double seconds) {
+std::optional<Timestamp> unix_stamp(double seconds) {
   if (std::isnan(seconds) || seconds < 0 || seconds > year_2200_s) return std::nullopt;
-  return Stamp{.time = Time{to_duration(Seconds{seconds})}};
+  return Timestamp{.time = Time{to_duration(Seconds{seconds})}};
 }
 
-Result<std::optional<Stamp>> TimestampReader::read_line(std::string_view line) {
+Result<std::optional<Timestamp>> TimestampReader::read_line(std::string_view line) {
   if (line.size() > 200) return std::nullopt;
   const std::string plain = without_styling(line);
   line = plain;
@@ -82,7 +82,7 @@ Result<std::optional<Stamp>> TimestampReader::read_line(std::string_view line) {
   return read(line);
 }
 
-Result<std::optional<Stamp>> TimestampReader::read(std::string_view text, double scale) {
+Result<std::optional<Timestamp>> TimestampReader::read(std::string_view text, double scale) {
   const auto colon = text.find(':');
   if (colon == std::string_view::npos) return read_number(text, scale);
 
@@ -108,7 +108,7 @@ Result<std::optional<Stamp>> TimestampReader::read(std::string_view text, double
   return place(*minute_, Seconds{seconds});
 }
 
-Result<std::optional<Stamp>> TimestampReader::read_number(std::string_view text, double scale) {
+Result<std::optional<Timestamp>> TimestampReader::read_number(std::string_view text, double scale) {
   std::string respelt{text};
   if (std::ranges::count(text, ',') == 1 && !text.contains('.')) std::ranges::replace(respelt, ',', '.');
   std::erase(respelt, ',');
@@ -125,15 +125,15 @@ Result<std::optional<Stamp>> TimestampReader::read_number(std::string_view text,
     const auto part = [&](std::size_t at) { return to_integer(text.substr(at, 2)).value_or(0); };
     if (!day) return error_of(day);
     if (!*day || part(8) > 23 || part(10) > 59 || part(12) > 60) return std::nullopt;
-    return place(Zone::WallTime{**day + chrono::hours{part(8)} + chrono::minutes{part(10)} +
-                                chrono::seconds{part(12)}});
+    return place(TimeZone::WallTime{**day + chrono::hours{part(8)} + chrono::minutes{part(10)} +
+                                    chrono::seconds{part(12)}});
   }
   // A spreadsheet counts days from 1899-12-30, and these are the years 2009 to 2064.
   const bool like_spreadsheet_date = *number > 40'000 && *number < 60'000;
   if (like_spreadsheet_date && scale == seconds_per_day) {
     const auto since_1970 =
         chrono::round<chrono::milliseconds>(Seconds{(*number - 25'569) * seconds_per_day});
-    return place(Zone::WallTime{since_1970});
+    return place(TimeZone::WallTime{since_1970});
   }
   if (like_spreadsheet_date && scale == 0 && !last_) {
     return failure(
@@ -146,7 +146,7 @@ Result<std::optional<Stamp>> TimestampReader::read_number(std::string_view text,
     seconds /= 1000;  // ms, µs or ns.
   auto stamp = unix_stamp(seconds);
   if (!stamp) return std::nullopt;
-  if (seconds < least_unix_time_s) stamp->clock = Clock::Relative;
+  if (seconds < min_unix_time_s) stamp->clock = Clock::Relative;
   last_ = stamp->time;
   return stamp;
 }
@@ -222,7 +222,7 @@ Result<std::optional<chrono::local_days>> TimestampReader::read_date(std::string
   return found;
 }
 
-Stamp TimestampReader::place(const Minute& minute, Seconds seconds) {
+Timestamp TimestampReader::place(const Minute& minute, Seconds seconds) {
   const auto of_day = minute.of_day + to_duration(seconds);
   if (!minute.date) {
     if (last_ && Time{days_passed_ + of_day} < *last_ - 12h) ++days_passed_;  // Midnight has passed.
@@ -233,9 +233,9 @@ Stamp TimestampReader::place(const Minute& minute, Seconds seconds) {
   return {.time = Time{minute.date->time_since_epoch() + of_day - *minute.utc_offset}};
 }
 
-Stamp TimestampReader::place(Zone::WallTime wall) {
+Timestamp TimestampReader::place(TimeZone::WallTime wall) {
   if (!std::exchange(zone_noted_, true)) {
-    ledger_->note("time-zone",
+    issues_->note("time-zone",
                   fmt::format("Times without a zone were read as {} (--timezone).", zone_.name()));
   }
   last_ = zone_.to_instant(wall, last_.value_or(Time{}));

@@ -6,25 +6,25 @@
 
 #include "sources/logs/options.hpp"
 #include "sources/logs/row.hpp"
-#include "store/ledger.hpp"
+#include "store/read_issues.hpp"
 
 namespace gpusol {
 
 /// A Unix time in seconds. Nothing for one outside the years 1970 to 2200.
-std::optional<Stamp> unix_stamp(double seconds);
+std::optional<Timestamp> unix_stamp(double seconds);
 
 /// Reads the times of one log: dates in their common spellings, times of day, Unix times and
 /// seconds since a start. Text that is no time gives nothing; an ambiguous one is an error.
 class TimestampReader {
  public:
-  TimestampReader(const LogOptions& options, Ledger& ledger)
-      : zone_{options.zone}, date_order_{options.date_order}, ledger_{&ledger} {}
+  TimestampReader(const LogOptions& options, ReadIssues& issues)
+      : zone_{options.zone}, date_order_{options.date_order}, issues_{&issues} {}
 
   /// `scale` is the seconds in one unit of a numeric time, or 0 to tell it by its size.
-  Result<std::optional<Stamp>> read(std::string_view text, double scale = 0);
+  Result<std::optional<Timestamp>> read(std::string_view text, double scale = 0);
 
   /// Reads a line that `date` or a script printed between samples. It must have a time of day.
-  Result<std::optional<Stamp>> read_line(std::string_view line);
+  Result<std::optional<Timestamp>> read_line(std::string_view line);
 
  private:
   /// All of a time but its seconds.
@@ -34,15 +34,15 @@ class TimestampReader {
     std::optional<std::chrono::minutes> utc_offset;
   };
 
-  Result<std::optional<Stamp>> read_number(std::string_view text, double scale);
+  Result<std::optional<Timestamp>> read_number(std::string_view text, double scale);
   Result<std::optional<Minute>> read_minute(std::string_view before, std::string_view after);
   Result<std::optional<std::chrono::local_days>> read_date(std::string date);
-  Stamp place(const Minute& minute, Seconds seconds);
-  Stamp place(Zone::WallTime wall);
+  Timestamp place(const Minute& minute, Seconds seconds);
+  Timestamp place(TimeZone::WallTime wall);
 
-  Zone zone_;
+  TimeZone zone_;
   DateOrder date_order_;
-  Ledger* ledger_;
+  ReadIssues* issues_;
   // The text around the seconds changes once a minute, and only then is the slow date parser needed.
   std::string before_seconds_, after_seconds_;
   std::optional<Minute> minute_;

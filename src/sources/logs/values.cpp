@@ -1,7 +1,7 @@
 #include "sources/logs/values.hpp"
 
+#include "base/strings.hpp"
 #include "model/throttle.hpp"
-#include "platform/strings.hpp"
 
 namespace gpusol {
 namespace {

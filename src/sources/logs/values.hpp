@@ -7,7 +7,7 @@
 #include "sources/dcgm/fields.hpp"
 #include "sources/logs/column.hpp"
 #include "sources/logs/row.hpp"
-#include "store/ledger.hpp"
+#include "store/read_issues.hpp"
 
 namespace gpusol {
 

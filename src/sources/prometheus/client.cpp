@@ -1,8 +1,8 @@
 #include "sources/prometheus/client.hpp"
 
-#include "model/json_reader.hpp"
-#include "platform/stop.hpp"
-#include "platform/strings.hpp"
+#include "base/json_reader.hpp"
+#include "base/strings.hpp"
+#include "os/stop.hpp"
 
 namespace gpusol::prometheus {
 namespace {
@@ -11,7 +11,7 @@ using namespace std::chrono_literals;
 namespace ondemand = simdjson::ondemand;
 
 constexpr std::size_t largest_reply = 256U << 20U;
-constexpr int most_tries = 4;
+constexpr int max_tries = 4;
 
 std::int64_t unix_seconds(Time time) {
   return std::chrono::floor<std::chrono::seconds>(time).time_since_epoch().count();
@@ -32,7 +32,7 @@ std::string refusal_in(const HttpReply& reply) {
 Result<std::string> get(const PrometheusOptions& options, const std::string& path) {
   HttpCall call = options.call;
   call.url.path += path;
-  call.most_bytes = largest_reply;
+  call.max_bytes = largest_reply;
   auto wait = 500ms;
   for (int tries = 1;; ++tries, wait *= 2) {
     auto reply = http_call(call);
@@ -41,7 +41,7 @@ Result<std::string> get(const PrometheusOptions& options, const std::string& pat
         reply ? reply->status == 429 || reply->status >= 500 : !met_unknown_certificate(reply);
     if (!may_pass && !reply)
       return failure("{}. Name its certificate's authority with --tls-ca", reply.error());
-    if (!may_pass || tries == most_tries || stop_requested() || call.stop.stop_requested())
+    if (!may_pass || tries == max_tries || stop_requested() || call.stop.stop_requested())
       return failure("{}", reply ? refusal_in(*reply) : reply.error());
     sleep_until(steady_now() + wait);
   }

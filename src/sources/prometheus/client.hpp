@@ -2,7 +2,7 @@
 
 #include <set>
 
-#include "sources/exposition.hpp"
+#include "sources/prometheus/exposition.hpp"
 #include "sources/prometheus/options.hpp"
 
 // Prometheus's query API. What may pass, such as a refused connection or status 503, is tried four times.

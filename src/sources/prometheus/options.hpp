@@ -1,7 +1,7 @@
 #pragma once
 
-#include "model/time.hpp"
-#include "platform/http.hpp"
+#include "base/time.hpp"
+#include "os/net/http_client.hpp"
 
 namespace gpusol {
 

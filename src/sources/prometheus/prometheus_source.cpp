@@ -4,8 +4,8 @@
 
 #include "model/figures.hpp"
 #include "model/sol.hpp"
-#include "platform/machine.hpp"
-#include "platform/stop.hpp"
+#include "os/machine.hpp"
+#include "os/stop.hpp"
 
 namespace gpusol {
 namespace {
@@ -15,13 +15,13 @@ using namespace prometheus;
 
 // A request is for a day, unless that would be more points than this. The first is short, to learn the
 // fleet's size.
-constexpr std::size_t most_points = 1'200'000, most_steps = 288, first_steps = 12;
+constexpr std::size_t max_points = 1'200'000, max_steps = 288, first_steps = 12;
 
 // The last scrapes of a step take this long to arrive.
 constexpr auto ingest_delay = 45s;
 
 // Stretches. An engine that is down is not asked for all the rest.
-constexpr int most_failures = 3;
+constexpr int max_failures = 3;
 
 // gpusol's own SOL is the mean of a maximum, which the means of the pipes do not give.
 void complete(Frame& frame, bool for_sizing) {
@@ -42,19 +42,21 @@ void complete(Frame& frame, bool for_sizing) {
 
 }  // namespace
 
-Result<std::unique_ptr<PrometheusSource>> PrometheusSource::open(PrometheusOptions options, Trace trace) {
+Result<std::unique_ptr<PrometheusSource>> PrometheusSource::open(PrometheusOptions options,
+                                                                 QueryLogger log_query) {
   // Otherwise the first large reply raises this threshold, and each arena then keeps a reply's memory.
   ::mallopt(M_MMAP_THRESHOLD, 1 << 20);
   const auto names = metric_names(options);
   if (!names) return failure("cannot read Prometheus at {}: {}", options.call.url.text(), names.error());
   auto queries = queries_for(options, *names);
-  return std::make_unique<PrometheusSource>(std::move(options), std::move(queries), std::move(trace));
+  return std::make_unique<PrometheusSource>(std::move(options), std::move(queries), std::move(log_query));
 }
 
-PrometheusSource::PrometheusSource(PrometheusOptions options, std::vector<Query> queries, Trace trace)
+PrometheusSource::PrometheusSource(PrometheusOptions options, std::vector<Query> queries,
+                                   QueryLogger log_query)
     : options_{std::move(options)},
       queries_{std::move(queries)},
-      trace_{std::move(trace)},
+      log_query_{std::move(log_query)},
       next_end_{options_.from - (options_.from.time_since_epoch() % options_.step) + options_.step},
       reached_{options_.from} {
   options_.call.stop = stop_.get_token();
@@ -62,25 +64,25 @@ PrometheusSource::PrometheusSource(PrometheusOptions options, std::vector<Query>
 }
 
 PrometheusSource::Fetched PrometheusSource::fetch(const Steps& steps) {
-  Fetched fetched{std::make_unique<Stretch>(steps, homes_)};
+  Fetched fetched{std::make_unique<QueryChunk>(steps, homes_)};
   for (const Query& query : queries_) {
     std::string text = query.text;
     if (query.table == Table::Pods) {
-      const std::string names = fetched.stretch->namespaces();
+      const std::string names = fetched.chunk->namespaces();
       if (names.empty()) continue;
       for (std::size_t mark = 0; (mark = text.find(namespaces_mark, mark)) != std::string::npos;)
         text.replace(mark, namespaces_mark.size(), names);
     }
-    trace_(text, steps);
+    log_query_(text, steps);
     auto answer = query_range(options_, text, steps);
     if (!answer) {
       fetched.error = answer.error();
       return fetched;
     }
     if (!answer->warning.empty()) fetched.warning = answer->warning;
-    fetched.stretch->add(query, std::move(*answer));
+    fetched.chunk->add(query, std::move(*answer));
   }
-  fetched.stretch->join();
+  fetched.chunk->join();
   return fetched;
 }
 
@@ -89,7 +91,7 @@ void PrometheusSource::fetch_next() {
   if (next_end_ > end) return;
   const std::size_t room = reached_ == options_.from
                                ? first_steps
-                               : std::clamp(most_points / (gpu_count_ + 1), first_steps, most_steps);
+                               : std::clamp(max_points / (gpu_count_ + 1), first_steps, max_steps);
   const Steps steps{next_end_, options_.step,
                     std::min<std::size_t>(room, 1 + ((end - next_end_) / options_.step))};
   next_end_ = steps.at(steps.count);
@@ -97,17 +99,17 @@ void PrometheusSource::fetch_next() {
 }
 
 Result<> PrometheusSource::take(Fetched fetched) {
-  const Steps steps = fetched.stretch->steps();
+  const Steps steps = fetched.chunk->steps();
   const bool is_first = reached_ == options_.from;
   reached_ = steps.at(steps.count - 1);
   current_problem_ = fetched.error.empty() ? fetched.warning : fetched.error;
   if (!current_problem_.empty()) problem_ = current_problem_;
   failures_in_a_row_ = fetched.error.empty() ? 0 : failures_in_a_row_ + 1;
   if (fetched.error.empty()) {
-    gpu_count_ = std::max(gpu_count_, fetched.stretch->gpu_count());
-    stretch_ = std::move(fetched.stretch);
+    gpu_count_ = std::max(gpu_count_, fetched.chunk->gpu_count());
+    chunk_ = std::move(fetched.chunk);
   } else if ((is_first && fetched.error.starts_with("HTTP status 4")) ||
-             (failures_in_a_row_ >= most_failures && !options_.follows)) {
+             (failures_in_a_row_ >= max_failures && !options_.follows)) {
     return failure("cannot read Prometheus at {}: {}", options_.call.url.text(), fetched.error);
   } else {
     lost_ += static_cast<double>(steps.count) * steps.length;
@@ -116,8 +118,8 @@ Result<> PrometheusSource::take(Fetched fetched) {
 }
 
 Result<bool> PrometheusSource::next(Frame& frame) {
-  while (!stretch_ || !stretch_->next(frame)) {
-    stretch_.reset();
+  while (!chunk_ || !chunk_->next(frame)) {
+    chunk_.reset();
     if (stop_requested()) return false;
     if (!fetching_.valid() && !any_frame_) {
       return failure(
@@ -146,17 +148,17 @@ double PrometheusSource::done_share() const {
   return std::min(1.0, Seconds{reached_ - options_.from} / (options_.to - options_.from));
 }
 
-Remarks PrometheusSource::remarks() const {
-  Remarks remarks;
-  remarks.notes.emplace_back("prometheus-steps",
+Notices PrometheusSource::notices() const {
+  Notices notices;
+  notices.notes.emplace_back("prometheus-steps",
                              fmt::format("Prometheus gave means of {}, and for memory each step's maximum.",
                                          duration(options_.step)));
-  if (problem_.empty()) return remarks;
-  remarks.notes.emplace_back(
+  if (problem_.empty()) return notices;
+  notices.notes.emplace_back(
       std::string{partial_note},
       fmt::format("The answer is partial{}: {}. What is missing counts as no data, not as idle.",
                   lost_ > 0s ? fmt::format(", and lacks {}", duration(lost_)) : "", problem_));
-  return remarks;
+  return notices;
 }
 
 }  // namespace gpusol

@@ -2,8 +2,8 @@
 
 #include <future>
 
-#include "model/remarks.hpp"
-#include "sources/prometheus/stretch.hpp"
+#include "model/notices.hpp"
+#include "sources/prometheus/query_chunk.hpp"
 #include "store/frame_source.hpp"
 
 namespace gpusol {
@@ -11,12 +11,12 @@ namespace gpusol {
 /// A fleet's frames, one for each node and step. The next stretch of time is fetched while one is being used.
 class PrometheusSource final : public FrameSource {
  public:
-  using Trace = std::function<void(const std::string& query, const prometheus::Steps& steps)>;
+  using QueryLogger = std::function<void(const std::string& query, const prometheus::Steps& steps)>;
 
-  /// `trace` is told of each query, in another thread.
-  static Result<std::unique_ptr<PrometheusSource>> open(PrometheusOptions options, Trace trace);
+  /// `log_query` is told of each query, in another thread.
+  static Result<std::unique_ptr<PrometheusSource>> open(PrometheusOptions options, QueryLogger log_query);
 
-  PrometheusSource(PrometheusOptions options, std::vector<prometheus::Query> queries, Trace trace);
+  PrometheusSource(PrometheusOptions options, std::vector<prometheus::Query> queries, QueryLogger log_query);
   PrometheusSource(const PrometheusSource&) = delete;
   PrometheusSource& operator=(const PrometheusSource&) = delete;
   ~PrometheusSource() override { stop_.request_stop(); }
@@ -26,13 +26,13 @@ class PrometheusSource final : public FrameSource {
   Result<bool> next(Frame& frame) override;
 
   [[nodiscard]] double done_share() const;
-  [[nodiscard]] Remarks remarks() const;
+  [[nodiscard]] Notices notices() const;
 
   static constexpr std::string_view partial_note = "partial-answer";
 
  private:
   struct Fetched {
-    std::unique_ptr<prometheus::Stretch> stretch;
+    std::unique_ptr<prometheus::QueryChunk> chunk;
     std::string error, warning;
   };
 
@@ -42,7 +42,7 @@ class PrometheusSource final : public FrameSource {
 
   PrometheusOptions options_;
   std::vector<prometheus::Query> queries_;
-  Trace trace_;
+  QueryLogger log_query_;
   std::stop_source stop_;
   std::map<std::string, std::string> homes_;
   Time next_end_, reached_;
@@ -51,7 +51,7 @@ class PrometheusSource final : public FrameSource {
   int failures_in_a_row_ = 0;
   Seconds lost_{};
   std::string problem_, current_problem_;
-  std::unique_ptr<prometheus::Stretch> stretch_;
+  std::unique_ptr<prometheus::QueryChunk> chunk_;
   std::future<Fetched> fetching_;
 };
 

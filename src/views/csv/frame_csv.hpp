@@ -12,8 +12,4 @@ std::string csv_header();
 /// gives one row for the host. A missing figure is an empty cell.
 std::string csv_rows(const Frame& frame);
 
-/// Outside text stays text in a spreadsheet, and a missing figure is empty.
-std::string text_cell(std::string_view text);
-std::string number_cell(Reading reading);
-
 }  // namespace gpusol

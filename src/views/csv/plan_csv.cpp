@@ -5,12 +5,12 @@
 #include <ranges>
 #include <utility>
 
-#include "views/csv/frame_csv.hpp"
+#include "base/csv.hpp"
 
 namespace gpusol {
 
-std::string plan_csv(const sizing::Plan& plan) {
-  using namespace sizing;
+std::string plan_csv(const planning::Plan& plan) {
+  using namespace planning;
   std::string text =
       "name,kind,resource,unit,verdict,allocated,mean,p50,p95,max,target,backtest_size,over_capacity_pct,"
       "wasted_gpu_hours,wasted,steps,larger_steps,remark\n";
@@ -26,7 +26,7 @@ std::string plan_csv(const sizing::Plan& plan) {
                           kind_names.at(std::to_underlying(own.kind)), key, r.unit,
                           verdict_names.at(std::to_underlying(r.verdict)),
                           fmt::join(figures | std::views::transform(number_cell), ","),
-                          fmt::join(r.steps, " "), fmt::join(r.larger_steps, " "), text_cell(r.remark));
+                          fmt::join(r.steps, " "), fmt::join(r.larger_steps, " "), text_cell(r.note));
     }
   }
   return text;

@@ -1,10 +1,10 @@
 #pragma once
 
-#include "analysis/sizing/plan.hpp"
+#include "analysis/plan/plan.hpp"
 
 namespace gpusol {
 
 /// A header, and a row for each workload and resource.
-std::string plan_csv(const sizing::Plan& plan);
+std::string plan_csv(const planning::Plan& plan);
 
 }  // namespace gpusol

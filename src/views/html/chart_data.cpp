@@ -3,16 +3,16 @@
 #include <ranges>
 #include <utility>
 
-#include "model/json_writer.hpp"
+#include "base/json_writer.hpp"
 #include "views/html/report_page.hpp"
 
 namespace gpusol {
 namespace {
 
 // With these, the fullest page has about 1.6 MB of figures.
-constexpr std::size_t most_points = 1200;
-constexpr std::size_t most_gpus = 16;
-constexpr std::size_t most_uses = 4;
+constexpr std::size_t max_points = 1200;
+constexpr std::size_t max_gpus = 16;
+constexpr std::size_t max_uses = 4;
 
 struct Line {
   std::string label;
@@ -55,9 +55,9 @@ static_assert(server_charts.size() == signal::serving_charted_count &&
 
 double seconds_of(Time time) { return Seconds{time.time_since_epoch()}.count(); }
 
-// The band is over all lines, also those past `most_lines`, so that no peak is lost.
+// The band is over all lines, also those past `max_lines`, so that no peak is lost.
 void write_chart(JsonWriter& json, const Chart& chart, const std::vector<Line>& lines,
-                 std::size_t most_lines) {
+                 std::size_t max_lines) {
   std::vector<Rollup> band(lines.empty() ? 0 : lines.front().parts.size());
   Rollup all;
   for (const Line& line : lines) {
@@ -81,7 +81,7 @@ void write_chart(JsonWriter& json, const Chart& chart, const std::vector<Line>& 
     json.key("unit").text(chart.unit);
     write_values("low", band, &Rollup::min);
     write_values("high", band, &Rollup::max);
-    json.key("lines").objects(lines | std::views::take(most_lines), [&](JsonWriter&, const Line& line) {
+    json.key("lines").objects(lines | std::views::take(max_lines), [&](JsonWriter&, const Line& line) {
       json.key("label").text(line.label);
       write_values("values", line.parts, &Rollup::mean);
     });
@@ -100,18 +100,18 @@ void write_band(JsonWriter& json, std::string_view label, std::string_view kind,
 }
 
 // No more than there are samples, or lines would be stairs.
-std::size_t point_count(const Trace& trace) {
-  Seconds finest = trace.span().length();
-  const auto look_at = [&](const auto& track) {
-    if (!track.cells().empty())
-      finest = std::min(finest, track.cells()[track.cells().size() / 2].span.length());
+std::size_t point_count(const RunSeries& series) {
+  Seconds finest = series.span().length();
+  const auto look_at = [&](const auto& downsampled) {
+    if (!downsampled.cells().empty())
+      finest = std::min(finest, downsampled.cells()[downsampled.cells().size() / 2].span.length());
   };
-  for (const GpuTrace* gpu : trace.subjects()) look_at(gpu->track);
-  for (const UseTrace* use : trace.uses()) look_at(use->track);
-  for (const ServerTrace* server : trace.servers(false)) look_at(server->track);
+  for (const GpuSeries* gpu : series.subjects()) look_at(gpu->downsampled);
+  for (const HostUseSeries* use : series.uses()) look_at(use->downsampled);
+  for (const ServerSeries* server : series.servers(false)) look_at(server->downsampled);
   return static_cast<std::size_t>(
-      std::clamp(std::round(trace.span().length() / std::max(finest, Seconds{1e-3})), 2.0,
-                 static_cast<double>(most_points)));
+      std::clamp(std::round(series.span().length() / std::max(finest, Seconds{1e-3})), 2.0,
+                 static_cast<double>(max_points)));
 }
 
 /// The times that all charts share.
@@ -119,101 +119,103 @@ struct Grid {
   Span span;
   std::size_t points;
 
-  [[nodiscard]] Line line(std::string label, const auto& track, std::size_t signal) const {
-    return {std::move(label), track.parts(signal, span, points)};
+  [[nodiscard]] Line line(std::string label, const auto& downsampled, std::size_t signal) const {
+    return {std::move(label), downsampled.parts(signal, span, points)};
   }
 };
 
 // What has no line of its own is pooled in a last one, for the band.
-void add_line(std::vector<Line>& lines, Line line, std::size_t most_lines) {
-  if (lines.size() <= most_lines) {
+void add_line(std::vector<Line>& lines, Line line, std::size_t max_lines) {
+  if (lines.size() <= max_lines) {
     lines.push_back(std::move(line));
     return;
   }
   for (auto [sum, part] : std::views::zip(lines.back().parts, line.parts)) sum.add(part);
 }
 
-std::vector<Line> gpu_lines(const Trace& trace, std::span<const GpuTrace* const> shown, const Grid& grid,
-                            std::size_t signal) {
+std::vector<Line> gpu_lines(const RunSeries& series, std::span<const GpuSeries* const> shown,
+                            const Grid& grid, std::size_t signal) {
   std::vector<Line> lines;
-  for (const GpuTrace* gpu : shown)
-    add_line(lines, grid.line(name_gpus(trace, {&gpu->id, 1}), gpu->track, signal), shown.size());
-  for (const GpuTrace* gpu : trace.subjects()) {
-    if (!std::ranges::contains(shown, gpu)) add_line(lines, grid.line("", gpu->track, signal), shown.size());
+  for (const GpuSeries* gpu : shown)
+    add_line(lines, grid.line(name_gpus(series, {&gpu->id, 1}), gpu->downsampled, signal), shown.size());
+  for (const GpuSeries* gpu : series.subjects()) {
+    if (!std::ranges::contains(shown, gpu))
+      add_line(lines, grid.line("", gpu->downsampled, signal), shown.size());
   }
   return lines;
 }
 
-std::vector<Line> pace_lines(const Trace& trace, const Grid& grid, std::size_t signal) {
+std::vector<Line> pace_lines(const RunSeries& series, const Grid& grid, std::size_t signal) {
   std::vector<Line> lines;
-  for (const auto& [key, pace] : trace.paces())
-    add_line(lines, grid.line(trace.paces().size() > 1 ? key.first : "job", pace.track, signal), most_uses);
+  for (const auto& [key, pace] : series.paces())
+    add_line(lines, grid.line(series.paces().size() > 1 ? key.first : "job", pace.downsampled, signal),
+             max_uses);
   return lines;
 }
 
-std::vector<Line> server_lines(const Trace& trace, const Grid& grid, std::size_t signal) {
+std::vector<Line> server_lines(const RunSeries& series, const Grid& grid, std::size_t signal) {
   std::vector<Line> lines;
-  for (const ServerTrace* server : trace.servers(false))
-    add_line(lines, grid.line(server->server.id, server->track, signal), most_uses);
+  for (const ServerSeries* server : series.servers(false))
+    add_line(lines, grid.line(server->server.id, server->downsampled, signal), max_uses);
   return lines;
 }
 
-std::vector<Line> use_lines(const Trace& trace, const Grid& grid, std::size_t signal) {
+std::vector<Line> use_lines(const RunSeries& series, const Grid& grid, std::size_t signal) {
   std::vector<Line> lines;
-  for (const UseTrace* use : trace.uses()) {
+  for (const HostUseSeries* use : series.uses()) {
     add_line(lines,
-             grid.line(fmt::format("{} {}", use->node, trace.jobs().empty() ? use->workload : "job"),
-                       use->track, signal),
-             most_uses);
+             grid.line(fmt::format("{} {}", use->node, series.jobs().empty() ? use->workload : "job"),
+                       use->downsampled, signal),
+             max_uses);
   }
   return lines;
 }
 
 }  // namespace
 
-std::vector<const GpuTrace*> shown_gpus(const Trace& trace, const Appraisal& appraisal) {
-  auto gpus = trace.subjects();
-  if (gpus.size() <= most_gpus) return gpus;
-  const auto& findings = appraisal.diagnosis.findings;
-  std::ranges::stable_sort(gpus, {}, [&](const GpuTrace* gpu) {
+std::vector<const GpuSeries*> shown_gpus(const RunSeries& series, const Report& report) {
+  auto gpus = series.subjects();
+  if (gpus.size() <= max_gpus) return gpus;
+  const auto& findings = report.diagnosis.findings;
+  std::ranges::stable_sort(gpus, {}, [&](const GpuSeries* gpu) {
     return std::ranges::find_if(
                findings,
                [&](const Finding& finding) { return std::ranges::contains(finding.gpus, gpu->id); }) -
            findings.begin();
   });
-  gpus.resize(most_gpus);
+  gpus.resize(max_gpus);
   return gpus;
 }
 
-std::string chart_data(const Summary& summary, const Appraisal& appraisal) {
-  const Trace& trace = summary.trace();
-  const Grid grid{trace.span(), point_count(trace)};
-  const auto shown = shown_gpus(trace, appraisal);
+std::string chart_data(const Report& report) {
+  const RunSeries& series = report.summary.series();
+  const Grid grid{series.span(), point_count(series)};
+  const auto shown = shown_gpus(series, report);
   std::vector<std::tuple<Chart, std::vector<Line>, std::size_t>> charts;
   for (const auto [signal, chart] : std::views::enumerate(gpu_charts))
-    charts.emplace_back(chart, gpu_lines(trace, shown, grid, signal), shown.size());
+    charts.emplace_back(chart, gpu_lines(series, shown, grid, signal), shown.size());
   for (const auto [signal, chart] : std::views::enumerate(server_charts))
-    charts.emplace_back(chart, server_lines(trace, grid, signal), most_uses);
+    charts.emplace_back(chart, server_lines(series, grid, signal), max_uses);
   for (const auto [signal, chart] : std::views::enumerate(pace_charts))
-    charts.emplace_back(chart, pace_lines(trace, grid, signal), most_uses);
+    charts.emplace_back(chart, pace_lines(series, grid, signal), max_uses);
   for (const auto [signal, chart] : std::views::enumerate(use_charts))
-    charts.emplace_back(chart, use_lines(trace, grid, signal), most_uses);
+    charts.emplace_back(chart, use_lines(series, grid, signal), max_uses);
 
   JsonWriter json;
   json.object([&] {
-    json.key("dated").boolean(summary.clock() == Clock::Utc);
-    json.key("from").number(seconds_of(trace.span().from));
-    json.key("to").number(seconds_of(trace.span().to));
-    json.key("phases").array(appraisal.phases, [&](const Phase& phase) {
+    json.key("dated").boolean(report.summary.clock() == Clock::Utc);
+    json.key("from").number(seconds_of(series.span().from));
+    json.key("to").number(seconds_of(series.span().to));
+    json.key("phases").array(report.phases, [&](const Phase& phase) {
       write_band(json, phase.name, phase.is_main ? "main" : "side", phase.spans);
     });
-    json.key("findings").array(appraisal.diagnosis.findings, [&](const Finding& finding) {
+    json.key("findings").array(report.diagnosis.findings, [&](const Finding& finding) {
       write_band(json, finding.id, severity_names.at(std::to_underlying(finding.severity)),
                  {&finding.span, 1});
     });
     json.key("charts").array(charts, [&](const auto& entry) {
-      const auto& [chart, lines, most_lines] = entry;
-      write_chart(json, chart, lines, most_lines);
+      const auto& [chart, lines, max_lines] = entry;
+      write_chart(json, chart, lines, max_lines);
     });
   });
   // Inside a script element, only "<" can end the text.

@@ -2,7 +2,7 @@
 
 #include <web_files.hpp>
 
-#include "model/text.hpp"
+#include "base/utf8.hpp"
 
 namespace gpusol {
 
@@ -28,11 +28,11 @@ std::string fact_list(std::span<const Fact> facts) {
   return list + "</dl>";
 }
 
-std::string remark_list(const Remarks& remarks, const std::string& more) {
+std::string notice_list(const Notices& notices, const std::string& more) {
   std::string items;
-  for (const auto& note : remarks.notes) items += html("<li>{}", note.message);
+  for (const auto& note : notices.notes) items += html("<li>{}", note.message);
   items += more;
-  for (const auto& warning : remarks.warnings)
+  for (const auto& warning : notices.warnings)
     items += html("<li>Left out of {}: {} × {}.", warning.source, warning.count, warning.message);
   return items.empty() ? items : R"(<ul class="dim">)" + items + "</ul>";
 }

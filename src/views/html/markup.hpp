@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "model/remarks.hpp"
+#include "model/notices.hpp"
 #include "views/text/sentences.hpp"
 
 namespace gpusol {
@@ -21,7 +21,7 @@ std::string section(std::string_view title, const std::string& body);
 std::string fact_list(std::span<const Fact> facts);
 
 /// With `more` list items after the notes. Nothing if there is no item.
-std::string remark_list(const Remarks& remarks, const std::string& more = "");
+std::string notice_list(const Notices& notices, const std::string& more = "");
 
 /// All before the content, for a page that loads nothing from anywhere.
 std::string page_head(std::string_view start, std::string_view title);

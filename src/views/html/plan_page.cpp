@@ -8,9 +8,9 @@
 namespace gpusol {
 namespace {
 
-using namespace sizing;
+using namespace planning;
 
-constexpr std::size_t most_lines = 2000, most_in_full = 100;
+constexpr std::size_t max_table_rows = 2000, max_sections = 100;
 
 std::string row_of(std::string_view tag, const auto& cells) {
   std::string row = "<tr>";
@@ -31,7 +31,7 @@ std::string code_block(std::string_view settings) {
   return block.empty() ? block : R"(<pre tabindex="0">)" + block + "</pre>";
 }
 
-std::string heat_map(const WorkloadPlan& own) {
+std::string heat_map_table(const WorkloadPlan& own) {
   const Reading top = own.resources[GpuResource].allocated;
   if (own.has_finished || !top || own.covered_hours < 24 || std::ranges::all_of(own.week, std::logical_not{}))
     return {};
@@ -52,18 +52,18 @@ std::string heat_map(const WorkloadPlan& own) {
 
 std::string workload_part(const WorkloadPlan& own, const Plan& plan, const TimeFormat& format) {
   std::string table = "<table>" + row_of("th", resource_headings);
-  std::string remarks;
+  std::string notices;
   for (const auto [title, resource] : std::views::zip(resource_titles, own.resources)) {
     if (!resource.mean) continue;
     table += row_of("td", resource_cells(title, resource));
-    if (!resource.remark.empty()) remarks += html(R"(<p class="dim">{}: {}.</p>)", title, resource.remark);
+    if (!resource.note.empty()) notices += html(R"(<p class="dim">{}: {}.</p>)", title, resource.note);
   }
   std::string part = html(R"(<h2>{}</h2><p class="dim">{}.</p>)", own.demand->name, kind_words(own)) +
-                     scrolling("Resources", table + "</table>") + remarks;
+                     scrolling("Resources", table + "</table>") + notices;
   part += "<dl>";
   for (const auto& [title, text] : plan_facts(own, plan, format))
     part += html("<dt>{}<dd>{}", title, text) + (title == "First" ? code_block(own.settings) : "");
-  part += "</dl>" + heat_map(own);
+  part += "</dl>" + heat_map_table(own);
   for (const Advice& advice : own.advice) {
     part += html(R"(<article class="{}"><h3>{}</h3><p>{}</p>)", advice.id == "scale-up" ? "warning" : "info",
                  advice.id, advice_words(advice, plan)) +
@@ -74,22 +74,22 @@ std::string workload_part(const WorkloadPlan& own, const Plan& plan, const TimeF
 
 }  // namespace
 
-std::string plan_markup(const Plan& plan, const Remarks& remarks, const TimeFormat& format) {
+std::string plan_markup(const Plan& plan, const Notices& notices, const TimeFormat& format) {
   std::string page =
       html(R"(<p class="dim">{}</p><h1>{}</h1>)", plan_span(plan, format), plan_headline(plan));
   std::string table = "<table>" + row_of("th", overview_titles(plan));
-  for (const WorkloadPlan& own : plan.workloads | std::views::take(most_lines))
+  for (const WorkloadPlan& own : plan.workloads | std::views::take(max_table_rows))
     table += row_of("td", overview_cells(own, plan));
   if (plan.workloads.size() > 1) page += scrolling("Workloads", table + "</table>");
-  for (const WorkloadPlan& own : plan.workloads | std::views::take(most_in_full))
+  for (const WorkloadPlan& own : plan.workloads | std::views::take(max_sections))
     page += workload_part(own, plan, format);
-  if (plan.workloads.size() > most_in_full)
+  if (plan.workloads.size() > max_sections)
     page += html("<p>--json and --csv have all {}.</p>", plan.workloads.size());
-  return page + section("Notes", remark_list(remarks));
+  return page + section("Notes", notice_list(notices));
 }
 
-std::string plan_page(const Plan& plan, const Remarks& remarks, const TimeFormat& format) {
-  return page_head(plan_page_start, "plan") + "<main>" + plan_markup(plan, remarks, format) +
+std::string plan_page(const Plan& plan, const Notices& notices, const TimeFormat& format) {
+  return page_head(plan_page_start, "plan") + "<main>" + plan_markup(plan, notices, format) +
          "</main>\n</html>\n";
 }
 

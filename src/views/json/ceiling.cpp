@@ -1,5 +1,7 @@
+#include "views/json/ceiling.hpp"
+
 #include "model/frame_json.hpp"
-#include "views/json/documents.hpp"
+#include "views/json/frame.hpp"
 
 namespace gpusol {
 namespace {
@@ -23,7 +25,7 @@ void write_step(JsonWriter& json, const Step& step) {
   });
 }
 
-void write_estimate(JsonWriter& json, const Estimate& estimate, const Level& level, bool explains) {
+void write_estimate(JsonWriter& json, const LevelEstimate& estimate, const Level& level, bool explains) {
   json.key("output_tokens_per_s").number(estimate.output_tokens_per_s);
   json.key("compute_sol_pct").number(estimate.compute_sol_pct);
   json.key("memory_sol_pct").number(estimate.memory_sol_pct);
@@ -53,50 +55,50 @@ void write_levels(JsonWriter& json, const Ceiling& ceiling, bool explains) {
   json.key("typical").object([&] { write_estimate(json, ceiling.typical, typical_level, explains); });
 }
 
-void write_subject(JsonWriter& json, const auto& study) {
-  const WeightCounts weights = count_weights(study.deployment.model.shape);
-  json.key("model").text(study.model_name);
-  json.key("gpu").text(study.gpu_name);
-  json.key("gpus").number(study.deployment.gpus);
+void write_subject(JsonWriter& json, const auto& estimate) {
+  const WeightCounts weights = count_weights(estimate.deployment.model.shape);
+  json.key("model").text(estimate.model_name);
+  json.key("gpu").text(estimate.gpu_name);
+  json.key("gpus").number(estimate.deployment.gpus);
   json.key("parameters").number(weights.total());
   json.key("active_parameters").number(weights.active());
-  write_model(json, study.deployment.model);
+  write_model(json, estimate.deployment.model);
 }
 
 }  // namespace
 
-std::string_view study_json(JsonWriter& json, const ServingStudy& study, bool explains) {
+std::string_view ceiling_json(JsonWriter& json, const ServingEstimate& estimate, bool explains) {
   return document(json, "ceiling", [&] {
-    write_subject(json, study);
-    json.key("parallel").text(study.deployment.parallel == Parallel::Tensor ? "tp" : "dep");
-    json.key("input_len").number(study.traffic.input_len);
-    json.key("output_len").number(study.traffic.output_len);
-    json.key("concurrency").number(study.traffic.concurrency);
+    write_subject(json, estimate);
+    json.key("parallel").text(estimate.deployment.parallel == Parallel::Tensor ? "tp" : "dep");
+    json.key("input_len").number(estimate.traffic.input_len);
+    json.key("output_len").number(estimate.traffic.output_len);
+    json.key("concurrency").number(estimate.traffic.concurrency);
     json.key("memory").object([&] {
-      json.key("usable_bytes").number(std::round(study.footprint.usable_bytes));
-      json.key("weight_bytes").number(std::round(study.footprint.weight_bytes));
-      json.key("kv_capacity_bytes").number(std::round(study.footprint.kv_capacity_bytes));
-      json.key("request_bytes").number(std::round(study.footprint.request_bytes));
+      json.key("usable_bytes").number(std::round(estimate.footprint.usable_bytes));
+      json.key("weight_bytes").number(std::round(estimate.footprint.weight_bytes));
+      json.key("kv_capacity_bytes").number(std::round(estimate.footprint.kv_capacity_bytes));
+      json.key("request_bytes").number(std::round(estimate.footprint.request_bytes));
     });
-    write_levels(json, study.ceiling, explains);
-    json.key("advice").objects(study.levers, [&](JsonWriter&, const Lever& lever) {
-      json.key("id").text(lever.id);
-      json.key("change").text(lever.change);
-      json.key("output_tokens_per_s").number(lever.output_tokens_per_s);
-      json.key("gain_pct").number(lever.gain_pct);
+    write_levels(json, estimate.ceiling, explains);
+    json.key("advice").objects(estimate.what_ifs, [&](JsonWriter&, const WhatIf& what_if) {
+      json.key("id").text(what_if.id);
+      json.key("change").text(what_if.change);
+      json.key("output_tokens_per_s").number(what_if.output_tokens_per_s);
+      json.key("gain_pct").number(what_if.gain_pct);
     });
   });
 }
 
-std::string_view study_json(JsonWriter& json, const TrainingStudy& study, bool /*explains*/) {
+std::string_view ceiling_json(JsonWriter& json, const TrainingEstimate& estimate, bool /*explains*/) {
   return document(json, "training", [&] {
-    write_subject(json, study);
-    json.key("seq_len").number(study.sequence_length);
-    json.key("tokens_per_s").number(study.tokens_per_s);
-    json.key("weight_flops_per_token").number(study.cost().weight_flops);
-    json.key("attention_flops_per_token").number(study.cost().attention_flops);
-    json.key("bf16_tflops").number(study.deployment.gpu.bf16_tflops);
-    json.key("mfu_pct").number(study.mfu_pct());
+    write_subject(json, estimate);
+    json.key("seq_len").number(estimate.sequence_length);
+    json.key("tokens_per_s").number(estimate.tokens_per_s);
+    json.key("weight_flops_per_token").number(estimate.cost().weight_flops);
+    json.key("attention_flops_per_token").number(estimate.cost().attention_flops);
+    json.key("bf16_tflops").number(estimate.deployment.gpu.bf16_tflops);
+    json.key("mfu_pct").number(estimate.mfu_pct());
   });
 }
 

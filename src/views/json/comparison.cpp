@@ -1,6 +1,6 @@
-#include <ranges>
+#include "views/json/comparison.hpp"
 
-#include "views/json/documents.hpp"
+#include <ranges>
 
 namespace gpusol {
 namespace {

@@ -1,6 +1,8 @@
+#include "views/json/frame.hpp"
+
 #include "model/frame_json.hpp"
-#include "views/json/appraisal.hpp"
-#include "views/json/documents.hpp"
+#include "views/json/ceiling.hpp"
+#include "views/json/findings.hpp"
 
 namespace gpusol {
 

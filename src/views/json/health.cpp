@@ -1,7 +1,8 @@
+#include "views/json/health.hpp"
+
 #include <ranges>
 
-#include "views/json/appraisal.hpp"
-#include "views/json/documents.hpp"
+#include "views/json/findings.hpp"
 
 namespace gpusol {
 namespace {
@@ -20,7 +21,7 @@ std::string_view health_json(JsonWriter& json, const Frame& frame, const NodeHea
   return document(json, "health", [&] {
     json.key("time").text(frame.clock == Clock::Utc ? to_rfc3339(frame.time) : "");
     json.key("node").text(frame.node);
-    json.key("status").text(name_of(fitness_of(health.faults)));
+    json.key("status").text(name_of(health_status_of(health.faults)));
     write_faults(json.key("faults"), health.faults, frame.clock);
     write_checks(json, health.node);
     json.key("gpus").objects(std::views::zip(frame.gpus, health.gpus), [&](JsonWriter&, const auto& entry) {
@@ -31,7 +32,7 @@ std::string_view health_json(JsonWriter& json, const Frame& frame, const NodeHea
       json.key("index").integer(gpu.index);
       json.key("name").text(gpu.name);
       json.key("pci_address").text(gpu.pci_address);
-      json.key("status").text(name_of(fitness_of(own)));
+      json.key("status").text(name_of(health_status_of(own)));
       write_faults(json.key("faults"), own, frame.clock);
       write_checks(json, checks);
     });

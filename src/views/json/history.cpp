@@ -1,12 +1,12 @@
-#include <ranges>
+#include "views/json/history.hpp"
 
-#include "views/json/documents.hpp"
+#include <ranges>
 
 namespace gpusol {
 namespace {
 
 // Short numbers halve the reply, and no chart can show more digits.
-Reading shortened(Reading value, const PeriodColumn& column) {
+Reading with_few_digits(Reading value, const PeriodColumn& column) {
   if (!value || column.takes_highest || column.unit == Unit::Duration) return value;
   return std::abs(*value) < 1000 ? std::round(*value * 100) / 100 : std::round(*value);
 }
@@ -15,7 +15,7 @@ void write_points(JsonWriter& json, const std::vector<Rollup>& points, const Per
   for (const auto& [key, figure] :
        {std::pair{"mean", &Rollup::mean}, {"min", &Rollup::min}, {"max", &Rollup::max}})
     json.key(key).array(points,
-                        [&](const Rollup& point) { json.number(shortened((point.*figure)(), column)); });
+                        [&](const Rollup& point) { json.number(with_few_digits((point.*figure)(), column)); });
   json.key("covered_s").array(points, [&](const Rollup& point) {
     json.number(std::round(point.covered().count() * 100) / 100);
   });

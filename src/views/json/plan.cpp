@@ -5,13 +5,13 @@
 #include <ranges>
 #include <utility>
 
-#include "views/json/documents.hpp"
+#include "views/json/document.hpp"
 #include "views/text/plan.hpp"
 
 namespace gpusol {
 namespace {
 
-using namespace sizing;
+using namespace planning;
 
 void write_numbers(JsonWriter& json, const auto& numbers) {
   json.array(numbers, [&](Reading number) { json.number(number); });
@@ -47,7 +47,7 @@ void write_resource(JsonWriter& json, const Resource& r) {
     json.key("size").number(r.backtest_size);
     json.key("over_capacity_pct").number(r.over_capacity_pct);
   });
-  json.key("remark").text(r.remark);
+  json.key("remark").text(r.note);
 }
 
 void write_trend(JsonWriter& json, const Trend& trend) {
@@ -92,7 +92,7 @@ void write_workload_plan(JsonWriter& json, const WorkloadPlan& own, const Plan& 
         if (key != "gpu") return;
         json.key("basis").text(own.basis ? basis_names.at(std::to_underlying(*own.basis)) : "");
         json.key("now").number(own.load_now);
-        json.key("most_held").number(own.most_held);
+        json.key("most_held").number(own.max_held);
       });
     }
   });
@@ -128,25 +128,27 @@ void write_workload_plan(JsonWriter& json, const WorkloadPlan& own, const Plan& 
 
 }  // namespace
 
-std::string_view plan_json(JsonWriter& json, const Plan& plan, const Remarks& remarks) {
-  const DemandBook& book = *plan.book;
+std::string_view plan_json(JsonWriter& json, const Plan& plan, const Notices& notices) {
+  const DemandTable& demands = *plan.demands;
   return document(json, "plan", [&] {
-    write_time(json.key("from"), book.is_dated() ? std::optional{start_of(book.first())} : std::nullopt);
-    write_time(json.key("to"), book.is_dated() ? std::optional{start_of(book.end())} : std::nullopt);
-    json.key("by").text(group_by_names.at(std::to_underlying(book.by())));
+    write_time(json.key("from"),
+               demands.is_dated() ? std::optional{start_of(demands.first())} : std::nullopt);
+    write_time(json.key("to"), demands.is_dated() ? std::optional{start_of(demands.end())} : std::nullopt);
+    json.key("by").text(group_by_names.at(std::to_underlying(demands.by())));
     json.key("partial").boolean(plan.options.is_partial);
     json.key("price").number(plan.options.price);
-    json.key("unallocated_gpu_hours").number(book.unallocated_gpu_hours());
+    json.key("unallocated_gpu_hours").number(demands.unallocated_gpu_hours());
     json.key("workloads").objects(plan.workloads, [&](JsonWriter&, const WorkloadPlan& own) {
       write_workload_plan(json, own, plan);
     });
-    write_remarks(json, remarks);
+    write_notices(json, notices);
   });
 }
 
-std::string_view follow_up_json(JsonWriter& json, std::span<const FollowUp> results, const Remarks& remarks) {
+std::string_view step_check_json(JsonWriter& json, std::span<const StepCheck> results,
+                                 const Notices& notices) {
   return document(json, "plan-check", [&] {
-    json.key("workloads").objects(results, [&](JsonWriter&, const FollowUp& result) {
+    json.key("workloads").objects(results, [&](JsonWriter&, const StepCheck& result) {
       json.key("name").text(result.name);
       json.key("decision").text(decision_names.at(std::to_underlying(result.decision)));
       json.key("reasons").texts(result.reasons);
@@ -160,7 +162,7 @@ std::string_view follow_up_json(JsonWriter& json, std::span<const FollowUp> resu
       write_service(json.key("before"), result.before);
       write_service(json.key("after"), result.after);
     });
-    write_remarks(json, remarks);
+    write_notices(json, notices);
   });
 }
 

@@ -2,13 +2,13 @@
 
 #include <span>
 
-#include "analysis/sizing/follow_up.hpp"
-#include "model/json_writer.hpp"
+#include "analysis/plan/step_check.hpp"
+#include "base/json_writer.hpp"
 
 namespace gpusol {
 
-std::string_view plan_json(JsonWriter& json, const sizing::Plan& plan, const Remarks& remarks);
-std::string_view follow_up_json(JsonWriter& json, std::span<const sizing::FollowUp> results,
-                                const Remarks& remarks);
+std::string_view plan_json(JsonWriter& json, const planning::Plan& plan, const Notices& notices);
+std::string_view step_check_json(JsonWriter& json, std::span<const planning::StepCheck> results,
+                                 const Notices& notices);
 
 }  // namespace gpusol

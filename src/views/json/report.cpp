@@ -1,9 +1,12 @@
+#include "views/json/report.hpp"
+
 #include <ranges>
 
 #include "model/frame_json.hpp"
 #include "model/throttle.hpp"
-#include "views/json/appraisal.hpp"
-#include "views/json/documents.hpp"
+#include "views/json/ceiling.hpp"
+#include "views/json/findings.hpp"
+#include "views/json/frame.hpp"
 
 namespace gpusol {
 namespace {
@@ -78,53 +81,36 @@ void write_node(JsonWriter& json, const std::pair<const std::string, NodeSummary
   write_metrics(json, host_metrics, node.second.metrics);
 }
 
-void write_workload(JsonWriter& json, const std::pair<const Summary::WorkloadKey, WorkloadSummary>& entry) {
+void write_workload(JsonWriter& json,
+                    const std::pair<const RunSummary::WorkloadKey, WorkloadSummary>& entry) {
   write_workload_identity(json, entry.second.identity);
   json.key("node").text(entry.first.first);
   json.key("samples").integer(entry.second.samples);
   write_metrics(json, workload_metrics, entry.second.metrics);
 }
 
-void write_warning(JsonWriter& json, const Warning& warning) {
-  json.key("id").text(warning.id);
-  json.key("source").text(warning.source);
-  json.key("message").text(warning.message);
-  json.key("count").integer(warning.count);
-  json.key("first_line").integer(warning.first_line > 0 ? std::optional{warning.first_line} : std::nullopt);
-}
-
-void write_note(JsonWriter& json, const Note& note) {
-  json.key("id").text(note.id);
-  json.key("message").text(note.message);
-}
-
 }  // namespace
 
-void write_remarks(JsonWriter& json, const Remarks& remarks) {
-  json.key("warnings").objects(remarks.warnings, write_warning);
-  json.key("notes").objects(remarks.notes, write_note);
-}
-
-std::string_view report_json(JsonWriter& json, const Summary& summary, const Appraisal& appraisal,
-                             const Remarks& remarks) {
-  const bool dated = summary.clock() == Clock::Utc;
+std::string_view report_json(JsonWriter& json, const Report& report) {
+  const bool dated = report.summary.clock() == Clock::Utc;
   return document(json, "report", [&] {
-    json.key("from").text(dated ? to_rfc3339(summary.from()) : "");
-    json.key("to").text(dated ? to_rfc3339(summary.to()) : "");
-    json.key("clock").text(name_of(summary.clock()));
-    json.key("duration_s").number(Seconds{summary.to() - summary.from()}.count());
-    json.key("gpus").objects(summary.gpus(), write_gpu);
-    json.key("nodes").objects(summary.nodes(), write_node);
-    json.key("workloads").objects(summary.workloads(), write_workload);
-    json.key("servers").objects(summary.trace().servers(false), [&](JsonWriter&, const ServerTrace* server) {
-      write_server_identity(json, server->server);
-      json.key("node").text(server->node);
-      json.key("samples").integer(summary.server(*server).samples);
-      write_metrics(json, server_metrics, summary.server(*server).metrics);
-    });
-    json.key("ceilings").objects(appraisal.ceilings, write_ceiling);
-    write_appraisal(json, appraisal, summary.clock());
-    write_remarks(json, remarks);
+    json.key("from").text(dated ? to_rfc3339(report.summary.from()) : "");
+    json.key("to").text(dated ? to_rfc3339(report.summary.to()) : "");
+    json.key("clock").text(name_of(report.summary.clock()));
+    json.key("duration_s").number(Seconds{report.summary.to() - report.summary.from()}.count());
+    json.key("gpus").objects(report.summary.gpus(), write_gpu);
+    json.key("nodes").objects(report.summary.nodes(), write_node);
+    json.key("workloads").objects(report.summary.workloads(), write_workload);
+    json.key("servers").objects(report.summary.series().servers(false),
+                                [&](JsonWriter&, const ServerSeries* server) {
+                                  write_server_identity(json, server->server);
+                                  json.key("node").text(server->node);
+                                  json.key("samples").integer(report.summary.server(*server).samples);
+                                  write_metrics(json, server_metrics, report.summary.server(*server).metrics);
+                                });
+    json.key("ceilings").objects(report.ceilings, write_ceiling);
+    write_conclusions(json, report, report.summary.clock());
+    write_notices(json, report.notices);
   });
 }
 

@@ -1,4 +1,4 @@
-#include "views/json/documents.hpp"
+#include "views/json/verification.hpp"
 
 namespace gpusol {
 namespace {

@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
+#include "base/utf8.hpp"
 #include "model/series_name.hpp"
-#include "model/text.hpp"
 
 namespace gpusol::prometheus {
 

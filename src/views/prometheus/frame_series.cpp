@@ -5,7 +5,7 @@
 #include <ranges>
 #include <utility>
 
-#include "analysis/usage.hpp"
+#include "analysis/usage/frame_usage.hpp"
 #include "model/period.hpp"
 #include "model/sol.hpp"
 #include "model/throttle.hpp"
@@ -44,17 +44,17 @@ LabelSet with_workload(const LabelSet& labels, const Frame& frame, std::string_v
 }
 
 void add_device(Exposition& out, const std::string& prefix, const Device& device, const LabelSet& labels,
-                const Odometer& odometer) {
+                const UtilizationTotals& utilization) {
   out.add_all(prefix, gpu_metrics, device.readings, labels);
   out.add(prefix + "_info", "Always 1. The labels say what it is, and by which route its counters are read.",
           labels.with("name", device.name).with("sol_source", name_of(device.sol_source)), 1.0);
   if (device.readings.compute_sol_pct)
     out.add(prefix + "_sol_compute_lower_bound", "1 if a pipe that could be busier was not read.", labels,
             flag(compute_is_lower_bound(device.readings)));
-  const Odometer::Totals& totals = odometer.totals(device);
+  const UtilizationTotals::Totals& totals = utilization.totals(device);
   out.add(prefix + "_up_seconds_total", "Time in which it answered.", labels, totals.up.count());
   for (const auto [figure, used, measured] :
-       std::views::zip(Odometer::figures, totals.used, totals.measured)) {
+       std::views::zip(UtilizationTotals::figures, totals.used, totals.measured)) {
     if (measured <= Seconds::zero()) continue;
     out.add(fmt::format("{}_{}_seconds_total", prefix, figure.name), "The ratio's integral over time.",
             labels, used.count());
@@ -63,9 +63,9 @@ void add_device(Exposition& out, const std::string& prefix, const Device& device
   }
 }
 
-void add_gpu(Exposition& out, const Gpu& gpu, const LabelSet& node, const Odometer& odometer) {
+void add_gpu(Exposition& out, const Gpu& gpu, const LabelSet& node, const UtilizationTotals& utilization) {
   const LabelSet labels = with_device(node, gpu);
-  add_device(out, "gpusol_gpu", gpu, labels, odometer);
+  add_device(out, "gpusol_gpu", gpu, labels, utilization);
   out.add("gpusol_gpu_up", "0 if the GPU is lost, or its driver does not answer.", labels,
           flag(gpu.state == GpuState::Ok));
   if (const Reading mask = gpu.readings.throttle) {
@@ -76,7 +76,7 @@ void add_gpu(Exposition& out, const Gpu& gpu, const LabelSet& node, const Odomet
     }
   }
   for (const Slice& slice : gpu.slices)
-    add_device(out, "gpusol_slice", slice, with_device(node, gpu, &slice), odometer);
+    add_device(out, "gpusol_slice", slice, with_device(node, gpu, &slice), utilization);
 }
 
 void add_allocations(Exposition& out, const Frame& frame, const LabelSet& node) {
@@ -85,7 +85,7 @@ void add_allocations(Exposition& out, const Frame& frame, const LabelSet& node) 
     const Device* device = nullptr;
   };
   std::map<std::string, std::map<std::string, Share>> devices;
-  for (const Usage& usage : usage_by(Grouping::Process, frame)) {
+  for (const FrameUsage& usage : usage_by(Grouping::Process, frame)) {
     const Gpu& gpu = **usage.gpus.begin();
     Share& share = devices[usage.instance_id ? slice_id(gpu.id, *usage.instance_id) : gpu.id]
                           [usage.processes.front()->workload];
@@ -140,12 +140,12 @@ void add_server(Exposition& out, const Server& server, const LabelSet& labels,
 }
 
 void add_health(Exposition& out, const Frame& frame, const LabelSet& node, std::span<const Fault> faults) {
-  const auto level = [](Fitness status) { return static_cast<double>(std::to_underlying(status)); };
+  const auto level = [](HealthStatus status) { return static_cast<double>(std::to_underlying(status)); };
   out.add("gpusol_health_status", "The gravest of the node and its GPUs: 0 pass, 1 warn, 2 fail.", node,
-          level(fitness_of(faults)));
+          level(health_status_of(faults)));
   for (const Gpu& gpu : frame.gpus)
     out.add("gpusol_gpu_health_status", "0 pass, 1 warn, 2 fail.", with_device(node, gpu),
-            level(fitness_of(gravest_fault(faults, gpu.id))));
+            level(health_status_of(worst_fault(faults, gpu.id))));
   for (const Fault& fault : faults) {
     out.add("gpusol_health_fault", "1 while the fault stands.",
             with_device(node, frame, fault.gpu)
@@ -159,10 +159,10 @@ void add_health(Exposition& out, const Frame& frame, const LabelSet& node, std::
 
 }  // namespace
 
-void add_frame_series(Exposition& out, const Frame& frame, const Odometer& odometer,
+void add_frame_series(Exposition& out, const Frame& frame, const UtilizationTotals& utilization,
                       const Assessment& assessment) {
   const LabelSet node = LabelSet{}.with("node", frame.node);
-  for (const Gpu& gpu : frame.gpus) add_gpu(out, gpu, node, odometer);
+  for (const Gpu& gpu : frame.gpus) add_gpu(out, gpu, node, utilization);
   out.add_all("gpusol_host", host_metrics, frame.host, node);
   for (const Workload& workload : frame.workloads)
     out.add_all("gpusol_workload", workload_metrics, workload.readings,

@@ -1,13 +1,13 @@
 #pragma once
 
-#include "analysis/lookout.hpp"
-#include "analysis/odometer.hpp"
+#include "analysis/live/live_analyzer.hpp"
+#include "analysis/live/utilization_totals.hpp"
 #include "views/prometheus/exposition.hpp"
 
 namespace gpusol::prometheus {
 
-/// gpusol's own series for the frame that `odometer` had last. docs/agent.md lists them.
-void add_frame_series(Exposition& out, const Frame& frame, const Odometer& odometer,
+/// gpusol's own series for the frame that `utilization` had last. docs/agent.md lists them.
+void add_frame_series(Exposition& out, const Frame& frame, const UtilizationTotals& utilization,
                       const Assessment& assessment);
 
 /// Empty for a workload that is no Slurm job.

@@ -1,6 +1,7 @@
+#include "views/text/comparison.hpp"
+
 #include <fmt/ranges.h>
 
-#include "views/text/pages.hpp"
 #include "views/text/table.hpp"
 
 namespace gpusol {
@@ -12,7 +13,7 @@ std::string difference_of(const Change& change) {
   return change.change_pct() ? fmt::format("{:+.1f}%", *change.change_pct()) : "-";
 }
 
-std::string conclusion_of(const Comparison& comparison) {
+std::string winner_sentence(const Comparison& comparison) {
   const auto rate = std::ranges::find(comparison.changes, "throughput", &Change::key);
   if (rate == comparison.changes.end() || !rate->change_pct())
     return "The runs have no throughput in common. `gpusol run --progress` records it.";
@@ -37,7 +38,7 @@ std::string comparison_text(const Comparison& comparison, std::span<const std::s
                    significant ? verdict : ""});
   }
   const std::string text = wrapped("A  ", names.front()) + wrapped("B  ", names.back()) + '\n' +
-                           wrapped("", conclusion_of(comparison)) + '\n' + table.render();
+                           wrapped("", winner_sentence(comparison)) + '\n' + table.render();
   std::string findings;
   for (const auto& [title, list] :
        {std::pair{"Went    ", &comparison.went}, std::pair{"Came    ", &comparison.came},

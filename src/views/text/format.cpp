@@ -6,7 +6,7 @@
 #include <array>
 #include <ranges>
 
-#include "model/text.hpp"
+#include "base/utf8.hpp"
 
 namespace gpusol {
 

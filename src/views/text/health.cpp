@@ -1,29 +1,31 @@
+#include "views/text/health.hpp"
+
 #include <fmt/ranges.h>
 
 #include <ranges>
 
-#include "model/text.hpp"
-#include "views/text/pages.hpp"
+#include "base/utf8.hpp"
+#include "views/text/findings.hpp"
 #include "views/text/sentences.hpp"
 #include "views/text/table.hpp"
 
 namespace gpusol {
 namespace {
 
-std::string fitness_line(const Frame& frame, const NodeHealth& health, const Trace& trace) {
+std::string health_line(const Frame& frame, const NodeHealth& health, const RunSeries& series) {
   if (health.is_unchecked()) return "not checked: no check of a GPU could run\n";
   std::vector<std::string> reasons;
   for (const FaultGroup& group : group_faults(health.faults))
     reasons.push_back(group.latest->label() +
-                      (group.gpus.empty() ? "" : " on " + name_gpus(trace, group.gpus)));
+                      (group.gpus.empty() ? "" : " on " + name_gpus(series, group.gpus)));
   if (reasons.empty())
     reasons.push_back(fmt::format("no fault was found in {}", counted(frame.gpus.size(), "GPU")));
-  return shortened(fmt::format("{}: {}", name_of(fitness_of(health.faults)), fmt::join(reasons, "; ")),
+  return shortened(fmt::format("{}: {}", name_of(health_status_of(health.faults)), fmt::join(reasons, "; ")),
                    page_width) +
          '\n';
 }
 
-std::string fitness_table(const Frame& frame, const NodeHealth& health) {
+std::string health_table(const Frame& frame, const NodeHealth& health) {
   TextTable table{{{"GPU"},
                    {"Name", TextTable::Kind::Name},
                    {"Status", TextTable::Kind::Name},
@@ -36,7 +38,7 @@ std::string fitness_table(const Frame& frame, const NodeHealth& health) {
     table.add_row({gpu_label(gpu.index, gpu.id), std::string{short_gpu_name(gpu.name)},
                    std::string{own.empty() && checks.passed.empty()
                                    ? "-"
-                                   : name_of(fitness_of(gravest_fault(health.faults, gpu.id)))},
+                                   : name_of(health_status_of(worst_fault(health.faults, gpu.id)))},
                    fmt::to_string(checks.passed.size()), fmt::to_string(checks.not_checked.size()),
                    fmt::to_string(fmt::join(own, ", "))});
   }
@@ -44,7 +46,7 @@ std::string fitness_table(const Frame& frame, const NodeHealth& health) {
 }
 
 // By reason, and then by the GPUs that it holds for.
-std::string unchecked_lines(const Frame& frame, const NodeHealth& health, const Trace& trace) {
+std::string unchecked_lines(const Frame& frame, const NodeHealth& health, const RunSeries& series) {
   std::map<std::pair<std::string_view, std::string_view>, std::vector<std::string>> places;
   for (const NotChecked& entry : health.node.not_checked) places[{entry.reason, entry.id}];
   for (const auto& [gpu, checks] : std::views::zip(frame.gpus, health.gpus)) {
@@ -55,7 +57,7 @@ std::string unchecked_lines(const Frame& frame, const NodeHealth& health, const 
     const bool is_some = !gpus.empty() && gpus.size() < frame.gpus.size();
     diagnosis.not_checked.emplace_back(
         key.second,
-        fmt::format("{}{}", key.first, is_some ? fmt::format(" ({})", name_gpus(trace, gpus)) : ""));
+        fmt::format("{}{}", key.first, is_some ? fmt::format(" ({})", name_gpus(series, gpus)) : ""));
   }
   std::string text = not_checked_text(diagnosis);
   if (!text.empty()) text.pop_back();
@@ -64,26 +66,26 @@ std::string unchecked_lines(const Frame& frame, const NodeHealth& health, const 
 
 }  // namespace
 
-std::string faults_text(std::span<const Fault> faults, const Trace& trace, Clock clock,
+std::string faults_text(std::span<const Fault> faults, const RunSeries& series, Clock clock,
                         const TimeFormat& format) {
   std::string text;
   for (const FaultGroup& group : group_faults(faults)) {
     const Fault& fault = *group.latest;
     const std::string indent(9, ' ');
     text += wrapped(fmt::format("{:<9}", name_of(fault.status)),
-                    fmt::format("{} ({})", fault.id, circumstances_of(group, trace, clock, format)));
+                    fmt::format("{} ({})", fault.id, circumstances_of(group, series, clock, format)));
     text += wrapped(indent, fault.summary) + wrapped(indent + "→ ", fault.action);
   }
   return text;
 }
 
-std::string health_text(const Frame& frame, const NodeHealth& health, const Trace& trace,
+std::string health_text(const Frame& frame, const NodeHealth& health, const RunSeries& series,
                         const TimeFormat& format) {
-  std::string text = fitness_line(frame, health, trace);
-  const std::string earlier = faults_text(health.cleared, trace, frame.clock, format);
+  std::string text = health_line(frame, health, series);
+  const std::string earlier = faults_text(health.cleared, series, frame.clock, format);
   for (const auto& section :
-       {fitness_table(frame, health), faults_text(health.faults, trace, frame.clock, format),
-        earlier.empty() ? earlier : "Earlier\n" + earlier, unchecked_lines(frame, health, trace)}) {
+       {health_table(frame, health), faults_text(health.faults, series, frame.clock, format),
+        earlier.empty() ? earlier : "Earlier\n" + earlier, unchecked_lines(frame, health, series)}) {
     if (!section.empty()) text.append("\n").append(section);
   }
   return text;

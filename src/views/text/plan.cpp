@@ -5,16 +5,16 @@
 #include <ranges>
 #include <utility>
 
-#include "model/text.hpp"
-#include "views/text/pages.hpp"
+#include "base/utf8.hpp"
+#include "views/text/notices.hpp"
 #include "views/text/table.hpp"
 
 namespace gpusol {
 namespace {
 
-using namespace sizing;
+using namespace planning;
 
-constexpr std::size_t most_lines = 40, most_in_full = 5;
+constexpr std::size_t max_lines = 40, max_in_full = 5;
 
 std::string size_words(Reading size) {
   return size && *size == std::round(*size) ? fixed(size, 0) : rounded(size);
@@ -100,7 +100,7 @@ std::string workload_text(const WorkloadPlan& own, const Plan& plan, const TimeF
        const auto [title, resource] : std::views::zip(resource_titles, own.resources)) {
     if (!resource.mean) continue;
     table.add_row(resource_cells(title, resource));
-    if (said.insert(resource.remark).second) table.add_remark(resource.remark + '.');
+    if (said.insert(resource.note).second) table.add_note(resource.note + '.');
   }
   std::string text =
       '\n' + wrapped("", fmt::format("{}: {}", own.demand->name, kind_words(own))) + table.render();
@@ -123,9 +123,9 @@ std::vector<std::string_view> lines_of(std::string_view text) {
 }
 
 std::string plan_span(const Plan& plan, const TimeFormat& format) {
-  const DemandBook& book = *plan.book;
-  const std::string length = span_words(book.end() - book.first());
-  return book.is_dated() ? fmt::format("{}, up to {}", length, format(start_of(book.end()))) : length;
+  const DemandTable& demands = *plan.demands;
+  const std::string length = span_words(demands.end() - demands.first());
+  return demands.is_dated() ? fmt::format("{}, up to {}", length, format(start_of(demands.end()))) : length;
 }
 
 std::string plan_headline(const Plan& plan) {
@@ -227,24 +227,24 @@ std::string advice_words(const Advice& advice, const Plan& plan) {
                : advice.summary;
 }
 
-std::string plan_text(const Plan& plan, const Remarks& remarks, const TimeFormat& format) {
+std::string plan_text(const Plan& plan, const Notices& notices, const TimeFormat& format) {
   TextTable table = table_with(overview_titles(plan), 0);
-  for (const WorkloadPlan& own : plan.workloads | std::views::take(most_lines))
+  for (const WorkloadPlan& own : plan.workloads | std::views::take(max_lines))
     table.add_row(overview_cells(own, plan));
   std::string text = wrapped("", plan_span(plan, format)) + wrapped("", plan_headline(plan));
-  if (const double hours = plan.book->unallocated_gpu_hours(); hours >= 1)
+  if (const double hours = plan.demands->unallocated_gpu_hours(); hours >= 1)
     text += wrapped("", fmt::format("No workload held a further {}.", hours_words(hours, plan)));
   if (plan.workloads.size() > 1) text += '\n' + table.render();
-  for (const WorkloadPlan& own : plan.workloads | std::views::take(most_in_full))
+  for (const WorkloadPlan& own : plan.workloads | std::views::take(max_in_full))
     text += workload_text(own, plan, format);
-  if (plan.workloads.size() > most_in_full)
+  if (plan.workloads.size() > max_in_full)
     text += fmt::format("\n--json and --csv have all {}.\n", plan.workloads.size());
-  return text + remarks_text(remarks);
+  return text + notices_text(notices);
 }
 
-std::string follow_up_text(std::span<const FollowUp> results, const Remarks& remarks) {
+std::string step_check_text(std::span<const StepCheck> results, const Notices& notices) {
   std::string text = results.empty() ? "That plan has no step to check.\n" : "";
-  for (const FollowUp& result : results) {
+  for (const StepCheck& result : results) {
     text +=
         wrapped(fmt::format("{:<11}", decision_names.at(std::to_underlying(result.decision))), result.name);
     for (const std::string& reason : result.reasons) text += wrapped(std::string(11, ' '), reason + '.');
@@ -252,7 +252,7 @@ std::string follow_up_text(std::span<const FollowUp> results, const Remarks& rem
       if (size) text += fmt::format("           → {}: next, {}.\n", title, size_words(size));
     }
   }
-  return text + remarks_text(remarks);
+  return text + notices_text(notices);
 }
 
 }  // namespace gpusol

@@ -1,8 +1,9 @@
+#include "views/text/reference.hpp"
+
 #include <fmt/format.h>
 
 #include "model/catalogue.hpp"
 #include "model/series_name.hpp"
-#include "views/text/pages.hpp"
 
 namespace gpusol {
 namespace {

@@ -1,10 +1,13 @@
+#include "views/text/report.hpp"
+
 #include <fmt/ranges.h>
 
 #include <ranges>
 
-#include "model/text.hpp"
+#include "base/utf8.hpp"
 #include "model/throttle.hpp"
-#include "views/text/pages.hpp"
+#include "views/text/findings.hpp"
+#include "views/text/notices.hpp"
 #include "views/text/sentences.hpp"
 #include "views/text/table.hpp"
 
@@ -13,8 +16,8 @@ namespace {
 
 using R = GpuReadings;
 
-constexpr std::size_t most_gpus_in_detail = 16;
-constexpr std::size_t most_workloads_in_detail = 16;
+constexpr std::size_t max_gpus_in_detail = 16;
+constexpr std::size_t max_workloads_in_detail = 16;
 constexpr std::size_t sparkline_width = 56;
 
 template <class Owner>
@@ -92,10 +95,10 @@ std::string statistics_table(const auto& shown, std::span<const Metric<Owner>> m
   return table.render();
 }
 
-std::string sparklines(const DeviceSummary& device, const Summary& summary) {
+std::string sparklines(const DeviceSummary& device, const RunSummary& summary) {
   std::string text;
-  const GpuTrace* trace = summary.trace().find(device.id);
-  if (device.samples < 3 || trace == nullptr) return text;
+  const GpuSeries* series = summary.series().find(device.id);
+  if (device.samples < 3 || series == nullptr) return text;
   for (std::size_t signal = 0; signal < signal::charted_count; ++signal) {
     const auto& shown = shown_gpu_metrics.at(signal);
     if (!device.has(shown.field)) continue;
@@ -104,9 +107,10 @@ std::string sparklines(const DeviceSummary& device, const Summary& summary) {
     const double top = unit == Unit::Percent ? 100
                                              : std::max(device.metric(capacity).rollup().max().value_or(0),
                                                         *device.metric(shown.field).rollup().max());
-    text += fmt::format("  {:<12} {} {}\n", shown.label,
-                        sparkline(trace->track.parts(signal, summary.trace().span(), sparkline_width), top),
-                        unit == Unit::Percent ? "100%" : with_unit(top, unit));
+    text += fmt::format(
+        "  {:<12} {} {}\n", shown.label,
+        sparkline(series->downsampled.parts(signal, summary.series().span(), sparkline_width), top),
+        unit == Unit::Percent ? "100%" : with_unit(top, unit));
   }
   return text;
 }
@@ -134,7 +138,7 @@ std::string gpu_events(const GpuSummary& gpu) {
   return text;
 }
 
-std::string device_section(std::string_view label, const DeviceSummary& device, const Summary& summary,
+std::string device_section(std::string_view label, const DeviceSummary& device, const RunSummary& summary,
                            const std::string& events) {
   const auto facts =
       fmt::format("{}, covering {}", counted(device.samples, "sample"), duration(device.covered));
@@ -176,8 +180,9 @@ std::string overview(const std::vector<const GpuSummary*>& gpus, bool with_node)
   return gpus.empty() ? "" : table.render() + '\n';
 }
 
-std::string gpu_sections(const std::vector<const GpuSummary*>& gpus, const Summary& summary, bool with_node) {
-  if (gpus.size() > most_gpus_in_detail)
+std::string gpu_sections(const std::vector<const GpuSummary*>& gpus, const RunSummary& summary,
+                         bool with_node) {
+  if (gpus.size() > max_gpus_in_detail)
     return "Choose GPUs with --devices to see their details, or use --json.\n\n";
   std::string text;
   for (const auto* gpu : gpus) {
@@ -189,14 +194,14 @@ std::string gpu_sections(const std::vector<const GpuSummary*>& gpus, const Summa
   return text;
 }
 
-std::string host_sections(const Summary& summary) {
+std::string host_sections(const RunSummary& summary) {
   std::string text;
   for (const auto& [name, node] : summary.nodes()) {
     text += wrapped("", "Host " + name) +
             statistics_table<HostReadings>(shown_host_metrics, host_metrics, node.metrics) + '\n';
   }
   for (const auto& workload :
-       summary.workloads() | std::views::values | std::views::take(most_workloads_in_detail)) {
+       summary.workloads() | std::views::values | std::views::take(max_workloads_in_detail)) {
     const Workload& who = workload.identity;
     const auto known = std::array{who.id, who.id.ends_with('/' + who.name) ? "" : who.name, who.user,
                                   counted(who.gpus.size(), "GPU")};
@@ -205,24 +210,23 @@ std::string host_sections(const Summary& summary) {
     text +=
         statistics_table<WorkloadReadings>(shown_workload_metrics, workload_metrics, workload.metrics) + '\n';
   }
-  if (const auto count = summary.workloads().size(); count > most_workloads_in_detail) {
-    text += fmt::format("--json has {} more.\n\n", counted(count - most_workloads_in_detail, "workload"));
+  if (const auto count = summary.workloads().size(); count > max_workloads_in_detail) {
+    text += fmt::format("--json has {} more.\n\n", counted(count - max_workloads_in_detail, "workload"));
   }
   return text;
 }
 
 }  // namespace
 
-std::string report_text(const Summary& summary, const Appraisal& appraisal, const Remarks& remarks,
-                        const TimeFormat& format) {
-  const auto gpus = summary.gpus();
+std::string report_text(const Report& report, const TimeFormat& format) {
+  const auto gpus = report.summary.gpus();
   const bool with_node = !gpus.empty() && gpus.front()->node != gpus.back()->node;
-  std::string text = headline(summary, format) + "\n\n" + appraisal_text(summary, appraisal, format) +
+  std::string text = headline(report.summary, format) + "\n\n" + conclusions_text(report, format) +
                      overview(gpus, with_node);
-  if (!remarks.notes.empty()) text += remarks_text({.notes = remarks.notes}) + '\n';
-  text += gpu_sections(gpus, summary, with_node) + host_sections(summary) +
-          (gpus.empty() ? "" : not_checked_text(appraisal.diagnosis)) +
-          remarks_text({.warnings = remarks.warnings});
+  if (!report.notices.notes.empty()) text += notices_text({.notes = report.notices.notes}) + '\n';
+  text += gpu_sections(gpus, report.summary, with_node) + host_sections(report.summary) +
+          (gpus.empty() ? "" : not_checked_text(report.diagnosis)) +
+          notices_text({.warnings = report.notices.warnings});
   while (text.ends_with("\n\n")) text.pop_back();
   return text;
 }

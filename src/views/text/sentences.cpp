@@ -15,8 +15,8 @@ std::string money(Reading amount) {
 
 }  // namespace
 
-std::vector<Fact> facts_of(const Appraisal& appraisal) {
-  const JobFigures job = appraisal.job.value_or(JobFigures{});
+std::vector<Fact> facts_of(const Report& report) {
+  const JobFigures job = report.job.value_or(JobFigures{});
   std::vector<Fact> facts;
   Clauses line;
   if (job.throughput.mean)
@@ -40,15 +40,15 @@ std::vector<Fact> facts_of(const Appraisal& appraisal) {
   line.add(job.peak_memory_bytes, Unit::Bytes, "{} of memory at most");
   line.move_to(facts, "Host");
 
-  line.add(appraisal.energy_j, Unit::Joules, "{} for the GPUs");
+  line.add(report.energy_j, Unit::Joules, "{} for the GPUs");
   line.add(job.joules_per_token, Unit::Joules, "{} a token");
   line.add(job.joules_per_sample, Unit::Joules, "{} a sample");
   line.move_to(facts, "Energy");
 
-  if (appraisal.price && appraisal.gpu_s > 0) {
-    line.add(fmt::format("{} for {} GPU-hours", money(appraisal.cost_of(appraisal.gpu_s)),
-                         rounded(appraisal.gpu_s / 3600)));
-    line.add(fmt::format("of which an estimated {} was lost", money(appraisal.cost_of(appraisal.lost_s()))));
+  if (report.price && report.gpu_s > 0) {
+    line.add(fmt::format("{} for {} GPU-hours", money(report.cost_of(report.gpu_s)),
+                         rounded(report.gpu_s / 3600)));
+    line.add(fmt::format("of which an estimated {} was lost", money(report.cost_of(report.lost_s()))));
   }
   line.move_to(facts, "Cost");
   return facts;
@@ -60,16 +60,16 @@ std::string facts_text(std::span<const Fact> facts) {
   return lines;
 }
 
-std::string circumstances_of(const Finding& finding, const Trace& trace, const Appraisal* appraisal) {
+std::string circumstances_of(const Finding& finding, const RunSeries& series, const Report* report) {
   std::vector<std::string> parts;
   if (!finding.server.empty()) parts.push_back(finding.server);
-  if (!finding.gpus.empty()) parts.push_back(name_gpus(trace, finding.gpus));
+  if (!finding.gpus.empty()) parts.push_back(name_gpus(series, finding.gpus));
   if (!finding.phase.empty()) parts.push_back(fmt::format("in '{}'", finding.phase));
   if (!finding.sure) parts.emplace_back("not sure");
-  if (appraisal != nullptr && finding.lost_s.value_or(0) > 0) {
-    const Reading cost = appraisal->cost_of(finding.lost_s);
+  if (report != nullptr && finding.lost_s.value_or(0) > 0) {
+    const Reading cost = report->cost_of(finding.lost_s);
     parts.push_back(fmt::format("costs about {} of the GPU time{}",
-                                percent(appraisal->share_pct(finding.lost_s)),
+                                percent(report->share_pct(finding.lost_s)),
                                 cost ? ", or " + money(cost) : ""));
   }
   return fmt::to_string(fmt::join(parts, "; "));
@@ -95,7 +95,7 @@ std::vector<WaterfallRow> waterfall_rows(const Waterfall& waterfall) {
   return rows;
 }
 
-std::string headline(const Summary& summary, const TimeFormat& format) {
+std::string headline(const RunSummary& summary, const TimeFormat& format) {
   const std::size_t gpus = summary.gpus().size();
   const auto span = duration(summary.to() - summary.from());
   if (summary.from() == summary.to()) {
@@ -113,22 +113,22 @@ std::string ending_of(const JobFigures& job) {
   return job.exit_code ? fmt::format("exit code {}", *job.exit_code) : "";
 }
 
-std::string circumstances_of(const FaultGroup& group, const Trace& trace, Clock clock,
+std::string circumstances_of(const FaultGroup& group, const RunSeries& series, Clock clock,
                              const TimeFormat& format) {
-  std::string text = name_gpus(trace, group.gpus);
-  if (text.empty()) text = trace.has_several_nodes() ? group.latest->node : "the node";
+  std::string text = name_gpus(series, group.gpus);
+  if (text.empty()) text = series.has_several_nodes() ? group.latest->node : "the node";
   const std::string from = frame_time(group.span.from, clock, format);
   const std::string to = frame_time(group.span.to, clock, format);
   text += from == to ? "; seen at " + from : fmt::format("; seen from {} to {}", from, to);
-  if (group.most_times > 1) text += fmt::format(", {} times", group.most_times);
+  if (group.max_times > 1) text += fmt::format(", {} times", group.max_times);
   return group.stands ? text : text + "; cleared";
 }
 
-std::string_view all_clear(const Appraisal& appraisal) {
-  if (!appraisal.diagnosis.findings.empty()) return {};
-  if (!appraisal.faults.empty()) return "No findings about the work itself.";
-  return appraisal.diagnosis.not_checked.empty() ? "No findings."
-                                                 : "No findings, but not every rule could be checked.";
+std::string_view all_clear(const Report& report) {
+  if (!report.diagnosis.findings.empty()) return {};
+  if (!report.faults.empty()) return "No findings about the work itself.";
+  return report.diagnosis.not_checked.empty() ? "No findings."
+                                              : "No findings, but not every rule could be checked.";
 }
 
 }  // namespace gpusol

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "analysis/appraisal.hpp"
+#include "analysis/report/report.hpp"
 #include "views/text/format.hpp"
 
 // What a report says in words, for the terminal and the page alike.
@@ -12,15 +12,15 @@ struct Fact {
 };
 
 /// The job's pace and host use, the energy and the cost.
-std::vector<Fact> facts_of(const Appraisal& appraisal);
+std::vector<Fact> facts_of(const Report& report);
 
 std::string facts_text(std::span<const Fact> facts);
 
-/// "GPU 0, 1; not sure; costs about 41% of the GPU time, or 12.40". `appraisal` may be null.
-std::string circumstances_of(const Finding& finding, const Trace& trace, const Appraisal* appraisal);
+/// "GPU 0, 1; not sure; costs about 41% of the GPU time, or 12.40". `report` may be null.
+std::string circumstances_of(const Finding& finding, const RunSeries& series, const Report* report);
 
 /// "GPU 0, 1; since 10:00:01", or from when to when and how often.
-std::string circumstances_of(const FaultGroup& group, const Trace& trace, Clock clock,
+std::string circumstances_of(const FaultGroup& group, const RunSeries& series, Clock clock,
                              const TimeFormat& format);
 
 struct WaterfallRow {
@@ -32,12 +32,12 @@ struct WaterfallRow {
 std::vector<WaterfallRow> waterfall_rows(const Waterfall& waterfall);
 
 /// "8 GPUs over 1 min 53 s, from …"
-std::string headline(const Summary& summary, const TimeFormat& format);
+std::string headline(const RunSummary& summary, const TimeFormat& format);
 
 /// "exit code 0" or "killed by signal 9". Empty for a job that still runs.
 std::string ending_of(const JobFigures& job);
 
 /// Whether no warning was found, and whether that says anything. Empty if one was.
-std::string_view all_clear(const Appraisal& appraisal);
+std::string_view all_clear(const Report& report);
 
 }  // namespace gpusol

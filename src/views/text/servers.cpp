@@ -3,7 +3,6 @@
 #include <ranges>
 
 #include "views/text/clauses.hpp"
-#include "views/text/pages.hpp"
 
 namespace gpusol {
 namespace {
@@ -76,12 +75,12 @@ std::vector<std::vector<Fact>> server_facts(const Frame& frame, std::span<const 
   return all;
 }
 
-std::vector<std::vector<Fact>> server_facts(const Summary& summary, const Appraisal& appraisal) {
+std::vector<std::vector<Fact>> server_facts(const Report& report) {
   std::vector<std::vector<Fact>> all;
-  const Trace& trace = summary.trace();
-  for (const auto [server, ceiling] : std::views::zip(trace.servers(false), appraisal.ceilings))
-    all.push_back(server_facts(server->server, summary.server(*server).means(), &ceiling,
-                               name_gpus(trace, server->server.gpus)));
+  const RunSeries& series = report.summary.series();
+  for (const auto [server, ceiling] : std::views::zip(series.servers(false), report.ceilings))
+    all.push_back(server_facts(server->server, report.summary.server(*server).means(), &ceiling,
+                               name_gpus(series, server->server.gpus)));
   return all;
 }
 

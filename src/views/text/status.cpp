@@ -1,12 +1,13 @@
+#include "views/text/status.hpp"
+
 #include <fmt/ranges.h>
 
 #include <ranges>
 
+#include "base/utf8.hpp"
 #include "model/absolute.hpp"
 #include "model/sol.hpp"
-#include "model/text.hpp"
 #include "model/throttle.hpp"
-#include "views/text/pages.hpp"
 #include "views/text/servers.hpp"
 #include "views/text/table.hpp"
 
@@ -37,18 +38,18 @@ std::string absolute_figures(const Gpu& gpu) {
   return fmt::to_string(fmt::join(parts, ", "));
 }
 
-void add_remarks(TextTable& table, const Gpu& gpu) {
+void add_gpu_notes(TextTable& table, const Gpu& gpu) {
   if (gpu.state == GpuState::Lost)
-    table.add_remark("lost: it fell off the bus or needs a reset. Look for Xid in dmesg.");
+    table.add_note("lost: it fell off the bus or needs a reset. Look for Xid in dmesg.");
   if (gpu.state == GpuState::Stalled) {
-    table.add_remark(fmt::format("stalled: no answer from the driver{}.",
-                                 gpu.reading_age ? " for " + duration(*gpu.reading_age) : ""));
+    table.add_note(fmt::format("stalled: no answer from the driver{}.",
+                               gpu.reading_age ? " for " + duration(*gpu.reading_age) : ""));
   }
   if (gpu.readings.throttle.value_or(0) != 0) {
-    table.add_remark("clock held back by " + throttle_words(gpu.readings.throttle));
+    table.add_note("clock held back by " + throttle_words(gpu.readings.throttle));
   }
-  if (const auto line = absolute_figures(gpu); !line.empty()) table.add_remark(line);
-  if (gpu.memory_shared) table.add_remark("memory is shared with the host");
+  if (const auto line = absolute_figures(gpu); !line.empty()) table.add_note(line);
+  if (gpu.memory_shared) table.add_note("memory is shared with the host");
 }
 
 std::string gpu_table(const Frame& frame) {
@@ -65,7 +66,7 @@ std::string gpu_table(const Frame& frame) {
     cells.push_back(out_of(fixed(gpu.readings.power_w, 0), fixed(gpu.readings.power_limit_w, 0)));
     cells.push_back(fixed(gpu.readings.temperature_c, 0));
     table.add_row(std::move(cells));
-    add_remarks(table, gpu);
+    add_gpu_notes(table, gpu);
     for (const auto& slice : gpu.slices) {
       const auto profile = std::string_view{slice.name}.substr(slice.name.rfind(' ') + 1);
       table.add_row(device_cells("", fmt::format("└ gi{} {}", slice.instance_id, profile), slice.readings));

@@ -1,9 +1,10 @@
+#include "views/text/stream.hpp"
+
 #include <fmt/ranges.h>
 
+#include "base/utf8.hpp"
 #include "model/sol.hpp"
-#include "model/text.hpp"
 #include "model/throttle.hpp"
-#include "views/text/pages.hpp"
 
 namespace gpusol {
 namespace {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <ranges>
 
-#include "model/text.hpp"
+#include "base/utf8.hpp"
 #include "views/text/format.hpp"
 
 namespace gpusol {
@@ -20,8 +20,8 @@ TextTable::TextTable(std::vector<Heading> headings, std::size_t indent) : rows_(
   }
 }
 
-void TextTable::add_remark(std::string_view text) {
-  rows_.back().remarks += wrapped(std::string(indent_ + 5, ' '), text);
+void TextTable::add_note(std::string_view text) {
+  rows_.back().notices += wrapped(std::string(indent_ + 5, ' '), text);
 }
 
 std::vector<std::size_t> TextTable::widths() const {
@@ -55,7 +55,7 @@ std::string TextTable::render() const {
       line.append(kind == Kind::Figure ? padding + shown : shown + padding).append(gutter, ' ');
     }
     line.erase(line.find_last_not_of(' ') + 1);
-    text.append(line).append("\n").append(row.remarks);
+    text.append(line).append("\n").append(row.notices);
   }
   return text;
 }

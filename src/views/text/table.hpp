@@ -24,7 +24,7 @@ class TextTable {
   void add_row(std::vector<std::string> cells) { rows_.push_back({.cells = std::move(cells)}); }
 
   /// Text of its own under the last row.
-  void add_remark(std::string_view text);
+  void add_note(std::string_view text);
 
   /// Empty when no row was added.
   [[nodiscard]] std::string render() const;
@@ -32,7 +32,7 @@ class TextTable {
  private:
   struct Row {
     std::vector<std::string> cells;
-    std::string remarks;
+    std::string notices;
   };
 
   [[nodiscard]] std::vector<std::size_t> widths() const;

@@ -1,7 +1,8 @@
+#include "views/text/verification.hpp"
+
 #include <fmt/format.h>
 
 #include <utility>
-#include "views/text/pages.hpp"
 #include "views/text/table.hpp"
 
 namespace gpusol {
@@ -26,7 +27,7 @@ std::string trial_table(const GpuVerification& gpu, double tolerance) {
                      trial.difference() ? fmt::format("{:+.1f}", *trial.difference()) : "-",
                      trial.holds(tolerance) ? "ok" : "FAILED"});
       if (!trial.reading_pct)
-        table.add_remark(fmt::format("no reading: {}", name_of(trial.reading_pct.reason())));
+        table.add_note(fmt::format("no reading: {}", name_of(trial.reading_pct.reason())));
     }
   }
   return table.render();

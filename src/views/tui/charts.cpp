@@ -12,7 +12,7 @@ constexpr std::array<std::array<unsigned, 4>, 2> dot_bits{
 
 struct Chart {
   signal::Gpu signal;
-  Ink ink;
+  Style style;
   Reading top;  ///< Without one, the highest value is.
   bool has_busy_line = false;
 };
@@ -45,7 +45,7 @@ void draw(const Page& page, const Gpu& gpu, const Chart& chart, ftxui::Screen& s
   const Time end = page.frame().time + (part - page.frame().time.time_since_epoch() % part) % part;
   const auto heights = [&](signal::Gpu signal) {
     const Span span{end - (2 * width * part), end};
-    return heights_of(page.scene.timeline->parts(page.now(), gpu.id, signal, span, 2UL * width), chart.top,
+    return heights_of(page.data.timeline->parts(page.now(), gpu.id, signal, span, 2UL * width), chart.top,
                       4 * height);
   };
   const std::vector<int> area = heights(chart.signal);
@@ -64,7 +64,7 @@ void draw(const Page& page, const Gpu& gpu, const Chart& chart, ftxui::Screen& s
       ftxui::Pixel& cell = screen.PixelAt(box.x_min + column, box.y_max - row);
       cell.character = {'\xE2', static_cast<char>(0xA0U | (bits >> 6U)),
                         static_cast<char>(0x80U | (bits & 0x3FU))};
-      page.painter.theme().apply(filled != 0 ? chart.ink : Ink::Dim, false, cell);
+      page.painter.theme().apply(filled != 0 ? chart.style : Style::Dim, false, cell);
     }
   }
 }
@@ -77,14 +77,15 @@ std::string window_text(Seconds window) {
 
 Element panel(const Page& page, const Gpu& gpu, std::string_view name, std::string_view value, Chart chart,
               Unit unit) {
-  Titles titles{Line{fmt::format("GPU {} ", gpu_label(gpu.index, gpu.id)), Ink::Strong}
-                    .add(name, chart.ink)
+  Titles titles{Line{fmt::format("GPU {} ", gpu_label(gpu.index, gpu.id)), Style::Strong}
+                    .add(name, chart.style)
                     .add(" ")
-                    .add(figure(value, Ink::Strong))};
-  if (chart.has_busy_line) titles.right = {"⠒ busy " + percent(gpu.readings.busy_pct), Ink::Dim};
+                    .add(figure(value, Style::Strong))};
+  if (chart.has_busy_line) titles.right = {"⠒ busy " + percent(gpu.readings.busy_pct), Style::Dim};
   const std::string scale = unit == Unit::Percent ? "100%" : with_unit(chart.top, unit);
   titles.bottom = {
-      fmt::format("{}, 0 to {}", window_text(page.choices.window), chart.top ? scale : "its peak"), Ink::Dim};
+      fmt::format("{}, 0 to {}", window_text(page.choices.window), chart.top ? scale : "its peak"),
+      Style::Dim};
   return page.painter.panel(std::move(titles),
                             Painter::free_form([&page, &gpu, chart](auto& screen, const auto& box) {
                               draw(page, gpu, chart, screen, box);
@@ -92,26 +93,26 @@ Element panel(const Page& page, const Gpu& gpu, std::string_view name, std::stri
 }
 
 Element busy_chart(const Page& page, const Gpu& gpu) {
-  return panel(page, gpu, "Busy", percent(gpu.readings.busy_pct), {signal::Busy, Ink::Busy, 100.0},
+  return panel(page, gpu, "Busy", percent(gpu.readings.busy_pct), {signal::Busy, Style::Busy, 100.0},
                Unit::Percent);
 }
 
 bool shows_sol(const Page& page, const Gpu& gpu) {
   const Span window{page.frame().time - to_duration(page.choices.window), page.frame().time};
   return gpu.readings.compute_sol_pct || gpu.readings.memory_sol_pct ||
-         !page.scene.timeline->parts(page.now(), gpu.id, signal::Compute, window, 1).front().empty();
+         !page.data.timeline->parts(page.now(), gpu.id, signal::Compute, window, 1).front().empty();
 }
 
 Element memory_chart(const Page& page, const Gpu& gpu) {
   const GpuReadings& r = gpu.readings;
   return panel(page, gpu, "Memory in use", byte_size(r.memory_used_bytes),
-               {signal::MemoryUsed, Ink::Busy, r.memory_total_bytes}, Unit::Bytes);
+               {signal::MemoryUsed, Style::Busy, r.memory_total_bytes}, Unit::Bytes);
 }
 
 Element power_chart(const Page& page, const Gpu& gpu) {
   const GpuReadings& r = gpu.readings;
   return panel(page, gpu, "Power", with_unit(r.power_w, Unit::Watts),
-               {signal::Power, Ink::Busy, r.power_limit_w}, Unit::Watts);
+               {signal::Power, Style::Busy, r.power_limit_w}, Unit::Watts);
 }
 
 }  // namespace
@@ -122,9 +123,9 @@ Element work_charts(const Page& page, const Gpu& gpu) {
   const GpuReadings& r = gpu.readings;
   return ftxui::hbox(
              {panel(page, gpu, "Compute SOL", compute_sol(r.compute_sol_pct, compute_is_lower_bound(r)),
-                    {signal::Compute, Ink::Compute, 100.0, true}, Unit::Percent),
-              panel(page, gpu, "Memory SOL", percent(r.memory_sol_pct), {signal::Memory, Ink::Memory, 100.0},
-                    Unit::Percent)}) |
+                    {signal::Compute, Style::Compute, 100.0, true}, Unit::Percent),
+              panel(page, gpu, "Memory SOL", percent(r.memory_sol_pct),
+                    {signal::Memory, Style::Memory, 100.0}, Unit::Percent)}) |
          ftxui::flex;
 }
 

@@ -2,7 +2,7 @@
 
 #include <ranges>
 
-#include "model/text.hpp"
+#include "base/utf8.hpp"
 
 namespace gpusol::tui {
 namespace {
@@ -31,10 +31,10 @@ Action action_of(std::string_view key) {
 
 Element view_of(const Page& page) {
   if (page.choices.view == View::Help) return help(page);
-  if (page.scene.now == nullptr) {
-    const std::string& source = page.scene.source;
+  if (page.data.now == nullptr) {
+    const std::string& source = page.data.source;
     return page.painter.text(
-        {Line{fmt::format(" Reading {}…", source.empty() ? "the GPUs" : source), Ink::Dim}});
+        {Line{fmt::format(" Reading {}…", source.empty() ? "the GPUs" : source), Style::Dim}});
   }
   if (page.choices.view == View::Fleet) return fleet(page);
   if (page.choices.view == View::Processes) return process_table(page, page.height, true);
@@ -43,29 +43,29 @@ Element view_of(const Page& page) {
 
 }  // namespace
 
-void Dashboard::settle(const Scene& scene) {
-  can_signal_ = scene.is_this_machine;
-  if (!std::exchange(has_begun_, true) && scene.is_fleet) choices_.view = View::Fleet;
-  if (scene.now == nullptr) return;
-  has_fleet_ = scene.is_fleet || scene.timeline->node_count() > 1;
-  const Frame& frame = scene.now->frame;
+void Dashboard::settle(const ScreenData& data) {
+  can_signal_ = data.is_this_machine;
+  if (!std::exchange(has_begun_, true) && data.is_fleet) state_.view = View::Fleet;
+  if (data.now == nullptr) return;
+  has_fleet_ = data.is_fleet || data.timeline->node_count() > 1;
+  const Frame& frame = data.now->frame;
   gpu_ids_.assign_range(frame.gpus | std::views::transform(&Gpu::id));
   if (const auto wanted = std::ranges::find(gpu_ids_, std::exchange(wanted_gpu_, {}));
       wanted != gpu_ids_.end())
-    choices_.gpu = static_cast<int>(wanted - gpu_ids_.begin());
-  choices_.gpu = std::max(0, std::min(choices_.gpu, static_cast<int>(gpu_ids_.size()) - 1));
+    state_.gpu = static_cast<int>(wanted - gpu_ids_.begin());
+  state_.gpu = std::max(0, std::min(state_.gpu, static_cast<int>(gpu_ids_.size()) - 1));
   // A log's intervals wobble, and must not tip the choice.
-  if (choices_.window == 0s) choices_.window = window_from(scene.interval * steps_in_window * 0.8, 0);
+  if (state_.window == 0s) state_.window = window_from(data.interval * steps_in_window * 0.8, 0);
 }
 
-void Dashboard::draw(ftxui::Screen& screen, const Scene& scene) {
-  settle(scene);
-  const Page whole{painter_, scene, choices_, format_, screen.dimx(), screen.dimy()};
+void Dashboard::draw(ftxui::Screen& screen, const ScreenData& data) {
+  settle(data);
+  const Page whole{painter_, data, state_, format_, screen.dimx(), screen.dimy()};
   // In a very low terminal, the figures come before the keys.
   Lines above;
   Lines below;
   if (whole.height >= 7) above.push_back(top_line(whole));
-  if (whole.height >= 10 && scene.now != nullptr && (scene.speed || scene.is_paused))
+  if (whole.height >= 10 && data.now != nullptr && (data.speed || data.is_paused))
     below.push_back(time_bar(whole));
   if (whole.height >= 8) below.push_back(bottom_line(whole));
   Page page = whole;
@@ -75,21 +75,21 @@ void Dashboard::draw(ftxui::Screen& screen, const Scene& scene) {
   painter_.forget_targets();
   Element all = ftxui::vbox({painter_.text(std::move(above)), with_height(page.height, view_of(page)),
                              painter_.text(std::move(below))});
-  if (choices_.prompt) all = ftxui::dbox({std::move(all), signal_prompt(page, *choices_.prompt)});
+  if (state_.prompt) all = ftxui::dbox({std::move(all), signal_prompt(page, *state_.prompt)});
   ftxui::Render(screen, all);
 }
 
-Order Dashboard::press(std::string_view key) {
-  if (choices_.processes.is_typing) {
+UiCommand Dashboard::press(std::string_view key) {
+  if (state_.processes.is_typing) {
     type(key);
     return {};
   }
-  if (choices_.prompt && key == "y") return act({Action::SendSignal});
+  if (state_.prompt && key == "y") return act({Action::SendSignal});
   return act({action_of(key)});
 }
 
 void Dashboard::type(std::string_view key) {
-  ProcessChoices& processes = choices_.processes;
+  ProcessTableState& processes = state_.processes;
   std::string& filter = processes.filter;
   processes.is_typing = key != "Enter" && key != "Escape";
   if (key == "Escape" || key == "C-u") filter.clear();
@@ -104,39 +104,39 @@ void Dashboard::type(std::string_view key) {
 }
 
 void Dashboard::show(View view) {
-  choices_.view = view;
-  choices_.scroll = 0;
+  state_.view = view;
+  state_.scroll = 0;
 }
 
 void Dashboard::move(int rows) {
-  RowCursor& cursor = choices_.processes.cursor;
-  switch (choices_.view) {
-    case View::Overview: choices_.gpu += rows; break;
+  RowCursor& cursor = state_.processes.cursor;
+  switch (state_.view) {
+    case View::Overview: state_.gpu += rows; break;
     case View::Processes: cursor = {.row = cursor.row + rows, .first_shown = cursor.first_shown}; break;
-    case View::Fleet: choices_.fleet.cursor.row += rows; break;
-    default: choices_.scroll += rows;
+    case View::Fleet: state_.fleet.cursor.row += rows; break;
+    default: state_.scroll += rows;
   }
 }
 
-Order Dashboard::answer_prompt(Target target, SignalPrompt& prompt) {
+UiCommand Dashboard::answer_prompt(Target target, SignalPrompt& prompt) {
   const int last = static_cast<int>(signal_choices().size()) - 1;
-  Order order;
+  UiCommand command;
   switch (target.action) {
-    case Action::Up: prompt.choice = std::max(prompt.choice - 1, 0); return order;
-    case Action::Down: prompt.choice = std::min(prompt.choice + 1, last); return order;
-    case Action::PickSignal: prompt.choice = target.number; return order;
+    case Action::Up: prompt.choice = std::max(prompt.choice - 1, 0); return command;
+    case Action::Down: prompt.choice = std::min(prompt.choice + 1, last); return command;
+    case Action::PickSignal: prompt.choice = target.number; return command;
     case Action::SendSignal:
-      order = {
+      command = {
           .action = Action::SendSignal, .process = prompt.process, .signal = signal_choices()[prompt.choice]};
       break;
     default: break;
   }
-  choices_.prompt.reset();
-  return order;
+  state_.prompt.reset();
+  return command;
 }
 
 bool Dashboard::act_on_processes(Target target) {
-  ProcessChoices& processes = choices_.processes;
+  ProcessTableState& processes = state_.processes;
   switch (target.action) {
     case Action::Sort: target.number = (processes.sort_column + 1) % process_sort_count(); [[fallthrough]];
     case Action::PickColumn:
@@ -162,67 +162,67 @@ bool Dashboard::act_on_processes(Target target) {
   return true;
 }
 
-std::optional<Order> Dashboard::act_on_fleet(Target target) {
-  FleetChoices& fleet = choices_.fleet;
+std::optional<UiCommand> Dashboard::act_on_fleet(Target target) {
+  FleetState& fleet = state_.fleet;
   const bool goes_up =
-      target.action == Action::Back && choices_.view == View::Overview && choices_.processes.filter.empty();
+      target.action == Action::Back && state_.view == View::Overview && state_.processes.filter.empty();
   if (has_fleet_ && (target.action == Action::ShowFleet || goes_up)) {
     show(View::Fleet);
-    return Order{};
+    return UiCommand{};
   }
-  if (choices_.view != View::Fleet) return std::nullopt;
+  if (state_.view != View::Fleet) return std::nullopt;
   if (target.action == Action::Group) {
     fleet = {.by_workload = !fleet.by_workload};
-    return Order{};
+    return UiCommand{};
   }
   if (target.action == Action::PickFleetRow &&
       std::exchange(fleet.cursor.row, target.number) != target.number)
-    return Order{};
+    return UiCommand{};
   if (target.action != Action::Open && target.action != Action::PickFleetRow) return std::nullopt;
   show(View::Overview);
   wanted_gpu_ = fleet.chosen_gpu;
-  return Order{.action = Action::NextNode, .node = fleet.chosen_node};
+  return UiCommand{.action = Action::NextNode, .node = fleet.chosen_node};
 }
 
-Order Dashboard::act(Target target) {
-  if (choices_.prompt) return answer_prompt(target, *choices_.prompt);
-  if (auto order = act_on_fleet(target)) return *std::move(order);
+UiCommand Dashboard::act(Target target) {
+  if (state_.prompt) return answer_prompt(target, *state_.prompt);
+  if (auto command = act_on_fleet(target)) return *std::move(command);
   if (act_on_processes(target)) return {};
-  ProcessChoices& processes = choices_.processes;
+  ProcessTableState& processes = state_.processes;
   const int gpu_count = std::max(static_cast<int>(gpu_ids_.size()), 1);
-  const Seconds window = choices_.window;
+  const Seconds window = state_.window;
   switch (target.action) {
     case Action::ShowOverview: show(View::Overview); break;
     case Action::ShowGpu: show(View::Gpu); break;
     case Action::ShowProcesses: show(View::Processes); break;
-    case Action::ShowHelp: show(choices_.view == View::Help ? View::Overview : View::Help); break;
+    case Action::ShowHelp: show(state_.view == View::Help ? View::Overview : View::Help); break;
     case Action::Up: move(-1); break;
     case Action::Down: move(1); break;
     case Action::PageUp: move(-page_rows_); break;
     case Action::PageDown: move(page_rows_); break;
-    case Action::NextGpu: choices_.gpu = (choices_.gpu + 1) % gpu_count; break;
-    case Action::PreviousGpu: choices_.gpu = (choices_.gpu + gpu_count - 1) % gpu_count; break;
+    case Action::NextGpu: state_.gpu = (state_.gpu + 1) % gpu_count; break;
+    case Action::PreviousGpu: state_.gpu = (state_.gpu + gpu_count - 1) % gpu_count; break;
     case Action::PickGpu:
-      if (std::exchange(choices_.gpu, target.number) == target.number) show(View::Gpu);
+      if (std::exchange(state_.gpu, target.number) == target.number) show(View::Gpu);
       break;
     case Action::Open:
       if (const auto gpu = std::ranges::find(gpu_ids_, processes.chosen_gpu);
-          choices_.view == View::Processes && gpu != gpu_ids_.end())
-        choices_.gpu = static_cast<int>(gpu - gpu_ids_.begin());
+          state_.view == View::Processes && gpu != gpu_ids_.end())
+        state_.gpu = static_cast<int>(gpu - gpu_ids_.begin());
       show(View::Gpu);
       break;
     case Action::Back:
-      if (choices_.view == View::Gpu || choices_.view == View::Help ||
+      if (state_.view == View::Gpu || state_.view == View::Help ||
           std::exchange(processes.filter, {}).empty())
         show(View::Overview);
       break;
-    case Action::ZoomIn: choices_.window = window_from(window, -1); break;
-    case Action::ZoomOut: choices_.window = window_from(window, 1); break;
+    case Action::ZoomIn: state_.window = window_from(window, -1); break;
+    case Action::ZoomOut: state_.window = window_from(window, 1); break;
     case Action::Signal:
-      if (choices_.view != View::Processes) {
+      if (state_.view != View::Processes) {
         show(View::Processes);
       } else if (can_signal_ && processes.chosen && processes.chosen->start_ticks) {
-        choices_.prompt = {*processes.chosen};
+        state_.prompt = {*processes.chosen};
       } else {
         return {Action::Signal};
       }

@@ -5,7 +5,7 @@
 namespace gpusol::tui {
 
 /// What the screen asks of whoever feeds it.
-struct Order {
+struct UiCommand {
   Action action = Action::None;
   Seconds step{};    ///< For Later, which every step in time becomes. One back is negative.
   double place = 0;  ///< For PickTime: from 0 at the start to 1 at the end.
@@ -17,27 +17,28 @@ struct Order {
 /// The screen: it draws scenes, and keeps what the user has chosen. No clock and no I/O.
 class Dashboard {
  public:
-  Dashboard(const Look& look, TimeFormat format) : painter_{look}, format_{std::move(format)} {}
+  Dashboard(const Appearance& appearance, TimeFormat format)
+      : painter_{appearance}, format_{std::move(format)} {}
 
-  void draw(ftxui::Screen& screen, const Scene& scene);
+  void draw(ftxui::Screen& screen, const ScreenData& data);
 
   /// Both act on what was drawn last. A key's name is as in `bindings`.
-  Order press(std::string_view key);
-  Order click(int x, int y) { return act(painter_.target_at(x, y)); }
+  UiCommand press(std::string_view key);
+  UiCommand click(int x, int y) { return act(painter_.target_at(x, y)); }
 
  private:
-  Order act(Target target);
-  Order answer_prompt(Target target, SignalPrompt& prompt);
+  UiCommand act(Target target);
+  UiCommand answer_prompt(Target target, SignalPrompt& prompt);
   bool act_on_processes(Target target);
-  std::optional<Order> act_on_fleet(Target target);
+  std::optional<UiCommand> act_on_fleet(Target target);
   void type(std::string_view key);
   void move(int rows);
   void show(View view);
-  void settle(const Scene& scene);
+  void settle(const ScreenData& data);
 
   Painter painter_;
   TimeFormat format_;
-  Choices choices_;
+  UiState state_;
   std::vector<std::string> gpu_ids_;
   int page_rows_ = 1;
   bool can_signal_ = false, has_fleet_ = false, has_begun_ = false;

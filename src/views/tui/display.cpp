@@ -6,7 +6,7 @@
 #include <span>
 #include <utility>
 
-#include "model/text.hpp"
+#include "base/utf8.hpp"
 
 namespace gpusol::tui {
 namespace {

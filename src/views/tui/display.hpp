@@ -10,7 +10,8 @@ namespace gpusol::tui {
 /// Knows what the terminal shows, so that only the cells that changed travel to it.
 class Display {
  public:
-  explicit Display(const Look& look) : ascii_{look.ascii}, paper_{Theme{look}.paper()} {}
+  explicit Display(const Appearance& appearance)
+      : ascii_{appearance.ascii}, paper_{Theme{appearance}.paper()} {}
 
   /// An empty picture to draw on. It must have at least one cell.
   ftxui::Screen& blank(int width, int height);

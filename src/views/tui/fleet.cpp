@@ -1,6 +1,6 @@
 #include <ranges>
 
-#include "analysis/sizing/naming.hpp"
+#include "analysis/plan/naming.hpp"
 #include "model/sol.hpp"
 #include "views/tui/table.hpp"
 #include "views/tui/wording.hpp"
@@ -33,7 +33,8 @@ struct FleetRow {
     gpus += share;
     is_silent = is_silent || is_late;
     if (is_late) return;
-    if (const Fault* fault = gravest_fault(snapshot.faults, own.id); fitness_of(fault) == Fitness::Fail)
+    if (const Fault* fault = worst_fault(snapshot.faults, own.id);
+        health_status_of(fault) == HealthStatus::Fail)
       note(fault->id, Severity::Critical);
     const GpuReadings& r = own.readings;
     for (const auto& [rollup, value] :
@@ -53,7 +54,7 @@ struct FleetRow {
 };
 
 std::vector<FleetRow> fleet_rows(const Page& page) {
-  const auto snapshots = page.scene.timeline->all_at(page.scene.is_paused ? page.frame().time : Time::max());
+  const auto snapshots = page.data.timeline->all_at(page.data.is_paused ? page.frame().time : Time::max());
   const Time newest = std::ranges::max(
       snapshots | std::views::transform([](const Snapshot* snapshot) { return snapshot->frame.time; }));
   std::map<std::string, FleetRow> rows;
@@ -70,8 +71,8 @@ std::vector<FleetRow> fleet_rows(const Page& page) {
         continue;
       }
       for (const Workload& holder : holders)
-        rows[sizing::name_group(sizing::GroupBy::Workload, frame.node, holder).name].add(*snapshot, gpu,
-                                                                                         1 / count, is_late);
+        rows[planning::name_group(planning::GroupBy::Workload, frame.node, holder).name].add(
+            *snapshot, gpu, 1 / count, is_late);
     }
   }
   std::vector<FleetRow> ranked;
@@ -85,7 +86,7 @@ std::vector<FleetRow> fleet_rows(const Page& page) {
 }  // namespace
 
 Element fleet(const Page& page) {
-  FleetChoices& choices = page.choices.fleet;
+  FleetState& choices = page.choices.fleet;
   const std::vector<FleetRow> rows = fleet_rows(page);
   const auto count = static_cast<int>(rows.size());
   const int shown = std::clamp(page.height - Painter::panel_height - 1, 0, count);
@@ -98,46 +99,46 @@ Element fleet(const Page& page) {
   const auto cell = [&rows](auto make) {
     return [&rows, make](std::size_t row, int) { return make(rows[row]); };
   };
-  const auto share = [&](Rollup FleetRow::* field, Ink ink) {
-    return [&rows, field, ink](std::size_t row, int width) {
+  const auto share = [&](Rollup FleetRow::* field, Style style) {
+    return [&rows, field, style](std::size_t row, int width) {
       const Reading mean = rows[row].mean(field);
       const std::string text = compute_sol(mean, field == &FleetRow::compute && rows[row].is_lower_bound);
-      return meter(mean, width - 6, ink).fit(width - 6).add(figure(text, ink).fit_right(6));
+      return meter(mean, width - 6, style).fit(width - 6).add(figure(text, style).fit_right(6));
     };
   };
-  const Table table{{{{choices.by_workload ? "Workload" : "Node", Ink::Dim},
-                      14,
-                      9,
-                      cell([](const FleetRow& row) { return Line{row.name}; }),
-                      2,
-                      40},
-                     {{"GPUs", Ink::Dim}, 4, 6, cell([](const FleetRow& row) {
-                        return Line{fixed(row.gpus, row.gpus == std::round(row.gpus) ? 0 : 1)};
-                      })},
-                     {{"Unused", Ink::Strong}, 6, 8, cell([](const FleetRow& row) {
-                        return figure((row.unused && row.unread > 0 ? "≥" : "") + fixed(row.unused, 1),
-                                      Ink::Strong);
-                      })},
-                     {{"Compute SOL", Ink::Compute}, 11, 5, share(&FleetRow::compute, Ink::Compute), 1, 24},
-                     {{"Memory SOL", Ink::Memory}, 11, 3, share(&FleetRow::memory, Ink::Memory), 1, 24},
-                     {{"Busy", Ink::Dim}, 4, 4, cell([](const FleetRow& row) {
-                        return figure(percent(row.mean(&FleetRow::busy)), Ink::Busy);
-                      })},
-                     {{"Finding", Ink::Dim},
-                      19,
-                      2,
-                      cell([](const FleetRow& row) {
-                        return row.is_silent ? Line{"no recent data", Ink::Critical} : Line{row.finding};
-                      }),
-                      1,
-                      24}},
-                    page.inner_width()};
+  const Table table{
+      {{{choices.by_workload ? "Workload" : "Node", Style::Dim},
+        14,
+        9,
+        cell([](const FleetRow& row) { return Line{row.name}; }),
+        2,
+        40},
+       {{"GPUs", Style::Dim}, 4, 6, cell([](const FleetRow& row) {
+          return Line{fixed(row.gpus, row.gpus == std::round(row.gpus) ? 0 : 1)};
+        })},
+       {{"Unused", Style::Strong}, 6, 8, cell([](const FleetRow& row) {
+          return figure((row.unused && row.unread > 0 ? "≥" : "") + fixed(row.unused, 1), Style::Strong);
+        })},
+       {{"Compute SOL", Style::Compute}, 11, 5, share(&FleetRow::compute, Style::Compute), 1, 24},
+       {{"Memory SOL", Style::Memory}, 11, 3, share(&FleetRow::memory, Style::Memory), 1, 24},
+       {{"Busy", Style::Dim}, 4, 4, cell([](const FleetRow& row) {
+          return figure(percent(row.mean(&FleetRow::busy)), Style::Busy);
+        })},
+       {{"Finding", Style::Dim},
+        19,
+        2,
+        cell([](const FleetRow& row) {
+          return row.is_silent ? Line{"no recent data", Style::Critical} : Line{row.finding};
+        }),
+        1,
+        24}},
+      page.inner_width()};
   Lines lines{table.heading()};
   for (int row = cursor.first_shown; row < cursor.first_shown + shown; ++row)
     lines.push_back(std::move(table.row(row).lead_to({Action::PickFleetRow, row}).choose(row == cursor.row)));
-  return page.painter.panel({{counted(rows.size(), choices.by_workload ? "workload" : "node"), Ink::Strong},
+  return page.painter.panel({{counted(rows.size(), choices.by_workload ? "workload" : "node"), Style::Strong},
                              range_shown(cursor.first_shown, shown, count),
-                             {"Unused: GPUs' worth of SMs without work, or else of idle time", Ink::Dim}},
+                             {"Unused: GPUs' worth of SMs without work, or else of idle time", Style::Dim}},
                             std::move(lines));
 }
 

@@ -10,12 +10,13 @@ namespace {
 
 constexpr int figure_width = 5;
 
-Line with_meter(std::string_view text, Reading share_pct, int width, Ink ink, Reading mark_pct = {}) {
-  return meter(share_pct, width - figure_width, ink, mark_pct).add(figure(text, ink).fit_right(figure_width));
+Line with_meter(std::string_view text, Reading share_pct, int width, Style style, Reading mark_pct = {}) {
+  return meter(share_pct, width - figure_width, style, mark_pct)
+      .add(figure(text, style).fit_right(figure_width));
 }
 
 Line power_of(const GpuReadings& r, bool with_its_limit) {
-  Line line = r.throttle.value_or(0) == 0 ? Line{} : Line{"↓", Ink::Warning};
+  Line line = r.throttle.value_or(0) == 0 ? Line{} : Line{"↓", Style::Warning};
   return line.add(with_limit(fixed(r.power_w, 0), with_its_limit ? fixed(r.power_limit_w, 0) : "-"));
 }
 
@@ -34,8 +35,8 @@ std::vector<Column> columns_of(const Page& page) {
   const auto marks = [&page](std::size_t row) {
     return marks_for(page.frame().gpus[row], page.now().ceilings);
   };
-  const auto title = [](std::string_view text, Ink ink = Ink::Dim) { return Line{text, ink}; };
-  const auto label = [](const Gpu& gpu) { return Line{gpu_label(gpu.index, gpu.id), Ink::Strong}; };
+  const auto title = [](std::string_view text, Style style = Style::Dim) { return Line{text, style}; };
+  const auto label = [](const Gpu& gpu) { return Line{gpu_label(gpu.index, gpu.id), Style::Strong}; };
   const int label_width =
       std::max(3, std::ranges::max(gpus | std::views::transform(label), {}, &Line::width).width());
   const bool is_wide = page.width >= 110;
@@ -45,21 +46,21 @@ std::vector<Column> columns_of(const Page& page) {
 
   std::vector<Column> columns{
       {title("GPU"), label_width, 10, of_gpu(label)},
-      {title("Compute SOL", Ink::Compute), 12, 9,
+      {title("Compute SOL", Style::Compute), 12, 9,
        [&gpus, marks](std::size_t row, int width) {
          const GpuReadings& r = gpus[row].readings;
          return with_meter(compute_sol(r.compute_sol_pct, compute_is_lower_bound(r)), r.compute_sol_pct,
-                           width, Ink::Compute, marks(row).compute_pct);
+                           width, Style::Compute, marks(row).compute_pct);
        },
        1, 55},
-      {title("Memory SOL", Ink::Memory), 12, 7,
+      {title("Memory SOL", Style::Memory), 12, 7,
        [&gpus, marks](std::size_t row, int width) {
          const Reading share_pct = gpus[row].readings.memory_sol_pct;
-         return with_meter(percent(share_pct), share_pct, width, Ink::Memory, marks(row).memory_pct);
+         return with_meter(percent(share_pct), share_pct, width, Style::Memory, marks(row).memory_pct);
        },
        1, 55},
       {title("Busy"), is_wide ? 12 : 4, 8, of_readings([is_wide](const GpuReadings& r, int width) {
-         return is_wide ? with_meter(percent(r.busy_pct), r.busy_pct, width, Ink::Busy)
+         return is_wide ? with_meter(percent(r.busy_pct), r.busy_pct, width, Style::Busy)
                         : figure(percent(r.busy_pct));
        }),
        is_wide ? 1 : 0, 55},
@@ -89,16 +90,16 @@ std::vector<Column> columns_of(const Page& page) {
 }
 
 Line title_of(const std::vector<Gpu>& gpus) {
-  if (!are_alike(gpus) || gpus.front().name.empty()) return {counted(gpus.size(), "GPU"), Ink::Strong};
-  return {fmt::format("{} × {}", gpus.size(), short_gpu_name(gpus.front().name)), Ink::Strong};
+  if (!are_alike(gpus) || gpus.front().name.empty()) return {counted(gpus.size(), "GPU"), Style::Strong};
+  return {fmt::format("{} × {}", gpus.size(), short_gpu_name(gpus.front().name)), Style::Strong};
 }
 
 Line throttle_legend(const std::vector<Gpu>& gpus) {
   std::uint64_t reasons = 0;
   for (const Gpu& gpu : gpus) reasons |= static_cast<std::uint64_t>(gpu.readings.throttle.value_or(0));
   if (reasons == 0) return {};
-  return Line{"↓", Ink::Warning}.add(" clock held back by " + throttle_words(throttle_from_mask(reasons)),
-                                     Ink::Dim);
+  return Line{"↓", Style::Warning}.add(" clock held back by " + throttle_words(throttle_from_mask(reasons)),
+                                       Style::Dim);
 }
 
 }  // namespace
@@ -107,7 +108,7 @@ Element gpu_table(const Page& page, int height) {
   const auto& gpus = page.frame().gpus;
   const auto count = static_cast<int>(gpus.size());
   const int shown = std::clamp(height - Painter::panel_height - 1, 1, count);
-  Choices& choices = page.choices;
+  UiState& choices = page.choices;
   const int first = choices.first_gpu_shown =
       first_row_shown(choices.first_gpu_shown, choices.gpu, shown, count);
 
@@ -120,7 +121,7 @@ Element gpu_table(const Page& page, int height) {
   if (std::ranges::any_of(gpus, [&](const Gpu& gpu) {
         return gpu.readings.memory_sol_pct && marks_for(gpu, page.now().ceilings).memory_pct;
       }))
-    legend.add(legend.width() > 0 ? "  ┃" : "┃", Ink::Strong).add(" attainable", Ink::Dim);
+    legend.add(legend.width() > 0 ? "  ┃" : "┃", Style::Strong).add(" attainable", Style::Dim);
   return page.painter.panel({title_of(gpus), range_shown(first, shown, count), std::move(legend)},
                             std::move(lines));
 }

@@ -57,19 +57,19 @@ constexpr int name_width = 15;
 Element glossary(const Page& page, std::string_view title, std::span<const Entry> entries, int width) {
   Lines lines;
   for (const auto& [name, meaning] : entries)
-    wrap_into(lines, Line{name, Ink::Strong}.fit(name_width), meaning, Ink::Plain, width);
-  return page.painter.panel({{title, Ink::Strong}}, std::move(lines));
+    wrap_into(lines, Line{name, Style::Strong}.fit(name_width), meaning, Style::Plain, width);
+  return page.painter.panel({{title, Style::Strong}}, std::move(lines));
 }
 
 Element key_list(const Page& page, int width) {
   Lines lines;
   for (const Binding& binding : bindings)
-    wrap_into(lines, Line{binding.keys, Ink::Key}.fit(name_width), binding.help, Ink::Plain, width);
+    wrap_into(lines, Line{binding.keys, Style::Key}.fit(name_width), binding.help, Style::Plain, width);
   wrap_into(
-      lines, Line{"Mouse", Ink::Key}.fit(name_width),
+      lines, Line{"Mouse", Style::Key}.fit(name_width),
       "Click a tab, row, heading, key or the time bar, and scroll with the wheel. Hold Shift to select text",
-      Ink::Plain, width);
-  return page.painter.panel({{"Keys", Ink::Strong}}, std::move(lines));
+      Style::Plain, width);
+  return page.painter.panel({{"Keys", Style::Strong}}, std::move(lines));
 }
 
 }  // namespace

@@ -20,18 +20,22 @@ Element host_strip(const Page& page, bool is_roomy) {
   const int meter_width = is_wide ? std::min((page.width - 124) / 2, 30) : 0;
   Line line;
   const auto use = [&](std::string_view name, Reading used, Reading total, std::string_view unit) {
-    line.add(name, Ink::Dim)
-        .add(meter(share_of(used, total), meter_width, Ink::Busy))
+    line.add(name, Style::Dim)
+        .add(meter(share_of(used, total), meter_width, Style::Busy))
         .add(is_wide ? " " : "");
     line.add(figure(fixed(used, used.value_or(0) < 99.95 ? 1 : 0)))
-        .add(fmt::format("/{}{}", fixed(total, 0), unit), Ink::Dim);
+        .add(fmt::format("/{}{}", fixed(total, 0), unit), Style::Dim);
   };
   const auto traffic = [&](std::string_view name, Reading in, std::string_view in_word, Reading out,
                            std::string_view out_word) {
     const auto rate = [&](Reading bytes_per_s) {
       return figure(is_wide ? byte_rate(bytes_per_s) : short_rate(bytes_per_s));
     };
-    line.add(name, Ink::Dim).add(rate(in)).add(in_word, Ink::Dim).add(rate(out)).add(out_word, Ink::Dim);
+    line.add(name, Style::Dim)
+        .add(rate(in))
+        .add(in_word, Style::Dim)
+        .add(rate(out))
+        .add(out_word, Style::Dim);
   };
   use("CPU ", host.cpu_used_cores, host.cpu_total_cores, is_wide ? " cores" : "");
   use("  RAM ", host.memory_used_bytes.times(1 / gibibyte), host.memory_total_bytes.times(1 / gibibyte),
@@ -47,9 +51,9 @@ Element host_strip(const Page& page, bool is_roomy) {
                                     {"storage", host.storage_pressure_pct}}) {
     if (share)
       waits.add(fmt::format("{}{} {}", waits.width() == 0 ? "waiting for " : ", ", name, percent(share)),
-                Ink::Dim);
+                Style::Dim);
   }
-  return page.painter.panel({{"Host", Ink::Strong}, std::move(waits)}, Lines{std::move(line)});
+  return page.painter.panel({{"Host", Style::Strong}, std::move(waits)}, Lines{std::move(line)});
 }
 
 }  // namespace gpusol::tui

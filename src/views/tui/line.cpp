@@ -3,15 +3,15 @@
 #include <algorithm>
 #include <ranges>
 
-#include "model/text.hpp"
+#include "base/utf8.hpp"
 #include "views/text/format.hpp"
 
 namespace gpusol::tui {
 
-Line& Line::add(std::string_view text, Ink ink) {
+Line& Line::add(std::string_view text, Style style) {
   std::string safe = printable(text);
   const auto width = static_cast<int>(display_width(safe));
-  runs_.emplace_back(std::move(safe), width, ink);
+  runs_.emplace_back(std::move(safe), width, style);
   width_ += width;
   return *this;
 }
@@ -22,9 +22,9 @@ Line& Line::add(Line other) {
   return *this;
 }
 
-Line& Line::repeat(std::string_view glyph, int count, Ink ink) {
+Line& Line::repeat(std::string_view glyph, int count, Style style) {
   if (count <= 0) return *this;
-  Run& run = runs_.emplace_back("", count, ink);
+  Run& run = runs_.emplace_back("", count, style);
   for (int done = 0; done < count; ++done) run.text += glyph;
   width_ += count;
   return *this;
@@ -36,14 +36,14 @@ Line& Line::fit(int width) {
     const Run last = runs_.back();
     runs_.pop_back();
     width_ -= last.width;
-    if (width_ < width) add(Line{shortened(last.text, width - width_), last.ink}.lead_to(last.target));
+    if (width_ < width) add(Line{shortened(last.text, width - width_), last.style}.lead_to(last.target));
   }
   return repeat(" ", width - width_);
 }
 
 Line& Line::fit_right(int width) {
   if (width_ >= width) return fit(width);
-  runs_.emplace(runs_.begin(), std::string(width - width_, ' '), width - width_, Ink::Plain);
+  runs_.emplace(runs_.begin(), std::string(width - width_, ' '), width - width_, Style::Plain);
   width_ = width;
   return *this;
 }
@@ -58,14 +58,14 @@ Line& Line::choose(bool chosen) {
   return *this;
 }
 
-Line figure(std::string_view text, Ink ink) { return {text, text == "-" ? Ink::Dim : ink}; }
+Line figure(std::string_view text, Style style) { return {text, text == "-" ? Style::Dim : style}; }
 
 Line with_limit(const std::string& used, const std::string& limit) {
   Line line = figure(used);
-  return used == "-" || limit == "-" ? line : line.add("/" + limit, Ink::Dim);
+  return used == "-" || limit == "-" ? line : line.add("/" + limit, Style::Dim);
 }
 
-Line meter(Reading share_pct, int width, Ink ink, Reading mark_pct) {
+Line meter(Reading share_pct, int width, Style style, Reading mark_pct) {
   Line line;
   if (!share_pct || width <= 0) return line.fit(width);
   const auto cells = [width](double pct) {
@@ -74,12 +74,12 @@ Line meter(Reading share_pct, int width, Ink ink, Reading mark_pct) {
   const int filled = cells(*share_pct);
   const auto draw = [&](int from, int to) {
     const int edge = std::clamp(filled, from, to);
-    line.repeat("■", edge - from, ink).repeat("·", to - edge, Ink::Frame);
+    line.repeat("■", edge - from, style).repeat("·", to - edge, Style::Frame);
   };
   const int mark = mark_pct ? std::min(cells(*mark_pct), width - 1) : width;
   draw(0, mark);
   if (mark == width) return line;
-  line.add("┃", Ink::Strong);
+  line.add("┃", Style::Strong);
   draw(mark + 1, width);
   return line;
 }
@@ -89,12 +89,12 @@ Reading share_of(Reading part, Reading whole) {
   return part.times(100 / *whole);
 }
 
-void wrap_into(Lines& lines, const Line& lead, std::string_view text, Ink ink, int width) {
+void wrap_into(Lines& lines, const Line& lead, std::string_view text, Style style, int width) {
   std::string rows = wrapped("", text, std::max(width - lead.width(), 8));
   rows.pop_back();
   Line start = lead;
   for (const auto row : rows | std::views::split('\n')) {
-    lines.push_back(std::move(start.add(std::string_view{row}, ink)));
+    lines.push_back(std::move(start.add(std::string_view{row}, style)));
     start = Line{}.fit(lead.width());
   }
 }
@@ -106,7 +106,7 @@ Line hint(Action action, std::string_view word) {
        {std::pair{"Up", "↑"}, {"Down", "↓"}, {"Left", "←"}, {"Right", "→"}, {"Escape", "Esc"}}) {
     if (key == name) key = sign;
   }
-  return Line{key, Ink::Key}.add(" ").add(word.empty() ? binding.word : word, Ink::Dim).lead_to({action});
+  return Line{key, Style::Key}.add(" ").add(word.empty() ? binding.word : word, Style::Dim).lead_to({action});
 }
 
 }  // namespace gpusol::tui

@@ -13,7 +13,7 @@ Line tabs(const Page& page) {
   constexpr std::array actions{Action::ShowOverview, Action::ShowGpu, Action::ShowProcesses,
                                Action::ShowHelp};
   Line line;
-  if (page.scene.is_fleet || (page.scene.timeline != nullptr && page.scene.timeline->node_count() > 1)) {
+  if (page.data.is_fleet || (page.data.timeline != nullptr && page.data.timeline->node_count() > 1)) {
     line.add(Line{" "}
                  .add(hint(Action::ShowFleet))
                  .add(" ")
@@ -31,20 +31,20 @@ Line tabs(const Page& page) {
 }
 
 Line status(const Page& page) {
-  const Scene& scene = page.scene;
+  const ScreenData& data = page.data;
   Line line;
-  if (!scene.recording.empty()) line.add(Line{" ● REC", Ink::Critical}.lead_to({Action::Record}));
-  if (scene.now == nullptr) return line;
+  if (!data.recording.empty()) line.add(Line{" ● REC", Style::Critical}.lead_to({Action::Record}));
+  if (data.now == nullptr) return line;
   const Frame& frame = page.frame();
-  if (find_source(frame, "simulated") != nullptr) line.add(" SIMULATED", Ink::Warning);
-  if (scene.is_paused && !scene.speed) line.add(" PAUSED", Ink::Warning);
+  if (find_source(frame, "simulated") != nullptr) line.add(" SIMULATED", Style::Warning);
+  if (data.is_paused && !data.speed) line.add(" PAUSED", Style::Warning);
   line.add(" ").add(page.width >= 110 ? frame_time(frame.time, frame.clock, page.format)
                                       : page.time_of_day(frame.time));
   return line.add(" ");
 }
 
 std::vector<Line> hints_of(const Page& page) {
-  const Scene& scene = page.scene;
+  const ScreenData& data = page.data;
   const View view = page.choices.view;
   std::vector<Line> hints;
   const auto add = [&](std::initializer_list<Action> actions) {
@@ -61,15 +61,15 @@ std::vector<Line> hints_of(const Page& page) {
   if (view == View::Overview) add({Action::Open});
   if (view == View::Gpu) add({Action::NextGpu, Action::Down});
   if (view == View::Processes) add({Action::Sort, Action::Filter, Action::Group});
-  if (view == View::Processes && scene.is_this_machine) add({Action::Signal});
-  hints.push_back(hint(Action::Pause, scene.is_paused ? "go on" : ""));
-  if (scene.timeline != nullptr && scene.timeline->node_count() > 1) add({Action::NextNode});
-  if (scene.is_this_machine)
-    hints.push_back(hint(Action::Record, scene.recording.empty() ? "" : "end recording"));
-  if (scene.speed) add({Action::Faster, Action::Slower});
+  if (view == View::Processes && data.is_this_machine) add({Action::Signal});
+  hints.push_back(hint(Action::Pause, data.is_paused ? "go on" : ""));
+  if (data.timeline != nullptr && data.timeline->node_count() > 1) add({Action::NextNode});
+  if (data.is_this_machine)
+    hints.push_back(hint(Action::Record, data.recording.empty() ? "" : "end recording"));
+  if (data.speed) add({Action::Faster, Action::Slower});
   if (view != View::Processes) add({Action::ZoomOut, Action::ZoomIn});
   add({Action::Earlier, Action::Later, Action::ToEnd});
-  if (scene.is_this_machine) add({Action::NextRoute});
+  if (data.is_this_machine) add({Action::NextRoute});
   return hints;
 }
 
@@ -83,50 +83,50 @@ std::string Page::time_of_day(Time time) const {
 }
 
 Line top_line(const Page& page) {
-  Line left = Line{" gpusol ", Ink::Strong}.add(tabs(page));
-  if (page.scene.now != nullptr) left.add(" ").add(page.frame().node, Ink::Strong);
+  Line left = Line{" gpusol ", Style::Strong}.add(tabs(page));
+  if (page.data.now != nullptr) left.add(" ").add(page.frame().node, Style::Strong);
   return spread(std::move(left), status(page), page.width);
 }
 
 Line time_bar(const Page& page) {
-  const Scene& scene = page.scene;
+  const ScreenData& data = page.data;
   const Frame& frame = page.frame();
-  Line state = Line{scene.is_paused ? " ┃┃" : " ▶ ", Ink::Key}.lead_to({Action::Pause});
-  if (scene.speed) state.add(Line{fmt::format(" ×{:g}", *scene.speed)}.fit(7));
+  Line state = Line{data.is_paused ? " ┃┃" : " ▶ ", Style::Key}.lead_to({Action::Pause});
+  if (data.speed) state.add(Line{fmt::format(" ×{:g}", *data.speed)}.fit(7));
   state.add(" ");
 
-  std::string place = scene.is_seeking ? "seeking…" : "measuring…";
-  if (!scene.is_seeking && !scene.whole.empty()) {
-    place = scene.speed ? fmt::format("{} of {}", duration(frame.time - scene.whole.from),
-                                      duration(scene.whole.length()))
-                        : duration(scene.whole.to - frame.time) + " ago";
+  std::string place = data.is_seeking ? "seeking…" : "measuring…";
+  if (!data.is_seeking && !data.whole.empty()) {
+    place = data.speed ? fmt::format("{} of {}", duration(frame.time - data.whole.from),
+                                     duration(data.whole.length()))
+                       : duration(data.whole.to - frame.time) + " ago";
   }
   Line right = Line{place}.fit_right(25).add(" ");
-  if (!scene.source.empty())
-    right.add(Line{scene.source, Ink::Dim}.fit(std::min(page.width / 4, Line{scene.source}.width())))
+  if (!data.source.empty())
+    right.add(Line{data.source, Style::Dim}.fit(std::min(page.width / 4, Line{data.source}.width())))
         .add(" ");
-  if (!scene.remarks->warnings.empty()) right.add("! lines left out ", Ink::Warning);
+  if (!data.notices->warnings.empty()) right.add("! lines left out ", Style::Warning);
 
   const int width = page.width - state.width() - right.width();
   const double done =
-      scene.whole.length() > Seconds::zero() ? (frame.time - scene.whole.from) / scene.whole.length() : 0;
+      data.whole.length() > Seconds::zero() ? (frame.time - data.whole.from) / data.whole.length() : 0;
   const auto here = std::lround(done * (width - 1));
   for (int x = 0; x < width; ++x) {
-    const Line cell = x <= here ? Line{x == here ? "●" : "━", Ink::Key} : Line{"─", Ink::Frame};
+    const Line cell = x <= here ? Line{x == here ? "●" : "━", Style::Key} : Line{"─", Style::Frame};
     state.add(Line{cell}.lead_to({Action::PickTime, x * time_bar_steps / std::max(width - 1, 1)}));
   }
   return spread(std::move(state), std::move(right), page.width);
 }
 
 Line bottom_line(const Page& page) {
-  const ProcessChoices& processes = page.choices.processes;
+  const ProcessTableState& processes = page.choices.processes;
   if (processes.is_typing) {
-    return Line{" Filter: ", Ink::Key}
+    return Line{" Filter: ", Style::Key}
         .add(processes.filter)
         .add(Line{" "}.choose(true))
-        .add("  Enter keeps it, Escape clears it", Ink::Dim);
+        .add("  Enter keeps it, Escape clears it", Style::Dim);
   }
-  if (!page.scene.notice.empty()) return Line{" "}.add(page.scene.notice, Ink::Strong);
+  if (!page.data.notice.empty()) return Line{" "}.add(page.data.notice, Style::Strong);
   Line quit = hint(Action::Quit).add(" ");
   Line line;
   for (Line& next : hints_of(page)) {
@@ -146,8 +146,8 @@ Element scrolled(const Page& page, Element content) {
   }
   const int shown = page.height - 1;
   scroll = std::clamp(scroll, 0, total - shown);
-  Line more = scroll < total - shown ? Line{"▼ more ", Ink::Key}.lead_to({Action::PageDown})
-                                     : Line{"▲ top ", Ink::Key}.lead_to({Action::PageUp});
+  Line more = scroll < total - shown ? Line{"▼ more ", Style::Key}.lead_to({Action::PageDown})
+                                     : Line{"▲ top ", Style::Key}.lead_to({Action::PageUp});
   // A frame has its focus in the middle.
   return ftxui::vbox(
       {with_height(shown,

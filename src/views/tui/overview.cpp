@@ -6,9 +6,9 @@
 namespace gpusol::tui {
 namespace {
 
-constexpr int least_chart_height = 4;
+constexpr int min_chart_height = 4;
 constexpr int good_chart_height = 6;
-constexpr int least_chart_pair_width = 58;
+constexpr int min_chart_pair_width = 58;
 
 int rows_of(const auto& items) { return static_cast<int>(items.size()); }
 
@@ -18,7 +18,7 @@ Element charts(const Page& page, int height) {
   int columns = 1;
   const auto rows = [&] { return (rows_of(gpus) + columns - 1) / columns; };
   while (height < rows() * 2 * good_chart_height &&
-         columns < std::min(page.width / least_chart_pair_width, rows_of(gpus)))
+         columns < std::min(page.width / min_chart_pair_width, rows_of(gpus)))
     ++columns;
   const Gpu& chosen = gpus[page.choices.gpu];
   if (gpus.size() == 1 || height < rows() * (good_chart_height - 1)) {
@@ -47,7 +47,7 @@ Element findings_panel(const Page& page, int height) {
     lines.append_range(own | std::views::as_rvalue);
     ++shown;
   }
-  return page.painter.panel({{"Findings", Ink::Strong}, range_shown(0, shown, rows_of(findings))},
+  return page.painter.panel({{"Findings", Style::Strong}, range_shown(0, shown, rows_of(findings))},
                             std::move(lines));
 }
 
@@ -73,10 +73,10 @@ class Stack {
   [[nodiscard]] int left() const { return left_; }
 
   /// It gets the rows that it asks for, but no more than `most`.
-  void put(Place place, Element element, int most = 1000) {
+  void put(Place place, Element element, int max = 1000) {
     if (!element) return;
     element->ComputeRequirement();
-    const int height = std::min(element->requirement().min_y, most);
+    const int height = std::min(element->requirement().min_y, max);
     fill(place, std::move(element), height);
   }
 
@@ -134,7 +134,7 @@ Element overview(const Page& page) {
   if (!frame.processes.empty() && stack.left() >= 14)
     stack.put(Stack::Processes, process_table(page, std::max(stack.left() * 3 / 10, 6), false));
   const int height = stack.left();
-  stack.fill(Stack::Charts, height >= least_chart_height ? charts(page, height) : ftxui::emptyElement(),
+  stack.fill(Stack::Charts, height >= min_chart_height ? charts(page, height) : ftxui::emptyElement(),
              height);
   return stack.finish();
 }

@@ -1,9 +1,9 @@
 #pragma once
 
-#include "analysis/usage.hpp"
+#include "analysis/usage/frame_usage.hpp"
 #include "views/text/format.hpp"
 #include "views/tui/painter.hpp"
-#include "views/tui/scene.hpp"
+#include "views/tui/screen_data.hpp"
 
 // The views, and the parts that several of them have. Each is a function of the page.
 namespace gpusol::tui {
@@ -17,7 +17,7 @@ struct RowCursor {
   int first_shown = 0;
 };
 
-struct ProcessChoices {
+struct ProcessTableState {
   Grouping grouping = Grouping::Process;
   int sort_column = 0;
   bool reversed = false;
@@ -28,7 +28,7 @@ struct ProcessChoices {
   std::string chosen_gpu;
 };
 
-struct FleetChoices {
+struct FleetState {
   bool by_workload = false;
   RowCursor cursor;
   std::string chosen_node, chosen_gpu;  ///< Of the row that was last drawn under the cursor.
@@ -48,25 +48,25 @@ struct SignalPrompt {
 std::span<const SignalChoice> signal_choices();
 
 /// What the user has chosen. Drawing brings it within what there is.
-struct Choices {
+struct UiState {
   View view = View::Overview;
   int gpu = 0, first_gpu_shown = 0;
   int scroll = 0;
   Seconds window{};  ///< Of the charts.
-  ProcessChoices processes;
-  FleetChoices fleet;
+  ProcessTableState processes;
+  FleetState fleet;
   std::optional<SignalPrompt> prompt;
 };
 
 struct Page {
   Painter& painter;
-  const Scene& scene;
-  Choices& choices;
+  const ScreenData& data;
+  UiState& choices;
   const TimeFormat& format;
   int width, height;
 
-  [[nodiscard]] const Snapshot& now() const { return *scene.now; }
-  [[nodiscard]] const Frame& frame() const { return scene.now->frame; }
+  [[nodiscard]] const Snapshot& now() const { return *data.now; }
+  [[nodiscard]] const Frame& frame() const { return data.now->frame; }
   [[nodiscard]] int inner_width() const { return width - Painter::panel_width; }
 
   /// "10:00:01", or as far into a log without dates.

@@ -2,7 +2,7 @@
 
 #include <ranges>
 
-#include "model/text.hpp"
+#include "base/utf8.hpp"
 
 namespace gpusol::tui {
 namespace {
@@ -49,7 +49,7 @@ class Panel final : public ftxui::Node {
   void Render(Screen& screen) override {
     if (box_.x_max <= box_.x_min || box_.y_max <= box_.y_min) return;
     Node::Render(screen);
-    const Line side{"│", Ink::Frame};
+    const Line side{"│", Style::Frame};
     for (int y = box_.y_min + 1; y < box_.y_max; ++y) {
       for (const int x : {box_.x_min, box_.x_max}) painter_->draw(screen, side, x, y, x);
     }
@@ -66,11 +66,11 @@ class Panel final : public ftxui::Node {
     left = spaced(left.fit(std::min(left.width(), room - 2)));
     right = left.width() + right.width() + 2 <= room ? spaced(std::move(right)) : Line{};
     const int rule = room - left.width() - right.width();
-    return Line{first, Ink::Frame}
+    return Line{first, Style::Frame}
         .add(std::move(left))
-        .repeat("─", rule, Ink::Frame)
+        .repeat("─", rule, Style::Frame)
         .add(std::move(right))
-        .add(last, Ink::Frame);
+        .add(last, Style::Frame);
   }
 
   Painter* painter_;
@@ -105,7 +105,7 @@ void Painter::draw(Screen& screen, const Line& line, int x, int y, int x_max) {
     if (run.target.action != Action::None)
       targets_.emplace_back(Box{x, std::min(x + run.width - 1, x_max), y, y}, run.target);
     ftxui::Pixel style;
-    theme_.apply(run.ink, run.chosen, style);
+    theme_.apply(run.style, run.chosen, style);
     for (std::string_view rest = run.text; !rest.empty();) {
       const Glyph glyph = take_glyph(rest);
       if (x + glyph.width - 1 > x_max) return;

@@ -20,7 +20,7 @@ struct Titles {
 /// FTXUI's own text, border and canvas allocate for each cell, which took most of a frame's CPU.
 class Painter {
  public:
-  explicit Painter(const Look& look) : theme_{look} {}
+  explicit Painter(const Appearance& appearance) : theme_{appearance} {}
 
   [[nodiscard]] const Theme& theme() const { return theme_; }
 

@@ -19,10 +19,11 @@ std::span<const SignalChoice> signal_choices() {
 Element signal_prompt(const Page& page, const SignalPrompt& prompt) {
   const Process& process = prompt.process;
   const int width = std::min(page.width, 64);
-  Lines lines{
-      Line{process.command}, Line{fmt::format("of {}, in {}", process.user, process.workload), Ink::Dim}, {}};
+  Lines lines{Line{process.command},
+              Line{fmt::format("of {}, in {}", process.user, process.workload), Style::Dim},
+              {}};
   for (const auto [row, choice] : signal_choices() | std::views::enumerate) {
-    lines.push_back(Line{choice.name, Ink::Strong}
+    lines.push_back(Line{choice.name, Style::Strong}
                         .fit(6)
                         .add(choice.meaning)
                         .fit(width - Painter::panel_width)
@@ -30,12 +31,12 @@ Element signal_prompt(const Page& page, const SignalPrompt& prompt) {
                         .choose(row == prompt.choice));
   }
   lines.emplace_back();
-  lines.push_back(Line{"y", Ink::Key}
+  lines.push_back(Line{"y", Style::Key}
                       .add(fmt::format(" send {}", signal_choices()[prompt.choice].name))
                       .lead_to({Action::SendSignal})
                       .add("   ")
                       .add(hint(Action::Back, "cancel")));
-  return page.painter.panel({{fmt::format("Send a signal to process {}?", process.pid), Ink::Warning}},
+  return page.painter.panel({{fmt::format("Send a signal to process {}?", process.pid), Style::Warning}},
                             std::move(lines)) |
          ftxui::size(ftxui::WIDTH, ftxui::EQUAL, width) | ftxui::clear_under | ftxui::center;
 }

@@ -18,7 +18,7 @@ Table::Table(std::vector<Column> columns, int width)
     columns_.erase(std::ranges::min_element(columns_, {}, &Column::importance));
   // Only whole rounds, so that meters of the same kind stay the same length.
   const auto step = [](const Column& column) {
-    return std::clamp(column.most_width - column.width, 0, column.growth);
+    return std::clamp(column.max_width - column.width, 0, column.growth);
   };
   for (int round = 0;
        (round = std::ranges::fold_left(columns_ | std::views::transform(step), 0, std::plus{})) > 0 &&
@@ -50,7 +50,7 @@ int first_row_shown(int first, int chosen, int shown, int count) {
 
 Line range_shown(int first, int shown, int count) {
   if (shown >= count || shown <= 0) return {};
-  return {fmt::format("{}-{} of {}", first + 1, first + shown, count), Ink::Dim};
+  return {fmt::format("{}-{} of {}", first + 1, first + shown, count), Style::Dim};
 }
 
 }  // namespace gpusol::tui

@@ -14,7 +14,7 @@ struct Column {
   /// The row's cell, which is then brought to the width.
   std::function<Line(std::size_t row, int width)> cell;
   int growth = 0;  ///< Its part of the room to spare. A column without any is set flush right.
-  int most_width = 1000;
+  int max_width = 1000;
 };
 
 /// Columns that fill a width.

@@ -11,7 +11,7 @@ using ftxui::Color;
 // Numbers in xterm's palette, which FTXUI steps down to 16 colours where it must. The two SOLs are
 // blue and orange, which every kind of colour vision tells apart, and trouble also has a sign.
 struct Palette {
-  std::array<int, ink_count> inks;
+  std::array<int, style_count> styles;
   int paper, chosen;
 };
 
@@ -29,21 +29,22 @@ Color colour_of(int number) {
 
 }  // namespace
 
-Theme::Theme(const Look& look) : dims_{!look.colour} {
-  if (!look.colour) return;
-  const Palette& palette = palettes.at(std::to_underlying(look.theme));
-  for (std::size_t ink = 0; ink < ink_count; ++ink) colours_.at(ink) = colour_of(palette.inks.at(ink));
+Theme::Theme(const Appearance& appearance) : dims_{!appearance.colour} {
+  if (!appearance.colour) return;
+  const Palette& palette = palettes.at(std::to_underlying(appearance.theme));
+  for (std::size_t style = 0; style < style_count; ++style)
+    colours_.at(style) = colour_of(palette.styles.at(style));
   paper_ = colour_of(palette.paper);
   // Sixteen colours have no shade between the paper and dim text.
   if (ftxui::Terminal::ColorSupport() >= ftxui::Terminal::Palette256) chosen_ = colour_of(palette.chosen);
 }
 
-void Theme::apply(Ink ink, bool chosen, ftxui::Pixel& cell) const {
+void Theme::apply(Style style, bool chosen, ftxui::Pixel& cell) const {
   cell.inverted = chosen && !chosen_.IsOpaque();
-  cell.foreground_color = colours_.at(std::to_underlying(cell.inverted ? Ink::Plain : ink));
+  cell.foreground_color = colours_.at(std::to_underlying(cell.inverted ? Style::Plain : style));
   cell.background_color = chosen ? chosen_ : Color{};
-  cell.bold = ink == Ink::Strong || ink == Ink::Key || ink == Ink::Critical;
-  cell.dim = dims_ && !chosen && (ink == Ink::Dim || ink == Ink::Frame);
+  cell.bold = style == Style::Strong || style == Style::Key || style == Style::Critical;
+  cell.dim = dims_ && !chosen && (style == Style::Dim || style == Style::Frame);
 }
 
 }  // namespace gpusol::tui

@@ -4,12 +4,12 @@
 #include <cstdint>
 #include <ftxui/screen/pixel.hpp>
 
-#include "views/tui/look.hpp"
+#include "views/tui/appearance.hpp"
 
 namespace gpusol::tui {
 
 /// What a piece of text means. A quantity has its ink everywhere.
-enum class Ink : std::uint8_t {
+enum class Style : std::uint8_t {
   Plain,
   Strong,
   Dim,
@@ -22,20 +22,20 @@ enum class Ink : std::uint8_t {
   Warning,
   Critical
 };
-inline constexpr std::size_t ink_count = 11;
+inline constexpr std::size_t style_count = 11;
 
 class Theme {
  public:
-  explicit Theme(const Look& look);
+  explicit Theme(const Appearance& appearance);
 
   /// Sets all of a cell but its character.
-  void apply(Ink ink, bool chosen, ftxui::Pixel& cell) const;
+  void apply(Style style, bool chosen, ftxui::Pixel& cell) const;
 
   /// For the cells that have no background of their own.
   [[nodiscard]] ftxui::Color paper() const { return paper_; }
 
  private:
-  std::array<ftxui::Color, ink_count> colours_;
+  std::array<ftxui::Color, style_count> colours_;
   ftxui::Color paper_, chosen_;
   bool dims_;
 };

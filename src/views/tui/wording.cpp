@@ -43,18 +43,18 @@ Line in_few_words(const Finding& finding) {
     return entry.id == finding.id && (entry.cause.empty() || entry.cause == finding.cause);
   });
   constexpr std::array signs{"✓ ", "! ", "!! "};
-  constexpr std::array inks{Ink::Good, Ink::Warning, Ink::Critical};
+  constexpr std::array styles{Style::Good, Style::Warning, Style::Critical};
   const auto level = std::to_underlying(finding.severity);
   const bool is_praise = finding.id == "compute-bound" || finding.id == "memory-bound";
-  const bool is_remark = finding.severity == Severity::Info && !is_praise;
-  return {fmt::format("{}{}{}", is_remark ? "· " : signs.at(level),
+  const bool is_note = finding.severity == Severity::Info && !is_praise;
+  return {fmt::format("{}{}{}", is_note ? "· " : signs.at(level),
                       phrase != phrases.end() ? phrase->words : finding.id, finding.sure ? "" : "?"),
-          is_remark ? Ink::Plain : inks.at(level)};
+          is_note ? Style::Plain : styles.at(level)};
 }
 
 Line in_few_words(const Fault& fault) {
-  const bool fails = fault.status == Fitness::Fail;
-  return {fmt::format("{} {}", fails ? "!!" : "!", fault.label()), fails ? Ink::Critical : Ink::Warning};
+  const bool fails = fault.status == HealthStatus::Fail;
+  return {fmt::format("{} {}", fails ? "!!" : "!", fault.label()), fails ? Style::Critical : Style::Warning};
 }
 
 Line with_gpus(Line title, const Frame& frame, std::span<const std::string> gpus) {
@@ -63,9 +63,9 @@ Line with_gpus(Line title, const Frame& frame, std::span<const std::string> gpus
     const auto cards = std::ranges::count_if(frame.gpus, [&](const Gpu& gpu) {
       return std::ranges::any_of(gpus, [&](const std::string& id) { return gpu.has(id); });
     });
-    return title.add(fmt::format(" ({})", counted(cards, "GPU")), Ink::Dim);
+    return title.add(fmt::format(" ({})", counted(cards, "GPU")), Style::Dim);
   }
-  return gpus.empty() ? title : title.add(fmt::format(" (GPU {})", fmt::join(labels, ", ")), Ink::Dim);
+  return gpus.empty() ? title : title.add(fmt::format(" (GPU {})", fmt::join(labels, ", ")), Style::Dim);
 }
 
 bool is_at_work(const Gpu& gpu) {
@@ -101,35 +101,35 @@ bool concerns(const Finding& finding, const Gpu& gpu) {
 }
 
 Line condition_of(const Page& page, const Gpu& gpu) {
-  if (gpu.state == GpuState::Lost) return {"!! lost", Ink::Critical};
+  if (gpu.state == GpuState::Lost) return {"!! lost", Style::Critical};
   if (gpu.state == GpuState::Stalled)
-    return {gpu.reading_age ? "!! silent for " + duration(*gpu.reading_age) : "!! silent", Ink::Critical};
+    return {gpu.reading_age ? "!! silent for " + duration(*gpu.reading_age) : "!! silent", Style::Critical};
   const Snapshot& now = page.now();
-  const Fault* fault = gravest_fault(now.faults, gpu.id);
-  if (fitness_of(fault) == Fitness::Fail) return in_few_words(*fault);
+  const Fault* fault = worst_fault(now.faults, gpu.id);
+  if (health_status_of(fault) == HealthStatus::Fail) return in_few_words(*fault);
   const auto hold = std::ranges::find(now.idle, gpu.id, &IdleHold::id);
   // The findings are of the last minute, which may have had work.
-  if (hold != now.idle.end()) return {"! held but idle", Ink::Warning};
+  if (hold != now.idle.end()) return {"! held but idle", Style::Warning};
   const auto finding =
       std::ranges::find_if(now.findings, [&](const Finding& other) { return concerns(other, gpu); });
   if (finding != now.findings.end() && (fault == nullptr || finding->severity != Severity::Info))
     return in_few_words(*finding);
   if (fault != nullptr) return in_few_words(*fault);
   if (!effective_busy(gpu.readings)) return {};
-  if (!is_at_work(gpu)) return {"idle", Ink::Dim};
-  return {has_counters(gpu.readings) ? "" : "no counters", Ink::Dim};
+  if (!is_at_work(gpu)) return {"idle", Style::Dim};
+  return {has_counters(gpu.readings) ? "" : "no counters", Style::Dim};
 }
 
 Line verdict_line(const Frame& frame) {
-  if (frame.gpus.empty()) return {"No GPU was found.", Ink::Strong};
+  if (frame.gpus.empty()) return {"No GPU was found.", Style::Strong};
   const auto count = frame.gpus.size();
   auto working = frame.gpus | std::views::filter(is_at_work);
   const auto working_count = static_cast<std::size_t>(std::ranges::distance(working));
   const bool are_known = std::ranges::all_of(
       frame.gpus, [](const Gpu& gpu) { return effective_busy(gpu.readings) || is_at_work(gpu); });
   if (working_count == 0) {
-    if (!are_known) return {"No GPU is known to be at work.", Ink::Strong};
-    return {count == 1 ? "The GPU is idle." : fmt::format("All {} GPUs are idle.", count), Ink::Strong};
+    if (!are_known) return {"No GPU is known to be at work.", Style::Strong};
+    return {count == 1 ? "The GPU is idle." : fmt::format("All {} GPUs are idle.", count), Style::Strong};
   }
   // A mean over only some of them would pass for one over all.
   const auto mean = [&](const auto& read) {
@@ -140,16 +140,16 @@ Line verdict_line(const Frame& frame) {
   Line line{count == 1
                 ? "At work"
                 : fmt::format("{}{} of {} GPUs at work", are_known ? "" : "At least ", working_count, count),
-            Ink::Strong};
-  const auto clause = [&](const std::string& figure, Ink ink, std::string_view words) {
-    if (figure != "-") line.add(line.runs().size() == 1 ? ": " : ", ").add(figure, ink).add(words);
+            Style::Strong};
+  const auto clause = [&](const std::string& figure, Style style, std::string_view words) {
+    if (figure != "-") line.add(line.runs().size() == 1 ? ": " : ", ").add(figure, style).add(words);
   };
   const Reading compute = mean(&GpuReadings::compute_sol_pct);
   const Reading memory = mean(&GpuReadings::memory_sol_pct);
   const bool lower_bound = std::ranges::any_of(working, compute_is_lower_bound, &Gpu::readings);
-  clause(percent(mean(effective_busy)), Ink::Strong, " busy");
-  clause(compute_sol(compute, lower_bound), Ink::Compute, " of peak arithmetic");
-  clause(percent(memory), Ink::Memory, " of peak bandwidth");
+  clause(percent(mean(effective_busy)), Style::Strong, " busy");
+  clause(compute_sol(compute, lower_bound), Style::Compute, " of peak arithmetic");
+  clause(percent(memory), Style::Memory, " of peak bandwidth");
   if (compute || memory) return line;
   return line.add(std::ranges::any_of(working, has_counters, &Gpu::readings)
                       ? ". Not all have counters"
@@ -168,26 +168,26 @@ void add_finding(Lines& lines, const Frame& frame, const Finding& finding, int w
   } else {
     title.fit(title_width);
   }
-  wrap_into(lines, title, finding.summary, Ink::Plain, width);
-  wrap_into(lines, Line{}.fit(title.width()).add("→ ", Ink::Key), finding.advice, Ink::Plain, width);
+  wrap_into(lines, title, finding.summary, Style::Plain, width);
+  wrap_into(lines, Line{}.fit(title.width()).add("→ ", Style::Key), finding.advice, Style::Plain, width);
 }
 
 Line server_line(const Page& page, const Server& server) {
   const ServerReadings& r = server.readings;
   const auto labels =
       server.gpus | std::views::transform([&](const auto& id) { return label_of(page.frame(), id); });
-  Line line{server.engine.empty() ? "Server" : server.engine, Ink::Key};
+  Line line{server.engine.empty() ? "Server" : server.engine, Style::Key};
   line.add(
       labels.empty() ? fmt::format(" {}  ", server.id) : fmt::format(" GPU {}  ", fmt::join(labels, ",")),
-      Ink::Dim);
-  if (!server.problem.empty()) return line.add("! ", Ink::Warning).add(server.problem);
-  line.add(figure(rounded(r.output_tokens_per_s), Ink::Strong)).add(" tokens/s", Ink::Dim);
+      Style::Dim);
+  if (!server.problem.empty()) return line.add("! ", Style::Warning).add(server.problem);
+  line.add(figure(rounded(r.output_tokens_per_s), Style::Strong)).add(" tokens/s", Style::Dim);
   const ServerCeiling* ceiling = ceiling_for(server, page.now().ceilings);
   if (ceiling != nullptr && ceiling->attained_pct())
-    line.add(", " + percent(ceiling->attained_pct())).add(" of ceiling", Ink::Dim);
+    line.add(", " + percent(ceiling->attained_pct())).add(" of ceiling", Style::Dim);
   const auto add = [&](std::string_view name, const std::string& value) {
     if (value != "-" && line.width() + std::ssize(name) + std::ssize(value) + 4 <= page.width)
-      line.add(fmt::format("  {} ", name), Ink::Dim).add(value);
+      line.add(fmt::format("  {} ", name), Style::Dim).add(value);
   };
   add("running", rounded(r.running_requests));
   add("waiting", rounded(r.waiting_requests));
@@ -220,20 +220,20 @@ Line idle_line(const Page& page) {
   Line line;
   for (const auto& [holder, holding] : largest_first) {
     const IdleHold& hold = *holding.shortest;
-    line.add(line.width() == 0 ? "Idle  " : "; ", Ink::Warning)
+    line.add(line.width() == 0 ? "Idle  " : "; ", Style::Warning)
         .add(fmt::format("{} holds GPU {} since {}{}", holder, fmt::join(holding.labels, ", "),
                          hold.began_unseen ? "before " : "", page.time_of_day(hold.span.from)))
         .add(fmt::format(" ({}{})", hold.began_unseen ? "over " : "", duration(hold.span.length())),
-             Ink::Dim);
+             Style::Dim);
   }
   return line;
 }
 
 void add_fault(Lines& lines, const Page& page, const Fault& fault, int width) {
   wrap_into(lines,
-            in_few_words(fault).add(fmt::format(" since {} ", page.time_of_day(fault.span.from)), Ink::Dim),
-            fault.summary, Ink::Plain, width);
-  wrap_into(lines, {"  → ", Ink::Key}, fault.action, Ink::Plain, width);
+            in_few_words(fault).add(fmt::format(" since {} ", page.time_of_day(fault.span.from)), Style::Dim),
+            fault.summary, Style::Plain, width);
+  wrap_into(lines, {"  → ", Style::Key}, fault.action, Style::Plain, width);
 }
 
 Lines problem_lines(const Page& page, int width) {
@@ -243,10 +243,10 @@ Lines problem_lines(const Page& page, int width) {
     // The sources below say that.
     if (group.latest->id == "driver") continue;
     wrap_into(lines, with_gpus(in_few_words(*group.latest), frame, group.gpus).add(" "),
-              group.latest->summary, Ink::Plain, width);
+              group.latest->summary, Style::Plain, width);
   }
   for (const SourceStatus& source : frame.sources) {
-    if (source.is_fault()) wrap_into(lines, {"! ", Ink::Warning}, source.detail + '.', Ink::Plain, width);
+    if (source.is_fault()) wrap_into(lines, {"! ", Style::Warning}, source.detail + '.', Style::Plain, width);
   }
   return lines;
 }

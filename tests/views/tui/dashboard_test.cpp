@@ -6,7 +6,7 @@
 #include <random>
 #include <ranges>
 
-#include "model/text.hpp"
+#include "base/utf8.hpp"
 #include "support/frames.hpp"
 
 namespace gpusol::tui {
@@ -27,13 +27,13 @@ class Bench {
       timeline_.add(frame);
       timeline_.keep(std::move(frame));
     }
-    scene.now = timeline_.at("n1", Time::max());
+    data.now = timeline_.at("n1", Time::max());
   }
 
   /// A string for each row, with a space for each empty cell.
   Grid draw(int width, int height) {
     ftxui::Screen screen{width, height};
-    dashboard.draw(screen, scene);
+    dashboard.draw(screen, data);
     Grid grid(height);
     for (int y = 0; y < height; ++y) {
       for (int x = 0; x < width;) {
@@ -46,11 +46,12 @@ class Bench {
   }
 
   Dashboard dashboard{{}, [](Time) { return "2026-01-05 10:00:29 UTC"; }};
-  Scene scene{.timeline = &timeline_, .remarks = &remarks_, .is_this_machine = true, .interval = Seconds{1}};
+  ScreenData data{
+      .timeline = &timeline_, .notices = &remarks_, .is_this_machine = true, .interval = Seconds{1}};
 
  private:
   Timeline timeline_{{}, 0};
-  Remarks remarks_;
+  Notices remarks_;
 };
 
 TEST(Dashboard, EightGpusFitEightyByTwentyFour) {
@@ -151,7 +152,7 @@ void make_awkward(Frame& frame) {
 TEST(Dashboard, SurvivesEverySizeWithAnyNumberOfGpus) {
   for (int gpus = 0; gpus <= 16; ++gpus) {
     Bench bench{gpus, make_awkward};
-    bench.scene.speed = gpus % 2 == 0 ? std::nullopt : std::optional{1.0};
+    bench.data.speed = gpus % 2 == 0 ? std::nullopt : std::optional{1.0};
     // Between them, the GPU counts cover every width and height.
     for (int width = gpus; width <= 200; width += 17) {
       for (const auto* view : {"1", "2", "3", "?"}) {
@@ -179,7 +180,7 @@ TEST(Dashboard, SurvivesAnyKeysAndClicks) {
 TEST(Dashboard, ASignalNeedsAYesAndGoesToTheProcessThatWasShown) {
   Bench bench{2};
   const auto press = [&](std::initializer_list<std::string_view> keys) {
-    Order last;
+    UiCommand last;
     for (const auto key : keys) {
       bench.draw(80, 24);
       last = bench.dashboard.press(key);
@@ -187,11 +188,11 @@ TEST(Dashboard, ASignalNeedsAYesAndGoesToTheProcessThatWasShown) {
     return last;
   };
   EXPECT_EQ(press({"3", "x", "Enter", "y"}).action, Action::None);
-  const Order order = press({"/", "1", "1", "0", "0", "Enter", "x", "Down", "Down", "y"});
-  EXPECT_EQ(order.action, Action::SendSignal);
-  EXPECT_EQ(order.process.pid, 1100);
-  EXPECT_EQ(order.signal.name, "KILL");
-  bench.scene.is_this_machine = false;
+  const UiCommand command = press({"/", "1", "1", "0", "0", "Enter", "x", "Down", "Down", "y"});
+  EXPECT_EQ(command.action, Action::SendSignal);
+  EXPECT_EQ(command.process.pid, 1100);
+  EXPECT_EQ(command.signal.name, "KILL");
+  bench.data.is_this_machine = false;
   EXPECT_EQ(press({"x", "y"}).action, Action::None);
 }
 

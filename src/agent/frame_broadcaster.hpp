@@ -1,0 +1,62 @@
+#pragma once
+
+#include <condition_variable>
+#include <deque>
+#include <mutex>
+
+#include "analysis/live/live_analyzer.hpp"
+#include "analysis/live/utilization_totals.hpp"
+#include "commands/common/request.hpp"
+#include "os/net/http_session.hpp"
+
+namespace gpusol {
+
+/// Holds the latest finished frames for any number of readers. Each form of a frame is made once, when it is
+/// first asked for, and nothing is sent with the lock held.
+class FrameBroadcaster {
+ public:
+  using Text = std::shared_ptr<const std::string>;
+  static constexpr std::size_t max_recent = 120;
+
+  /// `request` must outlive it.
+  explicit FrameBroadcaster(const Request& request) : request_{&request}, analyzer_{request.thresholds} {}
+
+  void publish(std::shared_ptr<const Frame> frame);
+
+  /// Whether there is a frame that is not overdue. The last of a file never is.
+  bool is_current();
+
+  /// The clock, or the time of a file's last frame.
+  Time now();
+
+  /// Null unless it is current.
+  Text frame_text(bool with_arguments);
+  Text metrics_text();
+
+  /// Sends up to `recent` frames of the last minute, and with `follows` every later one, until the reader
+  /// goes or falls that far behind. The first has the Xids of the last day too, which may still stand.
+  void stream(std::size_t recent, bool follows, bool with_arguments, const Send& send);
+
+ private:
+  // These need the lock.
+  [[nodiscard]] bool is_current_now() const;
+  Text latest_text(bool with_arguments);
+  Text assessed_text(const Frame& frame, bool with_arguments);
+  Text text_to_stream(std::uint64_t number, bool is_first, bool with_arguments,
+                      std::unique_lock<std::mutex> lock);
+  [[nodiscard]] std::shared_ptr<const Frame> with_earlier_xids(std::shared_ptr<const Frame> frame) const;
+
+  const Request* request_;
+  std::mutex mutex_;
+  std::condition_variable published_;
+  std::deque<std::shared_ptr<const Frame>> recent_;
+  std::uint64_t count_ = 0, late_count_ = 0;
+  Deadline overdue_at_;
+  std::deque<std::pair<Time, Event>> xids_;  ///< The latest, each with the time of its frame.
+  LiveAnalyzer analyzer_;
+  UtilizationTotals utilization_;
+  std::array<Text, 2> frame_texts_;
+  Text metrics_text_;
+};
+
+}  // namespace gpusol

@@ -1,0 +1,109 @@
+#include "agent/history_recorder.hpp"
+
+#include <utility>
+
+namespace gpusol {
+namespace {
+
+// With the frame that is being taken, this is the most that a kill can lose.
+constexpr std::chrono::seconds commit_period{7};
+constexpr std::size_t batch_size = 64, max_waiting = 2 * batch_size;
+
+}  // namespace
+
+Result<std::unique_ptr<HistoryRecorder>> HistoryRecorder::open(const ServeOptions& options, const Log& log) {
+  auto recorder = std::make_unique<HistoryRecorder>(options, log);
+  if (const auto ready = recorder->prepare(); !ready) {
+    if (ready.error().is_lasting)
+      return failure("cannot keep the history in {}: {}. Or name another file with --history",
+                     options.history, ready.error().message);
+    recorder->report(ready.error().message);
+  }
+  recorder->thread_ = std::jthread{[own = recorder.get()](const std::stop_token& stop) { own->run(stop); }};
+  return recorder;
+}
+
+std::expected<void, HistoryFault> HistoryRecorder::prepare() {
+  const std::string& path = options_->history;
+  if (!lock_) {
+    if (const auto start = read_file(path, database_mark.size()).value_or("");
+        exists(path) && (!is_regular_file(path) || (!start.empty() && start != database_mark)))
+      return std::unexpected{
+          HistoryFault{"it holds something else, and is left as it is. Move it away", true}};
+    auto lock = lock_beside(path);
+    const int error = lock.error_or(0);
+    if (error == EWOULDBLOCK)
+      return std::unexpected{HistoryFault{"another agent is writing it. Stop that one", true}};
+    if (!lock)
+      return std::unexpected{HistoryFault{describe_errno(error),
+                                          options_->history_is_named && error != ENOSPC && error != EDQUOT}};
+    lock_ = std::move(*lock);
+  }
+  if (writer_) return {};
+  return HistoryWriter::open(path, options_->history_bytes).transform([this](HistoryWriter writer) {
+    writer_ = std::move(writer);
+  });
+}
+
+void HistoryRecorder::report(std::string_view cause) {
+  const std::string problem =
+      cause.empty()
+          ? ""
+          : fmt::format("History is not being kept in {}: {}. It goes on by itself once that is mended",
+                        options_->history, cause);
+  std::unique_lock lock{mutex_};
+  if (std::exchange(problem_, problem) == problem) return;
+  lock.unlock();
+  log_->write(problem.empty() ? LogLevel::Info : LogLevel::Warning,
+              problem.empty() ? "history is being kept again" : problem);
+}
+
+void HistoryRecorder::write(const Frames& frames) {
+  const auto written =
+      prepare().transform_error([](const HistoryFault& fault) { return fault.message; }).and_then([&] {
+        return writer_->write(frames);
+      });
+  if (!written) writer_.reset();
+  report(writer_ && writer_->is_ahead_of_clock() ? "it already has later times than these"
+                                                 : written.error_or(""));
+}
+
+void HistoryRecorder::run(const std::stop_token& stop) {
+  for (bool is_last = false; !is_last;) {
+    std::unique_lock lock{mutex_};
+    is_writing_ = false;
+    changed_.notify_all();
+    changed_.wait_for(lock, stop, commit_period,
+                      [this] { return waiting_.size() >= batch_size || std::exchange(is_hurried_, false); });
+    is_last = stop.stop_requested();
+    is_writing_ = true;
+    const Frames frames = std::exchange(waiting_, {});
+    lock.unlock();
+    if (!frames.empty()) write(frames);
+  }
+  if (writer_) writer_->finish();
+}
+
+void HistoryRecorder::add(std::shared_ptr<const Frame> frame, bool waits) {
+  std::unique_lock lock{mutex_};
+  if (waits) changed_.wait(lock, [this] { return waiting_.size() < batch_size; });
+  if (waiting_.size() < max_waiting) waiting_.push_back(std::move(frame));
+  if (waiting_.size() >= batch_size) changed_.notify_all();
+}
+
+void HistoryRecorder::flush() {
+  std::unique_lock lock{mutex_};
+  is_hurried_ = true;
+  changed_.notify_all();
+  changed_.wait_for(lock, std::chrono::seconds{1}, [this] { return !is_hurried_ && !is_writing_; });
+}
+
+SourceStatus HistoryRecorder::status() {
+  const std::scoped_lock lock{mutex_};
+  if (waiting_.size() >= max_waiting)
+    return {"history", false,
+            fmt::format("History is being lost, since the disk under {} is too slow", options_->history)};
+  return {"history", problem_.empty(), problem_};
+}
+
+}  // namespace gpusol

@@ -1,0 +1,59 @@
+#include "analysis/plan/curve.hpp"
+
+#include <algorithm>
+#include <ranges>
+
+namespace gpusol::planning {
+
+Calendar::Calendar(const DemandTable& demands, const PlanOptions& options) : first_{demands.first()} {
+  for (Slot slot = first_; slot < demands.end(); slot += slots_per_hour)
+    offsets_.push_back(demands.is_dated() ? options.zone_offset(start_of(slot)) / slot_length : 0);
+}
+
+Curve curve_of(const Demand& demand, Channel channel) {
+  if (!demand.has(channel)) return {};
+  const bool has_gaps = demand.has(AbsentGpus) || demand.has(UnreadGpus);
+  return curve_of(demand, [&](Slot slot) {
+    const Reading value = demand.at(channel, slot);
+    return value && has_gaps ? demand.whole(channel, slot) : value;
+  });
+}
+
+Curve mean_curve(const Demand& demand, Channel sum, Channel count) {
+  if (!demand.has(sum)) return {};
+  return curve_of(
+      demand, [&](Slot slot) { return demand.at(sum, slot).times(1 / demand.at(count, slot).value_or(1)); });
+}
+
+CurveView since(CurveView curve, Slot slot) {
+  return {std::ranges::lower_bound(curve, slot, {}, &Point::slot), curve.end()};
+}
+
+Reading mean_of(CurveView curve) {
+  if (curve.empty()) return {};
+  return std::ranges::fold_left(curve | std::views::transform(&Point::value), 0.0, std::plus{}) /
+         static_cast<double>(curve.size());
+}
+
+Reading quantile_of(CurveView curve, double share) {
+  if (curve.empty()) return {};
+  if (share >= 1) return std::ranges::max_element(curve, {}, &Point::value)->value;
+  auto values = curve | std::views::transform(&Point::value) | std::ranges::to<std::vector>();
+  const auto rank =
+      values.begin() +
+      std::max<std::ptrdiff_t>(
+          0, static_cast<std::ptrdiff_t>(std::ceil(share * static_cast<double>(values.size()))) - 1);
+  std::ranges::nth_element(values, rank);
+  return *rank;
+}
+
+Curve daily_peaks(CurveView curve, const Calendar& calendar) {
+  Curve peaks;
+  for (const Point& point : curve) {
+    if (peaks.empty() || calendar.day(peaks.back().slot) != calendar.day(point.slot)) peaks.push_back(point);
+    if (point.value > peaks.back().value) peaks.back() = point;
+  }
+  return peaks;
+}
+
+}  // namespace gpusol::planning

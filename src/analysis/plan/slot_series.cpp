@@ -1,0 +1,88 @@
+#include "analysis/plan/slot_series.hpp"
+
+#include <algorithm>
+#include <array>
+#include <utility>
+
+namespace gpusol::planning {
+namespace {
+
+constexpr std::uint16_t no_value = 0xffff;
+constexpr std::size_t codes_per_decade = 3500;
+
+// Decimal steps, so that a round load such as 2.4 stays on its side of a rule's limit.
+const std::vector<double>& code_values() {
+  static const auto values = [] {
+    std::vector<double> all{0};
+    for (int exponent = -8; exponent <= 8; ++exponent) {
+      for (const auto& [from, to, step] : {std::array{1000, 2000, 1}, {2000, 5000, 2}, {5000, 10'000, 5}}) {
+        for (int digits = from; digits < to; digits += step)
+          all.push_back(digits * 1e8 / std::pow(10, 8 - exponent));
+      }
+    }
+    return all;
+  }();
+  return values;
+}
+
+std::uint16_t encoded(Reading value) {
+  if (!value) return no_value;
+  const auto& values = code_values();
+  if (*value < values[1]) return *value < values[1] / 2 ? 0 : 1;
+  std::size_t decade = 1;
+  while (decade + codes_per_decade < values.size() && values[decade + codes_per_decade] <= *value)
+    decade += codes_per_decade;
+  const double digits = std::min(*value / values[decade] * 1000, 10'000.0);
+  const double code = std::min({digits - 1000, digits / 2, 1500 + (digits / 5)});
+  return static_cast<std::uint16_t>(std::min<std::size_t>(decade + std::lround(code), values.size() - 1));
+}
+
+Reading decoded(std::uint16_t code) { return code == no_value ? Reading{} : code_values()[code]; }
+
+}  // namespace
+
+void Series::add(Slot slot, double value) {
+  if (slot != open_slot_) finish();
+  open_slot_ = slot;
+  open_sum_ = open_sum_.value_or(0) + value;
+}
+
+void Series::finish() {
+  if (const Reading sum = std::exchange(open_sum_, {})) store(open_slot_, *sum);
+}
+
+void Series::spread_runs() {
+  std::vector<std::uint16_t> codes;
+  codes.reserve(end_ - first_);
+  for (Slot slot = first_; slot < end_; ++slot) codes.push_back(encoded(at(slot)));
+  codes_ = std::move(codes);
+  runs_ = std::vector<Run>{};
+}
+
+void Series::store(Slot slot, double value) {
+  if (first_ == end_) first_ = end_ = slot;
+  if (!runs_.empty() && (slot < end_ || std::cmp_greater(runs_.size(), 16 + ((end_ - first_) / 16))))
+    spread_runs();
+  if (codes_.empty()) {
+    if (slot > end_) runs_.emplace_back(end_, Reading{});
+    // Sums of the same parts differ in their last bits.
+    const Reading rounded = static_cast<float>(value);
+    if (runs_.empty() || runs_.back().value != rounded) runs_.emplace_back(slot, rounded);
+    end_ = slot + 1;
+    return;
+  }
+  if (slot < first_) codes_.insert(codes_.begin(), std::exchange(first_, slot) - slot, no_value);
+  end_ = std::max(end_, slot + 1);
+  // Doubling would leave up to half of a fleet's memory unused.
+  if (std::cmp_greater(end_ - first_, codes_.capacity())) codes_.reserve(((end_ - first_) * 9 / 8) + 64);
+  codes_.resize(end_ - first_, no_value);
+  codes_[slot - first_] = encoded(decoded(codes_[slot - first_]).value_or(0) + value);
+}
+
+Reading Series::at(Slot slot) const {
+  if (slot < first_ || slot >= end_) return {};
+  return codes_.empty() ? std::ranges::upper_bound(runs_, slot, {}, &Run::start)[-1].value
+                        : decoded(codes_[slot - first_]);
+}
+
+}  // namespace gpusol::planning

@@ -1,0 +1,195 @@
+#include "analysis/report/report.hpp"
+
+#include <fmt/ranges.h>
+
+#include <ranges>
+
+#include "analysis/findings/diagnose.hpp"
+#include "analysis/report/caveats.hpp"
+#include "base/utf8.hpp"
+#include "model/figures.hpp"
+
+namespace gpusol {
+namespace {
+
+// The energy counter where there is one, and else power over time.
+Reading energy_of(const RunSummary& summary, std::span<const GpuSeries* const> gpus) {
+  Reading total = gpus.empty() ? Reading{} : 0.0;
+  for (const GpuSummary* card : summary.gpus()) {
+    if (!std::ranges::contains(gpus, card->id, &GpuSeries::card)) continue;
+    const Rollup& power = card->metric(&GpuReadings::power_w).rollup();
+    // The counter's growth begins with the first frame's end, and so lacks that frame.
+    const double first_frame_share = 1.0 / static_cast<double>(std::max<std::uint64_t>(card->samples, 2) - 1);
+    const Reading counted =
+        card->energy_j.value_or(0) > 0 ? card->energy_j.times(1 + first_frame_share) : Reading{};
+    total = total + counted.or_else(power.mean().times(power.covered().count()));
+  }
+  return total;
+}
+
+// Each node's Python module counts its own processes' work. A log's figure is the whole job's.
+void add_pace(const RunSeries& series, JobFigures& job) {
+  const ProgressSeries* lead = series.lead_pace();
+  if (lead == nullptr) return;
+  if (lead->steps > 0) job.step_time_s = lead->step_time.count() / lead->steps;
+  job.latency_s = lead->stats.mean(signal::Latency);
+  job.last_step = lead->last_step;
+  job.pause_s = lead->paused.count();
+  const auto rate = [&](signal::Pace signal) {
+    if (lead->scope != ProgressScope::Node) return lead->stats.mean(signal);
+    Reading sum = lead->stats.mean(signal);
+    for (const ProgressSeries& pace : series.paces() | std::views::values) {
+      if (&pace != lead && !pace.stats.span.within(lead->stats.span).empty())
+        sum = sum + pace.stats.mean(signal).value_or(0);
+    }
+    return sum;
+  };
+  const bool per_gpu = lead->scope == ProgressScope::Gpu;
+  if (const Reading tokens = rate(signal::TokenRate)) {
+    job.throughput = {tokens, "tokens/s", per_gpu};
+  } else if (const Reading samples = rate(signal::SampleRate)) {
+    job.throughput = {samples, "samples/s", per_gpu};
+  } else if (job.step_time_s.value_or(0) > 0) {
+    job.throughput = {1 / *job.step_time_s, "steps/s"};
+  }
+}
+
+JobFigures job_figures(const RunSeries& series, std::span<const GpuSeries* const> gpus,
+                       const GpuStats& steady) {
+  JobFigures job;
+  for (const Job& part : series.jobs() | std::views::values) {
+    if (job.command.empty()) job.command = part.command;
+    if (job.exit_code.value_or(0) == 0 && part.exit_code)
+      std::tie(job.exit_code, job.signal) = std::tie(part.exit_code, part.signal);
+  }
+  for (const GpuSeries* gpu : gpus) {
+    job.gpus.push_back(gpu->id);
+    if (gpu->with_others > Seconds::zero()) job.shared_gpus.push_back(gpu->id);
+  }
+  if (const auto uses = series.uses(); !series.jobs().empty() && !uses.empty()) {
+    job.cpu_cores = job.cpu_limit_cores = job.peak_memory_bytes = 0.0;
+    for (const HostUseSeries* use : uses) {
+      job.cpu_cores = job.cpu_cores + use->stats.mean(signal::Cores);
+      job.cpu_limit_cores = job.cpu_limit_cores + use->cores_limit;
+      job.peak_memory_bytes = job.peak_memory_bytes + use->stats.signals[signal::HostMemory].max();
+    }
+  }
+  add_pace(series, job);
+
+  // The power of the steady state goes with the rate, which leaves out start-up too.
+  const double working_gpus = std::round(steady.covered / std::max(steady.span.length(), Seconds{1e-3}));
+  Reading power_w = steady.mean(signal::Power);
+  if (!job.throughput.per_gpu) {
+    power_w =
+        series.jobs().empty()
+            ? power_w.times(std::clamp(working_gpus, 1.0, std::max(1.0, static_cast<double>(gpus.size()))))
+            : steady_power_w(series);
+  }
+  const Reading joules = job.throughput.mean ? power_w.times(1 / *job.throughput.mean) : Reading{};
+  if (job.throughput.unit == "tokens/s") job.joules_per_token = joules;
+  if (job.throughput.unit == "samples/s") job.joules_per_sample = joules;
+  return job;
+}
+
+// Sets the MFU of a training job. Returns why it cannot, or nothing.
+std::string add_mfu(Report& report, const ModelShape& shape, Reading sequence_length) {
+  const RunSeries& series = report.summary.series();
+  if (!report.job) return "the job's pace was not read. Use --progress or --job-log, or call gpusol.step()";
+  JobFigures& job = *report.job;
+  Reading tokens_per_s = job.throughput.unit == "tokens/s" ? job.throughput.mean : Reading{};
+  if (job.throughput.unit == "samples/s") tokens_per_s = sequence_length.times(*job.throughput.mean);
+  if (!tokens_per_s) return "the job gave no tokens a second, and no samples with --seq-len";
+  const auto gpus = series.subjects();
+  if (gpus.empty()) return "no GPU was read";
+  double tflops = 0;
+  for (const GpuSeries* gpu : gpus) {
+    const Datasheet* sheet =
+        gpu->id == gpu->card ? find_datasheet(gpu->name, series.limits().own_gpus) : nullptr;
+    if (sheet == nullptr)
+      return fmt::format("the peak of GPU {} is not known. --peaks gives that of a whole GPU", gpu->label);
+    tflops += sheet->bf16_tflops / (job.throughput.per_gpu ? static_cast<double>(gpus.size()) : 1);
+  }
+  const double mfu_pct = training_cost(shape, sequence_length.value_or(0)).mfu_pct(*tokens_per_s, tflops);
+  if (mfu_pct > 100) {
+    return fmt::format(
+        "it would be {} on the {} seen here. For a job on several nodes, report on the recordings of all",
+        percent(mfu_pct), counted(gpus.size(), "GPU"));
+  }
+  job.mfu_pct = mfu_pct;
+  job.mfu_lower_bound = !sequence_length;
+  return {};
+}
+
+}  // namespace
+
+double Report::lost_s() const {
+  double sum = 0;
+  for (const Finding& finding : diagnosis.findings) sum += finding.lost_s.value_or(0);
+  return std::min(sum, gpu_s);
+}
+
+Report make_report(RunSummary summary, Notices notices, const ReportOptions& options) {
+  Report result{.summary = std::move(summary), .notices = std::move(notices), .price = options.price};
+  const RunSeries& series = result.summary.series();
+  const auto gpus = series.subjects();
+  add_caveats(result.summary, result.notices);
+  result.steady = steady_state(series);
+  result.phases = phases_of(series);
+  result.diagnosis = diagnose(series);
+  result.faults = series.health().all();
+  result.ceilings = ceilings_of(series, false);
+  result.energy_j = energy_of(result.summary, gpus);
+  for (const GpuSeries* gpu : gpus) {
+    for (const auto& cell : gpu->downsampled.cells()) result.gpu_s += cell.covered.count();
+    const Reading peak = gpu->downsampled.over(signal::MemoryUsed, series.span()).max();
+    if (peak.value_or(-1) > result.peak_memory_bytes.value_or(-1)) result.peak_memory_bytes = peak;
+    result.compute_lower_bound = result.compute_lower_bound || !gpu->read_fp32;
+  }
+  std::erase_if(result.faults, [&](const Fault& fault) {
+    const bool was_over = fault.cleared.value_or(Time::max()) < series.span().from;
+    return was_over || (!series.jobs().empty() && !fault.gpu.empty() &&
+                        !std::ranges::contains(gpus, fault.gpu, &GpuSeries::card));
+  });
+  result.compute_lower_bound = result.compute_lower_bound || !result.steady.mean(signal::Tensor);
+  if (!series.jobs().empty() || !series.paces().empty())
+    result.job = job_figures(series, gpus, result.steady);
+  if (options.model && (result.ceilings.empty() || options.sequence_length)) {
+    if (const auto problem = add_mfu(result, *options.model, options.sequence_length); !problem.empty())
+      result.notices.notes.emplace_back("no-mfu", fmt::format("There is no MFU, since {}.", problem));
+  }
+  return result;
+}
+
+std::string verdict_of(const Report& report) {
+  const GpuStats& steady = report.steady;
+  std::vector<std::string> parts;
+  if (const Reading busy = steady.mean(signal::Busy)) parts.push_back(percent(busy) + " busy");
+  if (const Reading compute = steady.mean(signal::Compute))
+    parts.push_back(compute_sol(compute, report.compute_lower_bound) + " of peak arithmetic");
+  if (const Reading memory = steady.mean(signal::Memory))
+    parts.push_back(percent(memory) + " of peak memory bandwidth");
+  if (parts.empty()) return {};
+  const auto main = std::ranges::find_if(report.phases, &Phase::is_main);
+  std::string scope;
+  if (main != report.phases.end() && main->share_pct < 99)
+    scope = main->is_marked ? fmt::format(" in '{}'", main->name) : " in the steady state";
+  const bool can_judge = steady.mean(signal::Compute) || steady.mean(signal::Memory) ||
+                         (report.job && report.job->throughput.mean);
+  return fmt::format("{}{}.{}", fmt::join(parts, ", "), scope,
+                     can_judge ? "" : " Without counters, throughput cannot be judged.");
+}
+
+std::string name_gpus(const RunSeries& series, std::span<const std::string> ids) {
+  constexpr std::size_t max_named = 8;
+  if (ids.empty()) return {};
+  if (ids.size() > max_named) return counted(ids.size(), "GPU");
+  std::vector<std::string> labels;
+  for (const auto& id : ids) {
+    const GpuSeries* gpu = series.find(id);
+    if (gpu == nullptr) continue;
+    labels.push_back(series.has_several_nodes() ? gpu_id(base_name(gpu->node), gpu->label) : gpu->label);
+  }
+  return fmt::format("GPU {}", fmt::join(labels, ", "));
+}
+
+}  // namespace gpusol

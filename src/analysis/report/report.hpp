@@ -1,0 +1,72 @@
+#pragma once
+
+#include "analysis/ceiling/server_ceiling.hpp"
+#include "analysis/findings/finding.hpp"
+#include "analysis/report/run_summary.hpp"
+#include "analysis/series/phases.hpp"
+#include "model/notices.hpp"
+
+namespace gpusol {
+
+struct Throughput {
+  Reading mean;
+  std::string_view unit;  ///< "tokens/s", "samples/s" or "steps/s".
+  bool per_gpu = false;   ///< The job printed it for each GPU.
+};
+
+struct JobFigures {
+  std::string command;
+  std::optional<int> exit_code, signal;
+  std::vector<std::string> gpus, shared_gpus;
+  Throughput throughput;
+  Reading step_time_s, latency_s, last_step, pause_s;
+  Reading joules_per_token, joules_per_sample;
+  Reading cpu_cores, cpu_limit_cores, peak_memory_bytes;  ///< Summed over the nodes.
+  Reading mfu_pct;
+  bool mfu_lower_bound = false;  ///< Attention was left out, for lack of a sequence length.
+};
+
+/// A run's statistics, with all that is said about it. The views only lay it out.
+struct Report {
+  RunSummary summary;
+  Notices notices;
+  GpuStats steady;  ///< Pooled over the GPUs.
+  bool compute_lower_bound = false;
+  Reading peak_memory_bytes;  ///< Of the fullest GPU.
+  std::vector<Phase> phases;
+  Diagnosis diagnosis;
+  std::vector<Fault> faults;  ///< With a job, not those of other GPUs.
+  std::optional<JobFigures> job;
+  std::vector<ServerCeiling> ceilings;  ///< In the order of the trace's servers.
+  Reading energy_j;
+  double gpu_s = 0;  ///< The time of all GPUs together.
+  Reading price;     ///< For a GPU-hour.
+
+  [[nodiscard]] Reading cost_of(Reading gpu_seconds) const {
+    return gpu_seconds ? price.times(*gpu_seconds / 3600) : Reading{};
+  }
+
+  [[nodiscard]] Reading share_pct(Reading gpu_seconds) const {
+    return gpu_seconds ? std::min(100.0, 100 * *gpu_seconds / gpu_s) : Reading{};
+  }
+
+  /// The sum over the findings, which is no more than all the time.
+  [[nodiscard]] double lost_s() const;
+};
+
+struct ReportOptions {
+  Reading price;                    ///< For a GPU-hour.
+  std::optional<ModelShape> model;  ///< For the MFU of training.
+  Reading sequence_length;
+};
+
+/// Judges a run after its last frame. `notices` are those of its source, and get the report's own added.
+Report make_report(RunSummary summary, Notices notices, const ReportOptions& options);
+
+/// "98% busy, 14% of peak arithmetic, 78% of peak memory bandwidth." Empty without GPU figures.
+std::string verdict_of(const Report& report);
+
+/// "GPU 0, 3", with the node where there are several. Past a few, only their count.
+std::string name_gpus(const RunSeries& series, std::span<const std::string> ids);
+
+}  // namespace gpusol

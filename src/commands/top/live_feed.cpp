@@ -1,0 +1,208 @@
+#include "commands/common/selector.hpp"
+#include "commands/top/feed.hpp"
+#include "os/fs/file.hpp"
+#include "sources/live/host/signalling.hpp"
+#include "sources/live/live_source.hpp"
+#include "store/recording.hpp"
+#include "views/json/frame.hpp"
+
+namespace gpusol {
+namespace {
+
+using tui::Action;
+
+// With 8 GPUs and 64 processes, this holds about 130 frames.
+constexpr std::size_t snapshot_bytes = 5'000'000;
+
+using Route = std::optional<SolSource>;
+
+std::string route_name(Route route) { return std::string{route ? name_of(*route) : "auto"}; }
+
+Route route_after(Route route, const nvidia::Options& options) {
+  std::vector<Route> routes{std::nullopt};
+  routes.append_range(nvidia::Options{.dcgm_url = options.dcgm_url}.routes());
+  routes.emplace_back(SolSource::None);
+  return routes[(std::ranges::find(routes, route) - routes.begin() + 1) % routes.size()];
+}
+
+class LiveFeed final : public Feed {
+ public:
+  LiveFeed(const Request& request, const Log& log)
+      : request_{&request},
+        route_{request.live.nvidia.route},
+        wanted_recording_{request.output},
+        thread_{[this, &log] { run(log); }} {}
+
+ private:
+  void run(const Log& log) {
+    auto outcome = request_->files.empty() && !request_->prometheus
+                       ? watch(log).transform([] { return Notices{}; })
+                       : for_each_frame(*request_, log, false, [this](Frame& frame) {
+                           add(frame);
+                           return CommandResult<>{};
+                         });
+    if (recording_) std::ignore = recording_->finish();
+    const std::scoped_lock lock{mutex};
+    set_result(std::move(outcome));
+  }
+
+  CommandResult<> watch(const Log& log) {
+    Selector selector{request_->selection};
+    const auto is_done =
+        read_agents(*request_, log, selector, [this](Frame& frame) { return take(frame, true); });
+    return is_done.and_then([&](bool done) { return done ? CommandResult<>{} : watch_machine(selector); });
+  }
+
+  CommandResult<> take(Frame& frame, bool is_from_agent) {
+    const auto recorded = record(frame);
+    if (!recorded && !timeline) return with_exit_code(ExitCode::BadInput, recorded);
+    {
+      const std::scoped_lock lock{mutex};
+      uses_agent_ = is_from_agent;
+      if (!recorded) {
+        wanted_recording_.clear();
+        tell("Not recording: " + recorded.error());
+      }
+    }
+    add(frame);
+    return {};
+  }
+
+  // Each round has one route to the counters, and gives them back when it ends.
+  CommandResult<> watch_machine(Selector& selector) {
+    for (LiveOptions options = request_->live; !stop_requested();) {
+      options.nvidia.route = guarded(route_);
+      const auto source = with_exit_code(ExitCode::BadInput, LiveSource::open(options));
+      if (!source) return std::unexpected{source.error()};
+      // A watched process may end before the next round, which is no mistake in the options.
+      options.forgives_ended_watch = true;
+      while (options.nvidia.route == guarded(route_)) {
+        (*source)->wait_until_due(commands_.fd());
+        commands_.reset();
+        Frame frame;
+        if (!(*source)->take(frame)) return {};
+        selector.keep(frame);
+        if (const auto checked = selector.check_devices(); !checked)
+          return with_exit_code(ExitCode::BadInput, checked);
+        if (auto taken = take(frame, false); !taken) return taken;
+      }
+    }
+    return {};
+  }
+
+  Result<> record(const Frame& frame) {
+    if (const std::string wanted = guarded(wanted_recording_); wanted != recording_path_) {
+      recording_path_ = wanted;
+      auto ended = std::exchange(recording_, std::nullopt);
+      if (auto finished = ended ? ended->finish() : Result<>{}; !finished || wanted.empty()) return finished;
+      auto file = open_to_append(wanted, recording_mark);
+      if (!file) return error_of(file);
+      recording_ = std::move(file->output);
+    }
+    return recording_ ? recording_->write(recorded_frame_json(json_, frame)) : Result<>{};
+  }
+
+  template <class T>
+  T guarded(const T& member) {
+    const std::scoped_lock lock{mutex};
+    return member;
+  }
+
+  void add(Frame& frame) {
+    const std::scoped_lock lock{mutex};
+    if (!timeline) timeline = std::make_shared<Timeline>(request_->thresholds, snapshot_bytes);
+    timeline->add(frame);
+    timeline->keep(std::exchange(frame, {}));
+    news().notify();
+  }
+
+  void complete(tui::ScreenData& data) override {
+    data.is_this_machine = request_->is_of_this_machine() && !request_->looks_back();
+    data.is_fleet = request_->prometheus.has_value();
+    data.source = source_name(*request_);
+    data.route = uses_agent_ ? "agent" : route_name(route_);
+    data.recording = wanted_recording_;
+    if (!timeline) return;
+    const Snapshot& latest = *timeline->at(node, Time::max());
+    data.interval = data.is_this_machine && !uses_agent_ ? request_->live.interval : latest.frame.interval;
+    data.whole = {timeline->at(node, Time::min())->frame.time, latest.frame.time};
+    data.now = held_ ? &*held_ : &latest;
+    data.is_paused = held_.has_value();
+    // The screen is to show the node that was turned to.
+    if (held_ && held_->frame.node != latest.frame.node) *held_ = *timeline->at(node, held_->frame.time);
+  }
+
+  bool carry_out(const tui::UiCommand& command) override {
+    if (!timeline) return true;
+    const Snapshot& latest = *timeline->at(node, Time::max());
+    const Time shown = held_.value_or(latest).frame.time;
+    const Time first = timeline->at(node, Time::min())->frame.time;
+    switch (command.action) {
+      case Action::Pause: hold(held_ ? nullptr : &latest); return true;
+      case Action::ToEnd: hold(nullptr); return true;
+      case Action::PickTime:
+        hold(timeline->at(node, first + to_duration((latest.frame.time - first) * command.place)));
+        return true;
+      case Action::Later: {
+        // Frames are never exactly an interval apart, and a step of one must not skip any.
+        const Time wanted = shown + to_duration(command.step * 0.75);
+        hold(command.step < Seconds::zero() ? timeline->at(node, wanted) : timeline->after(latest, wanted));
+        return true;
+      }
+      default:
+        return request_->is_of_this_machine() && !request_->looks_back() &&
+               act_on_machine(command, latest.frame);
+    }
+  }
+
+  bool act_on_machine(const tui::UiCommand& command, const Frame& latest) {
+    if (command.action == Action::SendSignal) {
+      const auto sent = signal_process(request_->live.roots.procfs, command.process, command.signal.number);
+      tell(sent.error_or(fmt::format("Sent {} to process {}", command.signal.name, command.process.pid)));
+    } else if (command.action == Action::NextRoute && uses_agent_) {
+      tell("The agent reads the counters. `gpusol pause` lends them to a profiler");
+    } else if (command.action == Action::NextRoute) {
+      route_ = route_after(route_, request_->live.nvidia);
+      tell("Counters: " + route_name(route_));
+      commands_.notify();
+    } else if (command.action == Action::Record && !wanted_recording_.empty()) {
+      tell("Recorded " + std::exchange(wanted_recording_, {}));
+    } else if (command.action == Action::Record) {
+      std::string stamp = request_->logs.zone.format(latest.time).substr(0, 19);
+      std::erase(stamp, ':');
+      std::ranges::replace(stamp, ' ', '-');
+      wanted_recording_ = fmt::format("gpusol-{}.jsonl.zst", stamp);
+      tell("Recording to " + wanted_recording_);
+    } else {
+      return false;
+    }
+    return true;
+  }
+
+  // A copy, since the timeline thins out its own.
+  void hold(const Snapshot* snapshot) {
+    held_ = snapshot != nullptr ? std::optional{*snapshot} : std::nullopt;
+  }
+
+  const Request* request_;
+  Route route_;
+  bool uses_agent_ = false;
+  std::string wanted_recording_;
+  std::optional<Snapshot> held_;
+  Wakeup commands_;
+
+  // Only the thread uses these.
+  std::string recording_path_;
+  std::optional<Output> recording_;
+  JsonWriter json_;
+
+  std::jthread thread_;
+};
+
+}  // namespace
+
+std::unique_ptr<Feed> follow(const Request& request, const Log& log) {
+  return std::make_unique<LiveFeed>(request, log);
+}
+
+}  // namespace gpusol

@@ -1,0 +1,76 @@
+#include "os/fs/line_reader.hpp"
+
+#include <cstring>
+#include <utility>
+
+namespace gpusol {
+namespace {
+
+constexpr std::size_t chunk_size = 64U << 10U;
+
+std::size_t find_line_end(std::string_view text) {
+  // Searching a piece at a time keeps a file of bare CRs from being scanned whole for each line.
+  for (std::size_t start = 0; start < text.size(); start += 1024) {
+    const auto piece = text.substr(start, 1024);
+    const auto feed = piece.find('\n');
+    const auto end = std::min(feed, piece.substr(0, feed).find('\r'));
+    if (end != std::string_view::npos) return start + end;
+  }
+  return std::string_view::npos;
+}
+
+}  // namespace
+
+bool LineReader::fill() {
+  if (at_end_) return false;
+  if (begin_ > 0) {
+    std::memmove(buffer_.data(), buffer_.data() + begin_, end_ - begin_);
+    end_ -= std::exchange(begin_, 0);
+  }
+  if (buffer_.size() < end_ + chunk_size) buffer_.resize(end_ + chunk_size);
+  const auto size = input_.read({buffer_.data() + end_, chunk_size});
+  if (!size) error_ = size.error();
+  end_ += size.value_or(0);
+  at_end_ = size.value_or(0) == 0;
+  return !at_end_;
+}
+
+std::optional<Line> LineReader::next() {
+  if (std::exchange(after_carriage_return_, false) && peek(1).starts_with('\n')) ++begin_;
+  for (std::size_t searched = 0; error_.empty();) {
+    const auto text = unread();
+    if (const auto end = find_line_end(text.substr(searched)); end != std::string_view::npos) {
+      after_carriage_return_ = text[searched + end] == '\r';
+      begin_ += searched + end + 1;
+      return Line{.text = text.substr(0, searched + end), .number = ++line_number_};
+    }
+    searched = text.size();
+    if (searched > longest_line) {
+      error_ =
+          fmt::format("line {} is longer than {} MiB, which no log has. Check that this is the right file",
+                      line_number_ + 1, longest_line >> 20U);
+    } else if (!fill() && error_.empty()) {
+      if (searched == 0) break;
+      const auto last = unread();
+      begin_ = end_;
+      return Line{.text = last, .number = ++line_number_, .ended = false};
+    }
+  }
+  return std::nullopt;
+}
+
+std::string_view LineReader::peek(std::size_t size) {
+  while (unread().size() < size && fill()) {
+  }
+  return unread();
+}
+
+std::optional<std::string> LineReader::take_rest(std::size_t limit, std::size_t padding) {
+  if (state().size > limit || peek(limit + 1).size() > limit) return std::nullopt;
+  buffer_.resize(std::exchange(end_, 0));
+  buffer_.erase(0, std::exchange(begin_, 0));
+  buffer_.reserve(buffer_.size() + padding);
+  return std::exchange(buffer_, {});
+}
+
+}  // namespace gpusol

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "os/fs/input.hpp"
+
+namespace gpusol {
+
+struct Line {
+  std::string_view text;  ///< Without its line end. Valid until the reader's next call.
+  std::uint64_t number = 0;
+  bool ended = true;  ///< False for a last line without a line end, which may be cut off.
+};
+
+/// Reads lines that end in LF, CRLF or CR, with a buffer no larger than the longest one needs.
+/// A failure ends the input, and stays in `error`.
+class LineReader {
+ public:
+  static constexpr std::size_t longest_line = 8U << 20U;
+
+  explicit LineReader(Input input) : input_{std::move(input)} {}
+
+  std::optional<Line> next();
+
+  /// The unread text: at least `size` bytes of it, unless the input ends first. Consumes nothing.
+  std::string_view peek(std::size_t size);
+
+  /// All the unread text, with room for `padding` bytes more. Nothing if it is over `limit` bytes.
+  std::optional<std::string> take_rest(std::size_t limit, std::size_t padding);
+
+  [[nodiscard]] const std::string& error() const { return error_; }
+  [[nodiscard]] const InputState& state() const { return input_.state(); }
+
+ private:
+  [[nodiscard]] std::string_view unread() const { return {buffer_.data() + begin_, end_ - begin_}; }
+  bool fill();
+
+  Input input_;
+  std::string buffer_;
+  std::size_t begin_ = 0;
+  std::size_t end_ = 0;
+  std::uint64_t line_number_ = 0;
+  bool after_carriage_return_ = false;
+  bool at_end_ = false;
+  std::string error_;
+};
+
+}  // namespace gpusol

@@ -1,0 +1,83 @@
+#include "os/fs/output.hpp"
+
+#include <fcntl.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+#include <zstd.h>
+
+#include <array>
+
+namespace gpusol {
+
+void Output::FreeCompressor::operator()(ZSTD_CCtx* compressor) const { ZSTD_freeCCtx(compressor); }
+
+Output Output::standard() {
+  Output output;
+  output.name_ = "standard output";
+  output.fd_ = Fd{::fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, STDERR_FILENO + 1)};
+  return output;
+}
+
+Result<Output> Output::append_to(const std::string& path) {
+  Output output;
+  output.name_ = path;
+  output.fd_ = Fd{::open(path.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666)};
+  if (!output.fd_)
+    return failure("cannot write to {}: {}. Choose another place", path, describe_errno(errno));
+  // A file system without locks fails in another way, and is let through.
+  if (::flock(output.fd_.get(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
+    return failure("cannot write to {}: another gpusol is writing to it. Choose another name", path);
+  }
+  if (path.ends_with(".zst")) {
+    output.compressor_.reset(ZSTD_createCCtx());
+    ZSTD_CCtx_setParameter(output.compressor_.get(), ZSTD_c_checksumFlag, 1);
+  }
+  return output;
+}
+
+Result<> Output::write(std::string_view text) { return compressor_ ? compress(text, false) : store(text); }
+
+Result<> Output::finish() { return compressor_ ? compress({}, true) : Result<>{}; }
+
+Result<> Output::compress(std::string_view text, bool last) {
+  ZSTD_inBuffer in{.src = text.data(), .size = text.size(), .pos = 0};
+  std::array<char, 32U << 10U> chunk;
+  for (std::size_t left = 1; left > 0;) {
+    ZSTD_outBuffer out{.dst = chunk.data(), .size = chunk.size(), .pos = 0};
+    left = ZSTD_compressStream2(compressor_.get(), &out, &in, last ? ZSTD_e_end : ZSTD_e_flush);
+    if (ZSTD_isError(left) != 0) return failure("cannot compress {}: {}", name_, ZSTD_getErrorName(left));
+    if (auto stored = store({chunk.data(), out.pos}); !stored) return stored;
+  }
+  return {};
+}
+
+Result<> Output::store(std::string_view bytes) {
+  if (const auto written = write_all(fd_.get(), bytes); !written) {
+    return failure("cannot write to {}: {}. What was written before is kept", name_,
+                   describe_errno(written.error()));
+  }
+  return {};
+}
+
+Result<> check_replaceable(const std::string& path, std::string_view start) {
+  struct stat status{};
+  const bool is_there = ::stat(path.c_str(), &status) == 0;
+  const std::string folder = path.contains('/') ? path.substr(0, path.rfind('/') + 1) : ".";
+  if (S_ISDIR(status.st_mode) || ::access((is_there ? path : folder).c_str(), W_OK) != 0)
+    return failure("cannot write to {}: {}. Choose another name", path,
+                   describe_errno(S_ISDIR(status.st_mode) ? EISDIR : errno));
+  if (S_ISREG(status.st_mode) && status.st_size > 0 && read_file(path, start.size()) != start)
+    return failure("cannot write to {}: it holds something else, and is left as it is. Choose another name",
+                   path);
+  return {};
+}
+
+Result<> replace_file(const std::string& path, std::string_view text) {
+  const Fd file{::open(path.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666)};
+  const auto written = file ? write_all(file.get(), text) : std::unexpected{errno};
+  if (!written) return failure("cannot write to {}: {}", path, describe_errno(written.error()));
+  return {};
+}
+
+}  // namespace gpusol

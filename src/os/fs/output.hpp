@@ -1,0 +1,47 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <string_view>
+
+#include "base/result.hpp"
+#include "os/fs/file.hpp"
+
+struct ZSTD_CCtx_s;
+
+namespace gpusol {
+
+/// Standard output, or a file that is only ever appended to. Each write reaches the kernel whole and
+/// can be decoded at once, so a killed program loses nothing that it wrote.
+class Output {
+ public:
+  static Output standard();
+
+  /// Compresses with zstd when the name ends in ".zst". Refuses a file that another Output has open.
+  static Result<Output> append_to(const std::string& path);
+
+  Result<> write(std::string_view text);
+
+  /// Ends the compressed data, so that the file can be appended to again.
+  Result<> finish();
+
+ private:
+  struct FreeCompressor {
+    void operator()(ZSTD_CCtx_s* compressor) const;
+  };
+
+  Result<> compress(std::string_view text, bool last);
+  Result<> store(std::string_view bytes);
+
+  std::string name_;
+  Fd fd_;
+  std::unique_ptr<ZSTD_CCtx_s, FreeCompressor> compressor_;
+};
+
+/// Whether `replace_file` could write there. A file that has content must begin with `start`, and so
+/// be of the kind that is about to be written.
+Result<> check_replaceable(const std::string& path, std::string_view start);
+
+Result<> replace_file(const std::string& path, std::string_view text);
+
+}  // namespace gpusol

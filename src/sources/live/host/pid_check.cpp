@@ -1,0 +1,29 @@
+#include "sources/live/host/pid_check.hpp"
+
+#include <algorithm>
+
+#include "os/fs/file.hpp"
+
+namespace gpusol {
+
+bool driver_pids_are_local(const std::string& procfs, bool driver_translates_pids) {
+  // The first PID namespace always has this number.
+  const auto own_namespace = read_link(procfs + "/self/ns/pid");
+  if (own_namespace == "pid:[4026531836]") return true;
+  // Kernel threads show only in the host's /proc.
+  const auto second = parse_process_stat(read_file(procfs + "/2/stat").value_or(""));
+  const bool shows_host = second && second->is_kernel_thread;
+  if (!own_namespace && !exists(procfs + "/self/ns")) return true;  // A kernel without namespaces.
+  return driver_translates_pids != shows_host;
+}
+
+bool has_gpu_open(const ProcessTable& table, int pid) {
+  const auto folder = table.path(pid, "fd/");
+  return std::ranges::any_of(list_directory(folder), [&](const std::string& name) {
+    const auto target = read_link(folder + name).value_or("");
+    return target.starts_with("/dev/nvidia") || target == "/dev/dxg" || target == "/dev/kfd" ||
+           target.starts_with("/dev/dri/");
+  });
+}
+
+}  // namespace gpusol

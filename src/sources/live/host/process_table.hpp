@@ -1,0 +1,90 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <optional>
+#include <string>
+#include <unordered_map>
+
+#include "model/rate.hpp"
+#include "sources/live/host/traffic.hpp"
+
+namespace gpusol {
+
+/// What /proc/PID/stat says.
+struct ProcessStat {
+  std::string name;
+  char state = '?';
+  int parent = 0;
+  int group = 0;
+  bool is_kernel_thread = false;
+  bool is_thread = false;  ///< The id is one thread's, and no process's.
+  double cpu_s = 0;
+  double reaped_cpu_s = 0;  ///< Of the children that it has waited for.
+  double start_ticks = 0;   ///< Tells a process from an earlier one with its PID.
+  double rss_bytes = 0;
+};
+
+std::optional<ProcessStat> parse_process_stat(std::string_view text);
+
+/// What seldom changes about a process, and is read seldom.
+struct ProcessDetails {
+  std::optional<uid_t> uid;
+  std::string user;
+  std::string command;  ///< With secrets masked.
+  std::string cgroups;  ///< The text of /proc/PID/cgroup.
+  Reading allowed_cpus;
+};
+
+/// The processes that were asked for in this round. No others are read or kept.
+class ProcessTable {
+ public:
+  struct Entry {
+    int pid = 0;
+    ProcessStat stat;
+    Reading cpu_cores = Missing::WarmingUp;
+
+   private:
+    friend class ProcessTable;
+    std::uint64_t round_ = 0;
+    PolledFile stat_file_, io_file_;
+    std::string stat_text_;
+
+    Rate cpu_;
+    std::optional<ProcessDetails> details_;
+    Seconds details_due_{};
+    InOut io_;
+    Seconds io_due_{};
+  };
+
+  explicit ProcessTable(std::string procfs) : procfs_{std::move(procfs)} {}
+
+  /// Forgets the processes that the last round did not ask for.
+  void start_round(Seconds elapsed);
+
+  /// Null when there is no such process. Valid until the next round.
+  Entry* find(int pid);
+
+  const ProcessDetails& details(Entry& entry);
+
+  void refresh_allowed_cpus(Entry& entry) const;
+
+  /// Cumulative bytes from and to storage, with those of reaped children.
+  InOut io(Entry& entry);
+
+  /// The value of a variable in the process's environment, or nothing.
+  [[nodiscard]] std::string environment(int pid, std::string_view name) const;
+
+  [[nodiscard]] std::string path(int pid, std::string_view file) const;
+  [[nodiscard]] std::size_t size() const { return entries_.size(); }
+
+ private:
+  std::string procfs_;
+  std::uint64_t round_ = 0;
+  Seconds elapsed_{};
+  Seconds age_{};  ///< The sum of all rounds.
+  std::unordered_map<int, Entry> entries_;
+  std::unordered_map<uid_t, std::string> user_names_;
+};
+
+}  // namespace gpusol

@@ -1,0 +1,30 @@
+#pragma once
+
+#include "sources/live/live_options.hpp"
+#include "sources/live/nvidia/kernel_log.hpp"
+#include "sources/live/nvidia/nvidia_source.hpp"
+
+namespace gpusol {
+
+/// This machine's GPUs of both vendors, NVIDIA's first. Its calls are those of DriverClient.
+class MachineGpus {
+ public:
+  explicit MachineGpus(const LiveOptions& options);
+
+  void connect(Deadline deadline);
+  void request();
+  void collect(Deadline deadline, Frame& frame);
+
+  [[nodiscard]] bool is_opening_counters() const { return nvidia_.is_opening_counters(); }
+
+  /// Whether the drivers' PIDs are those that /proc shows.
+  [[nodiscard]] bool pids_are_local() const { return pids_are_local_; }
+
+ private:
+  nvidia::NvidiaSource nvidia_;
+  nvidia::KernelLog kernel_log_;
+  std::optional<DriverClient> amd_;
+  bool is_amd_only_, pids_are_local_;
+};
+
+}  // namespace gpusol

@@ -1,0 +1,63 @@
+#pragma once
+
+#include <map>
+
+#include "sources/live/nvidia/options.hpp"
+#include "sources/live/nvidia/routes/route_client.hpp"
+#include "sources/live/nvidia/stuck_counters.hpp"
+
+namespace gpusol::nvidia {
+
+/// Gives each GPU the counters of the first route that works for it. A route is asked only while
+/// those before it fail, so a GPU goes back to an earlier one as soon as that works again.
+class Router {
+ public:
+  explicit Router(const Options& options);
+
+  /// GPM is read by the NVML worker, and comes with the GPU's other readings.
+  [[nodiscard]] bool uses_gpm() const;
+
+  /// Asks the routes that the last frame needed, and returns at once.
+  void request();
+
+  /// Sets the counters of the frame's GPUs, and adds a status for each route that was tried.
+  void collect(Deadline deadline, Frame& frame);
+
+  [[nodiscard]] bool is_opening() const;
+
+ private:
+  /// How one route has done on one GPU.
+  struct Record {
+    bool has_worked = false;
+    std::optional<RouteFault> fault;  ///< Since it last worked.
+    Deadline failing_since;
+    StuckCounterDetector stuck_detector;
+  };
+
+  /// What one GPU has to say about one route in this frame.
+  struct Verdict {
+    int gpu_index;
+    std::string detail;
+    bool replaced = false;
+  };
+
+  struct Stage {
+    SolSource source;
+    std::unique_ptr<RouteClient> client;  ///< Null for GPM.
+    std::map<std::string, Record> records;
+    std::vector<Verdict> verdicts;
+  };
+
+  void route(Gpu& gpu);
+  std::optional<RouteFault> try_stage(Stage& stage, Gpu& gpu);
+  std::string explain(const RouteFault& fault);
+  static SourceStatus status_of(const Stage& stage, std::size_t gpu_count);
+
+  std::string procfs_;
+  std::vector<std::string> devices_;
+  std::vector<Stage> stages_;
+  std::string holder_;
+  Deadline holder_due_at_;
+};
+
+}  // namespace gpusol::nvidia

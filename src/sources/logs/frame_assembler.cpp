@@ -1,0 +1,200 @@
+#include "sources/logs/frame_assembler.hpp"
+
+#include "store/frame_source.hpp"
+
+#include <algorithm>
+#include <map>
+#include <ranges>
+
+#include "model/catalogue.hpp"
+
+namespace gpusol {
+namespace {
+
+// Rows of one pass are at most this far apart. A slower pass becomes two frames, which loses nothing.
+constexpr std::chrono::milliseconds longest_pass{500};
+
+// The same for the rows of one scrape, each of which holds one figure.
+constexpr std::chrono::seconds longest_scrape{5};
+
+bool share_a_figure(const GpuReadings& left, const GpuReadings& right) {
+  return std::ranges::any_of(gpu_metrics, [&](const auto& metric) {
+    return left.*metric.field != Reading{} && right.*metric.field != Reading{};
+  });
+}
+
+std::string id_of(const RowIdentity& gpu) {
+  if (!gpu.uuid.empty()) return gpu.uuid;
+  if (!gpu.label.empty())
+    return gpu.label.starts_with(gpu.node + '/') ? gpu.label : gpu_id(gpu.node, gpu.label);
+  return gpu_id(gpu.node, gpu.index ? std::to_string(*gpu.index) : gpu.pci_address);
+}
+
+const Slice* find_slice(const Gpu& gpu, int instance_id) {
+  const auto found = std::ranges::find(gpu.slices, instance_id, &Slice::instance_id);
+  return found == gpu.slices.end() ? nullptr : &*found;
+}
+
+// DCGM repeats the card's power and clocks in every slice's rows.
+void add_to_slice(Gpu& gpu, const Row& row, int instance_id) {
+  auto slice = std::ranges::find(gpu.slices, instance_id, &Slice::instance_id);
+  if (slice == gpu.slices.end()) {
+    slice = gpu.slices.insert(
+        slice, Slice{{.id = slice_id(gpu.id, instance_id), .name = row.slice_name}, instance_id});
+  }
+  GpuReadings own;
+  GpuReadings of_card = row.readings;
+  for (const auto& metric : gpu_metrics) {
+    if (is_per_slice(metric)) std::swap(own.*metric.field, of_card.*metric.field);
+  }
+  fill_gaps(slice->readings, own);
+  fill_gaps(gpu.readings, of_card);
+  if (row.sol_source != SolSource::None) slice->sol_source = row.sol_source;
+}
+
+void add_workload(Frame& frame, const Row& row, const std::string& gpu) {
+  if (row.pod.empty() && row.job.empty()) return;
+  Workload named = row.pod.empty() ? Workload{.id = "slurm/" + row.job, .scheduler = "slurm"}
+                                   : Workload{.id = fmt::format("pod/{}/{}", row.name_space, row.pod),
+                                              .scheduler = "kubernetes",
+                                              .name = row.pod,
+                                              .name_space = row.name_space};
+  auto workload = std::ranges::find(frame.workloads, named.id, &Workload::id);
+  if (workload == frame.workloads.end()) workload = frame.workloads.insert(workload, std::move(named));
+  if (!std::ranges::contains(workload->gpus, gpu)) workload->gpus.push_back(gpu);
+}
+
+}  // namespace
+
+Result<bool> FrameAssembler::read_row() {
+  if (auto found = rows_->next(row_); !found || !*found) return found;
+  Series* expected = series_ != nullptr ? series_->successor : nullptr;
+  if (expected == nullptr || expected->identity != row_.gpu) {
+    const auto [entry, is_new] = all_series_.try_emplace(id_of(row_.gpu));
+    if (all_series_.size() > max_gpus_in_file) {
+      return failure(
+          "line {}: it names over {} GPUs, the most that one file may. Check which column names the GPU",
+          row_.line, max_gpus_in_file);
+    }
+    expected = &entry->second;
+    if (is_new) {
+      expected->id = entry->first;
+      expected->index = row_.gpu.index;
+      // nvidia-smi lists GPUs in the order of their index.
+      const int position = gpus_of_node_[row_.gpu.node]++;
+      if (!row_.gpu.index && row_.gpu.label.empty() && !row_.partial) expected->index = position;
+    }
+    if (is_new || !row_.instance_id) expected->identity = row_.gpu;
+    if (series_ != nullptr) series_->successor = expected;
+    if (first_series_ == nullptr) first_series_ = expected;
+  }
+  series_ = expected;
+  return true;
+}
+
+bool FrameAssembler::ends_batch(const Frame& frame) const {
+  const bool in_batch = series_->batch == batch_;
+  // dcgmi repeats its header wherever a page ends, so a new round is known by its first GPU.
+  if (row_.starts_round && (in_batch || series_ == first_series_) && (row_.partial || !row_.instance_id))
+    return true;
+  if (in_batch && !row_.partial) {
+    const bool repeats = row_.instance_id
+                             ? find_slice(frame.gpus[series_->position], *row_.instance_id) != nullptr
+                             : series_->has_card_row;
+    if (repeats) return true;
+  }
+  if (!row_.stamp) return frame.clock != Clock::Assumed;
+  if (row_.stamp->clock != frame.clock) return true;
+  const auto step = std::chrono::abs(row_.stamp->time - frame.time);
+  if (step == Time::duration::zero()) return false;
+  if (!row_.partial) return step > longest_pass || series_ == first_series_;
+  return step > longest_scrape || row_.instance_id ||
+         (in_batch && share_a_figure(frame.gpus[series_->position].readings, row_.readings));
+}
+
+void FrameAssembler::add_row(Frame& frame) {
+  const bool is_first = series_->batch != batch_;
+  if (is_first) {
+    series_->batch = batch_;
+    series_->position = members_.size();
+    series_->has_card_row = false;
+    members_.push_back(series_);
+    // The frame's earlier GPUs are written over, so that their strings need no new memory.
+    if (frame.gpus.size() < members_.size()) frame.gpus.emplace_back();
+  }
+  Gpu& gpu = frame.gpus[series_->position];
+  if (is_first) {
+    gpu.id = series_->id;
+    gpu.index = series_->index;
+    gpu.name = row_.name;
+    gpu.pci_address = row_.gpu.pci_address;
+    gpu.sol_source = SolSource::None;
+    gpu.slices.clear();
+    gpu.readings = row_.readings;
+  }
+  if (row_.instance_id) {
+    if (is_first) gpu.readings = {};
+    add_to_slice(gpu, row_, *row_.instance_id);
+  } else {
+    if (!is_first) fill_gaps(gpu.readings, row_.readings);
+    if (row_.sol_source != SolSource::None) gpu.sol_source = row_.sol_source;
+    series_->has_card_row = true;
+  }
+  gpu.state = gpu.readings.busy_pct == Missing::GpuLost ? GpuState::Lost : GpuState::Ok;
+  add_workload(frame, row_, gpu.id);
+}
+
+void FrameAssembler::split_by_node(RawFrame& round) {
+  std::map<std::string_view, Frame> frames;
+  for (auto [gpu, series] : std::views::zip(round.frame.gpus, members_)) {
+    Frame& frame = frames[series->identity.node];
+    for (const auto& workload : round.frame.workloads) {
+      if (!std::ranges::contains(workload.gpus, gpu.id)) continue;
+      auto own = std::ranges::find(frame.workloads, workload.id, &Workload::id);
+      if (own == frame.workloads.end()) (own = frame.workloads.insert(own, workload))->gpus.clear();
+      own->gpus.push_back(gpu.id);
+    }
+    frame.gpus.push_back(std::move(gpu));
+  }
+  for (auto& [node, frame] : frames) {
+    frame.node = node;
+    frame.time = round.frame.time;
+    frame.clock = round.frame.clock;
+    ready_.emplace_back(std::move(frame), round.line);
+  }
+}
+
+Result<bool> FrameAssembler::next(RawFrame& round) {
+  if (ready_.empty()) {
+    Frame& frame = round.frame;
+    frame.workloads.clear();
+    members_.clear();
+    ++batch_;
+    for (;; row_waits_ = false) {
+      if (!row_waits_) {
+        auto found = read_row();
+        if (!found) return found;
+        if (!*found) break;
+        row_waits_ = true;
+      }
+      if (members_.empty()) {
+        round.line = row_.line;
+        frame.node = series_->identity.node;
+        frame.time = row_.stamp ? row_.stamp->time : Time{};
+        frame.clock = row_.stamp ? row_.stamp->clock : Clock::Assumed;
+      } else if (ends_batch(frame)) {
+        break;
+      }
+      add_row(frame);
+    }
+    frame.gpus.resize(members_.size());
+    const auto on_this_node = [&](const Series* series) { return series->identity.node == frame.node; };
+    if (std::ranges::all_of(members_, on_this_node)) return !members_.empty();
+    split_by_node(round);
+  }
+  round = std::move(ready_.front());
+  ready_.pop_front();
+  return true;
+}
+
+}  // namespace gpusol

@@ -1,0 +1,95 @@
+#include "views/text/findings.hpp"
+
+#include <fmt/ranges.h>
+
+#include <ranges>
+#include <utility>
+
+#include "base/utf8.hpp"
+#include "views/text/health.hpp"
+#include "views/text/notices.hpp"
+#include "views/text/servers.hpp"
+
+namespace gpusol {
+namespace {
+
+std::string phase_line(const std::vector<Phase>& phases) {
+  if (phases.size() < 2 && (phases.empty() || !phases.front().is_marked)) return {};
+  const auto parts =
+      phases | std::views::transform([](const Phase& phase) {
+        return fmt::format("{} {} ({}{})", phase.name, duration(phase.length), percent(phase.share_pct),
+                           phase.count > 1 ? fmt::format(", {} times", phase.count) : "");
+      });
+  return wrapped("Phases   ", fmt::to_string(fmt::join(parts, ", ")));
+}
+
+std::string not_checked_lines(const Diagnosis& diagnosis) {
+  std::vector<std::pair<std::string_view, std::vector<std::string_view>>> by_reason;
+  for (const auto& entry : diagnosis.not_checked) {
+    auto same = std::ranges::find(by_reason, entry.reason, &decltype(by_reason)::value_type::first);
+    if (same == by_reason.end()) same = by_reason.insert(same, {entry.reason, {}});
+    same->second.push_back(entry.id);
+  }
+  std::string text = by_reason.empty() ? "" : "Not checked\n";
+  for (const auto& [reason, ids] : by_reason)
+    text += wrapped("  - ", fmt::format("{}: {}.", fmt::join(ids, ", "), reason));
+  return text;
+}
+
+std::string paragraphs(std::initializer_list<std::string> parts) {
+  std::string text;
+  for (const auto& part : parts) {
+    if (!part.empty()) text.append(part).append(part.ends_with("\n\n") ? "" : "\n");
+  }
+  return text;
+}
+
+}  // namespace
+
+std::string findings_text(std::span<const Finding> findings, const RunSeries& series, const Report* report) {
+  std::string text;
+  for (const Finding& finding : findings) {
+    const std::string circumstances = circumstances_of(finding, series, report);
+    const std::string indent(9, ' ');
+    text += wrapped(
+        fmt::format("{:<9}", severity_names.at(std::to_underlying(finding.severity))),
+        circumstances.empty() ? std::string{finding.id} : fmt::format("{} ({})", finding.id, circumstances));
+    text += wrapped(indent, finding.summary) + wrapped(indent + "→ ", finding.advice);
+    if (report != nullptr && finding.severity != Severity::Info)
+      text += wrapped(indent + "Confirm: ", finding.confirm);
+  }
+  return text;
+}
+
+std::string conclusions_text(const Report& report, const TimeFormat& format) {
+  const RunSeries& series = report.summary.series();
+  const std::string verdict = verdict_of(report);
+  const std::string facts = phase_line(report.phases) + facts_text(facts_of(report));
+  const std::string findings = report.diagnosis.findings.empty() && !verdict.empty()
+                                   ? wrapped("", all_clear(report))
+                                   : findings_text(report.diagnosis.findings, series, &report);
+  return paragraphs({verdict.empty() ? "" : wrapped("", verdict),
+                     faults_text(report.faults, series, report.summary.clock(), format), findings,
+                     servers_text(server_facts(report)), facts});
+}
+
+std::string not_checked_text(const Diagnosis& diagnosis) {
+  return paragraphs({not_checked_lines(diagnosis)});
+}
+
+std::string job_text(const Report& report, const TimeFormat& format) {
+  const JobFigures job = report.job.value_or(JobFigures{});
+  const RunSeries& series = report.summary.series();
+  const std::string headline = fmt::format("{}: {}, after {}{}", shortened(job.command, 40), ending_of(job),
+                                           duration(series.span().length()),
+                                           job.gpus.empty() ? "" : " on " + name_gpus(series, job.gpus));
+  // The verdict has said already that there are no counters.
+  Notices notes{.notes = report.notices.notes};
+  std::erase_if(notes.notes, [](const Note& note) { return note.id == "no-counters"; });
+  std::string text = '\n' + paragraphs({wrapped("gpusol: ", headline), conclusions_text(report, format),
+                                        notices_text(notes)});
+  text.pop_back();
+  return text;
+}
+
+}  // namespace gpusol

@@ -1,0 +1,15 @@
+#pragma once
+
+#include "analysis/series/run_series.hpp"
+#include "views/text/format.hpp"
+
+namespace gpusol {
+
+std::string faults_text(std::span<const Fault> faults, const RunSeries& series, Clock clock,
+                        const TimeFormat& format);
+
+/// Its first line says enough to be a scheduler's reason for draining the node.
+std::string health_text(const Frame& frame, const NodeHealth& health, const RunSeries& series,
+                        const TimeFormat& format);
+
+}  // namespace gpusol

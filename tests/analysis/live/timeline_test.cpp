@@ -15,7 +15,8 @@ void feed(Timeline& timeline, Frame frame) {
 }
 
 TEST(Timeline, KeepsFewerSnapshotsWithAgeButAllOfTheLastSeconds) {
-  Timeline timeline{{}, 200'000};
+  // The findings play no part here, and working them out every five seconds would take most of the time.
+  Timeline timeline{{.steady_s = 600}, 200'000};
   for (int second = 0; second < 3000; ++second) feed(timeline, busy_frame(second, 1));
   const Snapshot* snapshot = timeline.at("n1", Time::min());
   EXPECT_EQ(snapshot->frame.time, busy_frame(0, 0).time);
@@ -46,7 +47,7 @@ TEST(Timeline, ChartsAgreeAtEveryDistanceAndLeaveGaps) {
   EXPECT_DOUBLE_EQ(*parts(1min, 60).back().mean(), 72);
   EXPECT_NEAR(*parts(1h, 1).front().mean(), 63, 0.1);
   EXPECT_NEAR(*parts(4h, 4).front().mean(), 9, 0.1);
-  EXPECT_TRUE(parts(4h, 12)[4].empty());
+  EXPECT_EQ(parts(4h, 12)[4].covered().count(), 0);
 }
 
 TEST(Timeline, SurvivesAClockThatIsSetBack) {

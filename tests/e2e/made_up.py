@@ -57,7 +57,6 @@ def cycle(work_s, idle_s, work=None):
 def held_by(cores=1.0, main=0.1, command="python train.py", gpus=(0,), name="process/7", node="n1", **groups):
     """The rest of a frame in which one workload holds these GPUs. `groups` replace its readings."""
     ids = [f"GPU-{node}-{index}" for index in gpus]
-    cpu = {"used_cores": cores} | groups.pop("cpu", {})
     process = {
         "pid": 7,
         "command": command,
@@ -65,7 +64,7 @@ def held_by(cores=1.0, main=0.1, command="python train.py", gpus=(0,), name="pro
         "cpu_cores": main,
         "gpus": [{"id": i} for i in ids],
     }
-    workload = {"id": name, "gpus": ids, "cpu": cpu, "memory": {"used_bytes": GIB}} | groups
+    workload = {"id": name, "gpus": ids, "cpu": {"used_cores": cores}, "memory": {"used_bytes": GIB}} | groups
     return {"processes": [process], "workloads": [workload]}
 
 

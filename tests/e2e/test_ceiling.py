@@ -1,7 +1,6 @@
-"""`gpusol ceiling`, on configs of the tests' own."""
+"""`gpusol ceiling`, on configs of the tests' own. tests/analysis/ceiling/ tests the arithmetic."""
 
 import json
-import random
 import re
 
 import pytest
@@ -17,17 +16,17 @@ def ceiling(model, *options, **more):
     return parse(run("ceiling", "--json", "--model", model, *options, **more).stdout)
 
 
-def rate(study):
-    return study["attainable"]["output_tokens_per_s"]
+def rate(estimate):
+    return estimate["attainable"]["output_tokens_per_s"]
 
 
 def test_one_request_is_bound_by_reading_the_weights(write):
-    study = ceiling(config(write), *H100, "--input-len", 1, "--output-len", 100, "--concurrency", 1)
+    estimate = ceiling(config(write), *H100, "--input-len", 1, "--output-len", 100, "--concurrency", 1)
     step_s = 2 * (32 * DENSE_LAYER + DENSE_HEAD) / (0.9 * 3350e9) + 32 * 20e-6
-    assert (study["parameters"], study["batch"], study["bound"]) == (DENSE_PARAMETERS, 1, "memory")
-    assert rate(study) == pytest.approx(1 / step_s, rel=0.005)
-    assert study["attainable"]["compute_sol_pct"] < 1 < 75 < study["attainable"]["memory_sol_pct"] < 90
-    assert study["typical"]["output_tokens_per_s"] < rate(study)
+    assert (estimate["parameters"], estimate["batch"], estimate["bound"]) == (DENSE_PARAMETERS, 1, "memory")
+    assert rate(estimate) == pytest.approx(1 / step_s, rel=0.005)
+    assert estimate["attainable"]["compute_sol_pct"] < 1 < 75 < estimate["attainable"]["memory_sol_pct"] < 90
+    assert estimate["typical"]["output_tokens_per_s"] < rate(estimate)
 
 
 @pytest.mark.parametrize(
@@ -51,60 +50,51 @@ def test_one_request_is_bound_by_reading_the_weights(write):
 def test_families_with_habits_of_their_own_get_their_published_size(write, kind, sizes, more, published):
     keys = ("hidden_size", "num_hidden_layers", "num_attention_heads", "vocab_size")
     given = dict(zip(keys, sizes, strict=True)) | more | {"model_type": kind, "max_position_embeddings": 2048}
-    study = ceiling(write(json.dumps(given), "config.json"), *H100, *CHAT)
-    assert study["parameters"] == pytest.approx(published, rel=0.005)
+    estimate = ceiling(write(json.dumps(given), "config.json"), *H100, *CHAT)
+    assert estimate["parameters"] == pytest.approx(published, rel=0.005)
 
 
-def test_each_lever_gives_what_it_promises(write):
+def test_each_what_if_gives_what_it_promises(write):
     options = (config(write), *H100, *CHAT, "--concurrency", 16)
-    levers = {lever["id"]: lever for lever in ceiling(*options)["advice"]}
+    what_ifs = {what_if["id"]: what_if for what_if in ceiling(*options)["advice"]}
     changed = {
         "concurrency": ceiling(*options[:-2]),
         "weights": ceiling(*options, "--weights", "fp8"),
         "kv": ceiling(*options, "--kv", "fp8"),
         "gpus": ceiling(*options, "--gpus", 2),
-        "gpu": ceiling(*options, "--gpu", levers["gpu"]["change"]),
+        "gpu": ceiling(*options, "--gpu", what_ifs["gpu"]["change"]),
     }
-    assert {name: lever["output_tokens_per_s"] for name, lever in levers.items()} == {
-        name: pytest.approx(rate(study)) for name, study in changed.items()
+    assert {name: what_if["output_tokens_per_s"] for name, what_if in what_ifs.items()} == {
+        name: pytest.approx(rate(estimate)) for name, estimate in changed.items()
     }
-    assert next(iter(levers)) == "concurrency"
+    assert next(iter(what_ifs)) == "concurrency"
 
 
 def test_explain_shows_terms_that_add_up(write):
     options = (config(write), *H100, *CHAT, "--gpus", 2, "--explain")
     text = run("ceiling", "--model", *options).stdout
-    assert all(
-        part in text for part in ("dense weights", "decode attention", "64 all-reduces", "What would help")
-    )
+    for part in ("dense weights", "decode attention", "64 all-reduces", "What would help"):
+        assert part in text
     assert max(map(len, text.splitlines())) <= max(80, len(str(options[0])) + 12)
     steps = ceiling(*options)["attainable"]["steps"]
     assert sum(step["share"] for step in steps) == pytest.approx(1)
     assert steps[0]["terms"][0]["bytes"] == 2 * 32 * DENSE_LAYER
 
 
-def test_any_deployment_keeps_within_the_peaks_and_gains_from_more_requests(write):
-    chance = random.Random(6)
-    for _ in range(12):
-        experts = {"num_local_experts": 8, "num_experts_per_tok": 2, "intermediate_size": 1024}
-        model = config(write, **chance.choice([{}, experts, {"sliding_window": 512}]))
-        options = [
-            "--gpu",
-            chance.choice(["A100-SXM4-80GB", "H200", "MI300X", "B200"]),
-            "--gpus",
-            chance.choice([1, 2, 8]),
-        ]
-        options += ["--input-len", chance.randint(1, 9000), "--output-len", chance.randint(1, 3000)]
-        options += [
-            "--parallel",
-            chance.choice(["tp", "dep"]),
-            "--weights",
-            chance.choice(["bf16", "fp8", "int4"]),
-        ]
-        few, many = (ceiling(model, *options, "--concurrency", count) for count in (3, 40))
-        assert many["typical"]["output_tokens_per_s"] < rate(many) > rate(few)
-        assert 0 < many["attainable"]["compute_sol_pct"] <= 80
-        assert 0 < many["attainable"]["memory_sol_pct"] <= 90
+@pytest.mark.parametrize(
+    ("gpu", "name"),
+    [
+        ("A100-SXM4-80GB", "NVIDIA A100-SXM4-80GB"),
+        ("H200", "NVIDIA H200"),
+        ("MI300X", "AMD Instinct MI300X"),
+        ("B200", "NVIDIA B200"),
+    ],
+)
+def test_the_options_describe_the_deployment(write, gpu, name):
+    model = config(write, num_local_experts=8, num_experts_per_tok=2, intermediate_size=1024)
+    result = ceiling(model, "--gpu", gpu, "--gpus", 8, "--parallel", "dep", "--weights", "int4", *CHAT)
+    assert (result["gpu"], result["gpus"], result["parallel"], result["weights"]) == (name, 8, "dep", "int4")
+    assert [result["shape"][key] for key in ("experts", "experts_per_token", "expert_width")] == [8, 2, 1024]
 
 
 def test_a_window_lets_more_long_requests_fit(write):

@@ -1,4 +1,4 @@
-"""What changed between two runs, and whether it is more than noise."""
+"""What `gpusol compare` prints. tests/analysis/report/ tests its statistics."""
 
 import random
 
@@ -44,13 +44,6 @@ def test_a_real_gain_is_more_than_noise_and_its_finding_goes(training):
     }
     assert findings == {"came": ["compute-bound"], "went": ["latency-bound"], "stayed": [], "not_checked": []}
     assert "higher than A's, which is more than noise" in run("compare", before, after).stdout
-
-
-def test_runs_that_differ_only_by_chance_are_seldom_called_different(training):
-    verdicts = [
-        compare(training(seed), training(seed + 100))[0]["throughput"]["significant"] for seed in range(20)
-    ]
-    assert verdicts.count(False) >= 18
 
 
 def test_too_short_a_run_decides_nothing_and_a_finding_does_not_go_for_lack_of_counters(training):

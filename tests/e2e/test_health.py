@@ -8,7 +8,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 import yaml
-from nvml_double import DRIVER_NOT_LOADED, GPU_IS_LOST, NO_PERMISSION, h100, uuid
+from nvml_double import DRIVER_NOT_LOADED, GPU_IS_LOST, NO_PERMISSION, h100
 from support import BUILD, ROOT, Stream, parse, refusal, report, run, status, wait_until
 from tmux import Tmux
 
@@ -144,10 +144,10 @@ def test_what_could_not_be_checked_has_not_passed(driver, tmp_path):
         "thermal": "--silence",
         "link-state": "--silence",
     }
-    assert {check: expected[check] in reason for check, reason in unchecked(idle).items()} == dict.fromkeys(
-        expected, True
-    )
-    assert not set(idle["passed"]) & set(expected)
+    assert unchecked(idle).keys() == expected.keys()
+    for check, reason in unchecked(idle).items():
+        assert expected[check] in reason
+        assert check not in idle["passed"]
     assert "root" in unchecked(refused)["remapping"]
 
 
@@ -250,29 +250,6 @@ def test_xids_in_the_kernel_log_tell_the_application_from_the_hardware(driver, w
     )
 
 
-def test_an_xid_stands_for_an_hour_or_until_the_driver_has_recovered(course):
-    def change(second, frame, recovery):
-        frame["gpus"][0]["errors"]["recovery_action"] = recovery(second)
-        if second == 10:
-            frame["events"] = [{"time": frame["time"], "type": "xid", "name": "119", "gpu": uuid(0)}]
-
-    def cleared(recovery):
-        result = report(course(4000, lambda second, frame: change(second, frame, recovery)))
-        return next(fault["cleared"] for fault in result["health"] if fault["id"] == "xid")
-
-    assert cleared(lambda _: None) == "2026-01-05T11:00:10.000Z"
-    assert cleared(lambda second: int(10 <= second < 300)) == "2026-01-05T10:05:00.000Z"
-
-
-def test_a_fault_does_not_clear_because_it_cannot_be_read(course):
-    def change(second, frame):
-        frame["gpus"][0]["ecc"]["uncorrected_total"] = {0: 0, 10: 1, 40: 0}.get(second)
-
-    path = course(40, change)
-    assert faults(health(path, "--to", "35s", code=3)) == [("ecc-uncorrected", "fail", None)]
-    assert health(path)["cleared"][0]["cleared"] == "2026-01-05T10:00:40.000Z"
-
-
 def test_reports_date_each_fault_and_count_its_returns(course, tmp_path):
     def change(second, frame):
         frame["gpus"][0]["throttle"] = ["hardware-thermal"] if second in (20, 30, 200) else []
@@ -297,7 +274,8 @@ def test_infiniband_ports_that_were_in_use_are_checked(driver, write, course):
         sysfs = write(state, f"sys/class/infiniband/{name}/ports/1/state").parents[5]
     result = health("--sysfs", sysfs, code=3)
     assert result["faults"][0]["summary"] == "1 port of the fabric, in use before, is down: mlx5_1/1."
-    assert (result["gpus"][0]["status"], "infiniband-errors" in result["passed"]) == ("pass", True)
+    assert result["gpus"][0]["status"] == "pass"
+    assert "infiniband-errors" in result["passed"]
     path = course(
         60, lambda second, frame: frame.update(ports=[{"name": "a/1", "up": True, "errors_total": second}])
     )

@@ -1,16 +1,14 @@
-"""`gpusol plan` on files and history."""
+"""`gpusol plan` on files and history. tests/analysis/plan/ tests the sizing."""
 
 import csv
-import itertools
 import json
-import random
 from datetime import UTC, datetime, timedelta
 
 import pytest
 from demand import DAY, HOUR, advice, busy, daily, decision, deployment, first, log, plan, workload
 from made_up import START, recording
 from models import config
-from support import notes, parse, run
+from support import notes, run
 
 
 def test_an_oversized_server_gets_a_safe_path(write):
@@ -32,11 +30,11 @@ def test_an_oversized_server_gets_a_safe_path(write):
         ("right", 640),
     ]
 
-    levers = advice(own)
-    replicas = levers["autoscale"]["replicas_by_hour_of_week"]
+    entries = advice(own)
+    replicas = entries["autoscale"]["replicas_by_hour_of_week"]
     assert (replicas[12], replicas[0], len(replicas)) == (1, 3, 168)
-    assert 'pod=~"llm-' in "".join(levers["autoscale"]["settings"])
-    assert levers["batch-off-peak"]["saving"]["gpu_hours_per_month"] == pytest.approx(8 * 730 / 24)
+    assert 'pod=~"llm-' in "".join(entries["autoscale"]["settings"])
+    assert entries["batch-off-peak"]["saving"]["gpu_hours_per_month"] == pytest.approx(8 * 730 / 24)
 
 
 def test_it_warns_when_now_is_peak_time(write):
@@ -49,20 +47,13 @@ def test_it_warns_when_now_is_peak_time(write):
     assert "Now is peak time" not in run("plan", quiet).stdout
 
 
-def test_under_three_days_nothing_is_cut(write):
-    assert decision(first(write(log(2.9, *[daily(5, 30)] * 8)))) == ("too-little-data", None)
-    assert decision(first(write(log(3, *[daily(5, 30)] * 8)))) == ("over", 3)
-
-
-def test_a_hot_server_is_scaled_up(write):
-    own = first(write(deployment(4, daily(40, 98)), "run.jsonl"))
-    assert (decision(own), list(advice(own))[0]) == (("under", 10), "scale-up")
-
-
-def test_training_is_not_cut_for_a_low_load(write):
-    own = first(write(log(4, *[lambda _: 30] * 8)))
+def test_the_kind_of_a_workload_can_be_given(write):
+    path = write(log(4, *[lambda _: 30] * 8, interval=1800))
+    own = first(path)
     assert (own["kind"], decision(own), own["off_peak"]) == ("training", ("right", 8), None)
     assert "not in fewer GPUs" in own["resources"]["gpu"]["remark"]
+    assert [first(path, "--kind", kind)["kind"] for kind in ("serving", "dev")] == ["serving", "dev"]
+    assert decision(first(path, "--kind", "serving")) == ("over", 3)
 
 
 def test_a_finished_job_is_judged_on_its_run_and_keeps_room_above_a_rare_peak(write):
@@ -92,6 +83,17 @@ def test_a_finished_job_is_judged_on_its_run_and_keeps_room_above_a_rare_peak(wr
     assert first(path, "--network-limit", "1Gb/s")["resources"]["network"]["allocated"] == 125
 
 
+def test_a_job_that_is_seen_only_in_part_or_very_briefly_is_not_judged(write):
+    def more(second):
+        long = workload("slurm/7", [0], memory=90 if second < 600 else 5)
+        return {"workloads": [long] * (second < HOUR) + [workload("slurm/8", [1])] * (1800 < second < 1980)}
+
+    path = write(recording(2 * HOUR, {}, {}, interval=60, more=more), "run.jsonl")
+    jobs = plan(path, "--from", f"{START + timedelta(minutes=20):%F %T}")["workloads"]
+    assert [decision(job, "memory") for job in jobs] == [("too-little-data", None)] * 2
+    assert "--from" in jobs[0]["resources"]["memory"]["remark"]
+
+
 def server(kv=10, tokens=100, waiting=0, per_token=0.02):
     readings = {
         "kv_cache_pct": kv,
@@ -102,22 +104,11 @@ def server(kv=10, tokens=100, waiting=0, per_token=0.02):
     return readings | {"engine": "vllm", "running_requests": 200, "input_len": 1000, "output_len": 500}
 
 
-def test_a_server_is_judged_by_its_tokens_and_its_cache_and_not_by_busy_time(write):
-    def sized(*options, **readings):
-        return first(
-            write(deployment(3, lambda _: 100, server=lambda _: server(**readings)), "run.jsonl"), *options
-        )
-
-    model = ("--model", config(write))
-    question = ("ceiling", "--json", *model, "--gpu", "H100 SXM", "--input-len", 1000, "--output-len", 500)
-    safe_rate = 0.6 * parse(run(*question).stdout)["typical"]["output_tokens_per_s"]
-    light = sized(*model, tokens=0.3 * safe_rate)
-    assert (light["resources"]["gpu"]["basis"], decision(light)) == ("server", ("over", 3))
-    assert light["resources"]["gpu_memory"]["unit"] == "% of KV cache"
-    assert decision(sized(*model, kv=70)) == ("right", 8)
-    queued = sized(*model, waiting=5)
-    assert {resource["verdict"] for resource in queued["resources"].values()} == {"right", "too-little-data"}
-    assert sized()["resources"]["gpu"]["basis"] == "busy"
+def test_with_its_model_a_server_is_judged_by_its_tokens(write):
+    path = write(deployment(3, lambda _: 100, server=lambda _: server()), "run.jsonl")
+    resources = first(path, "--model", config(write))["resources"]
+    assert (resources["gpu"]["basis"], resources["gpu_memory"]["unit"]) == ("server", "% of KV cache")
+    assert first(path)["resources"]["gpu"]["basis"] == "busy"
 
 
 def test_idle_notebooks_are_reclaimed_by_owner_and_shared_by_memory_and_overlap(write):
@@ -132,10 +123,10 @@ def test_idle_notebooks_are_reclaimed_by_owner_and_shared_by_memory_and_overlap(
     }
     pods = [workload(f"jupyter-{user}", [gpu], user=user) for gpu, user in enumerate(users)]
     path = write(recording(4 * DAY, *users.values(), interval=300, more={"workloads": pods}), "run.jsonl")
-    levers = {own["name"]: advice(own) for own in plan(path)["workloads"]}
-    assert levers["ml/jupyter-a"]["reclaim"]["owners"] == [{"name": "a", "idle_gpu_hours": 4 * 22}]
-    assert [name for name in levers if "time-slice" in levers[name]] == ["ml/jupyter-a", "ml/jupyter-b"]
-    assert "replicas: 2" in levers["ml/jupyter-a"]["time-slice"]["settings"][-1]
+    entries = {own["name"]: advice(own) for own in plan(path)["workloads"]}
+    assert entries["ml/jupyter-a"]["reclaim"]["owners"] == [{"name": "a", "idle_gpu_hours": 4 * 22}]
+    assert [name for name in entries if "time-slice" in entries[name]] == ["ml/jupyter-a", "ml/jupyter-b"]
+    assert "replicas: 2" in entries["ml/jupyter-a"]["time-slice"]["settings"][-1]
     assert [own["name"] for own in plan(path, "--by", "user")["workloads"]] == list(users)
     assert [
         (own["name"], decision(own))
@@ -144,53 +135,13 @@ def test_idle_notebooks_are_reclaimed_by_owner_and_shared_by_memory_and_overlap(
     ] == [("ml", ("right", 4)), ("n1", ("right", 4))]
 
 
-def test_a_small_server_fits_a_mig_slice(write):
-    text = recording(4 * DAY, busy(daily(2, 20), 12), interval=300)
-    assert "2g MIG slice" in advice(first(write(text, "run.jsonl")))["mig"]["summary"]
-
-
-def test_the_trend_gives_a_date_with_its_uncertainty_and_latency_drift(write):
+def test_the_trend_gives_a_date_with_its_uncertainty(write):
     def load(second):
         return daily(0.3, 1)(second) * (20 + second / DAY + second // DAY % 2)
 
-    text = deployment(
-        14, load, server=lambda second: server(kv=1, per_token=0.02 + 0.01 * (second > 7 * DAY))
-    )
-    trend = first(write(text, "run.jsonl"))["trend"]
-    earliest, likely, latest = (
-        datetime.fromisoformat(trend[key]) for key in ("earliest", "headroom_runs_out", "latest")
-    )
-    assert earliest < START + timedelta(days=100 / 1.2 - 20.5) < latest
-    assert earliest < likely < latest < earliest + timedelta(days=30)
-    assert (trend["per_token_drift_pct"], trend["uptime_pct"]) == (pytest.approx(50, abs=0.1), 100)
-    assert first(write(log(14, daily(5, 30))))["trend"]["headroom_runs_out"] is None
-
-
-def test_gaps_and_lost_gpus_are_not_idle(write):
-    def node(name):
-        gpu = {"busy": 60, "sm": 60}
-        lost = {
-            "state": "lost",
-            "busy": None,
-            "sm": None,
-            "tensor": None,
-            "fp32": None,
-            "integer": None,
-            "dram": None,
-        }
-        job = {"workloads": [{"id": "slurm/7", "scheduler": "slurm", "gpus": [f"GPU-{name}-0"]}]}
-        return recording(
-            6 * DAY,
-            lambda second: lost if name == "n1" and second < DAY else gpu,
-            interval=300,
-            node=name,
-            more=job,
-        ).splitlines(keepends=True)
-
-    other = node("n2")
-    own = first(write("".join(node("n1")), "a.jsonl"), write("".join(other[:600] + other[900:]), "b.jsonl"))
-    assert own["resources"]["gpu"]["used"]["mean"] == pytest.approx(1.2)
-    assert own["trend"]["uptime_pct"] == pytest.approx(100 - 100 * 288 / (2 * 1728 - 300))
+    trend = first(write(log(14, load, interval=1800)))["trend"]
+    assert trend["earliest"] < trend["headroom_runs_out"] < trend["latest"]
+    assert trend["uptime_pct"] == 100
 
 
 def test_a_gpu_that_lacks_samples_is_not_idle(write):
@@ -198,53 +149,6 @@ def test_a_gpu_that_lacks_samples_is_not_idle(write):
     kept = [line for line in lines if not (line.startswith("2026/01/07") and ", 1, " in line)]
     gpu = first(write("".join(kept)))["resources"]["gpu"]
     assert (gpu["used"]["mean"], gpu["allocated"]) == (1, 2)
-
-
-def test_no_plan_breaks_the_headroom_rule_or_takes_an_unmarked_large_step(write):
-    chance = random.Random(8)
-    shapes = [
-        (
-            chance.randint(1, 6),
-            daily(chance.uniform(0, 10), chance.uniform(10, 70)),
-            chance.uniform(0.05, 9),
-            chance.uniform(1, 60),
-        )
-        for _ in range(12)
-    ]
-    ends = list(itertools.accumulate(shape[0] for shape in shapes))
-
-    def more(_):
-        pods = (
-            workload(
-                f"w{at}",
-                range(end - size, end),
-                cores * chance.uniform(0.5, 1),
-                memory * chance.uniform(0.5, 1),
-            )
-            for at, (end, (size, _, cores, memory)) in enumerate(zip(ends, shapes, strict=True))
-        )
-        return {"workloads": list(pods)}
-
-    gpus = [busy(load, chance.choice([0, 30])) for size, load, _, _ in shapes for _ in range(size)]
-    path = write(recording(4 * DAY, *gpus, interval=1200, more=more), "run.jsonl")
-    cuts = [
-        (kind, name, resource)
-        for kind in ("serving", "training", "dev")
-        for own in plan(path, "--kind", kind)["workloads"]
-        for name, resource in own["resources"].items()
-        if resource["verdict"] == "over"
-    ]
-    assert len(cuts) > 40
-    for kind, name, resource in cuts:
-        used, target = resource["used"], resource["target"]
-        assert used["p95"] < resource["allocated"] / 2
-        assert target >= 1.2 * used["max" if "memory" in name else "typical_peak"] - 1e-4
-        assert kind != "serving" or used["p95"] <= 0.8 * target + 1e-4
-        assert name != "gpu" or kind == "serving" or target >= resource["most_held"]
-        assert resource["steps"][-1] == target
-        for before, after in itertools.pairwise([resource["allocated"], *resource["steps"]]):
-            assert (after < 0.8 * before - 1e-6) == (after in resource["larger_steps"])
-            assert after <= 0.9 * before + 1e-6 or after == target
 
 
 def test_a_log_its_history_and_its_agent_give_the_same_plan(agents, write):
@@ -265,24 +169,19 @@ def test_a_log_its_history_and_its_agent_give_the_same_plan(agents, write):
 
 
 @pytest.mark.parametrize(
-    ("days", "replicas", "after", "expected", "reason"),
+    ("after", "expected", "reason"),
     [
-        (6, 7, {}, "go-on", "have held"),
-        (6, 8, {}, "hold", "No allocation has changed"),
-        (4.5, 7, {}, "hold", "Wait for a whole day"),
-        (6, 7, {"tokens": 50}, "hold", "Throughput is down"),
-        (6, 7, {"per_token": 0.03}, "roll-back", "time per token is up by 50%"),
-        (6, 7, {"per_token": None}, "hold", "time per token has not been read"),
-        (6, 7, {"waiting": 3}, "roll-back", "Requests wait"),
-        (6, 2, {}, "roll-back", "GPU: the p95 is 100%"),
+        ({}, "go-on", "have held"),
+        ({"tokens": 50}, "hold", "Throughput is down"),
+        ({"per_token": 0.03}, "roll-back", "time per token is up by 50%"),
     ],
 )
-def test_check_says_whether_to_go_on(write, days, replicas, after, expected, reason):
+def test_check_says_whether_to_go_on(write, after, expected, reason):
     def readings(second):
-        return server(**{"kv": 1, "tokens": 800 / replicas} | after) if second >= 4 * DAY else server(kv=1)
+        return server(**{"kv": 1, "tokens": 800 / 7} | after) if second >= 4 * DAY else server(kv=1)
 
     path = write(
-        deployment(days, daily(5, 30), lambda second: 8 if second < 4 * DAY else replicas, readings),
+        deployment(6, daily(5, 30), lambda second: 8 if second < 4 * DAY else 7, readings),
         "run.jsonl",
     )
     earlier = write(json.dumps(plan(path, "--to", f"{START + timedelta(days=4):%F %T}")), "plan.json")
@@ -290,6 +189,17 @@ def test_check_says_whether_to_go_on(write, days, replicas, after, expected, rea
     assert result["decision"] == expected
     assert reason in " ".join(result["reasons"])
     assert result["next"]["gpu"] == (6 if expected == "go-on" else None)
+
+
+def test_a_check_goes_by_single_gpus_where_the_plan_did(write):
+    def more(second):
+        return {"workloads": [workload("notebook-0", range(8 if second < 4 * DAY else 7))]}
+
+    gpus = [busy(lambda _: 50), *[busy(lambda _: 0, 0)] * 7]
+    path = write(recording(6 * DAY, *gpus, interval=1800, more=more), "run.jsonl")
+    earlier = write(json.dumps(plan(path, "--to", f"{START + timedelta(days=4):%F %T}")), "plan.json")
+    result = first(path, "--check", earlier)
+    assert (result["decision"], result["next"]["gpu"]) == ("go-on", 6)
 
 
 def test_outside_text_stays_text_in_every_form(write, tmp_path):

@@ -1,11 +1,9 @@
-"""The three findings of a server, and logs of its metrics."""
+"""A server in a report, and logs of its metrics. tests/analysis/findings/ tests its three findings."""
 
 import pytest
-from made_up import finding, ids, recording, unchecked
+from made_up import finding, recording
 from models import config
 from support import mean, notes, report
-
-SERVER_FINDINGS = {"underloaded-server", "kv-cache-bound", "batch-limited"}
 
 
 def serving(write, *options, **readings):
@@ -20,29 +18,11 @@ def serving(write, *options, **readings):
     return report(write(text, "run.jsonl"), *options)
 
 
-@pytest.mark.parametrize(
-    ("readings", "expected"),
-    [
-        ({"running_requests": 4, "kv_cache_pct": 1}, {"underloaded-server"}),
-        ({"running_requests": 300, "kv_cache_pct": 97, "waiting_requests": 50}, {"kv-cache-bound"}),
-        ({"running_requests": 300, "kv_cache_pct": 80, "preemptions_per_s": 0.5}, {"kv-cache-bound"}),
-        ({"running_requests": 32, "kv_cache_pct": 10, "waiting_requests": 900}, {"batch-limited"}),
-        ({"running_requests": 250, "kv_cache_pct": 70}, set()),
-    ],
-)
-def test_the_three_cases_are_told_apart(write, readings, expected):
-    result = serving(write, "--model", config(write), **readings)
-    assert set(ids(result)) & SERVER_FINDINGS == expected
-    assert all(finding(result, name)["server"] == "s:8000" for name in expected)
-
-
-def test_without_its_model_a_server_is_not_surely_underloaded(write):
-    assert not finding(serving(write, running_requests=4, kv_cache_pct=1), "underloaded-server")["sure"]
-
-
-def test_a_load_that_was_not_read_is_not_none(write):
-    result = serving(write, output_tokens_per_s=None, prompt_tokens_per_s=None, kv_cache_pct=70)
-    assert "underloaded-server" in unchecked(result)
+def test_a_finding_names_its_server_and_is_sure_with_the_model(write):
+    load = {"running_requests": 4, "kv_cache_pct": 1}
+    found = finding(serving(write, "--model", config(write), **load), "underloaded-server")
+    assert (found["server"], found["sure"]) == ("s:8000", True)
+    assert finding(serving(write, **load), "underloaded-server")["sure"] is False
 
 
 def test_the_settings_say_how_many_gpus_do_one_replicas_work(write):
@@ -70,11 +50,6 @@ def test_scrapes_go_by_the_times_on_their_samples(write):
     )
     result = report(write(scrapes, "vllm.prom"))
     assert (result["duration_s"], mean(result["servers"][0], "output_tokens_per_s")) == (285, 100)
-
-
-def test_without_the_caches_use_a_queue_is_not_explained(write):
-    result = serving(write, running_requests=32, waiting_requests=900)
-    assert {"kv-cache-bound", "batch-limited"} <= unchecked(result)
 
 
 @pytest.mark.parametrize("separator", [",", ";", "\t"])

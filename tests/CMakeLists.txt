@@ -29,6 +29,7 @@ endfunction()
 foreach(layer base os model store sources analysis views commands)
   gpusol_tests(${layer} gpusol_${layer})
 endforeach()
+target_link_libraries(sources_tests PRIVATE ZLIB::ZLIB)
 gpusol_tests(fuzz gpusol_commands simdjson::simdjson)
 
 # A file with the model's include path must not find a header of a layer above.

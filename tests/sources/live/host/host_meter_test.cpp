@@ -94,9 +94,9 @@ TEST_F(Host, GivesNoRateAcrossARestartOfTheCounters) {
 
 TEST_F(Host, TakesGarbageForMissing) {
   const auto host = after({{"proc/stat", "cpu x"}, {"proc/meminfo", ""}, {"proc/net/dev", "eth0: ?"}});
-  EXPECT_FALSE(host.cpu_used_cores);
-  EXPECT_FALSE(host.memory_used_bytes);
-  EXPECT_FALSE(host.rx_bytes_per_s);
+  EXPECT_EQ(host.cpu_used_cores, Missing::ReadFailed);
+  EXPECT_EQ(host.memory_used_bytes, Missing::ReadFailed);
+  EXPECT_EQ(host.rx_bytes_per_s, Missing::ReadFailed);
 }
 
 }  // namespace

@@ -3,9 +3,10 @@
 #include <gtest/gtest.h>
 #include <sys/inotify.h>
 
+#include "base/number_format.hpp"
 #include "sources/live/host/owner.hpp"
 #include "sources/live/host/pid_check.hpp"
-#include "support/fixture_tree.hpp"
+#include "support/fixture_process.hpp"
 #include "support/printing.hpp"
 
 namespace gpusol {
@@ -15,29 +16,6 @@ using namespace std::chrono_literals;
 using namespace std::string_literals;
 
 const std::string container_id(64, 'c');
-
-struct Task {
-  int pid;
-  std::string cgroups = "0::/user.slice\n";
-  int parent = 1;
-  int group = pid;
-  int ticks = 0;
-  int reaped_ticks = 0;
-  int start = 7;
-  std::string name = "py) R (x";
-  std::string children;
-};
-
-FixtureTree::Files files_of(const Task& task) {
-  const auto folder = fmt::format("proc/{}/", task.pid);
-  return {{folder + "stat",
-           fmt::format("{} ({}) S {} {} 0 0 0 0 0 0 0 0 {} 0 {} 0 20 0 1 0 {} 0 100\n", task.pid, task.name,
-                       task.parent, task.group, task.ticks, task.reaped_ticks, task.start)},
-          {folder + "status", "Uid:\t54321\t54321\nCpus_allowed_list:\t0-15\n"},
-          {folder + "cmdline", task.name + "\0train.py\0"s},
-          {folder + "cgroup", task.cgroups},
-          {fmt::format("{}task/{}/children", folder, task.pid), task.children}};
-}
 
 struct Workloads : testing::Test {
   FixtureTree tree;
@@ -151,12 +129,12 @@ TEST_F(Workloads, AnOpaqueSlurmIdGivesWayToTheJobsNumber) {
 
 TEST_F(Workloads, AWatchedCgroupNeedsNoGpuAndEndsWithItsFolder) {
   tree.write({{"sys/fs/cgroup/prep.service/memory.current", "42"}});
-  ASSERT_TRUE(tracker.watch(tree.roots().sysfs + "/fs/cgroup/prep.service"));
+  ASSERT_EQ(tracker.watch(tree.roots().sysfs + "/fs/cgroup/prep.service").error_or(""), "");
   const Workload workload = sample({}).workloads.at(0);
   EXPECT_EQ(workload.id, "cgroup/prep.service");
   EXPECT_EQ(workload.readings.memory_used_bytes, 42.0);
   tree.remove("sys/fs/cgroup/prep.service");
-  EXPECT_TRUE(sample({}).workloads.empty());
+  EXPECT_EQ(sample({}).workloads.size(), 0U);
 }
 
 TEST_F(Workloads, ATreeReachesUpToItsLauncherAndCountsAReapedChildOnce) {
@@ -173,6 +151,78 @@ TEST_F(Workloads, ATreeReachesUpToItsLauncherAndCountsAReapedChildOnce) {
   EXPECT_EQ(frame.workloads.at(0).id, "process/20");
   EXPECT_EQ(frame.workloads.at(0).readings.cpu_used_cores, 1.5);
   EXPECT_EQ(frame.workloads.at(0).readings.cpu_allocated_cores, Missing::NoLimit);
+}
+
+TEST_F(Workloads, AWatchedProcessHasItsRatesItsMemoryAndTheCoresThatItIsPinnedTo) {
+  FixtureProcess process{.pid = 50, .ticks = 700, .rss_mib = 200, .written_mib = 9, .allowed_cpus = "2"};
+  tree.write(files_of(process));
+  ASSERT_EQ(tracker.watch("50").error_or(""), "");
+  EXPECT_EQ(sample({}).workloads.at(0).readings.cpu_used_cores, Missing::WarmingUp);
+  process.ticks += 200;
+  process.written_mib += 40;
+  tree.write(files_of(process));
+  const WorkloadReadings r = sample({}).workloads.at(0).readings;
+  EXPECT_EQ((std::vector{r.cpu_used_cores, r.cpu_allocated_cores, r.memory_used_bytes, r.read_bytes_per_s,
+                         r.write_bytes_per_s}),
+            (std::vector<Reading>{1.0, 1.0, 200 * mebibyte, 0.0, 20 * mebibyte}));
+}
+
+TEST_F(Workloads, ChildrenThatComeAndGoAreCountedOnce) {
+  // One child at a time uses a whole core for 1.5 s, so some live and die between two samples.
+  tree.write(files_of({.pid = 20}));
+  ASSERT_EQ(tracker.watch("20").error_or(""), "");
+  sample({});
+  for (int ticks = 200; ticks <= 1200; ticks += 200) {
+    const int child = 21 + (ticks / 150);
+    for (int ended = 21; ended < child; ++ended) tree.remove(fmt::format("proc/{}", ended));
+    tree.write(
+        files_of({.pid = 20, .reaped_ticks = ticks - (ticks % 150), .children = std::to_string(child)}));
+    tree.write(files_of({.pid = child, .parent = 20, .ticks = ticks % 150}));
+    EXPECT_EQ(sample({}).workloads.at(0).readings.cpu_used_cores, 1.0) << "after " << ticks << " ticks";
+  }
+}
+
+TEST_F(Workloads, NewThreadsAreNotTakenForChildren) {
+  // In its own PID namespace, the tracker looks at each new PID, and threads have PIDs too.
+  tree.write({{"proc/self", fmt::format("-> {}", ::getpid())}, {"proc/loadavg", "0 0 0 1/9 50\n"}});
+  tree.write(files_of({.pid = 20}));
+  WorkloadTracker own{tree.roots()};
+  ASSERT_EQ(own.watch("20").error_or(""), "");
+  Frame before;
+  own.update(before, 2s, {}, true);
+  tree.write({{"proc/loadavg", "0 0 0 1/9 52\n"}});
+  tree.write(files_of({.pid = 51, .parent = 20, .rss_mib = 100}));
+  tree.write(files_of({.pid = 52, .parent = 20, .rss_mib = 100, .is_thread = true}));
+  Frame after;
+  own.update(after, 2s, {}, true);
+  EXPECT_EQ(after.workloads.at(0).readings.memory_used_bytes, 101 * mebibyte);
+}
+
+TEST_F(Workloads, ARankInASessionOfItsOwnBelongsToTheJobAndIsNoHelper) {
+  tree.write(files_of({.pid = 20, .children = "30 31"}));
+  tree.write(files_of({.pid = 30, .parent = 20}));
+  tree.write(files_of({.pid = 31, .parent = 20}));
+  ASSERT_EQ(tracker.follow_job(20).error_or(""), "");
+  sample({20, 30});
+  tree.write(files_of({.pid = 30, .parent = 20, .ticks = 200}));
+  tree.write(files_of({.pid = 31, .parent = 20, .ticks = 200}));
+  const Frame frame = sample({20, 30});
+  EXPECT_EQ(frame.processes.at(1).workload, "process/20");
+  ASSERT_EQ(frame.workloads.size(), 1U);
+  EXPECT_EQ(frame.workloads[0].readings.cpu_used_cores, 2.0);
+  EXPECT_EQ(frame.workloads[0].readings.cpu_saturated_helpers, 1.0);  // Process 31, which has no GPU.
+}
+
+TEST_F(Workloads, AJobThatWasRunningCountsFromNowAndEndsWithItsProcess) {
+  tree.write(files_of({.pid = 20, .ticks = 90'000}));
+  ASSERT_EQ(tracker.follow_job(20).error_or(""), "");
+  sample({20});
+  tree.write(files_of({.pid = 20, .ticks = 90'100}));
+  EXPECT_EQ(sample({20}).workloads.at(0).readings.cpu_used_cores, 0.5);
+  EXPECT_FALSE(tracker.job_has_ended());
+  tree.write({{"proc/20/stat", ""}});  // A file that is held open gives no text once its process has gone.
+  sample({});
+  EXPECT_TRUE(tracker.job_has_ended());
 }
 
 TEST_F(Workloads, AReusedPidStartsAfresh) {

@@ -54,7 +54,7 @@ void use_frames(std::span<const Frame> frames, const Notices& notices) {
   for (const auto& text :
        {report_text(report, to_rfc3339), status_text(last, assessment.ceilings, to_rfc3339),
         report_page(report, to_rfc3339), series.text()})
-    EXPECT_FALSE(text.contains('\x1b'));
+    EXPECT_THAT(text, Not(HasSubstr("\x1b")));
 }
 
 bool reads_as_log(const std::string& text) {
@@ -64,9 +64,13 @@ bool reads_as_log(const std::string& text) {
   Result<bool> found = logs.transform([](const auto&) { return true; });
   for (Frame frame; found.value_or(false) && (found = (*logs)->next(frame)).value_or(false);)
     frames.push_back(frame);
-  EXPECT_TRUE(found ? !frames.empty() : found.error().starts_with("cannot read"));
-  if (!frames.empty() && found) use_frames(frames, (*logs)->notices());
-  return found.has_value();
+  if (!found) {
+    EXPECT_THAT(found.error(), testing::StartsWith("cannot read"));
+    return false;
+  }
+  EXPECT_GT(frames.size(), 0U);
+  if (!frames.empty()) use_frames(frames, (*logs)->notices());
+  return true;
 }
 
 class FuzzedLog : public testing::TestWithParam<const char*> {};
@@ -81,7 +85,7 @@ INSTANTIATE_TEST_SUITE_P(Kinds, FuzzedLog,
 TEST(Fuzzed, HistoryRowsAreReadOrRefused) {
   const FixtureTree tree{{{"sys/unused", ""}}};
   auto file = HistoryFile::open(tree.roots().procfs, true);
-  ASSERT_TRUE(file);
+  ASSERT_TRUE(file) << file.error().message;
   Frame frame;
   const std::string recording = sample_file("recording.jsonl");
   ASSERT_TRUE(FrameParser{}.parse(recording.substr(0, recording.find('\n')), frame));
@@ -100,8 +104,9 @@ TEST(Fuzzed, EarlierPlansAreReadOrRefused) {
   fuzz({plan}, 200, [](const std::string& text) {
     const FixtureTree tree{{{"proc", text}}};
     const auto read = read_earlier_plan(tree.roots().procfs);
-    EXPECT_TRUE(read || read.error().contains("plan") || read.error().contains("cannot read"));
-    return read && read->workloads.size() == 1;
+    if (read) return read->workloads.size() == 1;
+    EXPECT_THAT(read.error(), testing::AnyOf(HasSubstr("plan"), HasSubstr("cannot read")));
+    return false;
   });
 }
 

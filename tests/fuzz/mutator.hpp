@@ -1,6 +1,6 @@
 #pragma once
 
-#include <gtest/gtest.h>
+#include <gmock/gmock.h>
 
 #include <functional>
 #include <random>
@@ -11,6 +11,9 @@
 #include "os/machine.hpp"
 
 namespace gpusol {
+
+using testing::HasSubstr;
+using testing::Not;
 
 /// Damages a valid input in a few places. Half the changes keep its form, to get past the first checks.
 class Mutator {

@@ -28,7 +28,7 @@ using namespace std::string_literals;
 void expect_plausible(const GpuReadings& readings) {
   for (const auto& metric : gpu_metrics) {
     const Reading value = readings.*metric.field;
-    EXPECT_TRUE(!value || plausible(value, metric.unit)) << metric.key;
+    EXPECT_TRUE(!value || plausible(value, metric.unit)) << metric.key << " is " << *value;
   }
 }
 
@@ -66,8 +66,9 @@ TEST(Fuzzed, ModelConfigs) {
            common},
       500, [](const std::string& text) {
         const auto model = parse_model_config(text, "", std::nullopt);
-        EXPECT_TRUE(!model || training_cost(model->shape, 1024).mfu_pct(1000, 1000) > 0);
-        return model.has_value();
+        if (!model) return false;
+        EXPECT_GT(training_cost(model->shape, 1024).mfu_pct(1000, 1000), 0);
+        return true;
       });
 }
 
@@ -76,7 +77,7 @@ TEST(Fuzzed, CommandLines) {
         "8\0--max-num-seqs=64\0--api-key\0k\0http://u:p@h/\0{\"token\":\"t\"}\0"s},
        1000, [](const std::string& text) {
          const ServerCommandLine launch{text};
-         EXPECT_FALSE(masked_command(text).contains('\0'));
+         EXPECT_THAT(masked_command(text), Not(HasSubstr("\0"s)));
          return launch.engine() == "vllm" && launch.model() == "a/b" &&
                 launch.settings().tensor_parallel == 8.0;
        });
@@ -99,8 +100,9 @@ TEST(Fuzzed, Progress) {
          for (const auto line : split(text, '\n')) parser.read(line, std::nullopt, add);
          parser.finish(add);
          const auto progress = sum.take();
-         EXPECT_TRUE(!progress || progress->readings.step_time_s.value_or(0) >= 0);
-         return progress.has_value();
+         if (!progress) return false;
+         EXPECT_GE(progress->readings.step_time_s.value_or(0), 0);
+         return true;
        });
 }
 
@@ -111,11 +113,14 @@ TEST(Fuzzed, WhatUsersType) {
        });
   fuzz({"https://[::1]:8079/a/b", "node1:9400"}, 500, [](const std::string& text) {
     const auto url = parse_url(text, {"localhost", 80, ""}, true);
-    EXPECT_TRUE(!url || (url->port > 0 && url->port < 65'536 && !url->text().contains('\n')));
-    return url.has_value();
+    if (!url) return false;
+    EXPECT_GT(url->port, 0);
+    EXPECT_LT(url->port, 65'536);
+    EXPECT_THAT(url->text(), Not(HasSubstr("\n")));
+    return true;
   });
   fuzz({"na\xc3\xafve \xe6\x97\xa5\xe6\x9c\xac 1"}, 500, [](const std::string& text) {
-    EXPECT_FALSE(printable(text).contains('\x1b'));
+    EXPECT_THAT(printable(text), Not(HasSubstr("\x1b")));
     return !shortened(text, 5).empty();
   });
 }

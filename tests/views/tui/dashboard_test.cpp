@@ -124,8 +124,8 @@ TEST(Dashboard, EveryLineOfAScrolledViewCanBeSeen) {
       seen.insert_range(bench.draw(80, height));
       bench.dashboard.press("PageDown");
     }
-    for (const std::string& row : whole)
-      EXPECT_TRUE(seen.contains(row) || row == std::string(80, ' ')) << row;
+    seen.emplace(80, ' ');
+    for (const std::string& row : whole) EXPECT_THAT(seen, testing::Contains(row));
   }
 }
 

@@ -74,7 +74,7 @@ def fit(rows: Sequence[Row]) -> list[float]:
         return sum(math.log(row.rate(constants) / row.measured) ** 2 for row in rows)
 
     best = list(FITTED.values())
-    least = loss(best)
+    min_loss = loss(best)
     stride = 0.5
     while stride > 0.004:
         moves = [
@@ -83,8 +83,8 @@ def fit(rows: Sequence[Row]) -> list[float]:
             for sign in (-1, 1)
         ]
         tried, constants = min((loss(move), move) for move in moves)
-        if tried < least:
-            least, best = tried, constants
+        if tried < min_loss:
+            min_loss, best = tried, constants
         else:
             stride /= 2
     return best

@@ -7,7 +7,7 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-from support import GPUSOL, PATIENCE_S, parse, wait_until
+from support import GPUSOL, TIMEOUT_S, code_of, parse, wait_until
 
 
 def free_port():
@@ -34,14 +34,17 @@ class Agent:
         self.address = f"127.0.0.1:{self.port}"
 
     def says(self, pattern):
-        wait_until(lambda: re.search(pattern, self.log.read_text()) or self.process.poll() is not None)
+        wait_until(
+            lambda: re.search(pattern, self.log.read_text()) or self.process.poll() is not None,
+            f"{pattern!r} in {self.log}",
+        )
         found = re.search(pattern, self.log.read_text())
         assert found, self.log.read_text()
         return found
 
     def ask(self, path, method="GET", body=None, **headers):
         """The status and the text of the reply."""
-        connection = http.client.HTTPConnection(self.address, timeout=PATIENCE_S)
+        connection = http.client.HTTPConnection(self.address, timeout=TIMEOUT_S)
         try:
             connection.request(method, path, body, headers)
             reply = connection.getresponse()
@@ -65,11 +68,11 @@ class Agent:
         ]
 
     def until(self, holds):
-        wait_until(lambda: holds(self.api("frame")))
+        wait_until(lambda: holds(self.api("frame")), code_of(holds))
 
     def stop(self):
         self.process.terminate()
-        return self.process.wait(PATIENCE_S)
+        return self.process.wait(TIMEOUT_S)
 
 
 class Agents(list):

@@ -5,7 +5,7 @@ import json
 import os
 import subprocess
 
-from support import PATIENCE_S, wait_until
+from support import TIMEOUT_S, wait_until
 from websockets.sync.client import connect
 
 QUIET = [
@@ -51,7 +51,7 @@ class Browser:
 
     def call(self, method, **parameters):
         self.link.send(json.dumps({"id": 1, "method": method, "params": parameters} | self.session))
-        while "id" not in (message := json.loads(self.link.recv(PATIENCE_S))):
+        while "id" not in (message := json.loads(self.link.recv(TIMEOUT_S))):
             self.events.append(message)
         return message["result"]
 
@@ -74,7 +74,7 @@ class Browser:
         return self.call("Runtime.evaluate", expression=script, returnByValue=True)["result"].get("value")
 
     def shows(self, text):
-        wait_until(lambda: text in (self.value("document.body?.innerText") or ""))
+        wait_until(lambda: text in (self.value("document.body?.innerText") or ""), f"{text!r} on the page")
 
     def press(self, key):
         code = {"Tab": 9, "Enter": 13, "ArrowDown": 40}[key]

@@ -1,3 +1,4 @@
+import os
 import signal
 import subprocess
 import sys
@@ -7,11 +8,32 @@ from agents import Agents
 from engines import Engines
 from machines import Exporter
 from nvml_double import Driver
-from support import DOUBLES, ROOT
+from support import CANNOT_SET_UP, DOUBLES, ROOT
 
 # A shell has its background jobs ignore these, and every child would inherit that.
 signal.signal(signal.SIGINT, signal.default_int_handler)
 signal.signal(signal.SIGQUIT, signal.SIG_DFL)
+
+
+def fail_undeclared_skip(report):
+    """With GPUSOL_TEST_STRICT=1, a skip is a failure unless its reason comes from `cannot_set_up`."""
+    if os.environ.get("GPUSOL_TEST_STRICT") == "1" and report.skipped and not hasattr(report, "wasxfail"):
+        path, line, message = report.longrepr
+        reason = message.removeprefix("Skipped: ")
+        if not reason.startswith(CANNOT_SET_UP):
+            report.outcome = "failed"
+            report.longrepr = f"GPUSOL_TEST_STRICT=1 forbids this skip: {reason} ({path}:{line})"
+    return report
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    return fail_undeclared_skip((yield))
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_make_collect_report():
+    return fail_undeclared_skip((yield))
 
 
 @pytest.fixture(autouse=True)

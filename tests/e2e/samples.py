@@ -1,11 +1,11 @@
 """Real logs in ../shared/samples. A test module that imports this is skipped when they are absent."""
 
 import pytest
-from support import ROOT, report
+from support import ROOT, cannot_set_up, report
 
 SAMPLES = ROOT.parent / "shared" / "samples"
 if not (SAMPLES / "expected.tsv").exists():
-    pytest.skip("the real sample logs are absent (../shared/samples)", allow_module_level=True)
+    pytest.skip(cannot_set_up("the real sample logs are absent (../shared/samples)"), allow_module_level=True)
 
 
 def maps(*mappings):

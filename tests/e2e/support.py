@@ -1,5 +1,6 @@
 """Runs the real binary, and reads its output with parsers that are not its own."""
 
+import inspect
 import json
 import os
 import re
@@ -18,7 +19,8 @@ DOUBLES = BUILD / "tests" / "doubles"
 SANITIZED = BUILD.name in ("sanitize", "threads")
 MIB = 1 << 20
 GIB = 1 << 30
-PATIENCE_S = 120 if SANITIZED else 60
+TIMEOUT_S = 120 if SANITIZED else 60
+CANNOT_SET_UP = "cannot be set up: "
 
 
 def run(*arguments, code=0, env=None, stdin=b"", prefix=()):
@@ -28,7 +30,7 @@ def run(*arguments, code=0, env=None, stdin=b"", prefix=()):
         input=stdin,
         capture_output=True,
         env=os.environ | (env or {}),
-        timeout=PATIENCE_S,
+        timeout=TIMEOUT_S,
         check=False,
     )
     done.stdout, done.stderr = done.stdout.decode(), done.stderr.decode()
@@ -40,13 +42,21 @@ def commands():
     return re.findall(r"^  ([a-z]+) ", run("--help").stdout.partition("SUBCOMMANDS")[2], re.MULTILINE)
 
 
+def cannot_set_up(lack):
+    """The reason for a skip that no installation could prevent, and which GPUSOL_TEST_STRICT=1 so allows.
+
+    That is data in ../shared, something that the kernel, the user or the hardware lacks, or a sanitizer.
+    """
+    return CANNOT_SET_UP + lack
+
+
 def needs(program):
     return pytest.mark.skipif(not shutil.which(program), reason=f"{program} is not installed")
 
 
 def needs_namespaces():
     works = subprocess.run(["unshare", "--mount", "true"], capture_output=True, check=False).returncode == 0
-    return pytest.mark.skipif(not works, reason="a file system cannot be mounted here")
+    return pytest.mark.skipif(not works, reason=cannot_set_up("this user cannot mount a file system"))
 
 
 def parse(line):
@@ -71,7 +81,7 @@ def stream(*arguments, **options):
 def refusal(*arguments, **options):
     """The message of a command that must refuse its input."""
     done = run(*arguments, code=2, **options)
-    assert done.stdout == ""
+    assert done.stdout == "", done.stdout
     return done.stderr
 
 
@@ -100,11 +110,26 @@ def why_no_sol(device):
     return device["missing"].get("sol.compute_pct")
 
 
-def wait_until(holds):
-    deadline = time.monotonic() + PATIENCE_S
+def code_of(function):
+    return " ".join(inspect.getsource(function).split())
+
+
+def wait_until(holds, awaited=None):
+    """A failure shows `awaited`, or else the code of the condition."""
+    deadline = time.monotonic() + TIMEOUT_S
     while not holds():
-        assert time.monotonic() < deadline, "the awaited condition never held"
+        assert time.monotonic() < deadline, f"waited {TIMEOUT_S} s in vain for: {awaited or code_of(holds)}"
         time.sleep(0.02)
+
+
+def read_until(pipe, words):
+    """Reads up to the line that has the words. A failure shows all that came instead."""
+    seen = words[:0]
+    for line in pipe:
+        seen += line
+        if words in line:
+            break
+    assert words in seen, seen
 
 
 class Stream:
@@ -119,7 +144,7 @@ class Stream:
                 "--interval",
                 interval,
                 "--duration",
-                f"{PATIENCE_S}s",
+                f"{TIMEOUT_S}s",
                 *map(str, arguments),
             ],
             stdout=subprocess.PIPE,

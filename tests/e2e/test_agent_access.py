@@ -9,7 +9,7 @@ import pytest
 from nvml_double import h100
 from openapi_schema_validator import validate
 from openapi_spec_validator import validate as validate_description
-from support import GIB, PATIENCE_S, parse, refusal, run, source, status, wait_until
+from support import GIB, TIMEOUT_S, parse, refusal, run, source, status, wait_until
 from websockets.exceptions import InvalidStatus
 from websockets.sync.client import connect
 
@@ -34,7 +34,7 @@ def live(agent, **options):
 
 
 def raw(agent, request=b""):
-    client = socket.create_connection(("127.0.0.1", agent.port), PATIENCE_S)
+    client = socket.create_connection(("127.0.0.1", agent.port), TIMEOUT_S)
     with suppress(ConnectionError):
         client.sendall(request)
     return client
@@ -69,7 +69,7 @@ def test_every_route_answers_as_its_description_says(agents):
 def test_the_websocket_sends_every_frame_and_answers_pings(agents):
     with live(agents.start()) as viewer:
         frames = [parse(viewer.recv()) for _ in range(3)]
-        assert viewer.ping().wait(PATIENCE_S)
+        assert viewer.ping().wait(TIMEOUT_S)
     assert sorted({frame["time"] for frame in frames}) == [frame["time"] for frame in frames]
     assert frames[0]["assessment"]["waterfalls"][0]["idle_pct"] == 2
 
@@ -137,9 +137,8 @@ def test_arguments_stay_off_the_network_unless_the_operator_says_so(agents, driv
     agent = agents.start()
     assert agent.api("frame")["processes"][0]["command"].endswith("python3.11")
     wait_until(lambda: agent.ask("/api/v1/report")[0] == 200)
-    assert not any(
-        "confidential" in agent.text(path) for path in (*DATA, "/api/v1/live?follow=false&recent=9")
-    )
+    for path in (*DATA, "/api/v1/live?follow=false&recent=9"):
+        assert "confidential" not in agent.text(path), path
     assert "confidential" in json.dumps(status())
     assert "confidential" in agents.start("--no-history", "--show-arguments").text("/api/v1/frame")
 

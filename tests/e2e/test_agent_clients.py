@@ -8,12 +8,26 @@ import sys
 import pytest
 from agents import free_port
 from nvml_double import a100, h100, uuid
-from support import GIB, GPUSOL, Stream, mean, parse, report, run, sol, source, status, wait_until, why_no_sol
+from support import (
+    GIB,
+    GPUSOL,
+    Stream,
+    cannot_set_up,
+    mean,
+    parse,
+    report,
+    run,
+    sol,
+    source,
+    status,
+    wait_until,
+    why_no_sol,
+)
 from tmux import Tmux
 
 NO_DRIVER = {"LD_LIBRARY_PATH": ""}
 NO_CUPTI = {"GPUSOL_CUPTI": ""}
-needs_root = pytest.mark.skipif(os.geteuid() != 0, reason="it takes root to be another user")
+needs_root = pytest.mark.skipif(os.geteuid() != 0, reason=cannot_set_up("it takes root to be another user"))
 
 
 def has_counters(frame):
@@ -110,7 +124,7 @@ def test_a_dead_or_hung_agent_leaves_the_machine_readable(agents, driver, fate):
     agents.start().process.send_signal(fate)
     done = run("status", "--json")
     assert has_counters(parse(done.stdout))
-    assert ("read directly" in done.stderr) == (fate == signal.SIGSTOP)
+    assert done.stderr.count("read directly") == (1 if fate == signal.SIGSTOP else 0), done.stderr
 
 
 def test_what_is_no_agent_is_said_to_be_none(exporter):

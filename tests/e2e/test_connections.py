@@ -8,10 +8,10 @@ import psutil
 import pytest
 from models import config
 from nvml_double import a100, h100, idle_h100
-from support import GPUSOL, ROOT, SANITIZED, wait_until
+from support import GPUSOL, ROOT, SANITIZED, cannot_set_up, wait_until
 from tmux import Tmux
 
-pytestmark = pytest.mark.skipif(SANITIZED, reason="a sanitizer does not work under a tracer")
+pytestmark = pytest.mark.skipif(SANITIZED, reason=cannot_set_up("a sanitizer does not work under a tracer"))
 
 EXAMPLE = ROOT / "examples" / "simulated-node.jsonl.zst"
 # The C library asks these for the names of users.

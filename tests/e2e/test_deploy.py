@@ -9,7 +9,7 @@ import yaml
 from demand import advice, daily, deployment, first
 from metric_stores import prometheus, query
 from nvml_double import h100
-from support import BUILD, ROOT, needs, run, wait_until
+from support import BUILD, ROOT, cannot_set_up, needs, run, wait_until
 
 DEPLOY = ROOT / "deploy"
 RULES = DEPLOY / "prometheus" / "rules.yaml"
@@ -78,7 +78,7 @@ def test_every_query_of_the_dashboard_and_the_autoscaler_runs_on_a_real_agents_m
             wait_until(lambda text=text: query(url, text))
 
 
-@pytest.mark.skipif(os.geteuid() != 0, reason="an epilog runs as root")
+@pytest.mark.skipif(os.geteuid() != 0, reason=cannot_set_up("an epilog runs as root"))
 def test_the_epilog_leaves_a_job_its_report_and_never_fails(agents, driver, tmp_path):
     job = {
         "ID": "7",
@@ -97,3 +97,9 @@ def test_the_epilog_leaves_a_job_its_report_and_never_fails(agents, driver, tmp_
     wait_until(lambda: agent.ask("/api/v1/report")[0] == 200)
     output(DEPLOY / "slurm-epilog", env=env)
     assert "99% busy" in (tmp_path / "gpusol-7-n1.txt").read_text()
+
+
+def test_the_recipe_and_the_chart_have_the_programs_version():
+    recipe = yaml.safe_load((ROOT / "packaging/conda/recipe.yaml").read_text())
+    chart = yaml.safe_load((ROOT / "deploy/helm/gpusol/Chart.yaml").read_text())
+    assert {recipe["package"]["version"], chart["appVersion"]} == {run("--version").stdout.split()[1]}

@@ -14,7 +14,7 @@ from machines import scrape
 from metric_stores import victoria_metrics
 from models import cached, config
 from nvml_double import gpm, h100, idle_h100
-from support import BUILD, GPUSOL, PATIENCE_S, ROOT, run, wait_until
+from support import BUILD, GPUSOL, ROOT, TIMEOUT_S, run, wait_until
 from tmux import Tmux
 
 PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -80,7 +80,7 @@ def interrupt_once_at_work(line, folder):
         else:
             (process.stderr if "serve" in line else process.stdout).readline()
         process.terminate()
-        assert process.wait(PATIENCE_S) == 0, process.stderr.read()
+        assert process.wait(TIMEOUT_S) == 0, process.stderr.read()
 
 
 @pytest.mark.parametrize("page", [page for page in PAGES if commands_of(page)], ids=lambda page: page.name)
@@ -125,7 +125,8 @@ def test_the_example_of_the_readme_is_what_the_program_prints():
     readme = (ROOT / "README.md").read_text()
     command, shown = re.search(r"```console\n\$ gpusol (.*?)\n(.*?)```", readme, re.DOTALL).groups()
     printed = subprocess.check_output([GPUSOL, *command.split()], cwd=ROOT, text=True)
-    assert all(part in printed for part in shown.split("…\n"))
+    for part in shown.split("…\n"):
+        assert part in printed
 
 
 def test_every_link_leads_to_a_file_and_its_heading():
@@ -152,11 +153,9 @@ def test_the_man_page_is_set_without_a_warning():
         text=True,
         check=True,
     )
-    assert (done.stderr, "--expect-gpus N" in done.stdout, "gpusol report gpu.csv" in done.stdout) == (
-        "",
-        True,
-        True,
-    )
+    assert done.stderr == ""
+    assert "--expect-gpus N" in done.stdout
+    assert "gpusol report gpu.csv" in done.stdout
 
 
 @pytest.mark.parametrize(

@@ -27,7 +27,8 @@ def test_every_figure_that_status_lacks_is_explained(driver, write):
     result = doctor(*procfs(write, uid=0, capabilities=SYS_ADMIN))
     [gpu] = result["gpus"]
     assert {check["status"] for check in result["checks"]} == {"ok"}
-    assert (gpu["sol_source"], [route["ok"] for route in gpu["routes"]]) == ("gpm", [True, True])
+    assert gpu["sol_source"] == "gpm"
+    assert [route["ok"] for route in gpu["routes"]] == [True, True], gpu["routes"]
     assert {key: entry["reason"] for entry in gpu["missing"] for key in entry["keys"]} == status()["gpus"][0][
         "missing"
     ]
@@ -91,9 +92,9 @@ def test_a_broken_driver_and_a_lost_gpu_are_named(driver):
     driver.set(h100(), faults={"nvmlInit_v2": DRIVER_NOT_LOADED})
     assert "modprobe nvidia" in checks(doctor())["driver"]["detail"]
     driver.set(h100(faults={"nvmlDeviceGetPowerUsage": GPU_IS_LOST}))
-    assert [(entry["reason"], "Xid" in entry["detail"]) for entry in doctor()["gpus"][0]["missing"]] == [
-        ("gpu-lost", True)
-    ]
+    [entry] = doctor()["gpus"][0]["missing"]
+    assert entry["reason"] == "gpu-lost"
+    assert "Xid" in entry["detail"]
 
 
 def test_the_text_fits_the_page_and_says_each_thing_once(driver, write):

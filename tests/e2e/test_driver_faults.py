@@ -17,7 +17,7 @@ from nvml_double import (
     h100,
     uuid,
 )
-from support import PATIENCE_S, Stream, run, source, status, wait_until
+from support import TIMEOUT_S, Stream, cannot_set_up, run, source, status, wait_until
 
 NO_REAL_DRIVER = not Path("/proc/driver/nvidia").exists()
 
@@ -30,7 +30,7 @@ def compute_sol(frame):
     return frame["gpus"][0]["sol"]["compute_pct"]
 
 
-@pytest.mark.skipif(not NO_REAL_DRIVER, reason="this machine has a real NVIDIA driver")
+@pytest.mark.skipif(not NO_REAL_DRIVER, reason=cannot_set_up("this machine has a real NVIDIA driver"))
 def test_without_a_driver_the_host_is_shown_with_the_fix():
     frame = status(env={"LD_LIBRARY_PATH": ""})
     assert (frame["gpus"], source(frame, "nvml")["ok"]) == ([], False)
@@ -64,12 +64,13 @@ def test_a_version_mismatch_names_both_versions_and_is_retried(driver, write):
     driver.set(h100(), faults={"nvmlInit_v2": VERSION_MISMATCH})
     with Stream("--procfs", module.parents[2]) as frames:
         detail = source(frames.next(), "nvml")["detail"]
-        assert all(words in detail for words in ("is 580.95.05", "is 550.54.15", "Reboot"))
+        for words in ("is 580.95.05", "is 550.54.15", "Reboot"):
+            assert words in detail
         driver.set(h100())
         assert source(frames.until(lambda frame: states(frame) == ["ok"]), "nvml")["ok"]
 
 
-@pytest.mark.skipif(os.geteuid() != 0, reason="the rule applies to root only")
+@pytest.mark.skipif(os.geteuid() != 0, reason=cannot_set_up("the rule applies to root only"))
 def test_root_loads_no_library_that_others_can_change(driver, tmp_path):
     driver.set(h100())
     copy = Path(shutil.copy(driver.library, tmp_path))
@@ -143,7 +144,7 @@ def test_quitting_works_with_a_hung_gpu_and_leaves_no_worker(driver, stop, code)
         frames.next()
         [worker] = psutil.Process(frames.process.pid).children()
         frames.process.send_signal(stop)
-        assert frames.process.wait(PATIENCE_S) == code
+        assert frames.process.wait(TIMEOUT_S) == code
 
     def worker_is_gone():
         try:
@@ -210,5 +211,5 @@ def test_outside_text_stays_text_in_every_output(driver, spawn):
     assert status()["gpus"][0]["name"] == '\ufffd=cmd|"x"\ufffd[2J'
     for arguments in (["status"], ["status", "--json"], ["stream", "--csv", "--duration", "50ms"]):
         output = run(*arguments).stdout
-        assert all(line.isprintable() for line in output.split("\n"))
+        assert [line for line in output.split("\n") if not line.isprintable()] == []
     assert ",'=1+1," in output

@@ -1,6 +1,5 @@
 """Kills at random moments, a clock that steps, a disk that fills, and a driver that goes and returns."""
 
-import itertools
 import os
 import random
 import socket
@@ -14,7 +13,18 @@ from datetime import datetime
 import pytest
 from made_up import held_by, recording
 from nvml_double import DRIVER_NOT_LOADED, h100
-from support import DOUBLES, GPUSOL, SANITIZED, mean, needs_namespaces, report, run, stream, wait_until
+from support import (
+    DOUBLES,
+    GPUSOL,
+    SANITIZED,
+    mean,
+    needs_namespaces,
+    read_until,
+    report,
+    run,
+    stream,
+    wait_until,
+)
 
 # With the four seeds of each of the two tests, 200 in all.
 KILLS = 3 if SANITIZED else 25
@@ -31,21 +41,25 @@ def test_a_killed_agent_leaves_a_whole_history_that_only_grows(tmp_path, seed):
     chance, path = random.Random(seed), tmp_path / "history.db"
     lines = recording(6000 * KILLS, {}, {}, interval=10, more=held_by()).encode().splitlines(keepends=True)
     command = [GPUSOL, "serve", "-", "--listen", "0", "--socket", tmp_path / "s", "--history", path]
-    covered = 0
+    covered, max_delay_s = 0, 2 if SANITIZED else 0.12
     for kill in range(KILLS + 1):
+        started = time.monotonic()
         with subprocess.Popen(command, stdin=subprocess.PIPE, stderr=subprocess.PIPE) as agent:
             # Frames from a pipe are stored as fast as they come, so most kills fall into a transaction.
             start = max(0, round(covered / 10) - 5)
             feeder = threading.Thread(target=feed, args=(agent, lines[start:] if kill else lines[:50]))
             feeder.start()
             if kill:
-                time.sleep(chance.uniform(0, 2 if SANITIZED else 0.12))
+                time.sleep(chance.uniform(0, max_delay_s))
             else:
-                assert any(b"all frames are read" in line for line in agent.stderr)
+                read_until(agent.stderr, b"all frames are read")
+                # On a slow machine, too, some kills must come after the agent has begun to store frames.
+                max_delay_s = max(max_delay_s, 2 * (time.monotonic() - started))
             agent.kill()
             feeder.join()
         gpu = report(path)["gpus"][0]
-        assert (gpu["covered_s"] >= covered, mean(gpu, "sol.compute_pct")) == (True, 60)
+        assert gpu["covered_s"] >= covered
+        assert mean(gpu, "sol.compute_pct") == 60
         covered = gpu["covered_s"]
         with closing(sqlite3.connect(path)) as database:
             assert database.execute("PRAGMA integrity_check").fetchall() == [("ok",)]
@@ -85,15 +99,12 @@ def test_a_clock_that_steps_either_way_spoils_no_rate_and_no_stored_time(agents,
         enough = agent.values("gpusol_frames_total")[0] + 6
         wait_until(lambda enough=enough: agent.values("gpusol_frames_total")[0] >= enough)
         frame = agent.api("frame")
-        assert (frame["interval_s"] < 60, frame["gpus"][0]["state"], frame["assessment"]["health"]) == (
-            True,
-            "ok",
-            [],
-        )
+        assert frame["interval_s"] < 60
+        assert (frame["gpus"][0]["state"], frame["assessment"]["health"]) == ("ok", [])
     assert agent.values("gpusol_gpu_up_seconds_total")[0] < time.monotonic() - started + 30
     assert agent.stop() == 0
     times = [frame["time"] for frame in stream(agents.history)]
-    assert all(earlier < later for earlier, later in itertools.pairwise(times))
+    assert times == sorted(set(times))
     assert 0 < report(agents.history)["gpus"][0]["covered_s"] < time.monotonic() - started + 30
 
 
@@ -167,7 +178,9 @@ def test_damaged_requests_do_not_stop_the_agent(agents, write):
                 + b"\r\n\r\n"
             )
             statuses.add(client.recv(12)[9:])
-    assert ({b"200", b"400"} <= statuses, b"500" in statuses, agent.stop()) == (True, False, 0)
+    assert {b"200", b"400"} <= statuses
+    assert b"500" not in statuses
+    assert agent.stop() == 0
 
 
 def test_damaged_answers_of_prometheus_give_a_report_or_an_error(exporter):

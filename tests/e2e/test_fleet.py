@@ -263,4 +263,6 @@ def test_a_plus_in_a_selector_reaches_the_engine(exporter):
     exporter.body = '{"status":"success","data":["DCGM_FI_DEV_GPU_UTIL"]}'
     run("report", "--prometheus", exporter.url, "--select", '{node=~"gpu.+"}', code=1)
     queries = [parse_qs(urlsplit(path).query)["query"][0] for path in exporter.paths if "query=" in path]
-    assert {'node=~"gpu.+"' in query for query in queries} == {True}
+    assert queries
+    for text in queries:
+        assert 'node=~"gpu.+"' in text

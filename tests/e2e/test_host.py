@@ -1,4 +1,7 @@
-"""The host and its workloads under real load. Only gross figures are judged, since the machine is shared."""
+"""The host and its workloads on the real kernel.
+
+Rates depend on the scheduler, so they are judged only roughly. tests/sources/live/host checks them exactly.
+"""
 
 import os
 import subprocess
@@ -7,11 +10,9 @@ from pathlib import Path
 
 import pytest
 from nvml_double import h100
-from support import BUILD, MIB, Stream, mean, refusal, report, status
+from support import BUILD, MIB, Stream, cannot_set_up, mean, refusal, report, status
 
 SPIN = "print()\nwhile True: pass"
-
-pytestmark = pytest.mark.alone
 
 
 def watch(target, duration="1500ms"):
@@ -22,10 +23,12 @@ def watch(target, duration="1500ms"):
 
 def own_tree(workload):
     if workload["scheduler"]:
-        pytest.skip("the tests run inside a container or job, which is then the workload")
+        pytest.skip(cannot_set_up("the tests run inside a container or job, which is then the workload"))
     return workload
 
 
+@pytest.mark.full
+@pytest.mark.alone
 def test_a_spinning_process_shows_in_its_workload_and_the_host(spawn):
     job = spawn(
         f"os.sched_setaffinity(0, [min(os.sched_getaffinity(0))]); block = b'x' * {200 * MIB}\n{SPIN}"
@@ -37,6 +40,8 @@ def test_a_spinning_process_shows_in_its_workload_and_the_host(spawn):
     assert mean(workload, "cpu.allocated_cores") == (1 if os.cpu_count() > 1 else None)
 
 
+@pytest.mark.full
+@pytest.mark.alone
 def test_children_that_come_and_go_are_counted_once(spawn):
     child = (
         "end = time.process_time() + 0.45\n        while time.process_time() < end: pass\n        os._exit(0)"
@@ -60,6 +65,8 @@ while True:
     assert own_tree(workload)["metrics"]["memory.used_bytes"]["max"] < 160 * MIB
 
 
+@pytest.mark.full
+@pytest.mark.alone
 def test_loopback_traffic_is_measured(spawn):
     job = spawn("""
 import socket
@@ -76,10 +83,12 @@ for _ in range(3000):
     assert mean(host, "network.loopback_bytes_per_s") > 1e6
 
 
+@pytest.mark.full
+@pytest.mark.alone
 def test_writes_to_disk_are_measured(spawn):
     disk = os.stat(BUILD).st_dev
     if not Path(f"/sys/dev/block/{os.major(disk)}:{os.minor(disk)}").exists():
-        pytest.skip("the build folder is not on a block device")
+        pytest.skip(cannot_set_up("the build folder is not on a block device"))
     job = spawn(f"""
 import tempfile
 file = tempfile.TemporaryFile(dir={str(BUILD)!r})
@@ -120,7 +129,7 @@ def test_watching_what_is_not_there_is_refused(target, cause):
 def test_a_host_pid_never_borrows_a_name_inside_a_real_namespace(driver):
     unshare = ["unshare", "--user", "--map-root-user", "--pid", "--fork", "--mount-proc"]
     if subprocess.run([*unshare, sys.executable, "-c", ""], capture_output=True, check=False).returncode:
-        pytest.skip("this user cannot make a PID namespace")
+        pytest.skip(cannot_set_up("this user cannot make a PID namespace"))
     driver.set(h100(processes=[{"pid": 1, "memory": MIB}]))  # In there, gpusol itself is PID 1.
     frame = status("--nvml", driver.library, prefix=unshare, env={"LSAN_OPTIONS": "detect_leaks=0"})
     [process] = frame["processes"]

@@ -3,7 +3,7 @@
 import pytest
 from nvml_double import h100
 from oversize import CASES, MEMORY_CAP, frame_with
-from support import SANITIZED, refusal, run, source, status
+from support import SANITIZED, cannot_set_up, refusal, run, source, status
 
 # A sanitizer alone takes more.
 CAP = [] if SANITIZED else MEMORY_CAP
@@ -19,7 +19,7 @@ def test_a_frame_at_the_limit_is_read(write):
     assert len(status(write(frame_with("processes", 32_768)), prefix=CAP)["processes"]) == 32_768
 
 
-@pytest.mark.skipif(SANITIZED, reason="a sanitizer needs more memory")
+@pytest.mark.skipif(SANITIZED, reason=cannot_set_up("a sanitizer needs more memory"))
 def test_too_little_memory_is_an_error_and_no_crash(write):
     path = write(CASES["GPUs in a recording"][0]())
     assert "out of memory" in run("report", path, prefix=["prlimit", f"--as={100 << 20}"], code=1).stderr

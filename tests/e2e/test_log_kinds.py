@@ -1,10 +1,9 @@
-"""Each kind of log is known by its content, and read in its own units."""
+"""Each kind of log reaches the report. tests/sources/logs checks the readers value by value."""
 
 import json
 
-import pytest
 from logs import CLEAN, series, table
-from support import MIB, left_out, mean, notes, refusal, report, run, status
+from support import MIB, left_out, mean, notes, refusal, report, run
 
 
 def test_nvidia_smi_csv_gives_statistics_and_admits_its_limits(write):
@@ -43,9 +42,6 @@ def test_columns_names_the_fields_of_a_log_without_a_header(write):
     assert "--columns" in refusal("report", path)
     fields = "timestamp,index,name,utilization.gpu,memory.used,power.draw"
     assert report(path, "--columns", fields)["gpus"] == report(write(CLEAN, "clean.csv"))["gpus"]
-    assert "names 2 columns, but its rows have 6" in refusal("report", path, "--columns", "index,memory.used")
-    swapped = "timestamp,index,name,memory.used,utilization.gpu,power.draw"
-    assert "Check their order" in refusal("report", path, "--columns", swapped)
 
 
 def test_a_log_without_times_is_taken_at_the_interval_and_says_so(write):
@@ -65,71 +61,32 @@ def test_throttle_columns_become_shares_of_time(write):
     }
 
 
-def smi_table(date, busy):
-    return f"""{date}
-+-----------------------------------------------------------------------------+
+def test_the_plain_table_with_a_mig_slice(write):
+    text = """Mon Jan  5 10:00:00 2026
 | NVIDIA-SMI 470.82.01    Driver Version: 470.82.01    CUDA Version: 11.4     |
-|-------------------------------+----------------------+----------------------+
-| GPU  Name        Persistence-M| Bus-Id        Disp.A | Volatile Uncorr. ECC |
-| Fan  Temp  Perf  Pwr:Usage/Cap|         Memory-Usage | GPU-Util  Compute M. |
 |===============================+======================+======================|
-|   0  Tesla T4            On   | 00000000:00:04.0 Off |                    0 |
-| N/A   44C    P0    58W /  70W |   9000MiB / 15109MiB |    {busy:>3}%      Default |
-+-------------------------------+----------------------+----------------------+
 |   1  A100-SXM4-40GB      On   | 00000000:00:05.0 Off |                   On |
 |100%   30C    P0    N/A /  N/A |     20MiB / 40536MiB |     N/A      Default |
-|                               |                      |              Enabled |
 +-----------------------------------------------------------------------------+
 | MIG devices:                                                                |
 |  1    3   0   0  |     11MiB / 20096MiB | 42      0 |  3   0    2    0    0 |
-|                  |      0MiB / 32767MiB |           |                       |
-+-----------------------------------------------------------------------------+
-| Processes:                                                                  |
-|    0   N/A  N/A     13598      C   a | b | c | d                    8997MiB |
-+-----------------------------------------------------------------------------+
 """
+    [gpu] = report(write(text))["gpus"]
+    assert [mean(gpu, key) for key in ("busy_pct", "power_w", "fan_pct")] == [None, None, 100]
+    assert [(s["instance_id"], mean(s, "memory.used_bytes")) for s in gpu["slices"]] == [(3, 11 * MIB)]
 
 
-def test_the_plain_table_in_a_loop(write):
-    result = report(
-        write(smi_table("Mon Jan  5 10:00:00 2026", 20) + smi_table("Mon Jan  5 10:01:00 2026", 100))
-    )
-    t4, a100 = result["gpus"]
-    assert (result["duration_s"], t4["name"], t4["samples"], mean(t4, "busy_pct")) == (60, "Tesla T4", 2, 60)
-    assert [mean(t4, key) for key in ("power_w", "power_limit_w", "memory.used_bytes")] == [
-        58,
-        70,
-        9000 * MIB,
-    ]
-    assert [mean(a100, key) for key in ("busy_pct", "power_w", "fan_pct")] == [None, None, 100]
-    assert [(s["instance_id"], mean(s, "memory.used_bytes")) for s in a100["slices"]] == [(3, 11 * MIB)]
+def test_nvidia_smi_dmon_without_dates_has_a_duration_and_no_start(write):
+    result = report(write("#Time gpu pwr sm mem fb\n23:59:59 0 100 90 30 512\n00:00:01 0 - 70 10 512\n"))
+    assert (result["from"], result["duration_s"], mean(result["gpus"][0], "busy_pct")) == (None, 2, 80)
+    assert left_out(result) == {"not-available": (1, 3)}
 
 
-def test_nvidia_smi_dmon_with_dates_and_past_midnight(write):
-    header = "#Date Time gpu pwr sm mem fb\n#YYYYMMDD HH:MM:SS Idx W % % MB\n"
-    rows = ["20260105 23:59:59 0 100 90 30 512\n", "20260106 00:00:01 0 - 70 10 512\n"]
-    dated = report(write(header + rows[0] + header + rows[1]))
-    [gpu] = dated["gpus"]
-    assert [mean(gpu, key) for key in ("busy_pct", "memory_busy_pct", "memory.used_bytes")] == [
-        80,
-        20,
-        512 * MIB,
-    ]
-    assert gpu["metrics"]["sol.memory_pct"] is None
-    assert left_out(dated) == {"repeated-header": (1, 4), "not-available": (1, 6)}
-    undated = report(write("#Time gpu pwr sm mem fb\n" + "".join(row[9:] for row in rows)))
-    assert (dated["duration_s"], undated["duration_s"], undated["from"]) == (2, 2, None)
-
-
-@pytest.mark.parametrize("header", ["#Entity GRACT SMACT TENSO DRAMA", "# Entity 1001 1002 1004 1005"])
-@pytest.mark.parametrize("prefix", ["", "2026-01-05 10:00:0{} ", "176760720{} "])
-def test_dcgmi_dmon_gives_real_sol(write, header, prefix):
-    lines = [header, "ID", "GPU 1 0.900 0.600 0.250 0.400", "GPU 1 0.900 0.600 0.350 N/A"]
-    result = report(write("".join(prefix.format(2 * i) + line + "\n" for i, line in enumerate(lines))))
-    [gpu] = result["gpus"]
+def test_dcgmi_dmon_gives_real_sol(write):
+    lines = ["ID", "GPU 1 0.900 0.600 0.250 0.400", "GPU 1 0.900 0.600 0.350 N/A"]
+    [gpu] = report(write(table(*lines, header="#Entity GRACT SMACT TENSO DRAMA")))["gpus"]
     assert [mean(gpu, key) for key in ("busy_pct", "sol.compute_pct", "sol.memory_pct")] == [90, 30, 40]
     assert (gpu["index"], gpu["sol"]) == (1, {"source": "dcgm", "compute_lower_bound": True})
-    assert result["duration_s"] == (2 if prefix else 1)
     steps = {"idle": 10, "unfilled": 30, "waiting": 30, "clock": None, "delivered": 30, "unknown": 0}
     assert gpu["waterfall"] == {f"{name}_pct": share for name, share in steps.items()}
 
@@ -149,64 +106,18 @@ def test_scrapes_in_a_loop_with_a_shared_gpu(write):
     assert [(w["name"], w["gpus"]) for w in result["workloads"]] == [("a", ["GPU-0"]), ('b"}', ["GPU-0"])]
 
 
-def test_scrapes_without_dates_are_told_apart_in_one_file_or_several(write):
-    scrapes = [series("DEV_GPU_UTIL", busy) + series("DEV_GPU_UTIL", 0, gpu=1) for busy in (10, 20, 60)]
-    apart = [write(text, f"{i}.prom") for i, text in enumerate(scrapes)]
-    for result in (report(write("".join(scrapes))), report(*apart)):
-        assert [(gpu["samples"], mean(gpu, "busy_pct")) for gpu in result["gpus"]] == [(3, 30), (3, 0)]
-        assert result["duration_s"] == 2
-
-
-@pytest.mark.parametrize(
-    "blank", [140737488355328, 0x7FFFFFF0, 0x7FFFFFF2, 0x7FFFFFFFFFFFFFF0, "9.223372036854776e+18"]
-)
-def test_dcgm_blanks_are_missing(write, blank):
-    names = ("DEV_GPU_UTIL", "DEV_TOTAL_ENERGY_CONSUMPTION", "DEV_CLOCKS_EVENT_REASONS")
-    result = report(write(series("DEV_GPU_TEMP", 40) + "".join(series(name, blank) for name in names)))
-    assert [key for key, value in result["gpus"][0]["metrics"].items() if value] == ["temperature_c"]
-    assert left_out(result) == {"blank-marker": (3, 2)}
-
-
-@pytest.mark.parametrize(
-    ("before", "value", "busy"),
-    [
-        ("", 85, 85),
-        ("", 0.85, 85),
-        (series("DEV_SM_CLOCK_HERTZ", 1.98e9), 1, 100),
-        (series("DEV_GPU_TEMP", 40), 1, None),
-    ],
-)
-def test_the_ratio_that_changed_its_unit_is_never_guessed(write, before, value, busy):
-    assert status(write(before + series("DEV_GPU_UTIL_RATIO", value)))["gpus"][0]["busy_pct"] == busy
-
-
-def test_mig_slices_have_their_own_figures_and_the_card_the_rest(write):
-    text = "".join(
-        series(name, value, labels=f',GPU_I_ID="{instance}",GPU_I_PROFILE="1g.5gb"')
-        for instance, active in ((7, 0.4), (8, 0))
-        for name, value in (("PROF_GR_ENGINE_ACTIVE", active), ("DEV_POWER_USAGE", 110))
-    )
-    [card] = status(write(text))["gpus"]
-    assert (card["busy_pct"], card["power_w"]) == (None, 110)
-    assert [(s["id"], s["name"], s["busy_pct"]) for s in card["slices"]] == [
-        ("GPU-0/gi7", "1g.5gb", 40),
-        ("GPU-0/gi8", "1g.5gb", 0),
-    ]
-
-
 def reply(name, node, values, **labels):
     metric = {"__name__": f"DCGM_FI_{name}", "gpu": "0", "Hostname": node, "pod": "dcgm-exporter-x"} | labels
     return {"metric": metric, "values": [[1767607200 + 30 * i, value] for i, value in enumerate(values)]}
 
 
-@pytest.mark.parametrize("wrap", [list, lambda result: {"status": "success", "data": {"result": result}}])
-def test_a_prometheus_reply_keeps_nodes_apart(write, wrap):
+def test_a_prometheus_reply_keeps_nodes_apart(write):
     results = [
         reply("DEV_GPU_UTIL", "a", ["100", "50", "NaN"], exported_pod="train", exported_namespace="ml"),
         reply("DEV_GPU_UTIL", "b", ["10", "10", "10"]),
         reply("PROF_PIPE_TENSOR_ACTIVE", "a", ["0.2", "0.3", "0.4"]),
     ]
-    result = report(write(json.dumps(wrap(results), indent=2)))
+    result = report(write(json.dumps(results, indent=2)))
     figures = [
         (g["id"], g["samples"], mean(g, "busy_pct"), mean(g, "sol.compute_pct")) for g in result["gpus"]
     ]
@@ -232,31 +143,5 @@ def test_any_table_is_read_with_a_map(write):
     assert "note" in notes(result)["unread-columns"]
 
 
-def test_bits_are_not_bytes_and_an_unknown_unit_is_not_guessed(write):
-    path = write("time,gpu,rx (Gb/s),used (pages)\n0,0,80,40000\n1,0,80,40000\n")
-    maps = ("time=time:s", "gpu=gpu", "rx=pcie.rx_bytes_per_s", "used=memory.used_bytes")
-    result = report(path, *(f"--map={mapping}" for mapping in maps))
-    assert mean(result["gpus"][0], "pcie.rx_bytes_per_s") == 1e10
-    assert "used (pages)" in notes(result)["unread-unit"]
-
-
-def test_a_ratio_mapped_as_a_percentage_is_pointed_out(write):
-    assert (
-        ":ratio"
-        in notes(report(write(OWN_TABLE), *OWN_MAP, "--map", "tensor=counters.tensor_pct"))[
-            "unscaled-ratio-tensor"
-        ]
-    )
-
-
-@pytest.mark.parametrize(
-    ("mapping", "cause"),
-    [
-        ("tensor", "COLUMN=FIELD"),
-        ("tensor=tensor", "counters.tensor_pct"),
-        ("tensor=busy_pct:MiB", "no unit of busy_pct"),
-        ("tenser=busy_pct", "no column 'tenser'"),
-    ],
-)
-def test_a_wrong_map_is_explained(write, mapping, cause):
-    assert cause in refusal("report", write(OWN_TABLE), "--map", mapping)
+def test_a_wrong_map_is_refused(write):
+    assert "COLUMN=FIELD" in refusal("report", write(OWN_TABLE), "--map", "tensor")

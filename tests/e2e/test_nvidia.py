@@ -187,7 +187,8 @@ def test_a_process_is_named_once_across_gpus_and_lists(driver, spawn):
     assert process["user"] == pwd.getpwuid(os.getuid()).pw_name
     assert process["command"].endswith("--api-key *** --max-tokens 5")
     assert [(use["id"], use["memory_bytes"]) for use in process["gpus"]] == [(uuid(0), GIB), (uuid(1), GIB)]
-    assert (process["gpus"][0]["busy_pct"], process["rss_bytes"] > MIB) == (40, True)
+    assert process["gpus"][0]["busy_pct"] == 40
+    assert process["rss_bytes"] > MIB
     assert [(w["id"], w["gpus"]) for w in frame["workloads"]] == [(process["workload"], [uuid(0), uuid(1)])]
     assert "s3cret" not in run("status").stdout
 

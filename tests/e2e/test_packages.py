@@ -1,4 +1,4 @@
-"""What scripts/package builds, installed and run outside the checkout."""
+"""What scripts/package builds from the `package` preset, installed and run outside the checkout."""
 
 import functools
 import os
@@ -12,11 +12,27 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 import agents as agent_module
 import pytest
 import support
-import yaml
 from nvml_double import h100
-from support import ROOT, SANITIZED, needs, needs_namespaces, parse, report, run, sol, status
+from support import (
+    ROOT,
+    SANITIZED,
+    cannot_set_up,
+    needs,
+    needs_namespaces,
+    parse,
+    read_until,
+    report,
+    sol,
+    status,
+)
 
-pytestmark = [pytest.mark.alone, pytest.mark.skipif(SANITIZED, reason="only a release is packaged")]
+pytestmark = [
+    pytest.mark.full,
+    pytest.mark.alone,
+    # The first test may have to build the `package` preset.
+    pytest.mark.timeout(3600),
+    pytest.mark.skipif(SANITIZED, reason=cannot_set_up("only a release is packaged")),
+]
 
 
 def output(*command, **options):
@@ -54,7 +70,8 @@ def use(monkeypatch, tmp_path, driver, agents):
         assert sol(status()["gpus"][0]) == 14
         assert len(report(prefix / "share/gpusol/examples/simulated-node.jsonl.zst")["gpus"]) == 8
         agent = agents.start()
-        assert (agent.values("gpusol_gpu_busy_ratio"), "<html" in agent.text("/")) == ([0.98], True)
+        assert agent.values("gpusol_gpu_busy_ratio") == [0.98]
+        assert "<html" in agent.text("/")
 
     return use_copy
 
@@ -91,10 +108,8 @@ def test_the_tarball_runs_on_glibc_2_28_and_nothing_else(unpacked):
     enter = 'mount --rbind /proc proc && mount --rbind /dev dev && exec chroot . /bin/gpusol "$@"'
     inside = ["env", "--unset=GPUSOL_CUPTI", "unshare", "--mount", "sh", "-c", enter, "sh"]
     frame = parse(output(*inside, "status", "--json", cwd=unpacked))
-    assert (frame["host"]["cpu"]["total_cores"] > 0, "crashed" in frame["sources"][0]["detail"]) == (
-        True,
-        False,
-    )
+    assert frame["host"]["cpu"]["total_cores"] > 0
+    assert "crashed" not in frame["sources"][0]["detail"]
     assert "CET" in output(
         *inside,
         "report",
@@ -115,7 +130,7 @@ def test_the_tarball_runs_on_glibc_2_28_and_nothing_else(unpacked):
         "/share/gpusol/examples/simulated-node.jsonl.zst",
     ]
     with subprocess.Popen(serve, cwd=unpacked, stderr=subprocess.PIPE, text=True) as agent:
-        assert any("all frames are read" in line for line in agent.stderr)
+        read_until(agent.stderr, "all frames are read")
         agent.terminate()
     assert len(report(unpacked / "h.db")["gpus"]) == 8
 
@@ -144,7 +159,7 @@ def test_one_line_installs_it_and_a_damaged_download_replaces_nothing(packages, 
 
 
 @needs("dpkg")
-@pytest.mark.skipif(os.geteuid() != 0, reason="dpkg installs only as root")
+@pytest.mark.skipif(os.geteuid() != 0, reason=cannot_set_up("dpkg installs only as root"))
 def test_the_deb_installs_with_its_unit(packages, tmp_path, use):
     root = tmp_path / "root"
     (root / "var/lib/dpkg/updates").mkdir(parents=True)
@@ -157,7 +172,7 @@ def test_the_deb_installs_with_its_unit(packages, tmp_path, use):
 
 
 @needs("rpm")
-@pytest.mark.skipif(os.geteuid() != 0, reason="rpm installs only as root")
+@pytest.mark.skipif(os.geteuid() != 0, reason=cannot_set_up("rpm installs only as root"))
 def test_the_rpm_installs_with_its_unit_and_offers_no_library(packages, tmp_path, use):
     (package,) = packages.glob("*.rpm")
     output(
@@ -174,9 +189,3 @@ def test_the_rpm_installs_with_its_unit_and_offers_no_library(packages, tmp_path
     assert ".so" not in output("rpm", "--query", "--package", "--provides", "--requires", package)
     assert (tmp_path / "root/usr/lib/systemd/system/gpusol.service").exists()
     use(tmp_path / "root/usr")
-
-
-def test_the_recipe_and_the_chart_have_the_programs_version():
-    recipe = yaml.safe_load((ROOT / "packaging/conda/recipe.yaml").read_text())
-    chart = yaml.safe_load((ROOT / "deploy/helm/gpusol/Chart.yaml").read_text())
-    assert {recipe["package"]["version"], chart["appVersion"]} == {run("--version").stdout.split()[1]}

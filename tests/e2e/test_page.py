@@ -7,7 +7,7 @@ import subprocess
 import pytest
 from browser import QUIET
 from made_up import IDLE, cycle, held_by, recording
-from support import PATIENCE_S, needs, parse, refusal, run
+from support import TIMEOUT_S, needs, parse, refusal, run
 
 HOSTILE = "</script><img src=x onerror=document.title='owned'>{0}"
 
@@ -89,7 +89,7 @@ def test_in_a_browser_all_charts_zoom_together_and_outside_text_stays_text(page,
         env=os.environ | {"LD_LIBRARY_PATH": ""},
         capture_output=True,
         text=True,
-        timeout=PATIENCE_S,
+        timeout=TIMEOUT_S,
         check=True,
     ).stdout
     seen = parse(re.search(r"<title>gpusol: [^{<]*(\{.*?)</title>", shown)[1])

@@ -6,10 +6,10 @@ import shutil
 from pathlib import Path
 
 import pytest
-from support import BUILD, ROOT, parse, refusal, run
+from support import BUILD, ROOT, cannot_set_up, parse, refusal, run
 
 pytestmark = pytest.mark.skipif(
-    BUILD.name == "sanitize", reason="CUPTI loads with RTLD_DEEPBIND, which ASan refuses"
+    BUILD.name == "sanitize", reason=cannot_set_up("CUPTI loads with RTLD_DEEPBIND, which ASan refuses")
 )
 
 PREFIX = ROOT / ".deps" / "test"
@@ -64,7 +64,7 @@ def test_each_chips_plan_takes_one_pass(chip, roles):
     planned = plan(chip)
     assert planned["passes"] == passes(chip, planned["metrics"]) == 1
     assert len(planned["metrics"]) == len(planned["roles"]) >= roles
-    assert all(metric.endswith(SUFFIX) for metric in planned["metrics"])
+    assert [metric for metric in planned["metrics"] if not metric.endswith(SUFFIX)] == []
     lacking = {"TU104": {"tensor"}, "GB20B": {"dram"}}.get(chip, set())
     assert {"tensor", "dram", "sm_active", "fma", "l2", "l1"} & set(planned["not_supported"]) == lacking
 
@@ -82,7 +82,7 @@ def test_the_library_does_count_more_passes_for_plain_names():
 def test_the_plans_have_every_role_of_the_reference_sets():
     table = ROOT.parent / "shared" / "counter-sets.tsv"
     if not table.exists():
-        pytest.skip("the reference sets are absent (../shared/counter-sets.tsv)")
+        pytest.skip(cannot_set_up("the reference sets are absent (../shared/counter-sets.tsv)"))
     rows = list(csv.DictReader(table.read_text().splitlines(), delimiter="\t"))
     for chip in FILLED:
         ours = {metric.removesuffix(SUFFIX).rpartition(".")[2] for metric in plan(chip)["metrics"]}

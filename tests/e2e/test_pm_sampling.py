@@ -9,7 +9,7 @@ import psutil
 import pytest
 from machines import procfs
 from nvml_double import PM_METRICS, a100, h100, pm
-from support import DOUBLES, Stream, mean, report, run, sol, source, status, stream, why_no_sol
+from support import DOUBLES, Stream, cannot_set_up, mean, report, run, sol, source, status, stream, why_no_sol
 
 ON_THE_GPU = (
     *("cuptiDeviceGetChipName", "cuptiPmSamplingGetCounterAvailability", "cuptiPmSamplingEnable"),
@@ -47,7 +47,8 @@ def test_an_a100_gets_sol_with_the_cache_levels(driver):
         **{"fp32_pct": 5, "fp64_pct": 0, "int_pct": 4, "dram_pct": 30, "l2_pct": 45, "l1_pct": 20},
         **{"issue_pct": 25, "xu_pct": 2, "pcie_pct": 1},
     }
-    assert (source(frame, "gpm")["replaced"], source(frame, "pm-sampling")["ok"]) == (True, True)
+    assert source(frame, "gpm")["replaced"] is True, source(frame, "gpm")
+    assert source(frame, "pm-sampling")["ok"] is True, source(frame, "pm-sampling")
     assert "!" not in run("status").stdout
 
 
@@ -150,18 +151,18 @@ def test_a_gpu_that_has_just_gone_idle_reads_zero_while_busy_time_trails(driver)
 
 
 def test_cupti_is_loaded_only_when_its_route_is_chosen(driver):
-    def has_cupti(*options):
+    def cupti_libraries(*options):
         with Stream(*options) as frames:
             frames.next()
             parent = psutil.Process(frames.process.pid)
             return [
-                "libcupti" in Path(f"/proc/{process.pid}/maps").read_text()
+                set(re.findall("libcupti", Path(f"/proc/{process.pid}/maps").read_text()))
                 for process in (parent, *sorted(parent.children(), key=lambda child: child.pid))
             ]
 
     driver.set(h100(pm=pm("GH100")))
-    assert has_cupti() == [False, False]
-    assert has_cupti("--counters", "pm-sampling") == [False, False, True]
+    assert cupti_libraries() == [set(), set()]
+    assert cupti_libraries("--counters", "pm-sampling") == [set(), set(), {"libcupti"}]
 
 
 def test_a_gpu_that_was_not_chosen_keeps_its_counters(driver):
@@ -226,7 +227,7 @@ def test_cupti_is_found_in_a_toolkit_a_wheel_or_conda(driver, tmp_path, variable
     )
 
 
-@pytest.mark.skipif(os.geteuid() != 0, reason="needs root")
+@pytest.mark.skipif(os.geteuid() != 0, reason=cannot_set_up("needs root"))
 def test_root_takes_a_cupti_that_others_can_change_only_by_name(driver, tmp_path):
     driver.set(a100(), cuda=12060)
     install(tmp_path / "env" / "lib")

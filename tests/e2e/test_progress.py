@@ -1,4 +1,7 @@
-"""The job's own progress and marks: from its output, its log, `gpusol mark` and the Python module."""
+"""The job's own progress and marks: from its output, its log, `gpusol mark` and the Python module.
+
+tests/sources/progress checks each format of line.
+"""
 
 import os
 import subprocess
@@ -30,8 +33,8 @@ def pace(result):
     )
 
 
-def bar(step, total, rate, title="", clock="01:00"):
-    return f"\r{title}50%|█████     | {step}/{total} [{clock}<01:00, {rate}, loss=2.1]"
+def bar(step, total, rate):
+    return f"\r50%|█████     | {step}/{total} [01:00<01:00, {rate}, loss=2.1]"
 
 
 def nano(step, milliseconds):
@@ -42,13 +45,6 @@ def nano(step, milliseconds):
     ("text", "expected"),
     [
         ("".join(bar(step, 90, " 4.00it/s") for step in range(9)), (0.25, 4, "steps/s")),
-        ("".join(f"\r{step}it [00:30,  2.50s/it]" for step in range(9)), (2.5, 0.4, "steps/s")),
-        (
-            bar(4, 4, "9.00it/s", "Loading checkpoint shards: ")
-            + bar(7, 7, "99.0it/s", clock="00:01")
-            + "".join(bar(step, 90, "2.00s/it") + bar(step, 30, "50.0it/s") for step in range(9)),
-            (2, 0.5, "steps/s"),
-        ),
         (
             "".join(
                 f" iteration {step}/ 50 | elapsed time per iteration (ms): {9000 if step == 1 else 500}.0 |"
@@ -57,37 +53,10 @@ def nano(step, milliseconds):
             ),
             (0.5, 128, "samples/s"),
         ),
-        (
-            "".join(
-                f"[rank0]:2026-01-05 10:00:0{step},000 - \x1b[31mstep: {step * 10}  "
-                f"\x1b[32mloss: 4.1  tps: 12,500\n"
-                for step in range(1, 9)
-            ),
-            (0.1, 12_500, "tokens/s"),
-        ),
-        (
-            "tokens per iteration will be: 1,000\n"
-            + "".join(nano(step, 9000 if step == 30 else 500) for step in range(60)),
-            (0.5, 2000, "tokens/s"),
-        ),
-        ("".join(nano(step, 200 if step % 4 else 4200) for step in range(4001)), (1.2, 1 / 1.2, "steps/s")),
-        (
-            "".join(f"step:{step}/99 train_time:{step * 80}ms step_avg:nanms\n" for step in range(9)),
-            (0.08, 12.5, "steps/s"),
-        ),
     ],
-    ids=[
-        "tqdm",
-        "no total",
-        "other bars",
-        "megatron ranks",
-        "torchtitan",
-        "rare long step",
-        "frequent ones",
-        "cumulative",
-    ],
+    ids=["tqdm", "megatron ranks"],
 )
-def test_known_formats(watch, write, text, expected):
+def test_a_known_format_on_standard_error_gives_the_pace(watch, write, text, expected):
     assert expected == pace(watch("--progress", "--", "sh", "-c", 'cat "$0" >&2', write(text)))
 
 
@@ -111,7 +80,8 @@ def test_lines_without_times_are_timed_as_they_come(watch):
         "-c",
         "for n in 10 20 30 40; do echo did $n; sleep 0.2; done",
     )["job"]
-    assert (job["last_step"], 0.01 < job["step_time_s"] < 0.2) == (40, True)
+    assert job["last_step"] == 40
+    assert 0.01 < job["step_time_s"] < 0.2
 
 
 def test_a_job_log_is_followed_past_what_an_earlier_run_left(watch, write):
@@ -183,7 +153,8 @@ child and os.wait()
     result = watch("--record", tmp_path / "run.jsonl", "--", sys.executable, "-c", code, env=MODULE)
     job = result["job"]
     assert job["throughput"]["mean"] * job["step_time_s"] == pytest.approx(2 * 100, rel=1e-3)
-    assert (job["last_step"], job["latency_s"], job["step_time_s"] >= 0.01) == (100, 0.004, True)
+    assert (job["last_step"], job["latency_s"]) == (100, 0.004)
+    assert job["step_time_s"] >= 0.01
     assert job["joules_per_token"] == pytest.approx(520 / job["throughput"]["mean"], rel=1e-3)
     assert [(phase["name"], phase["count"]) for phase in result["phases"] if phase["marked"]] == [
         ("train", 2),

@@ -34,7 +34,10 @@ def keeps(kind, found, is_complete=True):
             places.setdefault(place, []).append(name)
         PROMISES.write_text("".join(f"{place}: {' '.join(names)}\n" for place, names in places.items()))
     listed = {entry for entry in promised() if entry[0].split()[0] == kind}
-    assert (bool(listed), listed - found, found - listed if is_complete else set()) == (True, set(), set())
+    assert listed, f"nothing of the kind {kind} is promised"
+    assert listed - found == set()
+    if is_complete:
+        assert found - listed == set()
 
 
 def members(value, path):

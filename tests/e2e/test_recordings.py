@@ -9,8 +9,8 @@ from logs import CLEAN
 from nvml_double import h100
 from support import (
     GPUSOL,
-    PATIENCE_S,
     ROOT,
+    TIMEOUT_S,
     left_out,
     mean,
     parse,
@@ -34,8 +34,9 @@ def test_a_recording_is_added_to_and_read_back(driver, tmp_path, name):
         assert run("stream", "--output", path, *QUICK).stdout == ""
     frames = [parse(line) for line in subprocess.check_output(["zstd", "-dcf", path]).splitlines()]
     assert [frame["gpus"][0]["busy_pct"] for frame in frames] == [20, 20, 40, 40]
-    assert path.read_bytes().startswith(b"{") != name.endswith(".zst")
-    assert all("assessment" not in frame for frame in frames)
+    assert path.read_bytes().startswith(b"\x28\xb5\x2f\xfd" if name.endswith(".zst") else b"{")
+    for frame in frames:
+        assert "assessment" not in frame
     assessment = {"assessment": {"findings": [], "health": [], "ceilings": []}}
     assert stream(path) == [frame | assessment for frame in frames]
 
@@ -65,7 +66,7 @@ def test_an_interrupted_recording_opens(driver, tmp_path, name, stop, code):
         wait_until(lambda: path.exists() and path.stat().st_size > 0)
         assert "another gpusol" in refusal("stream", "--output", path, *QUICK)
         process.send_signal(stop)
-        assert process.wait(PATIENCE_S) == code
+        assert process.wait(TIMEOUT_S) == code
     assert mean(report(path)["gpus"][0], "power_w") == 520
     if name.endswith(".zst") and stop == signal.SIGKILL:
         assert "cut off" in refusal("stream", "--output", path, *QUICK)
@@ -107,7 +108,9 @@ def test_csv_without_a_gpu_has_the_host():
     [row] = csv.DictReader(
         run("stream", "--csv", "--duration", "50ms").stdout.splitlines(), restkey="surplus"
     )
-    assert (row["gpu"], "surplus" in row, float(row["host.cpu.total_cores"]) >= 1) == ("", False, True)
+    assert row["gpu"] == ""
+    assert "surplus" not in row
+    assert float(row["host.cpu.total_cores"]) >= 1
 
 
 @pytest.mark.parametrize("name", ["out.csv", "out.jsonl"])

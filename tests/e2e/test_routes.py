@@ -43,7 +43,8 @@ def test_a_route_that_fails_hands_over_and_takes_back(driver, fault):
         frames.until(lambda frame: routes(frame) == ["gpm"])
         driver.set(h100(pm=pm("GH100"), faults={"nvmlGpmSampleGet": fault}))
         frame = frames.until(lambda frame: routes(frame) == ["pm-sampling"])
-        assert (source(frame, "gpm")["ok"], "replaced" in source(frame, "gpm")) == (False, False)
+        assert source(frame, "gpm")["ok"] is False
+        assert "replaced" not in source(frame, "gpm")
         driver.set(h100(pm=pm("GH100")))
         frames.until(lambda frame: routes(frame) == ["gpm"])
         frames.next()

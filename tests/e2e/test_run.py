@@ -13,7 +13,7 @@ import termios
 import psutil
 import pytest
 from nvml_double import h100
-from support import GPUSOL, PATIENCE_S, parse, report, run, wait_until
+from support import GPUSOL, TIMEOUT_S, parse, report, run, wait_until
 
 BOTH_WAYS = pytest.mark.parametrize("options", [[], ["--progress"]])
 
@@ -78,7 +78,8 @@ def test_the_job_inherits_descriptors_signal_settings_and_nothing_else(options, 
 )
 def test_what_cannot_start_says_why(arguments, code, words):
     done = run("run", *arguments, code=code)
-    assert (done.stdout, words in done.stderr) == ("", True)
+    assert done.stdout == ""
+    assert words in done.stderr
 
 
 def test_a_job_that_is_killed_takes_run_with_it_after_the_report(tmp_path):
@@ -103,7 +104,7 @@ def test_a_signal_reaches_the_job_exactly_once(name, send):
         assert process.stdout.readline() == b"got\n"
         with contextlib.suppress(subprocess.TimeoutExpired):
             process.wait(0.4)
-        assert (process.communicate(b"\n", timeout=PATIENCE_S)[0], process.returncode) == (b"", 7)
+        assert (process.communicate(b"\n", timeout=TIMEOUT_S)[0], process.returncode) == (b"", 7)
 
 
 @BOTH_WAYS
@@ -113,7 +114,7 @@ def test_the_job_and_its_output_live_on_when_gpusol_is_killed(options):
     ) as process:
         process.kill()
         process.wait()
-        output, errors = process.communicate(b"\n", timeout=PATIENCE_S)
+        output, errors = process.communicate(b"\n", timeout=TIMEOUT_S)
         assert (len(output), errors) == (300_001, b"done\n")
 
 
@@ -123,13 +124,13 @@ def test_run_stays_until_a_slow_reader_has_all_output():
         process.stdin.flush()
         with pytest.raises(subprocess.TimeoutExpired):
             process.wait(1)
-        assert (len(process.communicate(timeout=PATIENCE_S)[0]), process.returncode) == (100_001, 0)
+        assert (len(process.communicate(timeout=TIMEOUT_S)[0]), process.returncode) == (100_001, 0)
 
 
 def test_a_reader_that_leaves_ends_the_job_as_it_would():
     with started("--progress", "--", "yes") as process:
         process.stdout.close()
-        assert process.wait(PATIENCE_S) == -signal.SIGPIPE
+        assert process.wait(TIMEOUT_S) == -signal.SIGPIPE
 
 
 @BOTH_WAYS
@@ -172,14 +173,14 @@ def test_a_driver_that_misbehaves_holds_up_no_job_and_leaves_no_process(driver, 
     driver.set(h100(), faults={"nvmlInit_v2": fault})
     with started("--driver-timeout", "1h", "--progress", *python("print(); input(); sys.exit(3)")) as process:
         helpers = psutil.Process(process.pid).children()
-        process.communicate(b"\n", timeout=PATIENCE_S)
+        process.communicate(b"\n", timeout=TIMEOUT_S)
         assert process.returncode == 3
         wait_until(lambda: not any(p.is_running() and p.status() != psutil.STATUS_ZOMBIE for p in helpers))
 
 
 def test_a_daemon_that_the_job_leaves_does_not_keep_run():
     with started("--progress", "--", "sh", "-c", "echo; sleep 600 &") as process:
-        assert process.wait(PATIENCE_S) == 0
+        assert process.wait(TIMEOUT_S) == 0
 
 
 def test_secrets_in_the_command_stay_out_of_the_summary_and_the_files(tmp_path):
@@ -197,7 +198,6 @@ def test_secrets_in_the_command_stay_out_of_the_summary_and_the_files(tmp_path):
         "--token",
         "s3cret",
     )
-    assert all(
-        "--token ***" in text and "s3cret" not in text
-        for text in (done.stderr, *(f.read_text() for f in files))
-    )
+    for text in (done.stderr, *(file.read_text() for file in files)):
+        assert "--token ***" in text
+        assert "s3cret" not in text

@@ -35,7 +35,8 @@ def test_a_real_card_is_read_passes_and_has_no_sol(capture, name, figures, used)
     options = capture(name)
     (gpu,) = status(*options)["gpus"]
     assert ({key: gpu[key] for key in figures}, gpu["memory"]["used_bytes"]) == (pytest.approx(figures), used)
-    assert (sol(gpu), gpu["sol"]["memory_pct"], gpu["memory"]["shared"]) == (None, None, name == "strixpoint")
+    assert (sol(gpu), gpu["sol"]["memory_pct"]) == (None, None)
+    assert gpu["memory"]["shared"] is (name == "strixpoint")
     assert parse(run("health", "--json", "--strict", *options).stdout)["gpus"][0]["status"] == "pass"
 
 

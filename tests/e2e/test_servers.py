@@ -8,7 +8,7 @@ import pytest
 from engines import vllm_metrics
 from models import cached, config
 from nvml_double import h100, uuid
-from support import Stream, parse, report, run, status
+from support import Stream, cannot_set_up, parse, report, run, status
 
 # A network and files of its own, as in a container.
 CONTAINER = ["unshare", "--net", "--mount"]
@@ -148,7 +148,8 @@ def test_the_port_of_a_job_with_an_engine_inside_is_left_alone(driver, engines):
     engine = engines.start("other", env={"ENGINE_TITLE": "VLLM::EngineCore"})
     driver.set(engine.gpu())
     (server,) = endpoints()["servers"]
-    assert ("name the port with --server" in server["problem"], engine.requests()) == (True, [])
+    assert "name the port with --server" in server["problem"]
+    assert engine.requests() == []
 
 
 def test_no_discovery_contacts_nothing(driver, engines):
@@ -161,7 +162,7 @@ def test_no_discovery_contacts_nothing(driver, engines):
 
 def test_a_server_in_a_container_is_read_in_its_own_network_and_files(driver, engines, write, tmp_path):
     if subprocess.run([*CONTAINER, "true"], capture_output=True, check=False).returncode != 0:
-        pytest.skip("namespaces cannot be made here")
+        pytest.skip(cannot_set_up("namespaces cannot be made here"))
     inside = tmp_path / "inside"
     inside.mkdir()
     setup = (

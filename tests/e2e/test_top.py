@@ -9,7 +9,7 @@ import psutil
 import pytest
 from made_up import IDLE, held_by, recording
 from nvml_double import MIB, h100, pm
-from support import ROOT, report, wait_until
+from support import ROOT, cannot_set_up, report, wait_until
 from tmux import Tmux
 
 EXAMPLE = ROOT / "examples" / "simulated-node.jsonl.zst"
@@ -102,7 +102,8 @@ def test_resizing_and_awkward_names(driver, tmux, spawn):
     tmux.shows("GPU 15 Memory SOL")
     tmux.keys("3")
     tmux.shows("\ufffd]2;taken\ufffd\ufffd\\[")
-    assert (tmux.state("alternate_on"), tmux.state("pane_title") != "taken") == ("1", True)
+    assert tmux.state("alternate_on") == "1"
+    assert tmux.state("pane_title") != "taken"
 
 
 def test_a_hung_driver_leaves_the_keys_working(driver, tmux):
@@ -189,7 +190,7 @@ def test_a_signal_is_sent_only_after_a_yes(driver, tmux, spawn):
 
 def test_a_signal_never_reaches_a_later_process_with_the_same_pid(driver, tmux, spawn):
     if not os.access("/proc/sys/kernel/ns_last_pid", os.W_OK) or os.geteuid() != 0:
-        pytest.skip("only root can choose a PID")
+        pytest.skip(cannot_set_up("only root can choose a PID"))
     old = spawn()
     driver.set(h100(processes=using(old)))
     tmux.start(*LIVE)
@@ -207,7 +208,7 @@ def test_a_signal_never_reaches_a_later_process_with_the_same_pid(driver, tmux, 
                 tmux.shows("has ended, so nothing was sent")
                 assert heir.poll() is None
                 return
-    pytest.skip("another program took the PID")
+    pytest.skip(cannot_set_up("another program took the PID"))
 
 
 def test_the_example_says_that_it_is_simulated_and_has_every_view(tmux):
@@ -216,7 +217,8 @@ def test_the_example_says_that_it_is_simulated_and_has_every_view(tmux):
     tmux.shows("(?s)SIMULATED.*of 3 min 59 s")
     tmux.keys("End")
     screen = tmux.shows("10:04:00")
-    assert all(words in screen for words in ("waits for the CPU", "kernels too small", "holds GPU 7 since"))
+    for words in ("waits for the CPU", "kernels too small", "holds GPU 7 since"):
+        assert words in screen
     tmux.click("  6  ")
     tmux.click("2 GPU")
     tmux.shows("MIG slice gi2 3g.40gb")
@@ -285,14 +287,18 @@ def test_ascii_no_colour_and_themes(tmux, write):
         tmux.shows("exit=0")
         return screen
 
+    def non_ascii(text):
+        return {letter for letter in text if not letter.isascii()}
+
     colour = r"\x1b\[([\d;]*;)?([349][0-8]|10\d)[;m]"
     plain = picture("--ascii", before="NO_COLOR=1")
-    assert (
-        plain.isascii(),
-        re.search(colour, plain),
-        "?" in plain.replace("? ", "").replace("?\x1b", ""),
-    ) == (True, None, False)
+    assert non_ascii(plain) == set()
+    assert re.search(colour, plain) is None
+    assert "?" not in plain.replace("? ", "").replace("?\x1b", "")
     settings = write('theme = "high-contrast"\nascii = true', "settings.toml")
     pictures = [picture(), picture("--theme", "light"), picture("--config", settings)]
     assert len({frozenset(match[0] for match in re.finditer(colour, text)) for text in pictures}) == 3
-    assert [text.isascii() for text in pictures] == [False, False, True]
+    usual, light, from_settings = pictures
+    assert non_ascii(usual), usual
+    assert non_ascii(light), light
+    assert non_ascii(from_settings) == set()

@@ -63,7 +63,8 @@ def test_what_cannot_be_checked_is_listed_and_not_passed(driver, verify, tmp_pat
     ]
     driver.set(idle_h100(faults={"cuptiPmSamplingEnable": 35}))
     result = verify("--counters", "pm-sampling", "--cublas", tmp_path, code=1)
-    assert (result["ok"], "--cublas" in result["gpus"][0]["not_checked"][0]["why"]) == (False, True)
+    assert result["ok"] is False
+    assert "--cublas" in result["gpus"][0]["not_checked"][0]["why"]
 
 
 def test_an_exporter_that_does_not_follow_the_load_fails(driver, verify, exporter):
@@ -105,6 +106,7 @@ def test_a_load_that_cannot_run_is_an_error(driver, verify, faults, words):
     assert words in verify(code=1).stderr
 
 
+@pytest.mark.full
 def test_the_hardware_check_runs_through_and_reports_a_wrong_field(driver, tmp_path):
     driver.set(idle_h100(pm=None, smi={"temperature.gpu": 90}))
     (tmp_path / "installed" / "bin").mkdir(parents=True)
@@ -139,8 +141,8 @@ def test_the_hardware_check_runs_through_and_reports_a_wrong_field(driver, tmp_p
     assert results["fields against nvidia-smi"]["summary"] == "temperature.gpu 62.0 against 90.0"
     assert "sm_mhz +0.00%" in results["cost of --counters gpm"]["summary"]
     jobs = [result for name, result in results.items() if " gets " in name]
-    assert [(job["verdict"], "exit code 0" in " ".join(job["details"].split())) for job in jobs] == [
-        ("FAILED", True)
-    ] * 10
+    assert [job["verdict"] for job in jobs] == ["FAILED"] * 10
+    for job in jobs:
+        assert "exit code 0" in " ".join(job["details"].split())
     with tarfile.open(tmp_path / "out" / "recordings.tar.gz") as recordings:
         assert "./training-gpm.jsonl" in recordings.getnames()

@@ -7,7 +7,7 @@ import subprocess
 import tempfile
 import time
 
-from support import GPUSOL, PATIENCE_S
+from support import GPUSOL, TIMEOUT_S
 
 
 class Tmux:
@@ -55,7 +55,7 @@ class Tmux:
 
     def shows(self, pattern, holds=True):
         """The screen, once it has the pattern, or has lost it."""
-        deadline = time.monotonic() + PATIENCE_S / 2
+        deadline = time.monotonic() + TIMEOUT_S / 2
         while bool(re.search(pattern, screen := self.screen())) != holds:
             assert time.monotonic() < deadline, f"{pattern!r} on the screen is not {holds}:\n{screen}"
             time.sleep(0.03)

@@ -11,6 +11,7 @@ option(GPUSOL_SMALL_UNITS "Compile each folder by itself, which makes edits quic
 set(GPUSOL_SANITIZE "" CACHE STRING "Sanitizers to build with, as for -fsanitize=")
 
 find_package(CLI11 REQUIRED)
+find_package(CURL 7.87 REQUIRED)
 find_package(FastFloat REQUIRED)
 find_package(fmt REQUIRED)
 find_package(ftxui REQUIRED)
@@ -24,12 +25,14 @@ find_package(utf8proc REQUIRED)
 find_package(ZLIB REQUIRED)
 find_package(zstd REQUIRED)
 
-# httplib's own target would turn on every library that it was packaged beside.
-find_path(HTTPLIB_INCLUDE_DIR httplib.h REQUIRED)
-add_library(httplib_header INTERFACE)
-target_include_directories(httplib_header SYSTEM INTERFACE ${HTTPLIB_INCLUDE_DIR})
-target_compile_definitions(httplib_header INTERFACE CPPHTTPLIB_OPENSSL_SUPPORT CPPHTTPLIB_SEND_FLAGS=MSG_NOSIGNAL)
-target_link_libraries(httplib_header INTERFACE OpenSSL::SSL)
+# The package of Boost's headers has no file for find_package.
+find_path(BOOST_INCLUDE_DIR boost/hash2/sha1.hpp REQUIRED)
+add_library(boost_headers INTERFACE)
+target_include_directories(boost_headers SYSTEM INTERFACE ${BOOST_INCLUDE_DIR})
+
+# libcurl is not linked, but loaded at the first request.
+add_library(curl_headers INTERFACE)
+target_include_directories(curl_headers SYSTEM INTERFACE $<TARGET_PROPERTY:CURL::libcurl,INTERFACE_INCLUDE_DIRECTORIES>)
 
 find_path(TERMKEY_INCLUDE_DIR termkey.h REQUIRED)
 find_library(TERMKEY_LIBRARY termkey REQUIRED)

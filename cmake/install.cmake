@@ -1,4 +1,4 @@
-# A folder that runs wherever it is copied: bin/gpusol, with the libraries that it links in lib/gpusol.
+# A folder that runs wherever it is copied: bin/gpusol, with the libraries that it uses in lib/gpusol.
 option(GPUSOL_BUNDLE "Install the linked libraries too. Off where a package manager provides them" ON)
 
 install(TARGETS gpusol RUNTIME_DEPENDENCY_SET libraries)
@@ -14,8 +14,14 @@ foreach(kind_and_path man:man/man1/gpusol.1 bash:bash-completion/completions/gpu
 endforeach()
 
 if(GPUSOL_BUNDLE)
+  # The program loads libcurl by its soname, and so finds it beside the libraries that it links.
+  find_library(CURL_SHARED_LIBRARY libcurl.so.4 REQUIRED)
+  file(REAL_PATH ${CURL_SHARED_LIBRARY} curl_file)
+  add_library(loaded_curl SHARED IMPORTED)
+  set_target_properties(loaded_curl PROPERTIES IMPORTED_LOCATION ${curl_file} IMPORTED_SONAME libcurl.so.4)
+  install(IMPORTED_RUNTIME_ARTIFACTS loaded_curl RUNTIME_DEPENDENCY_SET libraries LIBRARY DESTINATION lib/gpusol)
   install(RUNTIME_DEPENDENCY_SET libraries DESTINATION lib/gpusol
-    PRE_EXCLUDE_REGEXES "^ld-linux" "^lib(c|m|dl|pthread|rt)\\.so")
+    PRE_EXCLUDE_REGEXES "^ld-linux" "^lib(c|m|dl|pthread|resolv|rt)\\.so")
   # The pinned compiler adds its own folder to every search path, so the path is replaced, not extended.
   install(CODE [[
     set(prefix "$ENV{DESTDIR}${CMAKE_INSTALL_PREFIX}")

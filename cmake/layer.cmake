@@ -1,7 +1,8 @@
 function(gpusol_sanitize target)
   if(GPUSOL_SANITIZE)
     target_compile_options(${target} PRIVATE -fsanitize=${GPUSOL_SANITIZE} -fno-sanitize-recover=all)
-    target_link_options(${target} PRIVATE -fsanitize=${GPUSOL_SANITIZE})
+    # A sanitizer calls dlopen from its own library, which heeds the program's RPATH but not its RUNPATH.
+    target_link_options(${target} PRIVATE -fsanitize=${GPUSOL_SANITIZE} LINKER:--disable-new-dtags)
   endif()
 endfunction()
 

@@ -1,11 +1,8 @@
 gpusol_precompile(common_headers)
 
 gpusol_layer(base LINKS FastFloat::fast_float PCRE2::8BIT simdjson::simdjson utf8proc::utf8proc zstd::libzstd_shared)
-gpusol_layer(os USES base LINKS httplib_header SQLite3::SQLite3 termkey ZLIB::ZLIB zstd::libzstd_shared
-  ${CMAKE_DL_LIBS})
-# httplib takes a minute to optimize, and would take that again at every link.
-set_source_files_properties(os/net/http_client.cpp os/net/http_session.cpp PROPERTIES
-  COMPILE_OPTIONS "$<$<CONFIG:Release>:-O1;-fno-lto>")
+gpusol_layer(os USES base LINKS boost_headers curl_headers OpenSSL::SSL SQLite3::SQLite3 termkey ZLIB::ZLIB
+  zstd::libzstd_shared ${CMAKE_DL_LIBS})
 gpusol_layer(model USES base LINKS simdjson::simdjson)
 gpusol_layer(analysis USES model UNITS findings plan)
 gpusol_layer(store USES model os)

@@ -21,7 +21,6 @@ requirements:
     - nodejs
   host:
     - cli11 2.7.*
-    - cpp-httplib 0.43.*
     - cuda-crt-dev_${{ target_platform }} 13.2.*
     - cuda-cudart-dev_${{ target_platform }} 13.2.*
     - cuda-cupti-dev 13.2.*
@@ -29,6 +28,8 @@ requirements:
     - fast_float
     - fmt 12.*
     - ftxui 6.1.*
+    - libboost-headers >=1.88
+    - libcurl
     - libsqlite
     - libtermkey
     - libutf8proc
@@ -44,7 +45,6 @@ requirements:
   # NVIDIA's libraries are found at run time, and none is needed.
   ignore_run_exports:
     from_package:
-      - cpp-httplib
       - cuda-cupti-dev
       - cuda-nvml-dev
       - cuda-cudart-dev_${{ target_platform }}

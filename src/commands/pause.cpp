@@ -17,10 +17,10 @@ Result<bool> ask_agents(const Request& request) {
     call.posts = true;
     call.timeout = std::chrono::seconds{30};
     const auto reply = http_call(call);
-    if (!reply && found_no_listener(reply.error())) continue;
+    if (failed_with(reply, HttpError::Kind::NoListener)) continue;
     if (!reply || reply->status != 200)
       return failure("the agent at {} did not pause: {}", call.socket,
-                     reply ? trim(reply->body) : reply.error());
+                     reply ? trim(reply->body) : reply.error().message);
     any = true;
   }
   return any;

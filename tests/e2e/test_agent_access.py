@@ -174,6 +174,9 @@ def test_tls_is_spoken_and_the_certificate_is_checked(agents, tmp_path):
         == 2
     )
     assert "--tls-ca" in run("status", f"https://{agent.address}", code=1).stderr
+    assert status(f"https://{agent.address}", env={"SSL_CERT_FILE": str(certificate)})["gpus"]
+    other_name = f"https://localhost:{agent.port}"
+    assert "cannot be verified" in run("status", other_name, "--tls-ca", certificate, code=1).stderr
     assert "https://" in run("status", "--connect", agent.address, code=1).stderr
     assert "not that certificate's key" in refusal(
         "serve", "--tls-cert", certificate, "--tls-key", certificate

@@ -107,7 +107,8 @@ def test_a_remote_agent_serves_a_job_and_a_look_back(agents, driver, tmp_path):
 def test_a_stream_says_when_its_agent_is_gone_and_reconnects(agents, driver):
     driver.set(h100())
     address = f"127.0.0.1:{free_port()}"
-    assert "Check that `gpusol serve` runs there" in run("stream", "--connect", address, code=1).stderr
+    refused = run("stream", "--connect", address, code=1).stderr
+    assert "connection refused. Check that `gpusol serve` runs there" in refused
     agent = agents.start("--listen", address)
     with Stream("--connect", address) as stream:
         stream.until(has_counters)
@@ -236,9 +237,9 @@ def test_another_users_socket_is_not_believed(agents, driver):
     agents.socket.parent.chmod(0o777)
     code = (
         f"s = socket.socket(socket.AF_UNIX); s.bind('{agents.socket}'); s.listen(); print()\n"
-        "c = s.accept()[0]; c.recv(999)\n"
-        "c.send(b'HTTP/1.1 200 OK\\r\\nContent-Length: 2\\r\\n\\r\\n{}'); c.recv(1)"
+        "print(s.accept()[0].recv(999))"
     )
     with subprocess.Popen(as_nobody(code), stdout=subprocess.PIPE) as impostor:
         impostor.stdout.readline()
         assert "belongs to another user" in run("status").stderr
+        assert impostor.stdout.read() == b"b''\n"

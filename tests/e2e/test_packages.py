@@ -20,7 +20,6 @@ from support import (
     needs,
     needs_namespaces,
     parse,
-    read_until,
     report,
     sol,
     status,
@@ -60,11 +59,13 @@ def use(monkeypatch, tmp_path, driver, agents):
         for module in (support, agent_module):
             monkeypatch.setattr(module, "GPUSOL", program or prefix / "bin" / "gpusol")
         monkeypatch.chdir(tmp_path)
-        libraries = re.findall(r"=> (\S+)", output("ldd", prefix / "bin" / "gpusol"))
+        libraries = re.findall(
+            r"=> (\S+)", output("ldd", prefix / "bin" / "gpusol", prefix / "lib/gpusol/libcurl.so.4")
+        )
         assert [
             path
             for path in libraries
-            if not path.startswith(str(prefix)) and not re.search(r"/lib(c|m|dl|rt|pthread)\.so", path)
+            if not path.startswith(str(prefix)) and not re.search(r"/lib(c|m|dl|rt|pthread|resolv)\.so", path)
         ] == []
         driver.set(h100())
         assert sol(status()["gpus"][0]) == 14
@@ -72,6 +73,9 @@ def use(monkeypatch, tmp_path, driver, agents):
         agent = agents.start()
         assert agent.values("gpusol_gpu_busy_ratio") == [0.98]
         assert "<html" in agent.text("/")
+        loaded = run("status", "--connect", agent.address, env={"LD_DEBUG": "libs"}).stderr
+        (curl,) = re.findall(r"calling init: (.*/libcurl\.so.*)", loaded)
+        assert curl.startswith(str(prefix))
 
     return use_copy
 
@@ -91,7 +95,7 @@ def test_the_tarball_is_small_and_has_a_licence_for_all_that_it_links(packages, 
         folder.name: len(list(folder.iterdir()))
         for folder in (unpacked / "share/doc/gpusol/licences").iterdir()
     }
-    assert {"openssl", "ftxui", "libstdcxx", "cpp-httplib", "uplot"} <= set(licences)
+    assert {"openssl", "ftxui", "libstdcxx", "libcurl", "krb5", "libboost-headers", "uplot"} <= set(licences)
     # SQLite is in the public domain, and uPlot's folder has only its licence.
     assert {name for name, files in licences.items() if files < 2} == {"libsqlite", "uplot"}
 
@@ -102,7 +106,10 @@ def test_the_tarball_runs_on_glibc_2_28_and_nothing_else(unpacked):
     assert (sysroot / "libc.so.6").resolve().name == "libc-2.28.so"
     for folder in ("lib64", "proc", "dev"):
         (unpacked / folder).mkdir()
-    for pattern in ("ld-linux*", "libc.so.6", "libm.so.6", "libdl.so.2", "librt.so.1", "libpthread.so.0"):
+    for pattern in (
+        "ld-linux*",
+        *(f"lib{name}.so.?" for name in ("c", "m", "dl", "rt", "pthread", "resolv")),
+    ):
         for library in sysroot.glob(pattern):
             shutil.copy(library, unpacked / "lib64")
     enter = 'mount --rbind /proc proc && mount --rbind /dev dev && exec chroot . /bin/gpusol "$@"'
@@ -130,8 +137,19 @@ def test_the_tarball_runs_on_glibc_2_28_and_nothing_else(unpacked):
         "/share/gpusol/examples/simulated-node.jsonl.zst",
     ]
     with subprocess.Popen(serve, cwd=unpacked, stderr=subprocess.PIPE, text=True) as agent:
-        read_until(agent.stderr, "all frames are read")
+        said = ""
+        while "all frames are read" not in said or "listening on" not in said:
+            said += next(agent.stderr)
+        address = re.search(r"127\.0\.0\.1:\d+", said)[0]
+        asked = subprocess.run(
+            [*inside, "report", "--connect", address, "--from", "2000-01-01", "--json"],
+            cwd=unpacked,
+            stdout=subprocess.PIPE,
+            text=True,
+            check=False,
+        )
         agent.terminate()
+    assert len(parse(asked.stdout)["gpus"]) == 8
     assert len(report(unpacked / "h.db")["gpus"]) == 8
 
 

@@ -1,113 +1,224 @@
 #include "os/net/http_client.hpp"
 
-#include <httplib.h>
+#include <sys/socket.h>
+
+#include <array>
 
 #include "base/strings.hpp"
+#include "os/machine.hpp"
+#include "os/net/curl_library.hpp"
 #include "os/net/socket.hpp"
-#include "os/signal_set.hpp"
 
 namespace gpusol {
 namespace {
 
-/// Keeps SIGPIPE from this thread while it lives. OpenSSL writes without MSG_NOSIGNAL.
-class PipeSignalShield {
- public:
-  PipeSignalShield() { ::pthread_sigmask(SIG_BLOCK, &pipe_, &before_); }
-  PipeSignalShield(const PipeSignalShield&) = delete;
-  PipeSignalShield& operator=(const PipeSignalShield&) = delete;
+using namespace std::chrono_literals;
 
-  ~PipeSignalShield() {
-    const timespec at_once{};
-    ::sigtimedwait(&pipe_, nullptr, &at_once);
-    ::pthread_sigmask(SIG_SETMASK, &before_, nullptr);
+// This includes the look-up of the name, which turns to the second name server after 5 s.
+constexpr std::chrono::milliseconds max_connect_time = 6s;
+
+/// The authorities that this machine trusts. libcurl and OpenSSL would look where they were built.
+std::string system_ca_file() {
+  if (std::string named = variable("SSL_CERT_FILE"); !named.empty()) return named;
+  // Of Debian, RHEL, SUSE and Alpine.
+  constexpr std::array bundles{"/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/ca-bundle.crt",
+                               "/etc/ssl/ca-bundle.pem", "/etc/ssl/cert.pem"};
+  for (const char* bundle : bundles) {
+    if (exists(bundle)) return bundle;
+  }
+  return bundles.front();
+}
+
+/// One request and its reply. It uses libcurl's multi interface, since only that can be woken for a stop.
+class HttpTransfer {
+ public:
+  HttpTransfer(const CurlLibrary& curl, const HttpCall& call) : curl_{&curl}, call_{&call} {}
+  HttpTransfer(const HttpTransfer&) = delete;
+  HttpTransfer& operator=(const HttpTransfer&) = delete;
+
+  ~HttpTransfer() {
+    curl_->multi_remove_handle(multi_, easy_);
+    curl_->easy_cleanup(easy_);
+    curl_->multi_cleanup(multi_);
+    curl_->slist_free_all(headers_);
+  }
+
+  HttpResult run() {
+    set_connection();
+    set_request();
+    set_callbacks();
+    if (code_ == CURLE_OK) perform();
+    if (own_error_) return std::unexpected{*own_error_};
+    if (code_ != CURLE_OK && !has_enough_) return std::unexpected{curl_error()};
+    return HttpReply{status(), std::move(body_)};
   }
 
  private:
-  sigset_t pipe_ = set_of({SIGPIPE}), before_{};
+  using Kind = HttpError::Kind;
+
+  void set(CURLoption option, auto value) {
+    if (code_ == CURLE_OK) code_ = curl_->easy_setopt(easy_, option, value);
+  }
+
+  // By default libcurl follows no redirect and reads no .netrc.
+  void set_connection() {
+    set(CURLOPT_ERRORBUFFER, detail_.data());
+    set(CURLOPT_PROTOCOLS_STR, "http,https");
+    set(CURLOPT_PROXY, "");
+    set(CURLOPT_HTTP_VERSION, long{CURL_HTTP_VERSION_1_1});
+    set(CURLOPT_NOSIGNAL, 1L);
+    set(CURLOPT_QUICK_EXIT, 1L);  // Else the end of a call waits for the look-up of a name.
+    set(CURLOPT_CONNECTTIMEOUT_MS, long{max_connect_time.count()});
+    if (!call_->socket.empty()) set(CURLOPT_UNIX_SOCKET_PATH, call_->socket.c_str());
+    if (!call_->url.uses_tls) return;
+    const bool trusts_system = call_->ca_file.empty();
+    const std::string folder = trusts_system ? variable("SSL_CERT_DIR") : "";
+    set(CURLOPT_CAINFO, (trusts_system ? system_ca_file() : call_->ca_file).c_str());
+    set(CURLOPT_CAPATH, folder.empty() ? nullptr : folder.c_str());
+    set(CURLOPT_SSLVERSION, long{CURL_SSLVERSION_TLSv1_2});
+  }
+
+  void set_request() {
+    set(CURLOPT_URL, call_->url.text().c_str());
+    set(CURLOPT_PATH_AS_IS, 1L);
+    set(CURLOPT_USERAGENT, "gpusol");
+    if (call_->posts) set(CURLOPT_POSTFIELDS, "");
+    if (!call_->login.empty()) set(CURLOPT_USERPWD, call_->login.c_str());
+    if (!call_->token.empty()) {
+      set(CURLOPT_HTTPAUTH, CURLAUTH_BEARER);
+      set(CURLOPT_XOAUTH2_BEARER, call_->token.c_str());
+    }
+    for (const auto& [name, value] : call_->headers) {
+      curl_slist* longer = curl_->slist_append(headers_, fmt::format("{}: {}", name, value).c_str());
+      if (longer == nullptr) throw std::bad_alloc{};
+      headers_ = longer;
+    }
+    set(CURLOPT_HTTPHEADER, headers_);
+  }
+
+  void set_callbacks() {
+    set(CURLOPT_OPENSOCKETDATA, this);
+    set(
+        CURLOPT_OPENSOCKETFUNCTION, +[](void* self, curlsocktype, curl_sockaddr* address) {
+          return static_cast<HttpTransfer*>(self)->socket_ =
+                     ::socket(address->family, address->socktype | SOCK_CLOEXEC, address->protocol);
+        });
+    set(CURLOPT_PREREQDATA, this);
+    set(
+        CURLOPT_PREREQFUNCTION, +[](void* self, char*, char*, int, int) {
+          return static_cast<HttpTransfer*>(self)->may_send() ? CURL_PREREQFUNC_OK : CURL_PREREQFUNC_ABORT;
+        });
+    set(CURLOPT_WRITEDATA, this);
+    set(
+        CURLOPT_WRITEFUNCTION, +[](char* bytes, std::size_t, std::size_t size, void* self) -> std::size_t {
+          return static_cast<HttpTransfer*>(self)->take({bytes, size}) ? size : CURL_WRITEFUNC_ERROR;
+        });
+  }
+
+  void perform() {
+    const std::stop_callback on_stop{call_->stop, [this] { curl_->multi_wakeup(multi_); }};
+    CURLMcode state = curl_->multi_add_handle(multi_, easy_);
+    for (int running = 0; state == CURLM_OK && !call_->stop.stop_requested();) {
+      if (curl_->multi_perform(multi_, &running) != CURLM_OK) break;
+      if (const CURLMsg* end = curl_->multi_info_read(multi_, &running)) {
+        code_ = end->data.result;
+        return;
+      }
+      const auto left = std::chrono::ceil<std::chrono::milliseconds>(deadline_ - steady_now());
+      if (left <= 0ms) {
+        code_ = CURLE_OPERATION_TIMEDOUT;
+        return;
+      }
+      if (call_->stop.stop_requested()) break;
+      state = curl_->multi_poll(multi_, nullptr, 0, static_cast<int>(left.count()), nullptr);
+    }
+    own_error_ = call_->stop.stop_requested()
+                     ? HttpError{Kind::Stopped, "the request was stopped"}
+                     : HttpError{Kind::Other, "gpusol is out of memory or of descriptors"};
+  }
+
+  /// Called between connecting and sending.
+  bool may_send() {
+    if (!call_->trusts) return true;
+    // libcurl takes a Unix socket for connected when its listener's queue is full.
+    if (const auto peer = peer_of(socket_); !peer) {
+      own_error_ = {Kind::Other, "it accepts no connections"};
+    } else if (!call_->trusts(peer->user)) {
+      own_error_ = {Kind::UntrustedUser, "it belongs to another user, who could give any figures"};
+    }
+    return !own_error_;
+  }
+
+  /// Whether more of the body is wanted.
+  bool take(std::string_view bytes) {
+    if (call_->receive && status() == 200) {
+      has_enough_ = !call_->receive(bytes) || call_->stop.stop_requested();
+      deadline_ = steady_now() + call_->timeout;
+      return !has_enough_;
+    }
+    if (body_.append(bytes).size() > call_->max_bytes)
+      own_error_ = {Kind::TooLarge, fmt::format("the reply is over {} MiB", call_->max_bytes >> 20U)};
+    return !own_error_;
+  }
+
+  [[nodiscard]] int number(CURLINFO which) const {
+    long value = 0;
+    curl_->easy_getinfo(easy_, which, &value);
+    return static_cast<int>(value);
+  }
+
+  [[nodiscard]] int status() const { return number(CURLINFO_RESPONSE_CODE); }
+
+  [[nodiscard]] HttpError curl_error() const {
+    const std::string_view detail =
+        trim(detail_.front() != '\0' ? detail_.data() : curl_->easy_strerror(code_));
+    switch (code_) {
+      case CURLE_COULDNT_CONNECT: {
+        const int error = number(CURLINFO_OS_ERRNO);
+        return {Kind::NoListener,
+                error != 0 ? describe_errno(error) : std::string{"no connection could be made"}};
+      }
+      case CURLE_COULDNT_RESOLVE_HOST:
+        return {Kind::UnknownHost, fmt::format("no host named {} was found", call_->url.host)};
+      case CURLE_OPERATION_TIMEDOUT: return {Kind::TimedOut, "the request timed out"};
+      case CURLE_PEER_FAILED_VERIFICATION:
+      case CURLE_SSL_CACERT_BADFILE:
+        return {Kind::UntrustedCertificate, fmt::format("its certificate cannot be verified ({})", detail)};
+      case CURLE_SSL_CONNECT_ERROR:
+        return {Kind::Other, fmt::format("the TLS handshake failed ({})", detail)};
+      case CURLE_GOT_NOTHING: return {Kind::Other, "it closed the connection without a reply"};
+      case CURLE_PARTIAL_FILE: return {Kind::Other, "it closed the connection before the end of its reply"};
+      case CURLE_UNSUPPORTED_PROTOCOL:
+      case CURLE_WEIRD_SERVER_REPLY: return {Kind::Other, "its reply is not HTTP"};
+      default: return {Kind::Other, fmt::format("the request failed ({})", detail)};
+    }
+  }
+
+  const CurlLibrary* curl_;
+  const HttpCall* call_;
+  CURL* easy_ = curl_->easy_init();
+  CURLM* multi_ = curl_->multi_init();
+  curl_slist* headers_ = nullptr;
+  int socket_ = -1;
+  Deadline deadline_ = steady_now() + call_->timeout;
+  std::string body_;
+  bool has_enough_ = false;
+  CURLcode code_ = CURLE_OK;
+  std::array<char, CURL_ERROR_SIZE> detail_{};
+  std::optional<HttpError> own_error_;  ///< Why this class ended the transfer, which libcurl cannot know.
 };
 
 }  // namespace
 
-std::string Url::authority() const {
-  return host.contains(':') ? fmt::format("[{}]:{}", host, port) : fmt::format("{}:{}", host, port);
-}
-
-bool Url::is_loopback() const {
-  return host == "localhost" || host == "::1" ||
-         (host.starts_with("127.") && std::ranges::none_of(host, is_letter));
-}
-
-Result<Url> parse_url(std::string_view text, Url defaults, bool allows_tls) {
-  httplib::detail::UrlComponents parts;
-  const bool parsed =
-      std::ranges::none_of(text, [](unsigned char c) { return c <= ' '; }) &&
-      httplib::detail::parse_url(fmt::format("{}{}", text.contains("://") ? "" : "http://", text), parts);
-  const bool uses_tls = allows_tls && parts.scheme == "https";
-  const int port = parts.port.empty() ? defaults.port : to_integer(parts.port).value_or(0);
-  if (!parsed || (parts.scheme != "http" && !uses_tls) || parts.host.contains('@') || port < 1 ||
-      port > 65'535)
-    return failure("give an address such as {}. {} not supported", defaults.text(),
-                   allows_tls ? "A password in it is" : "HTTPS and passwords are");
-  return Url{.host = parts.host.empty() ? std::move(defaults.host) : parts.host,
-             .port = port,
-             .path = (parts.path.size() > 1 ? parts.path : defaults.path) + parts.query,
-             .uses_tls = uses_tls};
-}
-
-std::string query_value(const std::string& text) { return httplib::encode_query_component(text, true); }
-
-Result<HttpReply> http_call(const HttpCall& call) {
-  const Url& url = call.url;
-  const PipeSignalShield shield;
-  if (url.uses_tls) prepare_tls();
-  auto client = url.uses_tls ? httplib::Client{"https://" + url.authority()}
-                             : httplib::Client{call.socket.empty() ? url.host : call.socket, url.port};
-  if (!client.is_valid()) return failure("it is no valid address");
-  if (!call.socket.empty()) client.set_address_family(AF_UNIX);
-  if (!call.ca_file.empty()) client.set_ca_cert_path(call.ca_file);
-  if (!call.token.empty()) client.set_bearer_token_auth(call.token);
-  if (const auto colon = call.login.find(':'); colon != std::string::npos)
-    client.set_basic_auth(call.login.substr(0, colon), call.login.substr(colon + 1));
-  client.set_path_encode(false);
-  // A connection that is still being made cannot be stopped.
-  client.set_connection_timeout(std::min(call.timeout, std::chrono::milliseconds{2000}));
-  client.set_read_timeout(call.timeout);
-  if (!call.receive) client.set_max_timeout(call.timeout);
-  int socket = -1;
-  client.set_socket_options([&](int made) { socket = made; });
-
-  HttpReply reply{};
-  bool is_trusted = true;
-  bool has_enough = false;
-  httplib::Request request;
-  request.method = call.posts ? "POST" : "GET";
-  request.path = url.path;
-  request.headers.insert(call.headers.begin(), call.headers.end());
-  request.start_time_ = std::chrono::steady_clock::now();
-  request.response_handler = [&](const httplib::Response& response) {
-    reply.status = response.status;
-    const auto peer = call.trusts ? peer_of(socket) : std::nullopt;
-    return is_trusted = !call.trusts || (peer && call.trusts(peer->user));
-  };
-  request.content_receiver = [&](const char* bytes, std::size_t size, std::size_t, std::size_t) {
-    if (!call.receive || reply.status != 200) return reply.body.append(bytes, size).size() <= call.max_bytes;
-    has_enough = !call.receive({bytes, size}) || call.stop.stop_requested();
-    return !has_enough;
-  };
-  const std::stop_callback on_stop{call.stop, [&] {
-                                     const PipeSignalShield own;
-                                     client.stop();
-                                   }};
-  const auto result = client.send(request);
-  if (!is_trusted) return failure("it belongs to another user, who could give any figures");
-  if (reply.body.size() > call.max_bytes) return failure("the reply is over {} MiB", call.max_bytes >> 20U);
-  if (!result && !has_enough) return failure("{}", lower_case(httplib::to_string(result.error())));
-  return reply;
+HttpResult http_call(const HttpCall& call) {
+  const auto& curl = CurlLibrary::get();
+  if (!curl) return std::unexpected{HttpError{HttpError::Kind::Other, curl.error()}};
+  return HttpTransfer{*curl, call}.run();
 }
 
 Result<std::string> http_get(const Url& url, std::chrono::milliseconds timeout, std::size_t max_bytes) {
   auto reply = http_call({.url = url, .timeout = timeout, .max_bytes = max_bytes});
-  if (!reply) return error_of(reply);
+  if (!reply) return std::unexpected{reply.error().message};
   if (reply->status != 200) return failure("HTTP status {}", reply->status);
   return std::move(reply->body);
 }

@@ -3,33 +3,17 @@
 #include <sys/types.h>
 
 #include <chrono>
+#include <cstdint>
 #include <functional>
 #include <stop_token>
 #include <string>
 #include <string_view>
 #include <vector>
 
-#include "base/result.hpp"
+#include "os/net/url.hpp"
 
 // The one HTTP client. It uses no proxy and follows no redirect, so it reaches only the host named.
 namespace gpusol {
-
-struct Url {
-  std::string host;
-  int port = 0;
-  std::string path;
-  bool uses_tls = false;
-
-  [[nodiscard]] std::string authority() const;
-  [[nodiscard]] std::string text() const { return (uses_tls ? "https://" : "http://") + authority() + path; }
-  [[nodiscard]] bool is_loopback() const;
-};
-
-/// "http://host:port/path". What the text leaves out comes from `defaults`.
-Result<Url> parse_url(std::string_view text, Url defaults, bool allows_tls = false);
-
-/// To stand as a value in a URL's query.
-std::string query_value(const std::string& text);
 
 struct HttpReply {
   int status;
@@ -49,7 +33,7 @@ struct HttpCall {
   bool posts = false;
 
   std::string socket;                 ///< A Unix socket, in place of the URL's host.
-  std::function<bool(uid_t)> trusts;  ///< Whether that socket's user may answer.
+  std::function<bool(uid_t)> trusts;  ///< Whether that socket's user may be sent the request.
 
   /// Takes the body of a reply with status 200 as it comes, until it returns false. `timeout` is then for
   /// each part.
@@ -57,14 +41,30 @@ struct HttpCall {
   std::stop_token stop;
 };
 
-Result<HttpReply> http_call(const HttpCall& call);
+/// Why a call got no whole reply.
+struct HttpError {
+  enum class Kind : std::uint8_t {
+    NoListener,
+    UnknownHost,
+    UntrustedCertificate,  ///< Also when there is no authority to check it against.
+    UntrustedUser,
+    TimedOut,
+    TooLarge,
+    Stopped,
+    Other,
+  };
 
-/// Why a call failed.
-inline bool found_no_listener(std::string_view error) {
-  return error.contains("could not establish connection");
-}
-inline bool met_unknown_certificate(const Result<HttpReply>& reply) {
-  return !reply && reply.error().contains("verif");
+  Kind kind;
+  std::string message;  ///< The cause, to stand after a colon. The caller knows the option that mends it.
+};
+
+using HttpResult = std::expected<HttpReply, HttpError>;
+
+/// Makes one request, on a connection of its own, in the network namespace of the calling thread.
+HttpResult http_call(const HttpCall& call);
+
+inline bool failed_with(const HttpResult& reply, HttpError::Kind kind) {
+  return !reply && reply.error().kind == kind;
 }
 
 /// The body of a reply with status 200.

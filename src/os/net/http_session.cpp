@@ -1,173 +1,191 @@
 #include "os/net/http_session.hpp"
 
-#include <httplib.h>
+#include <array>
+#include <boost/beast/http/empty_body.hpp>
+#include <boost/beast/http/parser.hpp>
+#include <boost/beast/websocket/rfc6455.hpp>
 
 #include "base/strings.hpp"
+#include "os/net/url.hpp"
+#include "os/net/websocket.hpp"
 
-// httplib speaks the protocol. Its own loop is not used, since that lets a client who sends a byte now and
-// then keep a thread for good.
+// Boost.Beast parses the requests. It does no I/O here, so every read and write has our own deadline, and it
+// adds no library to load. The servers of httplib, libmicrohttpd and libwebsockets own the sockets, and the
+// last two bring GnuTLS or libuv. Beast's own WebSocket can answer a ping only while it waits for a message,
+// or under Asio's event loop, which is slow to compile.
 namespace gpusol {
 namespace {
 
 using namespace std::chrono_literals;
+namespace http = boost::beast::http;
 
-constexpr std::size_t max_request_bytes = 32U << 10U;
+constexpr std::uint32_t max_request_bytes = 32U << 10U, max_target_bytes = 8U << 10U;
 constexpr auto first_request_timeout = 5s, idle_timeout = 75s, request_timeout = 5s, write_timeout = 20s;
 
-class Stream final : public httplib::Stream {
+using RequestParser = http::request_parser<http::empty_body>;
+using ParsedRequest = RequestParser::value_type;
+
+HttpRequest request_of(const ParsedRequest& parsed, const std::optional<Peer>& peer) {
+  std::string_view target = parsed.target();
+  target = target.substr(0, target.find('#'));
+  HttpRequest request{.method = parsed.method_string(),
+                      .path = percent_decoded(take_until(target, '?'), false),
+                      .peer = peer};
+  while (!target.empty()) {
+    std::string_view value = take_until(target, '&');
+    if (const auto name = take_until(value, '='); !name.empty())
+      request.parameters.emplace(percent_decoded(name, true), percent_decoded(value, true));
+  }
+  for (const auto& field : parsed) {
+    std::string& all = request.headers[lower_case(field.name_string())];
+    all.append(all.empty() ? "" : ", ").append(std::string_view{field.value()});
+  }
+  return request;
+}
+
+bool wants_websocket(const ParsedRequest& request) {
+  return boost::beast::websocket::is_upgrade(request) &&
+         request[http::field::sec_websocket_version] == "13" &&
+         request[http::field::sec_websocket_key].size() == 24;
+}
+
+/// The status line and the headers. `framing` holds those that say where the body and the connection end.
+std::string head_of(const HttpResponse& response, std::string_view framing) {
+  std::string head = fmt::format(
+      "HTTP/1.1 {} {}\r\nContent-Type: {}\r\n{}", response.status,
+      std::string_view{http::obsolete_reason(http::int_to_status(response.status))}, response.type, framing);
+  for (const auto& [name, value] : response.headers) head += fmt::format("{}: {}\r\n", name, value);
+  return head + "\r\n";
+}
+
+class HttpSession {
  public:
-  explicit Stream(Connection& connection) : connection_{&connection} {}
+  HttpSession(Connection& connection, const HttpHandler& handle)
+      : connection_{&connection}, handle_{&handle}, peer_{peer_of(connection.fd())} {}
 
-  /// Whether something has begun to arrive. All of it must then come in time, and within the size.
-  bool await(Deadline deadline) {
-    if (unread_.empty() && !fill(deadline)) return false;
-    deadline_ = steady_now() + request_timeout;
-    budget_ = max_request_bytes;
-    return true;
+  void run() {
+    for (auto timeout = first_request_timeout; !unread_.empty() || read(steady_now() + timeout);
+         timeout = idle_timeout) {
+      RequestParser parser;
+      if (const auto refusal = read_request(parser)) {
+        send_whole(*refusal, true, false);
+        return;
+      }
+      if (!answer(parser.get())) return;
+    }
   }
-
-  ssize_t read(char* bytes, std::size_t size) override {
-    if (unread_.empty() && !fill(deadline_)) has_ended_ = true;
-    has_ended_ = has_ended_ || budget_ == 0;
-    if (has_ended_) return -1;
-    size = unread_.copy(bytes, std::min(size, budget_));
-    unread_.remove_prefix(size);
-    budget_ -= size;
-    return static_cast<ssize_t>(size);
-  }
-
-  ssize_t write(const char* bytes, std::size_t size) override {
-    if (connection_->write({bytes, size}, steady_now() + write_timeout)) return static_cast<ssize_t>(size);
-    has_ended_ = true;
-    return -1;
-  }
-
-  [[nodiscard]] bool has_ended() const { return has_ended_; }
-  [[nodiscard]] bool is_readable() const override { return !unread_.empty(); }
-  [[nodiscard]] bool wait_readable() const override { return true; }
-  [[nodiscard]] bool wait_writable() const override { return true; }
-  void get_remote_ip_and_port(std::string& /*ip*/, int& /*port*/) const override {}
-  void get_local_ip_and_port(std::string& /*ip*/, int& /*port*/) const override {}
-  [[nodiscard]] int socket() const override { return connection_->fd(); }
-  [[nodiscard]] time_t duration() const override { return 0; }
 
  private:
-  bool fill(Deadline deadline) {
-    const auto size = connection_->read(buffer_, deadline);
+  /// Whether anything came.
+  bool read(Deadline deadline) {
+    std::array<char, 4096> buffer{};
+    const auto size = connection_->read(buffer, deadline);
     has_ended_ = has_ended_ || size == 0U;
-    unread_ = {buffer_.data(), size.value_or(0)};
-    return !unread_.empty();
+    unread_.append(buffer.data(), size.value_or(0));
+    return size > 0U;
+  }
+
+  bool write(std::string_view bytes) {
+    has_ended_ = has_ended_ || !connection_->write(bytes, steady_now() + write_timeout);
+    return !has_ended_;
+  }
+
+  /// Reads the rest of a request that has begun to arrive. Returns the refusal, if it earns one.
+  std::optional<HttpResponse> read_request(RequestParser& parser) {
+    parser.header_limit(max_request_bytes);
+    parser.body_limit(boost::none);
+    for (const Deadline deadline = steady_now() + request_timeout;;) {
+      boost::beast::error_code error;
+      unread_.erase(0, parser.put(boost::asio::const_buffer{unread_.data(), unread_.size()}, error));
+      if (error == http::error::header_limit) {
+        return HttpResponse{.status = 431,
+                            .body = fmt::format("A request may have {} KiB.\n", max_request_bytes >> 10U)};
+      }
+      if (error && error != http::error::need_more)
+        return HttpResponse{.status = 400, .body = "The request is not well-formed HTTP.\n"};
+      if (parser.is_header_done()) break;
+      if (!read(deadline)) return HttpResponse{.status = 408, .body = "The request came too slowly.\n"};
+    }
+    if (parser.get().target().size() > max_target_bytes) {
+      return HttpResponse{
+          .status = 414,
+          .body = fmt::format("A path and its query may have {} KiB.\n", max_target_bytes >> 10U)};
+    }
+    if (parser.is_done() && !parser.get().contains(http::field::transfer_encoding)) return std::nullopt;
+    return HttpResponse{.status = 413, .body = "No request takes a body.\n"};
+  }
+
+  [[nodiscard]] HttpResponse response_to(const ParsedRequest& request) const {
+    try {
+      return (*handle_)(request_of(request, peer_));
+    } catch (const std::exception&) {
+      // One request that runs out of memory or threads must not end the agent.
+      return {.status = 500, .body = "The request could not be answered.\n"};
+    }
+  }
+
+  /// Whether the connection can take another request.
+  bool answer(const ParsedRequest& request) {
+    const HttpResponse response = response_to(request);
+    const bool wants_body = request.method() != http::verb::head;
+    const bool is_http_1_1 = request.version() >= 11;
+    if (!response.stream) return send_whole(response, wants_body, is_http_1_1 && request.keep_alive());
+    if (wants_websocket(request)) {
+      send_messages(response, request);
+    } else {
+      send_parts(response, wants_body, is_http_1_1);
+    }
+    return false;
+  }
+
+  bool send_whole(const HttpResponse& response, bool wants_body, bool stays_open) {
+    const std::string framing = fmt::format(
+        "Content-Length: {}\r\n{}\r\n", response.body.size(),
+        stays_open ? fmt::format("Keep-Alive: timeout={}", idle_timeout.count()) : "Connection: close");
+    return write(head_of(response, framing)) && (!wants_body || write(response.body)) && stays_open;
+  }
+
+  // HTTP/1.0 has no chunks. Its body ends with the connection.
+  void send_parts(const HttpResponse& response, bool wants_body, bool uses_chunks) {
+    const auto* framing =
+        uses_chunks ? "Transfer-Encoding: chunked\r\nConnection: close\r\n" : "Connection: close\r\n";
+    if (!write(head_of(response, framing)) || !wants_body) return;
+    response.stream([&](std::string_view text) {
+      if (text.empty()) text = "\n";
+      return uses_chunks ? write(fmt::format("{:x}\r\n{}\r\n", text.size(), text)) : write(text);
+    });
+    if (uses_chunks) write("0\r\n\r\n");
+  }
+
+  void send_messages(const HttpResponse& response, const ParsedRequest& request) {
+    std::string head = fmt::format(
+        "HTTP/1.1 101 Switching Protocols\r\nUpgrade: websocket\r\nConnection: Upgrade\r\n"
+        "Sec-WebSocket-Accept: {}\r\n",
+        websocket_accept_key(request[http::field::sec_websocket_key]));
+    if (const http::token_list offered{request[http::field::sec_websocket_protocol]};
+        offered.begin() != offered.end())
+      head += fmt::format("Sec-WebSocket-Protocol: {}\r\n", std::string_view{*offered.begin()});
+    if (!write(head + "\r\n")) return;
+    response.stream([this](std::string_view text) {
+      read(steady_now());
+      std::string pongs;
+      return answer_websocket_pings(unread_, pongs) && write(pongs) &&
+             (text.empty() || write(websocket_text_frame(trim(text))));
+    });
+    write(websocket_close_frame());
   }
 
   Connection* connection_;
-  std::array<char, 4096> buffer_{};
-  std::string_view unread_;
-  Deadline deadline_;
-  std::size_t budget_ = 0;
-  bool has_ended_ = false;
-};
-
-class Session final : public httplib::Server {
- public:
-  Session(Connection& connection, const HttpHandler& handle)
-      : stream_{connection}, handle_{&handle}, peer_{peer_of(connection.fd())} {
-    svr_sock_ = connection.fd();  // Without one, httplib takes itself to be shutting down.
-    set_payload_max_length(0);
-    set_keep_alive_timeout(idle_timeout);
-    set_websocket_ping_interval(0);
-    set_pre_routing_handler([this](const httplib::Request& request, httplib::Response& response) {
-      return route(request, response);
-    });
-  }
-
-  void run() {
-    const auto simplify = [](httplib::Request& request) { request.ranges.clear(); };
-    for (auto timeout = first_request_timeout;
-         !is_last_ && !stream_.has_ended() && stream_.await(steady_now() + timeout); timeout = idle_timeout) {
-      bool is_closed = false;
-      is_last_ = true;  // Unless it is well formed, and so reaches `route`.
-      if (!process_request(stream_, "", 0, "", 0, false, is_closed, simplify) || is_closed) return;
-    }
-  }
-
- private:
-  HttpResponse answer(const httplib::Request& request) {
-    if (request.get_header_value_u64("Content-Length") > 0 || request.has_header("Transfer-Encoding"))
-      return {.status = 413, .body = "No request takes a body.\n"};
-    HttpRequest own{.method = request.method,
-                    .path = request.path,
-                    .parameters{request.params.begin(), request.params.end()},
-                    .peer = peer_};
-    for (const auto& [name, value] : request.headers) {
-      std::string& all = own.headers[lower_case(name)];
-      all += (all.empty() ? "" : ", ") + value;
-    }
-    HttpResponse response = (*handle_)(own);
-    is_last_ = response.stream != nullptr;
-    return response;
-  }
-
-  HandlerResponse route(const httplib::Request& request, httplib::Response& response) {
-    HttpResponse own = answer(request);
-    const bool wants_websocket = httplib::detail::is_websocket_upgrade(request);
-    // httplib refuses an upgrade without saying how long the body is, so only hanging up ends it.
-    is_last_ = is_last_ || wants_websocket;
-    if (own.stream && wants_websocket) {
-      WebSocket(
-          ".*",
-          [this, stream = own.stream](const httplib::Request&, httplib::ws::WebSocket&) {
-            run_websocket(stream);
-          },
-          [](const std::vector<std::string>& offered) { return offered.empty() ? "" : offered.front(); });
-      return HandlerResponse::Unhandled;
-    }
-    response.status = own.status;
-    response.headers.insert(own.headers.begin(), own.headers.end());
-    if (!own.stream) {
-      response.set_content(std::move(own.body), std::string{own.type});
-      return HandlerResponse::Handled;
-    }
-    response.set_chunked_content_provider(
-        std::string{own.type}, [stream = own.stream](std::size_t, httplib::DataSink& sink) {
-          stream([&](std::string_view text) {
-            return text.empty() ? sink.write("\n", 1) : sink.write(text.data(), text.size());
-          });
-          sink.done();
-          return true;
-        });
-    return HandlerResponse::Handled;
-  }
-
-  // Only the agent speaks. Of what the client sends, pings are answered, and any message ends the stream.
-  void run_websocket(const std::function<void(const Send&)>& stream) {
-    using httplib::ws::Opcode;
-    const auto write = [this](Opcode kind, std::string_view text) {
-      return httplib::detail::write_websocket_frame(stream_, kind, text.data(), text.size(), true, false);
-    };
-    stream([&](std::string_view text) {
-      for (int count = 0; count < 16 && stream_.await(steady_now()); ++count) {
-        Opcode kind{};
-        std::string payload;
-        bool is_whole = false;
-        if (!httplib::ws::impl::read_websocket_frame(stream_, kind, payload, is_whole, true, 125))
-          return false;
-        if (kind != Opcode::Pong && (kind != Opcode::Ping || !write(Opcode::Pong, payload))) return false;
-      }
-      return !stream_.has_ended() && (text.empty() || write(Opcode::Text, trim(text)));
-    });
-    if (!stream_.has_ended()) write(Opcode::Close, "\x03\xe9");  // 1001: going away.
-  }
-
-  gpusol::Stream stream_;
   const HttpHandler* handle_;
   std::optional<Peer> peer_;
-  bool is_last_ = false;
+  std::string unread_;
+  bool has_ended_ = false;
 };
 
 }  // namespace
 
 void serve_connection(Connection& connection, const HttpHandler& handle) {
-  Session{connection, handle}.run();
+  HttpSession{connection, handle}.run();
 }
 
 }  // namespace gpusol

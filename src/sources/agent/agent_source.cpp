@@ -38,9 +38,12 @@ class AgentSource::Link {
       if (!fault_.empty()) return describe(fault_);
       if (reply && reply->status == 200 && !follows_ && unread_.empty()) return {};
       std::string problem = describe(problem_of(reply));
-      const bool is_refused = reply && reply->status != 200 && reply->status < 500;
-      if (!follows_ || (!has_answered_ && (is_refused || !is_awaited_ || met_unknown_certificate(reply))))
+      const bool is_refused = reply ? reply->status != 200 && reply->status < 500
+                                    : reply.error().kind == HttpError::Kind::UntrustedCertificate;
+      if (!follows_ || (!has_answered_ && (is_refused || !is_awaited_))) {
+        source_->found_no_listener_ = failed_with(reply, HttpError::Kind::NoListener);
         return problem;
+      }
       if (!call_.socket.empty() && steady_now() - heard_at_ > local_timeout) return {};
       if (stop.stop_requested() || !push_absence(problem)) return {};
       std::mutex idle;
@@ -54,12 +57,11 @@ class AgentSource::Link {
     return fmt::format("cannot read the agent at {}: {}", name_, cause);
   }
 
-  [[nodiscard]] std::string problem_of(const Result<HttpReply>& reply) const {
-    if (!reply) {
-      return reply.error() + (met_unknown_certificate(reply)
-                                  ? ". Name its certificate's authority with --tls-ca"
-                                  : ". Check that `gpusol serve` runs there, and whether it needs https://");
-    }
+  [[nodiscard]] std::string problem_of(const HttpResult& reply) const {
+    if (failed_with(reply, HttpError::Kind::UntrustedCertificate))
+      return reply.error().message + ". Name its certificate's authority with --tls-ca";
+    if (!reply)
+      return reply.error().message + ". Check that `gpusol serve` runs there, and whether it needs https://";
     if (reply->status == 200) return "it has closed the connection";
     if (reply->status == 401)
       return call_.token.empty() ? "it wants a token. Give it with --token-file"
@@ -150,6 +152,8 @@ Result<std::unique_ptr<AgentSource>> AgentSource::open(const AgentOptions& optio
     do {
       source->news_.reset();
       const std::scoped_lock lock{source->mutex_};
+      // An agent that was killed leaves its socket behind.
+      if (options.remotes.empty() && source->found_no_listener_) return nullptr;
       if (!source->error_.empty()) return std::unexpected{source->error_};
       if (!source->frames_.empty() || source->running_ == 0) break;
     } while (wait_for_input(source->news_.fd(), Deadline::max()));
@@ -159,9 +163,7 @@ Result<std::unique_ptr<AgentSource>> AgentSource::open(const AgentOptions& optio
   if (!options.remotes.empty()) return start(calls);
   Result<std::unique_ptr<AgentSource>> source;
   for (const HttpCall& call : calls) {
-    if (source = start({call}); source) break;
-    // An agent that was killed leaves its socket behind.
-    if (found_no_listener(source.error())) source = nullptr;
+    if (source = start({call}); source && *source) break;
   }
   return source;
 }

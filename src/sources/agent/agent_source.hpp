@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <condition_variable>
 #include <deque>
 #include <mutex>
@@ -43,6 +44,7 @@ class AgentSource final : public FrameSource {
   std::deque<Frame> frames_;
   std::size_t running_;
   std::string error_;
+  std::atomic<bool> found_no_listener_ = false;
   std::set<std::string> nodes_;
   std::vector<std::jthread> threads_;
 };

@@ -37,12 +37,11 @@ Result<std::string> get(const PrometheusOptions& options, const std::string& pat
   for (int tries = 1;; ++tries, wait *= 2) {
     auto reply = http_call(call);
     if (reply && reply->status == 200) return std::move(reply->body);
-    const bool may_pass =
-        reply ? reply->status == 429 || reply->status >= 500 : !met_unknown_certificate(reply);
-    if (!may_pass && !reply)
-      return failure("{}. Name its certificate's authority with --tls-ca", reply.error());
+    if (failed_with(reply, HttpError::Kind::UntrustedCertificate))
+      return failure("{}. Name its certificate's authority with --tls-ca", reply.error().message);
+    const bool may_pass = !reply || reply->status == 429 || reply->status >= 500;
     if (!may_pass || tries == max_tries || stop_requested() || call.stop.stop_requested())
-      return failure("{}", reply ? refusal_in(*reply) : reply.error());
+      return failure("{}", reply ? refusal_in(*reply) : reply.error().message);
     sleep_until(steady_now() + wait);
   }
 }

@@ -109,8 +109,8 @@ class Reader {
 
  private:
   // Only GET, and only the paths in this file, none of which makes a server do anything.
-  Result<HttpReply> get(std::string_view path) {
-    if (is_gone()) return failure("it has closed its port");
+  HttpResult get(std::string_view path) {
+    if (is_gone()) return std::unexpected{HttpError{HttpError::Kind::NoListener, "it has closed its port"}};
     HttpCall call{.url = url_, .timeout = server_timeout, .max_bytes = max_bytes};
     call.url.path += path;
     if (sends_key_) call.token = task_->key.view();
@@ -127,7 +127,7 @@ class Reader {
     // TensorRT-LLM's /metrics is a queue in JSON, which reading empties.
     const auto reply = get(engine_ == "trtllm" ? "/prometheus/metrics" : "/metrics");
     reason_ = Missing::ReadFailed;
-    if (!reply) return failure("it does not answer: {}", reply.error());
+    if (!reply) return failure("it does not answer: {}", reply.error().message);
     if (reply->wants_key()) {
       reason_ = Missing::NoPermission;
       return failure("{}", sends_key_ ? "it refuses the key. Check --server-key-file or GPUSOL_SERVER_KEY"

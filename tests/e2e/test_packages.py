@@ -21,6 +21,7 @@ from support import (
     needs_namespaces,
     parse,
     report,
+    run,
     sol,
     status,
 )

@@ -23,9 +23,9 @@ gpusol_embed(gpusol_views web_files
   uplot_css web/node_modules/uplot/dist/uPlot.min.css
   uplot_js web/node_modules/uplot/dist/uPlot.iife.min.js
   uplot_licence web/node_modules/uplot/LICENSE)
-gpusol_layer(commands USES sources views LINKS simdjson::simdjson)
-gpusol_layer(agent USES commands)
-gpusol_layer(cli USES agent LINKS CLI11::CLI11 tomlplusplus::tomlplusplus)
+gpusol_layer(agent USES sources views)
+gpusol_layer(commands USES agent LINKS simdjson::simdjson)
+gpusol_layer(cli USES commands LINKS CLI11::CLI11 tomlplusplus::tomlplusplus)
 # These are slow to compile and seldom change.
 set_source_files_properties(cli/parser.cpp cli/settings.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 target_compile_definitions(gpusol_agent PUBLIC GPUSOL_VERSION="${PROJECT_VERSION}")

@@ -26,7 +26,7 @@ function(gpusol_tests name)
 endfunction()
 
 # Each layer's tests link only that layer and those under it, so an edit rebuilds little.
-foreach(layer base os model store sources analysis views commands)
+foreach(layer base os model store sources analysis views agent commands)
   gpusol_tests(${layer} gpusol_${layer})
 endforeach()
 target_link_libraries(sources_tests PRIVATE ZLIB::ZLIB)

@@ -5,7 +5,9 @@
 #include <unistd.h>
 
 #include "base/strings.hpp"
+#include "os/fs/file.hpp"
 #include "os/machine.hpp"
+#include "os/net/url.hpp"
 
 namespace gpusol {
 namespace {
@@ -34,18 +36,17 @@ bool is_operator(const HttpRequest& request) {
 
 }  // namespace
 
-Access::Access(const Request& request, bool is_loopback)
-    : options_{&request.serve},
-      token_{request.live.agent.token},
-      checks_host_{is_loopback || token_.empty()},
+Access::Access(const AccessSettings& settings, bool is_loopback)
+    : settings_{&settings},
+      checks_host_{is_loopback || settings.token.empty()},
       procfs_hides_others_{read_file("/proc/self/mounts").value_or("").contains("hidepid=")},
-      own_names_{"localhost", lower_case(host_name()), lower_case(request.serve.address.host)} {}
+      own_names_{"localhost", lower_case(host_name()), lower_case(settings.listen_host)} {}
 
 std::string Access::foreign_origin(const HttpRequest& request) const {
   const std::string authority = lower_case(request.header("host"));
   const std::string host = host_in(authority);
   const auto is_allowed = [this](const std::string& name) {
-    return std::ranges::contains(options_->host_names, name);
+    return std::ranges::contains(settings_->host_names, name);
   };
   // Another site can point a name of its own at this machine, but cannot make an address its own.
   if (!request.peer && checks_host_ && !is_address(host) && !std::ranges::contains(own_names_, host) &&
@@ -59,22 +60,22 @@ std::string Access::foreign_origin(const HttpRequest& request) const {
 }
 
 bool Access::may_read(const HttpRequest& request) const {
-  if (request.peer || token_.empty()) return true;
+  if (request.peer || settings_->token.empty()) return true;
   const std::string authorization = request.header("authorization");
   if (equals_ignoring_case(word_at(authorization, 0), "bearer"))
-    return is_same_secret(trim(std::string_view{authorization}.substr(6)), token_);
+    return is_same_secret(trim(std::string_view{authorization}.substr(6)), settings_->token);
   // A browser can set no header on a WebSocket but this one, which takes few characters.
   const std::string protocols = request.header("sec-websocket-protocol");
-  return is_same_secret(word_at(protocols, 1), fmt::format("token.{:02x}", fmt::join(token_, "")));
+  return is_same_secret(word_at(protocols, 1), fmt::format("token.{:02x}", fmt::join(settings_->token, "")));
 }
 
 bool Access::may_see_arguments(const HttpRequest& request) const {
-  return options_->shows_arguments || is_operator(request) || (request.peer && !procfs_hides_others_);
+  return settings_->shows_arguments || is_operator(request) || (request.peer && !procfs_hides_others_);
 }
 
 bool Access::may_pause(const HttpRequest& request) const {
   return is_operator(request) ||
-         (request.peer && std::ranges::contains(request.peer->groups, options_->pause_group));
+         (request.peer && std::ranges::contains(request.peer->groups, settings_->pause_group));
 }
 
 }  // namespace gpusol

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "commands/common/request.hpp"
+#include "agent/settings.hpp"
 #include "os/net/http_session.hpp"
 
 namespace gpusol {
@@ -8,8 +8,8 @@ namespace gpusol {
 /// Who may ask an agent for what. docs/agent.md gives the reasons.
 class Access {
  public:
-  /// `request` must outlive it. `is_loopback` is of the address that it listens on.
-  Access(const Request& request, bool is_loopback);
+  /// `settings` must outlive it. `is_loopback` is of the address that it listens on.
+  Access(const AccessSettings& settings, bool is_loopback);
 
   /// Why a request may come from a web page elsewhere. Empty if it cannot.
   [[nodiscard]] std::string foreign_origin(const HttpRequest& request) const;
@@ -19,8 +19,7 @@ class Access {
   [[nodiscard]] bool may_pause(const HttpRequest& request) const;
 
  private:
-  const ServeOptions* options_;
-  std::string token_;
+  const AccessSettings* settings_;
   bool checks_host_;
   bool procfs_hides_others_;
   std::vector<std::string> own_names_;

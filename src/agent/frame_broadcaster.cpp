@@ -1,7 +1,5 @@
 #include "agent/frame_broadcaster.hpp"
 
-#include <ranges>
-
 #include "agent/dcgm_series.hpp"
 #include "os/machine.hpp"
 #include "views/json/frame.hpp"
@@ -40,11 +38,11 @@ void FrameBroadcaster::publish(std::shared_ptr<const Frame> frame) {
       xids_.emplace_back(frame->time, event);
       if (xids_.size() > max_xids) xids_.pop_front();
     }
-    const bool is_live = request_->files.empty();
-    if (is_live && frame->interval > 1.5 * request_->live.interval) ++late_count_;
+    const bool is_live = settings_->input == AgentInput::Machine;
+    if (is_live && frame->interval > 1.5 * settings_->interval) ++late_count_;
     overdue_at_ =
-        request_->is_open_ended()
-            ? steady_now() + to_duration((3 * (is_live ? request_->live.interval : frame->interval)) + 10s)
+        settings_->input != AgentInput::Files
+            ? steady_now() + to_duration((3 * (is_live ? settings_->interval : frame->interval)) + 10s)
             : Deadline::max();
     ++count_;
     recent_.push_back(std::move(frame));
@@ -65,7 +63,7 @@ bool FrameBroadcaster::is_current() {
 
 Time FrameBroadcaster::now() {
   const std::scoped_lock lock{mutex_};
-  return request_->files.empty() || recent_.empty() ? wall_clock_now() : recent_.back()->time;
+  return settings_->input == AgentInput::Machine || recent_.empty() ? wall_clock_now() : recent_.back()->time;
 }
 
 FrameBroadcaster::Text FrameBroadcaster::latest_text(bool with_arguments) {
@@ -81,13 +79,13 @@ FrameBroadcaster::Text FrameBroadcaster::assessed_text(const Frame& frame, bool 
 }
 
 std::shared_ptr<const Frame> FrameBroadcaster::with_earlier_xids(std::shared_ptr<const Frame> frame) const {
-  auto earlier = xids_ | std::views::filter([&](const auto& entry) {
-                   return entry.first < frame->time && frame->time - entry.second.time < 24h;
-                 }) |
-                 std::views::values;
+  std::vector<Event> earlier;
+  for (const auto& [seen_at, xid] : xids_) {
+    if (seen_at < frame->time && frame->time - xid.time < 24h) earlier.push_back(xid);
+  }
   if (earlier.empty()) return frame;
   auto copy = std::make_shared<Frame>(*frame);
-  copy->events.insert_range(copy->events.begin(), earlier);
+  copy->events.insert(copy->events.begin(), earlier.begin(), earlier.end());
   return copy;
 }
 
@@ -103,7 +101,7 @@ FrameBroadcaster::Text FrameBroadcaster::metrics_text() {
   const Frame& frame = *recent_.back();
   prometheus::Exposition out;
   add_frame_series(out, frame, utilization_, analyzer_.assess(frame));
-  if (request_->serve.has_dcgm_names) add_dcgm_series(out, frame, request_->live.roots.procfs);
+  if (settings_->has_dcgm_names) add_dcgm_series(out, frame, settings_->procfs);
   const auto node = prometheus::LabelSet{}.with("node", frame.node);
   out.add("gpusol_build_info", "Always 1.", node.with("version", GPUSOL_VERSION), 1.0);
   out.add("gpusol_frames_total", "Frames taken.", node, static_cast<double>(count_));

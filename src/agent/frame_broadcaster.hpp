@@ -4,9 +4,9 @@
 #include <deque>
 #include <mutex>
 
+#include "agent/settings.hpp"
 #include "analysis/live/live_analyzer.hpp"
 #include "analysis/live/utilization_totals.hpp"
-#include "commands/common/request.hpp"
 #include "os/net/http_session.hpp"
 
 namespace gpusol {
@@ -18,8 +18,9 @@ class FrameBroadcaster {
   using Text = std::shared_ptr<const std::string>;
   static constexpr std::size_t max_recent = 120;
 
-  /// `request` must outlive it.
-  explicit FrameBroadcaster(const Request& request) : request_{&request}, analyzer_{request.thresholds} {}
+  /// `settings` must outlive it.
+  explicit FrameBroadcaster(const AgentSettings& settings)
+      : settings_{&settings}, analyzer_{settings.thresholds} {}
 
   void publish(std::shared_ptr<const Frame> frame);
 
@@ -46,7 +47,7 @@ class FrameBroadcaster {
                       std::unique_lock<std::mutex> lock);
   [[nodiscard]] std::shared_ptr<const Frame> with_earlier_xids(std::shared_ptr<const Frame> frame) const;
 
-  const Request* request_;
+  const AgentSettings* settings_;
   std::mutex mutex_;
   std::condition_variable published_;
   std::deque<std::shared_ptr<const Frame>> recent_;

@@ -11,12 +11,13 @@ constexpr std::size_t batch_size = 64, max_waiting = 2 * batch_size;
 
 }  // namespace
 
-Result<std::unique_ptr<HistoryRecorder>> HistoryRecorder::open(const ServeOptions& options, const Log& log) {
-  auto recorder = std::make_unique<HistoryRecorder>(options, log);
+Result<std::unique_ptr<HistoryRecorder>> HistoryRecorder::open(const HistorySettings& settings,
+                                                               const Log& log) {
+  auto recorder = std::make_unique<HistoryRecorder>(settings, log);
   if (const auto ready = recorder->prepare(); !ready) {
     if (ready.error().is_lasting)
-      return failure("cannot keep the history in {}: {}. Or name another file with --history",
-                     options.history, ready.error().message);
+      return failure("cannot keep the history in {}: {}. Or name another file with --history", settings.path,
+                     ready.error().message);
     recorder->report(ready.error().message);
   }
   recorder->thread_ = std::jthread{[own = recorder.get()](const std::stop_token& stop) { own->run(stop); }};
@@ -24,7 +25,7 @@ Result<std::unique_ptr<HistoryRecorder>> HistoryRecorder::open(const ServeOption
 }
 
 std::expected<void, HistoryFault> HistoryRecorder::prepare() {
-  const std::string& path = options_->history;
+  const std::string& path = settings_->path;
   if (!lock_) {
     if (const auto start = read_file(path, database_mark.size()).value_or("");
         exists(path) && (!is_regular_file(path) || (!start.empty() && start != database_mark)))
@@ -35,14 +36,15 @@ std::expected<void, HistoryFault> HistoryRecorder::prepare() {
     if (error == EWOULDBLOCK)
       return std::unexpected{HistoryFault{"another agent is writing it. Stop that one", true}};
     if (!lock)
-      return std::unexpected{HistoryFault{describe_errno(error),
-                                          options_->history_is_named && error != ENOSPC && error != EDQUOT}};
+      return std::unexpected{
+          HistoryFault{describe_errno(error), settings_->is_named && error != ENOSPC && error != EDQUOT}};
     lock_ = std::move(*lock);
   }
   if (writer_) return {};
-  return HistoryWriter::open(path, options_->history_bytes).transform([this](HistoryWriter writer) {
-    writer_ = std::move(writer);
-  });
+  auto writer = HistoryWriter::open(path, settings_->max_bytes);
+  if (!writer) return std::unexpected{writer.error()};
+  writer_ = std::move(*writer);
+  return {};
 }
 
 void HistoryRecorder::report(std::string_view cause) {
@@ -50,7 +52,7 @@ void HistoryRecorder::report(std::string_view cause) {
       cause.empty()
           ? ""
           : fmt::format("History is not being kept in {}: {}. It goes on by itself once that is mended",
-                        options_->history, cause);
+                        settings_->path, cause);
   std::unique_lock lock{mutex_};
   if (std::exchange(problem_, problem) == problem) return;
   lock.unlock();
@@ -59,10 +61,8 @@ void HistoryRecorder::report(std::string_view cause) {
 }
 
 void HistoryRecorder::write(const Frames& frames) {
-  const auto written =
-      prepare().transform_error([](const HistoryFault& fault) { return fault.message; }).and_then([&] {
-        return writer_->write(frames);
-      });
+  const auto ready = prepare();
+  const Result<> written = ready ? writer_->write(frames) : std::unexpected{ready.error().message};
   if (!written) writer_.reset();
   report(writer_ && writer_->is_ahead_of_clock() ? "it already has later times than these"
                                                  : written.error_or(""));
@@ -73,8 +73,9 @@ void HistoryRecorder::run(const std::stop_token& stop) {
     std::unique_lock lock{mutex_};
     is_writing_ = false;
     changed_.notify_all();
-    changed_.wait_for(lock, stop, commit_period,
-                      [this] { return waiting_.size() >= batch_size || std::exchange(is_hurried_, false); });
+    changed_.wait_for(lock, stop, commit_period, [this] {
+      return waiting_.size() >= batch_size || std::exchange(is_flush_wanted_, false);
+    });
     is_last = stop.stop_requested();
     is_writing_ = true;
     const Frames frames = std::exchange(waiting_, {});
@@ -84,25 +85,25 @@ void HistoryRecorder::run(const std::stop_token& stop) {
   if (writer_) writer_->finish();
 }
 
-void HistoryRecorder::add(std::shared_ptr<const Frame> frame, bool waits) {
+void HistoryRecorder::add(std::shared_ptr<const Frame> frame, bool waits_for_room) {
   std::unique_lock lock{mutex_};
-  if (waits) changed_.wait(lock, [this] { return waiting_.size() < batch_size; });
+  if (waits_for_room) changed_.wait(lock, [this] { return waiting_.size() < batch_size; });
   if (waiting_.size() < max_waiting) waiting_.push_back(std::move(frame));
   if (waiting_.size() >= batch_size) changed_.notify_all();
 }
 
 void HistoryRecorder::flush() {
   std::unique_lock lock{mutex_};
-  is_hurried_ = true;
+  is_flush_wanted_ = true;
   changed_.notify_all();
-  changed_.wait_for(lock, std::chrono::seconds{1}, [this] { return !is_hurried_ && !is_writing_; });
+  changed_.wait_for(lock, std::chrono::seconds{1}, [this] { return !is_flush_wanted_ && !is_writing_; });
 }
 
 SourceStatus HistoryRecorder::status() {
   const std::scoped_lock lock{mutex_};
   if (waiting_.size() >= max_waiting)
     return {"history", false,
-            fmt::format("History is being lost, since the disk under {} is too slow", options_->history)};
+            fmt::format("History is being lost, since the disk under {} is too slow", settings_->path)};
   return {"history", problem_.empty(), problem_};
 }
 

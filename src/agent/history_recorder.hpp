@@ -4,8 +4,8 @@
 #include <mutex>
 #include <thread>
 
-#include "commands/common/log.hpp"
-#include "commands/common/request.hpp"
+#include "agent/settings.hpp"
+#include "os/log.hpp"
 #include "store/history_writer.hpp"
 
 namespace gpusol {
@@ -15,12 +15,12 @@ namespace gpusol {
 class HistoryRecorder {
  public:
   /// It fails for a file that is not its own to write. Both arguments must outlive it.
-  static Result<std::unique_ptr<HistoryRecorder>> open(const ServeOptions& options, const Log& log);
+  static Result<std::unique_ptr<HistoryRecorder>> open(const HistorySettings& settings, const Log& log);
 
-  HistoryRecorder(const ServeOptions& options, const Log& log) : options_{&options}, log_{&log} {}
+  HistoryRecorder(const HistorySettings& settings, const Log& log) : settings_{&settings}, log_{&log} {}
 
-  /// Unless it `waits` for room, it drops the frame when many are still to be written.
-  void add(std::shared_ptr<const Frame> frame, bool waits);
+  /// Without `waits_for_room`, it drops the frame when many are still to be written.
+  void add(std::shared_ptr<const Frame> frame, bool waits_for_room);
 
   /// Returns once all that was added has been dealt with, or after a second.
   void flush();
@@ -35,7 +35,7 @@ class HistoryRecorder {
   void report(std::string_view cause);
   void run(const std::stop_token& stop);
 
-  const ServeOptions* options_;
+  const HistorySettings* settings_;
   const Log* log_;
   Fd lock_;
   std::optional<HistoryWriter> writer_;
@@ -43,7 +43,7 @@ class HistoryRecorder {
   std::mutex mutex_;
   std::condition_variable_any changed_;
   Frames waiting_;
-  bool is_writing_ = false, is_hurried_ = false;
+  bool is_writing_ = false, is_flush_wanted_ = false;
   std::string problem_;
   std::jthread thread_;
 };

@@ -1,8 +1,7 @@
 #include "agent/history_routes.hpp"
 
 #include "base/strings.hpp"
-#include "commands/common/reporting.hpp"
-#include "commands/common/time_bound.hpp"
+#include "sources/time_bound.hpp"
 #include "store/history_reader.hpp"
 #include "views/html/plan_page.hpp"
 #include "views/json/frame.hpp"
@@ -101,11 +100,11 @@ HttpResponse trends_of(const std::string& path, const HttpRequest& request, cons
   return json_or_failure(read, [&](JsonWriter& json) { return history_json(json, trends); });
 }
 
-HttpResponse report_of(const Request& settings, const Span& span) {
+HttpResponse report_of(const AgentSettings& settings, const Span& span) {
   RunSummary summary{settings.thresholds};
   ReadIssues issues{"history"};
   const auto read =
-      read_history(settings.serve.history, range_for_rows(span), issues, [&](const Frame& frame) {
+      read_history(settings.history.path, range_for_rows(span), issues, [&](const Frame& frame) {
         summary.add(frame);
         return true;
       });
@@ -113,11 +112,12 @@ HttpResponse report_of(const Request& settings, const Span& span) {
   return json_or_failure(read, [&](JsonWriter& json) {
     Notices notices;
     issues.add_to(notices);
-    return report_json(json, report_for(settings, std::move(summary), std::move(notices)));
+    return report_json(json, make_report(std::move(summary), std::move(notices),
+                                         {.price = settings.price, .model = settings.model}));
   });
 }
 
-HttpResponse plan_of(const Request& settings, const HttpRequest& request, const Span& span, Time now) {
+HttpResponse plan_of(const AgentSettings& settings, const HttpRequest& request, const Span& span, Time now) {
   using namespace planning;
   const auto* by = std::ranges::find(group_by_names, request.parameter("by", "workload"));
   const auto zone = TimeZone::named(request.parameter("timezone", "UTC"));
@@ -126,7 +126,7 @@ HttpResponse plan_of(const Request& settings, const HttpRequest& request, const 
   DemandTable demands{static_cast<GroupBy>(by - group_by_names.begin()), settings.thresholds};
   ReadIssues issues{"history"};
   const auto read =
-      read_history(settings.serve.history, {span.from, span.to, 1min}, issues, [&](const Frame& frame) {
+      read_history(settings.history.path, {span.from, span.to, 1min}, issues, [&](const Frame& frame) {
         demands.add(frame);
         return true;
       });
@@ -136,7 +136,7 @@ HttpResponse plan_of(const Request& settings, const HttpRequest& request, const 
   const bool is_markup = read && request.parameter("format", "json") == "html";
   HttpResponse response = json_or_failure(read, [&](JsonWriter& json) {
     const Plan plan = make_plan(
-        demands, {.price = settings.job.price, .now = now, .from = span.from, .zone_offset = [&](Time time) {
+        demands, {.price = settings.price, .now = now, .from = span.from, .zone_offset = [&](Time time) {
                     return zone->offset(time);
                   }});
     Notices notices;
@@ -176,13 +176,13 @@ HttpResponse recording_of(const std::string& path, const HttpRequest& request, c
 
 }  // namespace
 
-HttpResponse answer_from_history(const Request& settings, const HttpRequest& request, Time now) {
+HttpResponse answer_from_history(const AgentSettings& settings, const HttpRequest& request, Time now) {
   const auto span = span_of(request, now);
   if (!span) return refusal(400, span.error());
   if (request.path.ends_with("/plan")) return plan_of(settings, request, *span, now);
   if (request.path.ends_with("/report")) return report_of(settings, *span);
-  return request.path.ends_with("/history") ? trends_of(settings.serve.history, request, *span)
-                                            : recording_of(settings.serve.history, request, *span);
+  return request.path.ends_with("/history") ? trends_of(settings.history.path, request, *span)
+                                            : recording_of(settings.history.path, request, *span);
 }
 
 }  // namespace gpusol

@@ -32,17 +32,17 @@ HttpResponse Routes::live(const HttpRequest& request) {
                                     access_.may_see_arguments(request))};
 }
 
-HttpResponse Routes::look_back(const HttpRequest& request) {
+HttpResponse Routes::read_from_history(const HttpRequest& request) {
   if (history_ == nullptr) return refusal(404, "This agent keeps no history. Start it with --history FILE");
-  if (!history_turns_.try_acquire_for(2500ms))
+  if (!history_slots_.try_acquire_for(2500ms))
     return refusal(503, "Too many are reading the history. Try again");
-  const std::shared_ptr<void> turn{nullptr, [this](void*) {
+  const std::shared_ptr<void> slot{nullptr, [this](void*) {
                                      ::malloc_trim(0);
-                                     history_turns_.release();
+                                     history_slots_.release();
                                    }};
   history_->flush();
   HttpResponse response = answer_from_history(*settings_, request, broadcaster_->now());
-  if (response.stream) response.stream = [turn, stream = response.stream](const Send& send) { stream(send); };
+  if (response.stream) response.stream = [slot, stream = response.stream](const Send& send) { stream(send); };
   return response;
 }
 
@@ -51,10 +51,10 @@ HttpResponse Routes::pause(const HttpRequest& request) {
     return refusal(403, "That is for root, the agent's user and its --pause-group, over its Unix socket");
   const Seconds span{to_number(request.parameter("seconds", "")).value_or(-1)};
   const bool until_exit = request.parameter("until", "") == "exit";
-  if (!until_exit && !(span >= 0s && span <= Leases::longest))
+  if (!until_exit && !(span >= 0s && span <= CounterPauses::max_span))
     return refusal(400, "Give a span of up to 24 hours");
-  const auto lent = until_exit ? leases_->lend_to(request.peer->pid) : leases_->lend_for(span);
-  return lent ? HttpResponse{.body = "ok\n"} : refusal(503, lent.error());
+  const auto paused = until_exit ? pauses_->pause_until_exit(request.peer->pid) : pauses_->pause_for(span);
+  return paused ? HttpResponse{.body = "ok\n"} : refusal(503, paused.error());
 }
 
 HttpResponse Routes::route(const HttpRequest& request) {
@@ -76,7 +76,7 @@ HttpResponse Routes::route(const HttpRequest& request) {
   if (path == "/api/v1/frame")
     return text_or_none(broadcaster_->frame_text(access_.may_see_arguments(request)), "application/json");
   if (path == "/api/v1/live") return live(request);
-  if (std::ranges::contains(history_paths, path)) return look_back(request);
+  if (std::ranges::contains(history_paths, path)) return read_from_history(request);
   return refusal(404, "There is no such path. /api/v1/openapi.json lists them");
 }
 

@@ -3,9 +3,9 @@
 #include <semaphore>
 
 #include "agent/access.hpp"
+#include "agent/counter_pauses.hpp"
 #include "agent/frame_broadcaster.hpp"
 #include "agent/history_recorder.hpp"
-#include "agent/leases.hpp"
 
 namespace gpusol {
 
@@ -13,12 +13,12 @@ namespace gpusol {
 class Routes {
  public:
   /// All must outlive it. `history` is null when none is kept.
-  Routes(const Request& settings, Access access, FrameBroadcaster& broadcaster, Leases& leases,
+  Routes(const AgentSettings& settings, Access access, FrameBroadcaster& broadcaster, CounterPauses& pauses,
          HistoryRecorder* history)
       : settings_{&settings},
         access_{std::move(access)},
         broadcaster_{&broadcaster},
-        leases_{&leases},
+        pauses_{&pauses},
         history_{history} {}
 
   HttpResponse answer(const HttpRequest& request);
@@ -26,16 +26,16 @@ class Routes {
  private:
   HttpResponse route(const HttpRequest& request);
   HttpResponse live(const HttpRequest& request);
-  HttpResponse look_back(const HttpRequest& request);
+  HttpResponse read_from_history(const HttpRequest& request);
   HttpResponse pause(const HttpRequest& request);
 
-  const Request* settings_;
+  const AgentSettings* settings_;
   Access access_;
   FrameBroadcaster* broadcaster_;
-  Leases* leases_;
+  CounterPauses* pauses_;
   HistoryRecorder* history_;
   /// Reading the history takes time and memory, so the others wait their turn.
-  std::counting_semaphore<> history_turns_{2};
+  std::counting_semaphore<> history_slots_{2};
 };
 
 }  // namespace gpusol

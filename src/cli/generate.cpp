@@ -1,33 +1,40 @@
+#include "cli/generate.hpp"
+
+#include <array>
+
 #include "cli/manuals.hpp"
-#include "cli/values.hpp"
 #include "views/text/reference.hpp"
 
 namespace gpusol::cli {
 namespace {
 
-CommandResult<> run_generate(const Request& request, const Log& /*log*/) {
-  const auto choose = one_of<std::string (*)()>({{"bash", bash_completion},
-                                                 {"zsh", zsh_completion},
-                                                 {"fish", fish_completion},
-                                                 {"man", man_page},
-                                                 {"reference", metric_reference}});
-  const auto write = choose(request.words.size() == 1 ? request.words.front() : "");
-  if (!write) return fail(ExitCode::BadInput, "say what to generate: {}", write.error());
-  return print_result((*write)());
+struct GenerateRequest {
+  std::string (*write)() = nullptr;
+};
+
+GenerateRequest read_generate_request(OptionReader& options, const SharedOptions& /*shared*/) {
+  constexpr auto names = std::to_array<std::string_view>({"bash", "zsh", "fish", "man", "reference"});
+  constexpr std::array writers{bash_completion, zsh_completion, fish_completion, man_page, metric_reference};
+  const auto position = parse_choice(options.words().size() == 1 ? options.words().front() : "", names);
+  if (position) return {writers.at(*position)};
+  options.reject("say what to generate: " + position.error());
+  return {};
+}
+
+CommandResult<> run_generate(const GenerateRequest& request, const Log& /*log*/) {
+  return print_result(request.write());
 }
 
 }  // namespace
 
-Command generate_command() {
-  return {.name = "generate",
-          .summary = "Print a shell's completions, the man page or the reference of metrics",
-          .examples =
-              "  source <(gpusol generate bash)        or zsh, or fish\n"
-              "  gpusol generate man | man -l -\n"
-              "  gpusol generate reference",
-          .operands = Operands::Name,
-          .complete = [](const Arguments&, Request&) { return Result<>{}; },
-          .run = run_generate};
-}
+constexpr Command generate_command{
+    .name = "generate",
+    .summary = "Print a shell's completions, the man page or the reference of metrics",
+    .examples =
+        "  source <(gpusol generate bash)        or zsh, or fish\n"
+        "  gpusol generate man | man -l -\n"
+        "  gpusol generate reference",
+    .operands = Operands::Name,
+    .run = read_and_run<read_generate_request, run_generate>};
 
 }  // namespace gpusol::cli

@@ -2,10 +2,10 @@
 
 #include <fmt/ranges.h>
 
-#include <ranges>
+#include <algorithm>
 
 #include "base/strings.hpp"
-#include "cli/command.hpp"
+#include "cli/all_commands.hpp"
 
 namespace gpusol::cli {
 namespace {
@@ -31,16 +31,16 @@ std::string roff_options(std::span<const Option> options) {
 }  // namespace
 
 std::string bash_completion() {
+  std::string names;
   std::string cases;
   for (const Command& command : all_commands()) {
-    cases += fmt::format("    {}) words='{}--help' ;;\n", command.name,
-                         fmt::join(options_of(command) | std::views::transform([](const Option& option) {
-                                     return fmt::format("--{} ", option.name);
-                                   }),
-                                   ""));
+    names += fmt::format("{} ", command.name);
+    std::string flags;
+    for (const Option& option : options_of(command)) flags += fmt::format("--{} ", option.name);
+    cases += fmt::format("    {}) words='{}--help' ;;\n", command.name, flags);
   }
   return fmt::format(R"(_gpusol() {{
-  local word=${{COMP_WORDS[COMP_CWORD]}} words='{} --help --version'
+  local word=${{COMP_WORDS[COMP_CWORD]}} words='{}--help --version'
   if ((COMP_CWORD > 1)); then
     [[ $word == -* && " ${{COMP_WORDS[*]:0:COMP_CWORD}} " != *' -- '* ]] || return
     case ${{COMP_WORDS[1]}} in
@@ -50,7 +50,7 @@ std::string bash_completion() {
 }}
 complete -o default -F _gpusol gpusol
 )",
-                     fmt::join(all_commands() | std::views::transform(&Command::name), " "), cases);
+                     names, cases);
 }
 
 std::string zsh_completion() {
@@ -118,7 +118,7 @@ A figure that cannot be read is a dash or null, with its reason.
     text += fmt::format(".SS {}\n{}.\n.PP\n.nf\n", command.name, roff(command.summary));
     for (const auto line : split(command.examples, '\n')) text += roff(line) + '\n';
     text += ".fi\n" + roff_options(command.options) + roff_options(command.more_options);
-    for (const OptionGroup& group : groups_of(command) | std::views::drop(2)) {
+    for (const OptionGroup& group : shared_groups_of(command)) {
       shared[group.title].first = group.options;
       shared[group.title].second.push_back(command.name);
     }

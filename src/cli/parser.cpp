@@ -1,10 +1,9 @@
 #include "cli/parser.hpp"
 
-#include <fmt/ranges.h>
-
 #include <CLI/CLI.hpp>
-#include <ranges>
+#include <algorithm>
 
+#include "cli/all_commands.hpp"
 #include "os/term/terminal.hpp"
 
 namespace gpusol::cli {
@@ -16,7 +15,7 @@ void declare(CLI::App& app, const OptionGroup& group, Arguments& arguments) {
     const std::string help{option.help};
     const auto keep = [&arguments, name](const CLI::results_t& values) {
       arguments.options[name] = values;
-      arguments.flagged.insert(name);
+      arguments.on_command_line.insert(name);
       return true;
     };
     CLI::Option* declared = nullptr;
@@ -49,20 +48,22 @@ void declare(CLI::App& app, const Command& command, Invocation& invocation) {
                     "For how long (default 5m). Or give a command after --")
         ->type_name("");
   }
-  for (const OptionGroup& group : groups_of(command)) declare(*sub, group, invocation.arguments);
+  declare(*sub, {"OPTIONS", command.options}, invocation.arguments);
+  declare(*sub, {"OPTIONS", command.more_options}, invocation.arguments);
+  for (const OptionGroup& group : shared_groups_of(command)) declare(*sub, group, invocation.arguments);
   sub->footer(fmt::format("Examples:\n{}\n", command.examples));
   sub->callback([&] { invocation.command = &command; });
 }
 
 // Puts the command first, so that options may stand before it, and supplies the default one.
-std::vector<std::string> with_command_first(std::span<const std::string_view> words,
-                                            std::span<const Command> commands) {
+std::vector<std::string> with_command_first(std::span<const std::string_view> words) {
   std::vector<std::string> ordered(words.begin(), words.end());
   if (!ordered.empty() && ordered.front().starts_with('-')) {
     const auto end = std::ranges::find(ordered, "--");
     std::replace(ordered.begin(), end, std::string{"--endpoints"}, std::string{"endpoints"});
   }
-  const auto named = std::ranges::find_first_of(ordered, commands, {}, {}, &Command::name);
+  const auto named =
+      std::ranges::find_if(ordered, [](const std::string& word) { return find_command(word) != nullptr; });
   const auto is_about_program = [](std::string_view word) {
     return word == "-h" || word == "--help" || word == "--version";
   };
@@ -77,12 +78,10 @@ std::vector<std::string> with_command_first(std::span<const std::string_view> wo
 
 // Removes the job from `run`'s words: all after "--", or from the first word that is no option. The
 // argument parser never sees it, and so cannot split or expand any of it.
-std::vector<std::string> take_job(std::vector<std::string>& words, std::span<const Command> commands) {
-  const auto command = std::ranges::find(commands, words.front(), &Command::name);
-  if (command == commands.end()) return {};
-  const bool needs_dashes = command->operands == Operands::SpanOrCommand;
-  if (!needs_dashes && command->operands != Operands::Command) return {};
-  const auto options = options_of(*command);
+std::vector<std::string> take_job(std::vector<std::string>& words, const Command& command) {
+  const bool needs_dashes = command.operands == Operands::SpanOrCommand;
+  if (!needs_dashes && command.operands != Operands::Command) return {};
+  const auto options = options_of(command);
   const auto is_flag = [&](std::string_view word) {
     return word.contains('=') || word == "-h" || word == "--help" ||
            std::ranges::any_of(options, [&](const Option& option) {
@@ -97,20 +96,23 @@ std::vector<std::string> take_job(std::vector<std::string>& words, std::span<con
   return job;
 }
 
-}  // namespace
-
-bool asks_to_run_a_job(std::span<const std::string_view> words, std::span<const Command> commands) {
-  const auto command =
-      std::ranges::find(commands, with_command_first(words, commands).front(), &Command::name);
-  return command != commands.end() && command->operands == Operands::Command;
+std::string command_names() {
+  std::string names;
+  for (const Command& command : all_commands()) names.append(names.empty() ? "" : ", ").append(command.name);
+  return names;
 }
 
-Result<Invocation> parse_command_line(std::span<const std::string_view> words,
-                                      std::span<const Command> commands) {
-  if (!words.empty() && !words.front().starts_with('-') &&
-      !std::ranges::contains(commands, words.front(), &Command::name)) {
-    return failure("there is no command '{}'. Choose from {}; to read a log, use `gpusol report FILE`",
-                   words.front(), fmt::join(commands | std::views::transform(&Command::name), ", "));
+}  // namespace
+
+CommandResult<Invocation> parse_command_line(std::span<const std::string_view> words) {
+  auto ordered = with_command_first(words);
+  const std::string name = ordered.front();
+  const Command* named = find_command(name);
+  const ExitCode usage_code = named != nullptr ? usage_code_of(*named) : ExitCode::BadInput;
+  if (!words.empty() && !words.front().starts_with('-') && find_command(words.front()) == nullptr) {
+    return fail(usage_code,
+                "there is no command '{}'. Choose from {}; to read a log, use `gpusol report FILE`",
+                words.front(), command_names());
   }
   Invocation invocation;
   CLI::App app{std::string{program_summary} + '.', "gpusol"};
@@ -118,14 +120,12 @@ Result<Invocation> parse_command_line(std::span<const std::string_view> words,
   app.get_formatter()->right_column_width(50);
   app.set_version_flag("--version", "gpusol " GPUSOL_VERSION);
   app.require_subcommand(0, 1);
-  for (const auto& command : commands) declare(app, command, invocation);
+  for (const auto& command : all_commands()) declare(app, command, invocation);
   app.footer(
       "Without a command, gpusol is top in a terminal, and else status.\n`gpusol COMMAND --help` has "
       "examples.\n");
 
-  auto ordered = with_command_first(words, commands);
-  const std::string command = ordered.front();
-  const auto job = take_job(ordered, commands);
+  const auto job = named != nullptr ? take_job(ordered, *named) : std::vector<std::string>{};
   std::ranges::reverse(ordered);  // As CLI11 wants them.
   try {
     app.parse(ordered);
@@ -134,7 +134,7 @@ Result<Invocation> parse_command_line(std::span<const std::string_view> words,
   } catch (const CLI::Success&) {
     invocation.text = app.help();
   } catch (const CLI::ParseError& error) {
-    return failure("{}. See `gpusol {} --help`", error.what(), command);
+    return fail(usage_code, "{}. See `gpusol {} --help`", error.what(), name);
   }
   invocation.arguments.words.append_range(job);
   return invocation;

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "cli/command.hpp"
+#include "commands/command.hpp"
 
 namespace gpusol::cli {
 
@@ -10,11 +10,7 @@ struct Invocation {
   std::string text;  ///< Help or the version.
 };
 
-/// `words` are the arguments after the program's name. Without a command, it is the first of `commands`.
-Result<Invocation> parse_command_line(std::span<const std::string_view> words,
-                                      std::span<const Command> commands);
-
-/// Whether the command is one whose exit codes belong to a job.
-bool asks_to_run_a_job(std::span<const std::string_view> words, std::span<const Command> commands);
+/// `words` are the arguments after the program's name.
+CommandResult<Invocation> parse_command_line(std::span<const std::string_view> words);
 
 }  // namespace gpusol::cli

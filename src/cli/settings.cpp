@@ -6,9 +6,7 @@
 
 #include <algorithm>
 
-#include "cli/agent_options.hpp"
-#include "cli/prometheus_options.hpp"
-#include "cli/shared_options.hpp"
+#include "cli/all_commands.hpp"
 #include "os/fs/file.hpp"
 #include "os/machine.hpp"
 
@@ -21,19 +19,14 @@ std::string variable_for(std::string_view option) {
   return name;
 }
 
-std::vector<std::string_view> setting_names(std::span<const Command> commands) {
-  std::vector<std::string_view> names;
-  const auto add = [&](std::span<const Option> options) {
-    for (const auto& option : options) {
-      if (option.is_setting) names.push_back(option.name);
+// A setting may be for another command than the one that runs.
+std::set<std::string, std::less<>> setting_names() {
+  std::set<std::string, std::less<>> names;
+  for (const Command& command : all_commands()) {
+    for (const Option& option : options_of(command)) {
+      if (option.is_setting) names.emplace(option.name);
     }
-  };
-  for (const auto& group : shared_options()) add(group.options);
-  add(agent_options);
-  add(prometheus_options);
-  for (const auto& command : commands) add(command.options);
-  std::ranges::sort(names);
-  names.erase(std::ranges::unique(names).begin(), names.end());
+  }
   return names;
 }
 
@@ -64,7 +57,7 @@ std::string text_of(const toml::node& node) {  // NOLINT(misc-no-recursion): tom
   return node.is_number() ? fmt::to_string(node.value_or(0.0)) : "";
 }
 
-Result<> add_file_settings(const std::string& path, std::span<const std::string_view> names,
+Result<> add_file_settings(const std::string& path, const std::set<std::string, std::less<>>& names,
                            Arguments& arguments) {
   const auto text = read_file(path);
   if (!text)
@@ -79,7 +72,7 @@ Result<> add_file_settings(const std::string& path, std::span<const std::string_
   for (const auto& [key, node] : table) {
     std::string name{key.str()};
     std::ranges::replace(name, '_', '-');
-    if (!std::ranges::contains(names, name)) {
+    if (!names.contains(name)) {
       return failure("{}: there is no setting '{}'. Choose from {}", path, key.str(), fmt::join(names, ", "));
     }
     const std::string value = text_of(node);
@@ -91,11 +84,11 @@ Result<> add_file_settings(const std::string& path, std::span<const std::string_
 
 }  // namespace
 
-Result<> add_settings(Arguments& arguments, std::span<const Command> commands) {
-  const auto names = setting_names(commands);
-  for (const auto name : names) {
+Result<> add_settings(Arguments& arguments) {
+  const auto names = setting_names();
+  for (const std::string& name : names) {
     if (auto value = variable(variable_for(name)); !value.empty()) {
-      arguments.options.try_emplace(std::string{name}, std::vector{std::move(value)});
+      arguments.options.try_emplace(name, std::vector{std::move(value)});
     }
   }
   const std::string path = settings_path(arguments);

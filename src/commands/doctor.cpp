@@ -1,9 +1,9 @@
 #include <fmt/ranges.h>
 
-#include <ranges>
-
 #include "analysis/doctor/doctor_report.hpp"
-#include "commands/commands.hpp"
+#include "commands/command_list.hpp"
+#include "commands/common/frames.hpp"
+#include "commands/options/shared_options.hpp"
 #include "sources/live/nvidia/counter_holders.hpp"
 #include "sources/live/nvidia/cupti/library_probe.hpp"
 #include "sources/live/nvidia/kernel_module.hpp"
@@ -13,6 +13,23 @@
 
 namespace gpusol {
 namespace {
+
+constexpr auto doctor_options = std::to_array<Option>({
+    {"json", "", "Print the result as JSON"},
+    {"chip", "NAME", "Only plan PM sampling's counters for a chip such as GH100. It needs no GPU"},
+});
+
+struct DoctorRequest {
+  SourceOptions source;
+  std::string chip;  ///< To plan the counters for, in place of checking this machine.
+  bool is_json = false;
+};
+
+DoctorRequest read_doctor_request(OptionReader& options, const SharedOptions& shared) {
+  if (options.has("chip") && options.text("chip").empty())
+    options.reject("--chip needs a chip's name, such as GH100");
+  return {shared.source, options.text("chip"), options.has("json")};
+}
 
 Check driver_check(const Frame& frame, const std::string& procfs) {
   std::vector<std::string> answers;
@@ -60,21 +77,11 @@ Check holder_check(const std::string& procfs, bool in_use, CheckStatus when_lack
     return {"holder", when_lacking,
             "Another program seems to hold the counters. " + nvidia::name_likely_holder(holders)};
   if (holders.empty()) return {"holder", CheckStatus::Ok, "No profiler or other monitor shows"};
-  const auto names = holders | std::views::transform([](const auto& holder) {
-                       return fmt::format("{} (PID {})", holder.program, holder.pid);
-                     });
+  std::vector<std::string> names;
+  names.reserve(holders.size());
+  for (const auto& holder : holders) names.push_back(fmt::format("{} (PID {})", holder.program, holder.pid));
   return {"holder", CheckStatus::Note,
           fmt::format("These can take the counters: {}", fmt::join(names, ", "))};
-}
-
-CommandResult<std::vector<std::pair<SolSource, Frame>>> try_routes(const Request& request, const Log& log) {
-  std::vector<std::pair<SolSource, Frame>> frames;
-  for (const SolSource route : request.live.nvidia.routes()) {
-    auto frame = look_once(request, route, log);
-    if (!frame) return std::unexpected{frame.error()};
-    frames.emplace_back(route, std::move(*frame));
-  }
-  return frames;
 }
 
 RouteTrial trial_of(SolSource route, const Gpu& gpu) {
@@ -85,21 +92,26 @@ RouteTrial trial_of(SolSource route, const Gpu& gpu) {
   return {{.name = std::string{name_of(route)}, .ok = works, .detail = std::move(detail)}, gpu};
 }
 
-CommandResult<DoctorReport> check_up(const Request& request, const Log& log) {
-  const auto plain = look_once(request, SolSource::None, log);
-  if (!plain) return std::unexpected{plain.error()};
-  const std::string& procfs = request.live.roots.procfs;
+CommandResult<DoctorReport> check_machine(const DoctorRequest& request, const Log& log) {
+  const auto plain = sample_once(request.source, SolSource::None, log);
+  if (!plain) return error_of(plain);
+  const std::string& procfs = request.source.live.roots.procfs;
   const auto rights = nvidia::read_rights(procfs);
   DoctorReport report{.host_gaps = examine(plain->host)};
 
   const bool lacks_nvidia = std::ranges::all_of(plain->gpus, &Gpu::is_amd);
-  const auto frames = lacks_nvidia ? std::vector<std::pair<SolSource, Frame>>{} : try_routes(request, log);
-  if (!frames) return std::unexpected{frames.error()};
+  std::vector<std::pair<SolSource, Frame>> frames;
+  for (const SolSource route :
+       lacks_nvidia ? std::vector<SolSource>{} : request.source.live.nvidia.routes()) {
+    auto frame = sample_once(request.source, route, log);
+    if (!frame) return error_of(frame);
+    frames.emplace_back(route, std::move(*frame));
+  }
   bool lacks_sol = false;
   bool in_use = false;
   for (const auto& gpu : plain->gpus) {
     std::vector<RouteTrial> trials;
-    for (const auto& [route, frame] : *frames) {
+    for (const auto& [route, frame] : frames) {
       const auto same = std::ranges::find(frame.gpus, gpu.id, &Gpu::id);
       if (same == frame.gpus.end() || gpu.is_amd()) continue;
       trials.push_back(trial_of(route, *same));
@@ -118,7 +130,7 @@ CommandResult<DoctorReport> check_up(const Request& request, const Log& log) {
 
   // What only PM sampling needs is no problem where another route works.
   const CheckStatus when_lacking = lacks_sol ? CheckStatus::Problem : CheckStatus::Note;
-  const auto probe = nvidia::probe_libraries(request.live.nvidia.cupti, "");
+  const auto probe = nvidia::probe_libraries(request.source.live.nvidia.cupti, "");
   const auto library_check = [&](const char* id, const Result<std::string>& found) {
     return Check{id, found ? CheckStatus::Ok : when_lacking, found ? *found : found.error()};
   };
@@ -132,31 +144,38 @@ CommandResult<DoctorReport> check_up(const Request& request, const Log& log) {
   return report;
 }
 
-CommandResult<ChipPlan> plan_chip(const Request& request) {
-  auto probe = nvidia::probe_libraries(request.live.nvidia.cupti, request.chip);
-  if (!probe.cupti) return fail(ExitCode::Failed, "{}", probe.cupti.error());
+CommandResult<> print_chip_plan(const DoctorRequest& request) {
+  auto probe = nvidia::probe_libraries(request.source.live.nvidia.cupti, request.chip);
+  if (!probe.cupti) return error_of(ExitCode::Failed, probe.cupti);
   if (!probe.chip_problem.empty()) return fail(ExitCode::BadInput, "--chip: {}", probe.chip_problem);
-  return ChipPlan{request.chip,
-                  *probe.cupti,
-                  std::move(probe.roles),
-                  std::move(probe.metrics),
-                  std::move(probe.roles_left_out),
-                  probe.passes};
+  const ChipPlan plan{request.chip,
+                      *probe.cupti,
+                      std::move(probe.roles),
+                      std::move(probe.metrics),
+                      std::move(probe.roles_left_out),
+                      probe.passes};
+  JsonWriter json;
+  return print_result(request.is_json ? std::string{chip_plan_json(json, plan)} : chip_plan_text(plan));
+}
+
+CommandResult<> run_doctor(const DoctorRequest& request, const Log& log) {
+  if (!request.chip.empty()) return print_chip_plan(request);
+  const auto report = check_machine(request, log);
+  if (!report) return error_of(report);
+  JsonWriter json;
+  return print_result(request.is_json ? std::string{doctor_json(json, *report)} : doctor_text(*report));
 }
 
 }  // namespace
 
-CommandResult<> run_doctor(const Request& request, const Log& log) {
-  JsonWriter json;
-  const bool as_json = request.format == Format::Json;
-  const auto text = request.chip.empty()
-                        ? check_up(request, log).transform([&](const DoctorReport& report) {
-                            return as_json ? std::string{doctor_json(json, report)} : doctor_text(report);
-                          })
-                        : plan_chip(request).transform([&](const ChipPlan& plan) {
-                            return as_json ? std::string{chip_plan_json(json, plan)} : chip_plan_text(plan);
-                          });
-  return text.and_then(print_result);
-}
+constexpr Command doctor_command{.name = "doctor",
+                                 .summary = "Say why a figure is missing on this machine, and how to get it",
+                                 .examples =
+                                     "  gpusol doctor\n"
+                                     "  gpusol doctor --dcgm-url localhost:9400\n"
+                                     "  gpusol doctor --chip GA100 --json",
+                                 .operands = Operands::None,
+                                 .options = doctor_options,
+                                 .run = read_and_run<read_doctor_request, run_doctor>};
 
 }  // namespace gpusol

@@ -1,19 +1,45 @@
 #include "base/strings.hpp"
-#include "commands/commands.hpp"
+#include "commands/command_list.hpp"
+#include "commands/options/agent_options.hpp"
+#include "commands/options/shared_options.hpp"
+#include "commands/options/values.hpp"
 #include "model/figures.hpp"
 #include "os/process/child_job.hpp"
 
 namespace gpusol {
 namespace {
 
+constexpr auto pause_options =
+    std::to_array<Option>({{"resume", "", "Let the agent take the counters back now"}, socket_option});
+
+struct PauseRequest {
+  AgentOptions agent;
+  std::vector<std::string> command;  ///< If there is one, the pause lasts as long as it runs.
+  Seconds span{};                    ///< Zero takes the counters back.
+};
+
+PauseRequest read_pause_request(OptionReader& options, const SharedOptions& /*shared*/) {
+  PauseRequest request{.agent = {.socket = options.text("socket")}, .command = options.words()};
+  const std::vector<std::string>& spans = options.sources();
+  if (spans.size() + (request.command.empty() ? 0 : 1) + (options.has("resume") ? 1 : 0) > 1)
+    options.reject("give one of a span, --resume, or a command after --");
+  if (options.has("resume")) return request;
+  if (const auto span = parse_span(spans.empty() ? "5m" : spans.front())) {
+    request.span = *span;
+  } else {
+    options.reject(span.error() + ". A command goes after --");
+  }
+  return request;
+}
+
 // Whether any agent runs.
-Result<bool> ask_agents(const Request& request) {
+Result<bool> pause_agents(const PauseRequest& request) {
   // The command takes over this process, so the agent need only watch that.
-  const std::string path = request.words.empty()
-                               ? fmt::format("/api/v1/pause?seconds={}", request.pause.count())
+  const std::string path = request.command.empty()
+                               ? fmt::format("/api/v1/pause?seconds={}", request.span.count())
                                : "/api/v1/pause?until=exit";
   bool any = false;
-  for (HttpCall& call : request.live.agent.calls(path)) {
+  for (HttpCall& call : request.agent.calls(path)) {
     call.posts = true;
     call.timeout = std::chrono::seconds{30};
     const auto reply = http_call(call);
@@ -26,23 +52,32 @@ Result<bool> ask_agents(const Request& request) {
   return any;
 }
 
-}  // namespace
-
-CommandResult<> run_pause(const Request& request, const Log& log) {
-  const bool has_command = !request.words.empty();
-  const auto any = with_exit_code(has_command ? ExitCode::RunFailed : ExitCode::Failed, ask_agents(request));
-  if (!any) return std::unexpected{any.error()};
+CommandResult<> run_pause(const PauseRequest& request, const Log& log) {
+  const bool has_command = !request.command.empty();
+  const auto any = pause_agents(request);
+  if (!any) return error_of(has_command ? ExitCode::RunFailed : ExitCode::Failed, any);
   if (has_command) {
     if (!*any) log.write(LogLevel::Info, "no agent runs here, so there is nothing to pause");
-    return cannot_run(request.words.front(), execute(request.words));
+    return cannot_run(request.command.front(), execute(request.command));
   }
   if (!*any)
     return fail(ExitCode::Failed,
                 "no agent runs here. If it has a socket of its own, name that with --socket");
-  log.write(LogLevel::Info, request.pause > Seconds::zero()
-                                ? "the agent leaves the counters alone for " + duration(request.pause)
+  log.write(LogLevel::Info, request.span > Seconds::zero()
+                                ? "the agent leaves the counters alone for " + duration(request.span)
                                 : "the agent takes the counters back");
   return {};
 }
+
+}  // namespace
+
+constexpr Command pause_command{.name = "pause",
+                                .summary = "Have the local agent lend the counters to a profiler",
+                                .examples =
+                                    "  gpusol pause -- ncu ./train    for as long as that runs\n"
+                                    "  gpusol pause 10m",
+                                .operands = Operands::SpanOrCommand,
+                                .options = pause_options,
+                                .run = read_and_run<read_pause_request, run_pause>};
 
 }  // namespace gpusol

@@ -1,34 +1,96 @@
 #include "views/json/report.hpp"
-#include "commands/commands.hpp"
+#include "commands/command_list.hpp"
 #include "commands/common/reporting.hpp"
-#include "os/fs/output.hpp"
+#include "commands/options/agent_options.hpp"
+#include "commands/options/shared_options.hpp"
+#include "commands/options/values.hpp"
 #include "os/stop.hpp"
 #include "views/text/report.hpp"
 
 namespace gpusol {
+namespace {
 
-CommandResult<> run_report(const Request& request, const Log& log) {
-  if (const auto checked = check_report_files(request); !checked)
-    return with_exit_code(ExitCode::BadInput, checked);
-  if (request.is_open_ended()) catch_stop_signals();
-  if (request.is_of_this_machine() && !request.looks_back() && request.selection.duration) {
+constexpr auto report_options = std::to_array<Option>({
+    {"json", "", "Print the report as JSON"},
+    {"duration", "SPAN", "Cover this long (default: all of a file, or 10s of this machine)"},
+    {"pid", "PID", "Report on this running process and all under it"},
+});
+
+struct ReportRequest {
+  SourceOptions source;
+  AnalysisOptions analysis;
+  JobOptions job;
+  bool is_json = false;
+};
+
+Result<int> parse_pid(std::string_view text) {
+  const auto pid = parse_count(text);
+  if (!pid) return error_of(pid);
+  return static_cast<int>(std::min<std::uint64_t>(*pid, 1U << 30U));
+}
+
+ReportRequest read_report_request(OptionReader& options, const SharedOptions& shared) {
+  ReportRequest request{.source = shared.source, .analysis = shared.analysis, .is_json = options.has("json")};
+  SourceOptions& source = request.source;
+  if (options.has("pid") && (!source.files.empty() || source.prometheus))
+    options.reject("--pid is for this machine, and cannot go with a file. Leave one of them out");
+  if (options.has("progress-pattern") && !options.has("job-log"))
+    options.reject("--progress-pattern needs the job's output. Name its log with --job-log");
+  // A remote agent can only be listened to.
+  if (options.has("pid") || (source.is_this_machine() && source.is_live()))
+    use_only_agent_counters(options, source.live.agent);
+  if (source.is_live()) {
+    source.selection.duration = source.selection.duration.value_or(Seconds{10});
+    // Gaps between steps show only at a short interval, as in `run`.
+    if (!options.has("interval")) source.live.interval = std::min(source.live.interval, Seconds{0.2});
+  }
+  options.read("pid", parse_pid, source.live.job_pid);
+  options.read("job-log", parse_existing_path, request.job.log);
+  request.job = read_job_options(options, shared.analysis);
+  return request;
+}
+
+CommandResult<> run_report(const ReportRequest& request, const Log& log) {
+  const SourceOptions& source = request.source;
+  if (const auto checked = check_report_files(request.job); !checked)
+    return error_of(ExitCode::BadInput, checked);
+  if (source.is_open_ended()) catch_stop_signals();
+  if (source.is_this_machine() && source.is_live() && source.selection.duration) {
     log.write(
         LogLevel::Info,
         fmt::format("watching {} for {}; Ctrl-C reports sooner",
-                    request.live.job_pid ? fmt::format("process {}", *request.live.job_pid) : "this machine",
-                    duration(*request.selection.duration)));
+                    source.live.job_pid ? fmt::format("process {}", *source.live.job_pid) : "this machine",
+                    duration(*source.selection.duration)));
   }
-  const auto report = read_report(request, log);
-  if (!report) return std::unexpected{report.error()};
+  const auto report = read_report(source, request.analysis, request.job, log);
+  if (!report) return error_of(report);
 
   JsonWriter json;
-  const auto filed = write_report_files(request, *report);
-  const auto printed = Output::standard().write(request.format == Format::Json
-                                                    ? std::string{report_json(json, *report)}
-                                                    : report_text(*report, request.logs.zone.formatter()));
-  return with_exit_code(ExitCode::Failed, filed ? printed : filed).and_then([&] {
-    return check_floors(request, *report);
-  });
+  const auto saved = write_report_files(request.job, source.logs.zone, *report);
+  auto printed = print_result(request.is_json ? std::string{report_json(json, *report)}
+                                              : report_text(*report, source.logs.zone.formatter()));
+  if (!saved) return error_of(ExitCode::Failed, saved);
+  if (!printed) return printed;
+  return check_floors(request.job, *report);
 }
+
+}  // namespace
+
+constexpr Command report_command{
+    .name = "report",
+    .summary = "Say what happened in logs, recordings or a running job, and what to change",
+    .examples =
+        "  gpusol report gpu.csv\n"
+        "  gpusol report --duration 30s --pid 4411\n"
+        "  gpusol report node1.jsonl.zst node2.jsonl.zst --price 2.50 --html run.html\n"
+        "  gpusol report --json run.jsonl.zst --from 5m\n"
+        "  gpusol report raw.csv --columns timestamp,utilization.gpu,memory.used\n"
+        "  gpusol report own.csv --map ts=time --map card=gpu \\\n"
+        "      --map tensor=counters.tensor_pct:ratio --map used=memory.used_bytes:MiB",
+    .options = report_options,
+    .more_options = job_options,
+    .uses_agents = true,
+    .uses_prometheus = true,
+    .run = read_and_run<read_report_request, run_report>};
 
 }  // namespace gpusol

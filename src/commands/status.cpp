@@ -1,70 +1,55 @@
-#include <map>
-
-#include "analysis/live/live_analyzer.hpp"
-#include "commands/commands.hpp"
-#include "views/json/frame.hpp"
-#include "views/json/health.hpp"
-#include "views/text/findings.hpp"
-#include "views/text/health.hpp"
 #include "views/text/status.hpp"
+#include "commands/command_list.hpp"
+#include "commands/common/last_frames.hpp"
+#include "commands/options/agent_options.hpp"
+#include "commands/options/shared_options.hpp"
+#include "views/json/frame.hpp"
+#include "views/text/findings.hpp"
 
 namespace gpusol {
 namespace {
 
-using Describe = std::function<std::string(const Frame&, LiveAnalyzer&)>;
+constexpr auto status_options = std::to_array<Option>({{"json", "", "Print the frame as JSON"}});
 
-// Prints what is to be said about the last frame of each node.
-CommandResult<> print_last_frames(const Request& request, const Log& log, const Describe& describe) {
-  std::map<std::string, Frame> last_of_node;
-  LiveAnalyzer analyzer{request.thresholds};
-  const auto notices = for_each_frame(request, log, true, [&](const Frame& frame) {
-    last_of_node[frame.node] = frame;
-    analyzer.add(frame);
-    return CommandResult<>{};
-  });
-  if (!notices) return std::unexpected{notices.error()};
-  log.write(*notices);
+struct StatusRequest {
+  SourceOptions source;
+  Thresholds thresholds;
+  bool is_json = false;
+};
 
-  std::string text;
-  for (const auto& [node, frame] : last_of_node)
-    text += (text.empty() || request.format == Format::Json ? "" : "\n") + describe(frame, analyzer);
-  return print_result(text);
+StatusRequest read_status_request(OptionReader& options, const SharedOptions& shared) {
+  StatusRequest request{shared.source, shared.analysis.thresholds, options.has("json")};
+  if (request.source.is_live()) {
+    ask_for_one_frame(options, request.source);
+    request.source.live.server_timeout = Seconds{1};
+  }
+  return request;
+}
+
+CommandResult<> run_status(const StatusRequest& request, const Log& log) {
+  const auto describe = [&](const Frame& frame, LiveAnalyzer& analyzer) {
+    const Assessment assessment = analyzer.assess(frame);
+    if (JsonWriter json; request.is_json) return std::string{frame_json(json, frame, assessment)};
+    const RunSeries& series = analyzer.series(frame.node);
+    const auto format = request.source.logs.zone.formatter();
+    const std::string notices = faults_text(assessment.faults, series, frame.clock, format) +
+                                findings_text(assessment.findings, series, nullptr);
+    return status_text(frame, assessment.ceilings, format) + (notices.empty() ? "" : "\n" + notices);
+  };
+  return print_last_frames(request.source, request.thresholds, log, request.is_json ? "" : "\n", describe);
 }
 
 }  // namespace
 
-CommandResult<> run_status(const Request& request, const Log& log) {
-  return print_last_frames(request, log, [&](const Frame& frame, LiveAnalyzer& analyzer) {
-    const Assessment assessment = analyzer.assess(frame);
-    if (JsonWriter json; request.format == Format::Json)
-      return std::string{frame_json(json, frame, assessment)};
-    const RunSeries& series = analyzer.series(frame.node);
-    const auto format = request.logs.zone.formatter();
-    const std::string notices = faults_text(assessment.faults, series, frame.clock, format) +
-                                findings_text(assessment.findings, series, nullptr);
-    return status_text(frame, assessment.ceilings, format) + (notices.empty() ? "" : "\n" + notices);
-  });
-}
-
-CommandResult<> run_health(const Request& request, const Log& log) {
-  std::optional<HealthStatus> worst;
-  bool is_unchecked = false;
-  const auto printed = print_last_frames(request, log, [&](const Frame& frame, const LiveAnalyzer& analyzer) {
-    const RunSeries& series = analyzer.series(frame.node);
-    const NodeHealth health = series.health().judge(frame, series.limits());
-    worst = std::max(worst.value_or(HealthStatus::Pass), health_status_of(health.faults));
-    is_unchecked = is_unchecked || health.is_unchecked();
-    if (JsonWriter json; request.format == Format::Json) return std::string{health_json(json, frame, health)};
-    return (frame.node.empty() || request.is_of_this_machine() ? "" : wrapped("", frame.node)) +
-           health_text(frame, health, series, request.logs.zone.formatter());
-  });
-  if (!printed) return printed;
-  if (!worst) return fail(ExitCode::Failed, "there was no frame to check");
-  if (worst == HealthStatus::Fail) return fail(ExitCode::CheckFailed, "a health check has failed");
-  if (worst == HealthStatus::Warn && request.is_strict)
-    return fail(ExitCode::CheckFailed, "a health check warns, and --strict is set");
-  if (is_unchecked) return fail(ExitCode::Failed, "no check of a GPU could run. The reasons are above");
-  return {};
-}
+constexpr Command status_command{.name = "status",
+                                 .summary = "Show what the GPUs and the host are doing now",
+                                 .examples =
+                                     "  gpusol status\n"
+                                     "  gpusol status --json --devices 0,2\n"
+                                     "  gpusol status --watch 4411            add a process that has no GPU\n"
+                                     "  gpusol status scrape.prom             the last frame of a log",
+                                 .options = status_options,
+                                 .uses_agents = true,
+                                 .run = read_and_run<read_status_request, run_status>};
 
 }  // namespace gpusol

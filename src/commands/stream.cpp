@@ -2,9 +2,13 @@
 #include <utility>
 
 #include "analysis/live/live_analyzer.hpp"
-#include "commands/commands.hpp"
+#include "commands/command_list.hpp"
+#include "commands/common/frames.hpp"
+#include "commands/options/shared_options.hpp"
+#include "commands/options/values.hpp"
 #include "os/fs/file.hpp"
 #include "os/stop.hpp"
+#include "sources/source_log.hpp"
 #include "store/recording.hpp"
 #include "views/csv/frame_csv.hpp"
 #include "views/json/frame.hpp"
@@ -13,17 +17,43 @@
 namespace gpusol {
 namespace {
 
+constexpr auto stream_options = std::to_array<Option>({
+    {"json", "", "Print a frame of JSON on each line"},
+    {"csv", "", "Print a row of CSV for each GPU"},
+    {"count", "N", "Stop after N frames"},
+    {"duration", "SPAN", "Stop after this long"},
+    {"output", "FILE",
+     "Add to a recording, or to a CSV file with --csv. A name that ends in .zst is compressed"},
+});
+
+struct StreamRequest {
+  SourceOptions source;
+  Thresholds thresholds;
+  std::string output;  ///< Empty for standard output.
+  OutputFormat format = OutputFormat::AsText;
+};
+
+StreamRequest read_stream_request(OptionReader& options, const SharedOptions& shared) {
+  StreamRequest request{shared.source, shared.analysis.thresholds, options.text("output"),
+                        read_output_format(options)};
+  if (request.output == "-") request.output.clear();
+  const bool is_named_csv = request.output.ends_with(".csv") || request.output.ends_with(".csv.zst");
+  if (is_named_csv && request.format == OutputFormat::AsText) request.format = OutputFormat::AsCsv;
+  options.read("count", parse_count, request.source.selection.count);
+  return request;
+}
+
 class Streamer {
  public:
-  Streamer(const Request& request, const Log& log)
-      : request_{&request}, changes_{log}, analyzer_{request.thresholds} {}
+  Streamer(const StreamRequest& request, const Log& log)
+      : request_{&request}, status_log_{log}, analyzer_{request.thresholds} {}
 
   CommandResult<> write(const Frame& frame) {
     // The file is opened only now, so that a mistake in the other options leaves none behind.
     if (!std::exchange(started_, true)) {
       if (const auto opened = open(); !opened) return with_exit_code(ExitCode::BadInput, opened);
     }
-    if (request_->files.empty() && !request_->looks_back()) changes_.note(frame);
+    if (request_->source.is_live()) status_log_.log_changes(frame);
     return with_exit_code(ExitCode::Failed, output_.write(text_of(frame)));
   }
 
@@ -31,12 +61,12 @@ class Streamer {
 
  private:
   Result<> open() {
-    const bool csv = request_->format == Format::Csv;
+    const bool csv = request_->format == OutputFormat::AsCsv;
     if (request_->output.empty()) {
-      if (request_->format == Format::Json) return {};
+      if (request_->format == OutputFormat::AsJson) return {};
       return output_.write(csv ? csv_header() : stream_header());
     }
-    if (std::ranges::any_of(request_->files,
+    if (std::ranges::any_of(request_->source.files,
                             [this](const auto& file) { return is_same_file(file, request_->output); })) {
       return failure("cannot write to {}: it is also being read. Choose another name", request_->output);
     }
@@ -47,17 +77,17 @@ class Streamer {
   }
 
   std::string_view text_of(const Frame& frame) {
-    if (request_->format == Format::Csv) return text_ = csv_rows(frame);
+    if (request_->format == OutputFormat::AsCsv) return text_ = csv_rows(frame);
     if (!request_->output.empty()) return recorded_frame_json(json_, frame);
-    if (request_->format == Format::Json) {
+    if (request_->format == OutputFormat::AsJson) {
       analyzer_.add(frame);
       return frame_json(json_, frame, analyzer_.assess(frame));
     }
-    return text_ = stream_lines(frame, request_->logs.zone.formatter());
+    return text_ = stream_lines(frame, request_->source.logs.zone.formatter());
   }
 
-  const Request* request_;
-  SourceLog changes_;
+  const StreamRequest* request_;
+  SourceStatusLog status_log_;
   LiveAnalyzer analyzer_;
   Output output_ = Output::standard();
   bool started_ = false;
@@ -65,17 +95,28 @@ class Streamer {
   std::string text_;
 };
 
-}  // namespace
-
-CommandResult<> run_stream(const Request& request, const Log& log) {
-  if (request.is_open_ended()) catch_stop_signals();
+CommandResult<> run_stream(const StreamRequest& request, const Log& log) {
+  if (request.source.is_open_ended()) catch_stop_signals();
   Streamer streamer{request, log};
-  const auto notices = for_each_frame(request, log, !request.output.empty(),
+  const auto notices = for_each_frame(request.source, log, !request.output.empty(),
                                       [&](const Frame& frame) { return streamer.write(frame); });
   auto finished = streamer.finish();
-  if (!notices) return std::unexpected{notices.error()};
-  log.write(*notices);
+  if (!notices) return error_of(notices);
+  log_notices(log, *notices);
   return finished;
 }
+
+}  // namespace
+
+constexpr Command stream_command{.name = "stream",
+                                 .summary = "Print or record a frame every interval",
+                                 .examples =
+                                     "  gpusol stream\n"
+                                     "  gpusol stream --json --interval 200ms --count 50\n"
+                                     "  gpusol stream --output run.jsonl.zst  record until Ctrl-C\n"
+                                     "  gpusol stream --csv dmon.log          convert a log",
+                                 .options = stream_options,
+                                 .uses_agents = true,
+                                 .run = read_and_run<read_stream_request, run_stream>};
 
 }  // namespace gpusol

@@ -1,12 +1,12 @@
 #include <fmt/ranges.h>
 
-#include <ranges>
-
 #include "analysis/doctor/verification.hpp"
-#include "commands/commands.hpp"
+#include "commands/command_list.hpp"
+#include "commands/common/frames.hpp"
+#include "commands/options/shared_options.hpp"
+#include "commands/options/values.hpp"
 #include "model/rollup.hpp"
 #include "model/sol.hpp"
-#include "os/fs/output.hpp"
 #include "sources/live/live_source.hpp"
 #include "sources/live/nvidia/cuda/load_runner.hpp"
 #include "views/json/verification.hpp"
@@ -14,6 +14,38 @@
 
 namespace gpusol {
 namespace {
+
+constexpr auto verify_options = std::to_array<Option>({
+    {"json", "", "Print the result as JSON"},
+    {"tolerance", "POINTS", "Exit with 3 if a reading is further from the arithmetic (default 2)"},
+    {"force", "", "Run even on a GPU that others are using"},
+    {"duration", "SPAN", "Measure each load for this long (default 2s)"},
+    {"cublas", "PATH", "Take cuBLAS from this file or folder"},
+    {"dcgm-refresh", "SPAN", "How often the exporter refreshes its figures (default 30s)"},
+});
+
+struct VerifyRequest {
+  SourceOptions source;
+  double tolerance = 2;  ///< In points.
+  bool force = false;
+  Seconds duration{2};  ///< Of each load.
+  Seconds dcgm_refresh{30};
+  std::string cublas;  ///< A file or folder. Empty to search.
+  bool is_json = false;
+};
+
+VerifyRequest read_verify_request(OptionReader& options, const SharedOptions& shared) {
+  if (shared.source.live.nvidia.route == SolSource::None)
+    options.reject("--counters none leaves nothing to verify. Choose a route, or auto");
+  VerifyRequest request{
+      .source = shared.source, .force = options.has("force"), .is_json = options.has("json")};
+  request.duration =
+      std::exchange(request.source.selection.duration, std::nullopt).value_or(request.duration);
+  options.read("tolerance", parse_positive, request.tolerance);
+  options.read("cublas", parse_existing_path, request.cublas);
+  options.read("dcgm-refresh", parse_span, request.dcgm_refresh);
+  return request;
+}
 
 constexpr Seconds frame_interval{0.125};  // Just over what GPM needs, for many readings of the clock.
 constexpr int first_with_tf32 = 80;
@@ -40,33 +72,32 @@ std::string obstacle_on(const Gpu& gpu, const Frame& frame, bool force) {
 }
 
 // Every GPU that --devices names, or else the first that is idle.
-CommandResult<std::vector<Gpu>> choose_gpus(const Request& request, const Log& log) {
-  const auto frame = look_once(request, SolSource::None, log);
-  if (!frame) return std::unexpected{frame.error()};
+CommandResult<std::vector<Gpu>> choose_gpus(const VerifyRequest& request, const Log& log) {
+  const auto frame = sample_once(request.source, SolSource::None, log);
+  if (!frame) return error_of(frame);
   if (frame->gpus.empty())
     return fail(ExitCode::Failed, "there is no GPU to verify. {}", frame->sources.front().detail);
   std::vector<Gpu> chosen;
   std::vector<std::string> obstacles;
   for (const auto& gpu : frame->gpus) {
-    if (auto obstacle = obstacle_on(gpu, *frame, request.verify.force); !obstacle.empty()) {
+    if (auto obstacle = obstacle_on(gpu, *frame, request.force); !obstacle.empty()) {
       obstacles.push_back(fmt::format("GPU {} {}", gpu_label(gpu.index, gpu.id), obstacle));
-    } else if (request.selection.devices.empty()) {
+    } else if (request.source.selection.devices.empty()) {
       return std::vector{gpu};
     } else {
       chosen.push_back(gpu);
     }
   }
   if (obstacles.empty()) return chosen;
-  return fail(ExitCode::Failed, "{}. verify needs a whole, idle GPU: choose one with --devices{}",
-              fmt::join(obstacles, "; "),
-              request.verify.force
-                  ? ""
-                  : ", or give --force, which slows the other jobs and counts their work as error");
+  return fail(
+      ExitCode::Failed, "{}. verify needs a whole, idle GPU: choose one with --devices{}",
+      fmt::join(obstacles, "; "),
+      request.force ? "" : ", or give --force, which slows the other jobs and counts their work as error");
 }
 
 class Verifier {
  public:
-  Verifier(const Request& request, const Log& log, const Gpu& gpu, nvidia::LoadRunner runner)
+  Verifier(const VerifyRequest& request, const Log& log, const Gpu& gpu, nvidia::LoadRunner runner)
       : request_{&request},
         log_{&log},
         runner_{std::move(runner)},
@@ -78,7 +109,7 @@ class Verifier {
       if (can_check(load)) checkable.push_back(&load);
     }
     // One route at a time, since one may pause another.
-    for (const SolSource route : request_->live.nvidia.routes()) {
+    for (const SolSource route : request_->source.live.nvidia.routes()) {
       if (const auto checked = check_route(route, checkable); !checked) return error_of(checked);
     }
     return std::move(result_);
@@ -105,13 +136,13 @@ class Verifier {
     const auto gpu = std::ranges::find(frame_.gpus, result_.id, &Gpu::id);
     if (gpu == frame_.gpus.end() || gpu->state == GpuState::Lost)
       return failure("the GPU was lost. Look for Xid in dmesg");
-    if (!request_->verify.force && processes_on(frame_, result_.id) > 1)
+    if (!request_->force && processes_on(frame_, result_.id) > 1)
       return failure("another process has started to use the GPU. Try again when it is idle");
     return *gpu;
   }
 
   Result<> check_route(SolSource route, const std::vector<const KnownLoad*>& loads) {
-    LiveOptions options = request_->live;
+    LiveOptions options = request_->source.live;
     options.interval = frame_interval;
     options.nvidia.route = route;
     options.nvidia.devices = {result_.id};
@@ -125,7 +156,8 @@ class Verifier {
     for (const KnownLoad* load : loads) {
       log_->write(LogLevel::Info, fmt::format("GPU {}, {}: {}", gpu_label(result_.index, result_.id),
                                               name_of(route), load->title));
-      const auto trial = runner_.run(*load).and_then([&] { return measure(**source, route, *load); });
+      if (auto started = runner_.run(*load); !started) return started;
+      const auto trial = measure(**source, route, *load);
       if (!trial) return error_of(trial);
       const auto what = fmt::format("{} by {}", load->title, name_of(route));
       if (trial->reading_pct == Missing::NotSupported || trial->reading_pct == Missing::NotInSource) {
@@ -147,7 +179,9 @@ class Verifier {
     for (const Deadline end = steady_now() + to_duration(span); steady_now() < end;) {
       const auto gpu = next_reading(source);
       if (!gpu) return error_of(gpu);
-      for (auto [metric, rollup] : std::views::zip(gpu_metrics, rollups)) {
+      for (std::size_t index = 0; index < gpu_metrics.size(); ++index) {
+        const GpuMetric& metric = gpu_metrics.at(index);
+        Rollup& rollup = rollups.at(index);
         const Reading reading = gpu->readings.*metric.field;
         if (reading) rollup.add(*reading, gpu->interval);
         means.*metric.field = rollup.empty() ? reading : rollup.mean();
@@ -157,14 +191,15 @@ class Verifier {
   }
 
   Result<Trial> measure(LiveSource& source, SolSource route, const KnownLoad& load) {
-    const VerifyOptions& options = request_->verify;
     // Busy time trails by up to a second. An exporter's figure is whole only after its second refresh.
-    const Seconds settling = std::min(Seconds{1}, options.duration) +
-                             (route == SolSource::Dcgm ? 2 * options.dcgm_refresh + Seconds{1} : Seconds{});
-    const auto before =
-        mean_over(source, settling).and_then([this](const auto&) { return runner_.work_done(); });
-    const auto means = before.and_then([&](const auto&) { return mean_over(source, options.duration); });
-    const auto after = means.and_then([this](const auto&) { return runner_.work_done(); });
+    const Seconds settling = std::min(Seconds{1}, request_->duration) +
+                             (route == SolSource::Dcgm ? 2 * request_->dcgm_refresh + Seconds{1} : Seconds{});
+    if (const auto settled = mean_over(source, settling); !settled) return error_of(settled);
+    const auto before = runner_.work_done();
+    if (!before) return error_of(before);
+    const auto means = mean_over(source, request_->duration);
+    if (!means) return error_of(means);
+    const auto after = runner_.work_done();
     if (!after) return error_of(after);
 
     const double rate = (after->work - before->work) / (after->elapsed - before->elapsed).count();
@@ -180,34 +215,29 @@ class Verifier {
                  .sm_clock_mhz = means->sm_clock_mhz};
   }
 
-  const Request* request_;
+  const VerifyRequest* request_;
   const Log* log_;
   nvidia::LoadRunner runner_;
   GpuVerification result_;
   Frame frame_;
 };
 
-}  // namespace
-
-CommandResult<> run_verify(const Request& request, const Log& log) {
+CommandResult<> run_verify(const VerifyRequest& request, const Log& log) {
   const auto gpus = choose_gpus(request, log);
-  if (!gpus) return std::unexpected{gpus.error()};
-  Verification verification{.tolerance = request.verify.tolerance};
+  if (!gpus) return error_of(gpus);
+  Verification verification{.tolerance = request.tolerance};
   for (const auto& gpu : *gpus) {
-    auto result =
-        nvidia::LoadRunner::start(gpu.id, request.verify.cublas).and_then([&](nvidia::LoadRunner runner) {
-          return Verifier{request, log, gpu, std::move(runner)}.run();
-        });
+    auto runner = nvidia::LoadRunner::start(gpu.id, request.cublas);
+    auto result = runner ? Verifier{request, log, gpu, std::move(*runner)}.run() : error_of(runner);
     if (!result)
       return fail(ExitCode::Failed, "cannot verify GPU {}: {}", gpu_label(gpu.index, gpu.id), result.error());
     verification.gpus.push_back(std::move(*result));
   }
 
   JsonWriter json;
-  const auto written = Output::standard().write(request.format == Format::Json
-                                                    ? std::string{verification_json(json, verification)}
-                                                    : verification_text(verification));
-  if (!written) return with_exit_code(ExitCode::Failed, written);
+  auto printed = print_result(request.is_json ? std::string{verification_json(json, verification)}
+                                              : verification_text(verification));
+  if (!printed) return printed;
   if (verification.failures() > 0) {
     return fail(ExitCode::CheckFailed,
                 "{} of {} readings are missing or more than {} points from the arithmetic",
@@ -218,5 +248,17 @@ CommandResult<> run_verify(const Request& request, const Log& log) {
                 "nothing could be checked: no route gives counters. `gpusol doctor` says what to do");
   return {};
 }
+
+}  // namespace
+
+constexpr Command verify_command{
+    .name = "verify",
+    .summary = "Run work of known size on an idle GPU, and hold the readings against arithmetic",
+    .examples =
+        "  gpusol verify                         every route, on the first idle GPU\n"
+        "  gpusol verify --devices 3 --counters pm-sampling --tolerance 1",
+    .operands = Operands::None,
+    .options = verify_options,
+    .run = read_and_run<read_verify_request, run_verify>};
 
 }  // namespace gpusol

@@ -223,3 +223,12 @@ def test_too_many_clients_cost_no_scrape_and_no_viewer(agents):
         wait_until(lambda: parse(viewer.recv())["time"] > now)
         assert agent.stop() == 0
     assert not agents.socket.exists()
+
+
+def test_an_agent_for_files_leaves_the_local_agents_socket_alone(agents, write):
+    agents.start("--no-history")
+    log = write("timestamp, index, utilization.gpu [%]\n2026/01/05 10:00:00.000, 0, 98 %\n")
+    for_files = agents.replay(log)
+    assert str(agents.socket) not in for_files.log.read_text()
+    assert for_files.stop() == 0
+    assert agents.socket.exists()

@@ -4,7 +4,7 @@
 
 #include "analysis/plan/demand_table.hpp"
 #include "base/compression.hpp"
-#include "commands/earlier_plan.hpp"
+#include "commands/plan/earlier_plan.hpp"
 #include "fuzz/mutator.hpp"
 #include "sources/logs/joined_logs.hpp"
 #include "store/history_file.hpp"

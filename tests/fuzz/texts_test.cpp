@@ -2,7 +2,6 @@
 
 #include "analysis/ceiling/counts.hpp"
 #include "base/utf8.hpp"
-#include "commands/common/time_bound.hpp"
 #include "fuzz/mutator.hpp"
 #include "model/catalogue.hpp"
 #include "os/net/http_client.hpp"
@@ -18,6 +17,7 @@
 #include "sources/live/serving/sockets.hpp"
 #include "sources/models/model_config.hpp"
 #include "sources/progress/progress_parser.hpp"
+#include "sources/time_bound.hpp"
 #include "support/fixture_tree.hpp"
 
 namespace gpusol {

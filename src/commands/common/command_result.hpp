@@ -2,7 +2,7 @@
 
 #include <cstdint>
 
-#include "os/fs/output.hpp"
+#include "base/result.hpp"
 
 // How a command ends.
 namespace gpusol {
@@ -26,19 +26,28 @@ struct Failure {
 template <class T = void>
 using CommandResult = std::expected<T, Failure>;
 
-template <class T>
-CommandResult<T> with_exit_code(ExitCode code, Result<T> result) {
-  return std::move(result).transform_error(
-      [code](std::string message) { return Failure{code, std::move(message)}; });
-}
-
 template <class... Args>
 std::unexpected<Failure> fail(ExitCode code, fmt::format_string<Args...> format, Args&&... args) {
   return std::unexpected{Failure{code, fmt::format(format, std::forward<Args>(args)...)}};
 }
 
-inline CommandResult<> print_result(std::string_view text) {
-  return with_exit_code(ExitCode::Failed, Output::standard().write(text));
+/// Gives an exit code to the error of a result that has one.
+template <class T>
+std::unexpected<Failure> error_of(ExitCode code, const Result<T>& result) {
+  return std::unexpected{Failure{code, result.error()}};
 }
+
+/// Hands on the failure of a result of another type.
+template <class T>
+std::unexpected<Failure> error_of(const CommandResult<T>& result) {
+  return std::unexpected{result.error()};
+}
+
+CommandResult<> with_exit_code(ExitCode code, const Result<>& result);
+
+CommandResult<> print_result(std::string_view text);
+
+/// For the errno of a program that could not be started.
+std::unexpected<Failure> cannot_run(const std::string& program, int error);
 
 }  // namespace gpusol

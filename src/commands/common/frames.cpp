@@ -1,39 +1,38 @@
 #include "commands/common/frames.hpp"
 
 #include "commands/common/progress_bar.hpp"
-#include "commands/common/selector.hpp"
 #include "sources/live/live_source.hpp"
 #include "sources/logs/joined_logs.hpp"
 #include "sources/prometheus/prometheus_source.hpp"
+#include "sources/selector.hpp"
 
 namespace gpusol {
 namespace {
 
-using Use = std::function<CommandResult<>(Frame&)>;
-
 // `after_read` runs for every frame, kept or not. Returns whether any was kept.
-CommandResult<bool> pump(FrameSource& source, Selector& selector, const Use& use, const auto& after_read) {
+CommandResult<bool> forward_frames(FrameSource& source, Selector& selector, const FrameHandler& use,
+                                   const std::function<Result<>(const Frame&)>& after_read) {
   bool any_kept = false;
   for (Frame frame; !selector.has_enough();) {
     const auto found = source.next(frame);
-    if (!found) return with_exit_code(ExitCode::BadInput, found);
+    if (!found) return error_of(ExitCode::BadInput, found);
     if (!*found) break;
     const bool kept = selector.keep(frame);
-    if (const Result<> checked = after_read(frame); !checked)
-      return std::unexpected{Failure{ExitCode::BadInput, checked.error()}};
+    if (const Result<> checked = after_read(frame); !checked) return error_of(ExitCode::BadInput, checked);
     if (!kept) continue;
-    if (const auto used = use(frame); !used) return std::unexpected{used.error()};
+    if (const auto used = use(frame); !used) return error_of(used);
     any_kept = true;
   }
   return any_kept;
 }
 
-CommandResult<Notices> read_live(const Request& request, const Log& log, const Use& use) {
-  Selector selector{request.selection};
-  const auto is_done = read_agents(request, log, selector, use);
-  if (!is_done || *is_done) return is_done.transform([](bool) { return Notices{}; });
-  auto source = with_exit_code(ExitCode::BadInput, LiveSource::open(request.live));
-  if (!source) return std::unexpected{source.error()};
+CommandResult<Notices> read_live(const SourceOptions& source, const Log& log, const FrameHandler& use) {
+  Selector selector{source.selection};
+  const auto is_done = read_agents(source, log, selector, use);
+  if (!is_done) return error_of(is_done);
+  if (*is_done) return Notices{};
+  const auto machine = LiveSource::open(source.live);
+  if (!machine) return error_of(ExitCode::BadInput, machine);
   const auto check = [&](const Frame& frame) {
     if (log.shows(LogLevel::Debug)) {
       log.write(LogLevel::Debug,
@@ -42,71 +41,72 @@ CommandResult<Notices> read_live(const Request& request, const Log& log, const U
     }
     return selector.check_devices();
   };
-  return pump(**source, selector, use, check).transform([](bool) { return Notices{}; });
+  if (const auto read = forward_frames(**machine, selector, use, check); !read) return error_of(read);
+  return Notices{};
 }
 
-CommandResult<Notices> read_prometheus(const Request& request, const PrometheusOptions& options,
-                                       const Log& log, bool show_progress, const Use& use) {
-  const auto series = [&log](const std::string& query, const prometheus::Steps& steps) {
+CommandResult<Notices> read_prometheus(const SourceOptions& source, const PrometheusOptions& options,
+                                       const Log& log, bool show_progress, const FrameHandler& use) {
+  const auto log_query = [&log](const std::string& query, const prometheus::Steps& steps) {
     log.write(LogLevel::Debug,
               fmt::format("query from {} for {} steps: {}", to_rfc3339(steps.first), steps.count, query));
   };
-  const auto source = with_exit_code(ExitCode::Failed, PrometheusSource::open(options, series));
-  if (!source) return std::unexpected{source.error()};
-  Selector selector{{.devices = request.selection.devices}};
+  const auto fleet = PrometheusSource::open(options, log_query);
+  if (!fleet) return error_of(ExitCode::Failed, fleet);
+  Selector selector{{.devices = source.selection.devices}};
   ProgressBar progress{log};
-  const auto pumped = pump(**source, selector, use, [&](const Frame&) {
-    if (show_progress) progress.update((*source)->done_share());
+  const auto read = forward_frames(**fleet, selector, use, [&](const Frame&) {
+    if (show_progress) progress.update((*fleet)->done_share());
     return Result<>{};
   });
-  if (!pumped) return std::unexpected{Failure{ExitCode::Failed, pumped.error().message}};
-  return with_exit_code(ExitCode::BadInput, selector.check_devices()).transform([&] {
-    return (*source)->notices();
-  });
+  if (!read) return std::unexpected{Failure{ExitCode::Failed, read.error().message}};
+  if (const auto checked = selector.check_devices(); !checked) return error_of(ExitCode::BadInput, checked);
+  return (*fleet)->notices();
 }
 
-CommandResult<Notices> read_files(const Request& request, const Log& log, bool show_progress,
-                                  const Use& use) {
-  LogOptions options = request.logs;
+CommandResult<Notices> read_files(const SourceOptions& source, const Log& log, bool show_progress,
+                                  const FrameHandler& use) {
+  LogOptions options = source.logs;
   const auto time_in = [](const std::optional<TimeBound>& bound) {
     return bound ? std::get_if<Time>(&*bound) : nullptr;
   };
-  if (const Time* end = time_in(request.selection.to)) options.to = *end;
+  if (const Time* end = time_in(source.selection.to)) options.to = *end;
   // A span counts from the first frame, which must then be read.
-  if (const Time* start = time_in(request.selection.from);
-      start != nullptr && (!request.selection.to || time_in(request.selection.to) != nullptr))
+  if (const Time* start = time_in(source.selection.from);
+      start != nullptr && (!source.selection.to || time_in(source.selection.to) != nullptr))
     options.from = *start;
-  options.read_to_end = !request.selection.count && !request.selection.duration;
-  auto logs = with_exit_code(ExitCode::BadInput, JoinedLogs::open(request.files, std::move(options)));
-  if (!logs) return std::unexpected{logs.error()};
-  Selector selector{request.selection};
+  options.read_to_end = !source.selection.count && !source.selection.duration;
+  const auto logs = JoinedLogs::open(source.files, std::move(options));
+  if (!logs) return error_of(ExitCode::BadInput, logs);
+  Selector selector{source.selection};
   ProgressBar progress{log};
-  const auto& [devices, from, to, duration, count] = request.selection;
   const bool needs_dates =
-      (from && std::holds_alternative<Time>(*from)) || (to && std::holds_alternative<Time>(*to));
-  const auto any_kept = pump(**logs, selector, use, [&](const Frame& frame) -> Result<> {
+      time_in(source.selection.from) != nullptr || time_in(source.selection.to) != nullptr;
+  const auto any_kept = forward_frames(**logs, selector, use, [&](const Frame& frame) -> Result<> {
     if (show_progress) progress.update((*logs)->progress());
     if (!needs_dates || frame.clock == Clock::Utc) return {};
     return failure(
         "--from and --to cannot be dates here, since the log has none. Give a span from its start, such as "
         "90s");
   });
-  if (!any_kept) return std::unexpected{any_kept.error()};
+  if (!any_kept) return error_of(any_kept);
 
-  auto checked = selector.check_devices();
-  if (checked && !*any_kept)
-    checked = failure("no sample lies between --from and --to. Widen them, or check --timezone");
-  return with_exit_code(ExitCode::BadInput, checked).transform([&] { return (*logs)->notices(); });
+  if (const auto checked = selector.check_devices(); !checked) return error_of(ExitCode::BadInput, checked);
+  if (!*any_kept)
+    return fail(ExitCode::BadInput,
+                "no sample lies between --from and --to. Widen them, or check --timezone");
+  return (*logs)->notices();
 }
 
 }  // namespace
 
-CommandResult<bool> read_agents(const Request& request, const Log& log, Selector& selector, const Use& use) {
-  const AgentOptions& options = request.live.agent;
+CommandResult<bool> read_agents(const SourceOptions& source, const Log& log, Selector& selector,
+                                const FrameHandler& use) {
+  const AgentOptions& options = source.live.agent;
   if (options.use != AgentOptions::Use::Frames) return false;
-  const bool is_needed = !options.remotes.empty() || request.looks_back();
+  const bool is_needed = !options.remotes.empty() || source.reads_agent_history();
   const auto agents = AgentSource::open(options);
-  if (!agents && is_needed) return fail(ExitCode::Failed, "{}", agents.error());
+  if (!agents && is_needed) return error_of(ExitCode::Failed, agents);
   if (!agents) log.write(LogLevel::Warning, agents.error() + ". This machine is read directly");
   if (!agents || !*agents) {
     if (!is_needed) return false;
@@ -116,32 +116,34 @@ CommandResult<bool> read_agents(const Request& request, const Log& log, Selector
                 own_history_file());
   }
   // The frames before the last are for its findings, so a count of them is no end.
-  Selector whole{{.devices = request.selection.devices}};
-  Selector& chooser = options.follows || request.looks_back() ? selector : whole;
-  const auto any_kept = pump(**agents, chooser, use, [&](const Frame&) { return chooser.check_devices(); });
-  if (any_kept && !*any_kept && !options.follows && !stop_requested())
+  Selector whole{{.devices = source.selection.devices}};
+  Selector& applied = options.follows || source.reads_agent_history() ? selector : whole;
+  const auto any_kept =
+      forward_frames(**agents, applied, use, [&](const Frame&) { return applied.check_devices(); });
+  if (!any_kept) return any_kept;
+  if (!*any_kept && !options.follows && !stop_requested())
     return fail(ExitCode::BadInput, "the agent has nothing for that time. Widen --from and --to");
-  return any_kept.transform(
-      [&](bool) { return is_needed || !options.follows || selector.has_enough() || stop_requested(); });
+  return is_needed || !options.follows || selector.has_enough() || stop_requested();
 }
 
-CommandResult<Frame> look_once(Request request, SolSource route, const Log& log) {
-  request.live.interval = Seconds{0.25};
-  request.live.nvidia.route = route;
-  request.live.serving = {.discovers = false};
-  request.selection.count = 1;
+CommandResult<Frame> sample_once(SourceOptions source, SolSource route, const Log& log) {
+  source.live.interval = Seconds{0.25};
+  source.live.nvidia.route = route;
+  source.live.serving = {.discovers = false};
+  source.selection.count = 1;
   Frame seen;
   const auto keep = [&seen](const Frame& frame) {
     seen = frame;
     return CommandResult<>{};
   };
-  return read_live(request, log, keep).transform([&](const Notices&) { return std::move(seen); });
+  if (const auto read = read_live(source, log, keep); !read) return error_of(read);
+  return seen;
 }
 
-CommandResult<Notices> for_each_frame(const Request& request, const Log& log, bool show_progress,
-                                      const Use& use) {
-  if (request.prometheus) return read_prometheus(request, *request.prometheus, log, show_progress, use);
-  return request.files.empty() ? read_live(request, log, use) : read_files(request, log, show_progress, use);
+CommandResult<Notices> for_each_frame(const SourceOptions& source, const Log& log, bool show_progress,
+                                      const FrameHandler& use) {
+  if (source.prometheus) return read_prometheus(source, *source.prometheus, log, show_progress, use);
+  return source.files.empty() ? read_live(source, log, use) : read_files(source, log, show_progress, use);
 }
 
 }  // namespace gpusol

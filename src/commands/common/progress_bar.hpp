@@ -1,7 +1,7 @@
 #pragma once
 
-#include "commands/common/log.hpp"
 #include "os/fs/input.hpp"
+#include "os/log.hpp"
 #include "os/stop.hpp"
 
 namespace gpusol {

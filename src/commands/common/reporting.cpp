@@ -11,7 +11,8 @@ namespace gpusol {
 namespace {
 
 // Lines with times count only where they overlap the frames. Others count, but are on no timeline.
-Result<> add_whole_job_log(const Request& request, RunSummary& summary, Notices& notices) {
+Result<> add_whole_job_log(const JobOptions& job, const TimeZone& zone, RunSummary& summary,
+                           Notices& notices) {
   RunSeries& series = summary.series();
   const Span frames = series.span();
   const bool dated = summary.clock() == Clock::Utc;
@@ -24,14 +25,15 @@ Result<> add_whole_job_log(const Request& request, RunSummary& summary, Notices&
     whole.add(std::nullopt, progress);
     if (dated && time >= frames.from && time <= frames.to) placed.add(time, progress);
   };
-  auto read = progress_parser_for(request).and_then(
-      [&](ProgressParser parser) { return read_job_log(request.job.log, parser, add); });
+  auto parser = progress_parser_for(job, zone);
+  if (!parser) return error_of(parser);
+  auto read = read_job_log(job.log, *parser, add);
   if (!read || whole.stats.empty()) return read;
   if (placed.stats.empty()) {
     notices.notes.emplace_back("progress-not-aligned",
                                fmt::format("No step in {} has a time within these frames, so the job's pace "
                                            "is that of the whole log, and is on no timeline.",
-                                           request.job.log));
+                                           job.log));
   }
   series.add_pace(placed.stats.empty() ? std::move(whole) : std::move(placed));
   return {};
@@ -39,22 +41,22 @@ Result<> add_whole_job_log(const Request& request, RunSummary& summary, Notices&
 
 }  // namespace
 
-Result<ProgressParser> progress_parser_for(const Request& request) {
-  return ProgressParser::open(request.job.pattern, request.logs.zone)
-      .transform_error([](const std::string& error) { return "--progress-pattern: " + error; });
+Result<ProgressParser> progress_parser_for(const JobOptions& job, const TimeZone& zone) {
+  auto parser = ProgressParser::open(job.pattern, zone);
+  if (!parser) return failure("--progress-pattern: {}", parser.error());
+  return parser;
 }
 
-Report report_for(const Request& request, RunSummary summary, Notices notices) {
+Report report_for(const AnalysisOptions& analysis, const JobOptions& job, RunSummary summary,
+                  Notices notices) {
   Report report = make_report(
       std::move(summary), std::move(notices),
-      {.price = request.job.price,
-       .model = request.model.transform([](const NamedModel& named) { return named.model.shape; }),
-       .sequence_length = request.job.sequence_length});
-  const bool wants_progress = request.job.relays_output || !request.job.log.empty();
+      {.price = analysis.price, .model = analysis.model_shape(), .sequence_length = job.sequence_length});
+  const bool wants_progress = job.relays_output || !job.log.empty();
   if (wants_progress && !(report.job && (report.job->throughput.mean || report.job->latency_s))) {
     report.notices.notes.emplace_back(
         "no-progress",
-        request.job.pattern.empty()
+        job.pattern.empty()
             ? "No progress in a known format was seen. Describe the job's lines with --progress-pattern, or "
               "call gpusol.step() in Python."
             : "No line gave a time or a rate by --progress-pattern. Check it against the job's output.");
@@ -62,52 +64,51 @@ Report report_for(const Request& request, RunSummary summary, Notices notices) {
   return report;
 }
 
-CommandResult<Report> read_report(const Request& request, const Log& log) {
-  RunSummary summary{request.thresholds};
+CommandResult<Report> read_report(const SourceOptions& source, const AnalysisOptions& analysis,
+                                  const JobOptions& job, const Log& log) {
+  RunSummary summary{analysis.thresholds};
   std::optional<JobFeed> feed;
-  if (request.files.empty() && !request.prometheus && !request.looks_back() && !request.job.log.empty()) {
-    auto parser = with_exit_code(ExitCode::BadInput, progress_parser_for(request));
-    if (!parser) return std::unexpected{parser.error()};
-    feed.emplace(std::move(*parser), request.job.log).catch_up();
+  if (source.is_live() && !job.log.empty()) {
+    auto parser = progress_parser_for(job, source.logs.zone);
+    if (!parser) return error_of(ExitCode::BadInput, parser);
+    feed.emplace(std::move(*parser), job.log).catch_up();
   }
-  auto notices = for_each_frame(request, log, true, [&](Frame& frame) {
+  auto notices = for_each_frame(source, log, true, [&](Frame& frame) {
     if (feed) feed->fill(frame, false);
     summary.add(frame);
     return CommandResult<>{};
   });
-  if (!notices) return std::unexpected{notices.error()};
+  if (!notices) return error_of(notices);
   if (summary.empty()) return fail(ExitCode::Failed, "stopped before the first sample");
 
-  if (!request.job.log.empty() && summary.series().paces().empty()) {
-    if (const auto added = add_whole_job_log(request, summary, *notices); !added)
+  if (!job.log.empty() && summary.series().paces().empty()) {
+    if (const auto added = add_whole_job_log(job, source.logs.zone, summary, *notices); !added)
       return fail(ExitCode::BadInput, "--job-log: {}", added.error());
   }
-  return report_for(request, std::move(summary), std::move(*notices));
+  return report_for(analysis, job, std::move(summary), std::move(*notices));
 }
 
-Result<> check_report_files(const Request& request) {
-  const auto check = [](const std::string& path, std::string_view start) {
-    return path.empty() ? Result<>{} : check_replaceable(path, start);
-  };
-  return check(request.job.report_file, R"({"type":"report")").and_then([&] {
-    return check(request.job.html_file, report_page_start);
-  });
+Result<> check_report_files(const JobOptions& job) {
+  if (!job.report_file.empty()) {
+    if (auto checked = check_replaceable(job.report_file, R"({"type":"report")"); !checked) return checked;
+  }
+  return job.html_file.empty() ? Result<>{} : check_replaceable(job.html_file, report_page_start);
 }
 
-Result<> write_report_files(const Request& request, const Report& report) {
+Result<> write_report_files(const JobOptions& job, const TimeZone& zone, const Report& report) {
   Result<> json_written;
   Result<> page_written;
-  if (JsonWriter json; !request.job.report_file.empty())
-    json_written = replace_file(request.job.report_file, report_json(json, report));
-  if (!request.job.html_file.empty()) {
-    page_written = replace_file(request.job.html_file, report_page(report, request.logs.zone.formatter()));
+  if (JsonWriter json; !job.report_file.empty())
+    json_written = replace_file(job.report_file, report_json(json, report));
+  if (!job.html_file.empty()) {
+    page_written = replace_file(job.html_file, report_page(report, zone.formatter()));
   }
   return json_written ? page_written : json_written;
 }
 
-CommandResult<> check_floors(const Request& request, const Report& report) {
+CommandResult<> check_floors(const JobOptions& job, const Report& report) {
   std::vector<std::string> misses;
-  for (const auto& [name, min] : request.job.floors) {
+  for (const auto& [name, min] : job.floors) {
     Reading value = report.job ? report.job->throughput.mean : Reading{};
     if (name == "compute") value = report.steady.mean(signal::Compute);
     if (name == "memory") value = report.steady.mean(signal::Memory);

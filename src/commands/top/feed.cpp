@@ -1,16 +1,15 @@
 #include "commands/top/feed.hpp"
-#include "base/utf8.hpp"
 
 #include <fmt/ranges.h>
 
-#include <ranges>
+#include "base/utf8.hpp"
 
 namespace gpusol {
 namespace {
 
 constexpr std::chrono::seconds notice_time{5};
 
-std::string_view why_not(tui::Action action) {
+std::string_view why_unavailable(tui::Action action) {
   switch (action) {
     case tui::Action::Signal:
       return "A signal needs a single process that runs on this machine and is visible from here";
@@ -30,7 +29,7 @@ void Feed::show(const std::function<void(const tui::ScreenData&)>& draw) {
   if (!result_) return;
   tui::ScreenData data{.timeline = timeline.get(), .notices = &*result_};
   if (steady_now() < notice_ends_) data.notice = notice_;
-  complete(data);
+  fill_screen_data(data);
   if (data.now != nullptr) node = data.now->frame.node;
   draw(data);
 }
@@ -40,12 +39,12 @@ void Feed::handle(const tui::UiCommand& command) {
   notice_ends_ = {};
   if (command.action == tui::Action::NextNode && timeline) {
     node = command.node.empty() ? timeline->node_after(node) : command.node;
-  } else if (!carry_out(command)) {
-    tell(std::string{why_not(command.action)});
+  } else if (!apply(command)) {
+    show_notice(std::string{why_unavailable(command.action)});
   }
 }
 
-CommandResult<Notices> Feed::outcome() {
+CommandResult<Notices> Feed::result() {
   const std::scoped_lock lock{mutex};
   return result_;
 }
@@ -55,26 +54,25 @@ Deadline Feed::notice_ends() {
   return steady_now() < notice_ends_ ? notice_ends_ : Deadline::max();
 }
 
-void Feed::tell(std::string notice) {
+void Feed::show_notice(std::string notice) {
   if (notice.empty()) return;
   notice_ = std::move(notice);
   notice_ends_ = steady_now() + notice_time;
-  news_.notify();
+  updates_.notify();
 }
 
-void Feed::set_result(CommandResult<Notices> outcome) {
-  if (result_ && !stop_requested()) result_ = std::move(outcome);
-  news_.notify();
+void Feed::set_result(CommandResult<Notices> result) {
+  if (result_ && !stop_requested()) result_ = std::move(result);
+  updates_.notify();
 }
 
-std::string source_name(const Request& request) {
-  if (request.prometheus) return request.prometheus->call.url.authority();
-  if (request.files.empty())
-    return fmt::to_string(
-        fmt::join(request.live.agent.remotes | std::views::transform(&Url::authority), ", "));
-  const auto names = request.files | std::views::transform([](const std::string& path) {
-                       return path == "-" ? "standard input" : std::string{base_name(path)};
-                     });
+std::string source_name(const SourceOptions& source) {
+  if (source.prometheus) return source.prometheus->call.url.authority();
+  std::vector<std::string> names;
+  names.reserve(source.files.size() + source.live.agent.remotes.size());
+  for (const std::string& path : source.files)
+    names.emplace_back(path == "-" ? "standard input" : base_name(path));
+  for (const Url& remote : source.live.agent.remotes) names.push_back(remote.authority());
   return fmt::to_string(fmt::join(names, ", "));
 }
 

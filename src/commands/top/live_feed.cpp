@@ -1,8 +1,8 @@
-#include "commands/common/selector.hpp"
 #include "commands/top/feed.hpp"
 #include "os/fs/file.hpp"
 #include "sources/live/host/signalling.hpp"
 #include "sources/live/live_source.hpp"
+#include "sources/selector.hpp"
 #include "store/recording.hpp"
 #include "views/json/frame.hpp"
 
@@ -27,30 +27,34 @@ Route route_after(Route route, const nvidia::Options& options) {
 
 class LiveFeed final : public Feed {
  public:
-  LiveFeed(const Request& request, const Log& log)
+  LiveFeed(const TopRequest& request, const Log& log)
       : request_{&request},
-        route_{request.live.nvidia.route},
-        wanted_recording_{request.output},
+        route_{request.source.live.nvidia.route},
+        wanted_recording_{request.recording},
         thread_{[this, &log] { run(log); }} {}
 
  private:
   void run(const Log& log) {
-    auto outcome = request_->files.empty() && !request_->prometheus
-                       ? watch(log).transform([] { return Notices{}; })
-                       : for_each_frame(*request_, log, false, [this](Frame& frame) {
-                           add(frame);
-                           return CommandResult<>{};
-                         });
+    CommandResult<Notices> result;
+    if (!request_->source.files.empty() || request_->source.prometheus) {
+      result = for_each_frame(request_->source, log, false, [this](Frame& frame) {
+        add(frame);
+        return CommandResult<>{};
+      });
+    } else if (const auto watched = watch(log); !watched) {
+      result = error_of(watched);
+    }
     if (recording_) std::ignore = recording_->finish();
     const std::scoped_lock lock{mutex};
-    set_result(std::move(outcome));
+    set_result(std::move(result));
   }
 
   CommandResult<> watch(const Log& log) {
-    Selector selector{request_->selection};
+    Selector selector{request_->source.selection};
     const auto is_done =
-        read_agents(*request_, log, selector, [this](Frame& frame) { return take(frame, true); });
-    return is_done.and_then([&](bool done) { return done ? CommandResult<>{} : watch_machine(selector); });
+        read_agents(request_->source, log, selector, [this](Frame& frame) { return take(frame, true); });
+    if (!is_done) return error_of(is_done);
+    return *is_done ? CommandResult<>{} : watch_machine(selector);
   }
 
   CommandResult<> take(Frame& frame, bool is_from_agent) {
@@ -61,7 +65,7 @@ class LiveFeed final : public Feed {
       uses_agent_ = is_from_agent;
       if (!recorded) {
         wanted_recording_.clear();
-        tell("Not recording: " + recorded.error());
+        show_notice("Not recording: " + recorded.error());
       }
     }
     add(frame);
@@ -70,13 +74,13 @@ class LiveFeed final : public Feed {
 
   // Each round has one route to the counters, and gives them back when it ends.
   CommandResult<> watch_machine(Selector& selector) {
-    for (LiveOptions options = request_->live; !stop_requested();) {
-      options.nvidia.route = guarded(route_);
-      const auto source = with_exit_code(ExitCode::BadInput, LiveSource::open(options));
-      if (!source) return std::unexpected{source.error()};
+    for (LiveOptions options = request_->source.live; !stop_requested();) {
+      options.nvidia.route = read_locked(route_);
+      const auto source = LiveSource::open(options);
+      if (!source) return error_of(ExitCode::BadInput, source);
       // A watched process may end before the next round, which is no mistake in the options.
       options.forgives_ended_watch = true;
-      while (options.nvidia.route == guarded(route_)) {
+      while (options.nvidia.route == read_locked(route_)) {
         (*source)->wait_until_due(commands_.fd());
         commands_.reset();
         Frame frame;
@@ -91,7 +95,7 @@ class LiveFeed final : public Feed {
   }
 
   Result<> record(const Frame& frame) {
-    if (const std::string wanted = guarded(wanted_recording_); wanted != recording_path_) {
+    if (const std::string wanted = read_locked(wanted_recording_); wanted != recording_path_) {
       recording_path_ = wanted;
       auto ended = std::exchange(recording_, std::nullopt);
       if (auto finished = ended ? ended->finish() : Result<>{}; !finished || wanted.empty()) return finished;
@@ -103,7 +107,7 @@ class LiveFeed final : public Feed {
   }
 
   template <class T>
-  T guarded(const T& member) {
+  T read_locked(const T& member) {
     const std::scoped_lock lock{mutex};
     return member;
   }
@@ -113,66 +117,71 @@ class LiveFeed final : public Feed {
     if (!timeline) timeline = std::make_shared<Timeline>(request_->thresholds, snapshot_bytes);
     timeline->add(frame);
     timeline->keep(std::exchange(frame, {}));
-    news().notify();
+    updates().notify();
   }
 
-  void complete(tui::ScreenData& data) override {
-    data.is_this_machine = request_->is_of_this_machine() && !request_->looks_back();
-    data.is_fleet = request_->prometheus.has_value();
-    data.source = source_name(*request_);
+  void fill_screen_data(tui::ScreenData& data) override {
+    data.is_this_machine = request_->source.is_this_machine() && request_->source.is_live();
+    data.is_fleet = request_->source.prometheus.has_value();
+    data.source = source_name(request_->source);
     data.route = uses_agent_ ? "agent" : route_name(route_);
     data.recording = wanted_recording_;
     if (!timeline) return;
     const Snapshot& latest = *timeline->at(node, Time::max());
-    data.interval = data.is_this_machine && !uses_agent_ ? request_->live.interval : latest.frame.interval;
+    data.interval =
+        data.is_this_machine && !uses_agent_ ? request_->source.live.interval : latest.frame.interval;
     data.whole = {timeline->at(node, Time::min())->frame.time, latest.frame.time};
-    data.now = held_ ? &*held_ : &latest;
-    data.is_paused = held_.has_value();
+    data.now = paused_on_ ? &*paused_on_ : &latest;
+    data.is_paused = paused_on_.has_value();
     // The screen is to show the node that was turned to.
-    if (held_ && held_->frame.node != latest.frame.node) *held_ = *timeline->at(node, held_->frame.time);
+    if (paused_on_ && paused_on_->frame.node != latest.frame.node)
+      *paused_on_ = *timeline->at(node, paused_on_->frame.time);
   }
 
-  bool carry_out(const tui::UiCommand& command) override {
+  bool apply(const tui::UiCommand& command) override {
     if (!timeline) return true;
     const Snapshot& latest = *timeline->at(node, Time::max());
-    const Time shown = held_.value_or(latest).frame.time;
+    const Time shown = paused_on_.value_or(latest).frame.time;
     const Time first = timeline->at(node, Time::min())->frame.time;
     switch (command.action) {
-      case Action::Pause: hold(held_ ? nullptr : &latest); return true;
-      case Action::ToEnd: hold(nullptr); return true;
+      case Action::Pause: pause_on(paused_on_ ? nullptr : &latest); return true;
+      case Action::ToEnd: pause_on(nullptr); return true;
       case Action::PickTime:
-        hold(timeline->at(node, first + to_duration((latest.frame.time - first) * command.place)));
+        pause_on(timeline->at(node, first + to_duration((latest.frame.time - first) * command.place)));
         return true;
       case Action::Later: {
         // Frames are never exactly an interval apart, and a step of one must not skip any.
         const Time wanted = shown + to_duration(command.step * 0.75);
-        hold(command.step < Seconds::zero() ? timeline->at(node, wanted) : timeline->after(latest, wanted));
+        pause_on(command.step < Seconds::zero() ? timeline->at(node, wanted)
+                                                : timeline->after(latest, wanted));
         return true;
       }
       default:
-        return request_->is_of_this_machine() && !request_->looks_back() &&
+        return request_->source.is_this_machine() && request_->source.is_live() &&
                act_on_machine(command, latest.frame);
     }
   }
 
   bool act_on_machine(const tui::UiCommand& command, const Frame& latest) {
     if (command.action == Action::SendSignal) {
-      const auto sent = signal_process(request_->live.roots.procfs, command.process, command.signal.number);
-      tell(sent.error_or(fmt::format("Sent {} to process {}", command.signal.name, command.process.pid)));
+      const auto sent =
+          signal_process(request_->source.live.roots.procfs, command.process, command.signal.number);
+      show_notice(
+          sent.error_or(fmt::format("Sent {} to process {}", command.signal.name, command.process.pid)));
     } else if (command.action == Action::NextRoute && uses_agent_) {
-      tell("The agent reads the counters. `gpusol pause` lends them to a profiler");
+      show_notice("The agent reads the counters. `gpusol pause` lends them to a profiler");
     } else if (command.action == Action::NextRoute) {
-      route_ = route_after(route_, request_->live.nvidia);
-      tell("Counters: " + route_name(route_));
+      route_ = route_after(route_, request_->source.live.nvidia);
+      show_notice("Counters: " + route_name(route_));
       commands_.notify();
     } else if (command.action == Action::Record && !wanted_recording_.empty()) {
-      tell("Recorded " + std::exchange(wanted_recording_, {}));
+      show_notice("Recorded " + std::exchange(wanted_recording_, {}));
     } else if (command.action == Action::Record) {
-      std::string stamp = request_->logs.zone.format(latest.time).substr(0, 19);
+      std::string stamp = request_->source.logs.zone.format(latest.time).substr(0, 19);
       std::erase(stamp, ':');
       std::ranges::replace(stamp, ' ', '-');
       wanted_recording_ = fmt::format("gpusol-{}.jsonl.zst", stamp);
-      tell("Recording to " + wanted_recording_);
+      show_notice("Recording to " + wanted_recording_);
     } else {
       return false;
     }
@@ -180,15 +189,15 @@ class LiveFeed final : public Feed {
   }
 
   // A copy, since the timeline thins out its own.
-  void hold(const Snapshot* snapshot) {
-    held_ = snapshot != nullptr ? std::optional{*snapshot} : std::nullopt;
+  void pause_on(const Snapshot* snapshot) {
+    paused_on_ = snapshot != nullptr ? std::optional{*snapshot} : std::nullopt;
   }
 
-  const Request* request_;
+  const TopRequest* request_;
   Route route_;
   bool uses_agent_ = false;
   std::string wanted_recording_;
-  std::optional<Snapshot> held_;
+  std::optional<Snapshot> paused_on_;
   Wakeup commands_;
 
   // Only the thread uses these.
@@ -201,7 +210,7 @@ class LiveFeed final : public Feed {
 
 }  // namespace
 
-std::unique_ptr<Feed> follow(const Request& request, const Log& log) {
+std::unique_ptr<Feed> open_live_feed(const TopRequest& request, const Log& log) {
   return std::make_unique<LiveFeed>(request, log);
 }
 

@@ -9,46 +9,46 @@ namespace {
 using namespace std::chrono_literals;
 using tui::Action;
 
-constexpr Seconds shortest_step = 100ms;
-constexpr double slowest = 1.0 / 16, fastest = 65'536;
+constexpr Seconds min_replay_step = 100ms;
+constexpr double min_speed = 1.0 / 16, max_speed = 65'536;
 
 /// Reads the files up to a position in time. To go back it reads them again, so that the findings
 /// and charts at any position are those of an unbroken replay.
 class ReplayFeed final : public Feed {
  public:
-  ReplayFeed(const Request& request, const Log& log)
+  ReplayFeed(const TopRequest& request, const Log& log)
       : request_{&request},
-        speed_{request.screen.speed},
-        prober_{[this, &log] { probe(log); }},
+        speed_{request.speed},
+        scanner_{[this, &log] { scan_to_end(log); }},
         reader_{[this, &log](const std::stop_token& stop) { play(log, stop); }} {}
 
  private:
-  static CommandResult<> go_on_if(bool wanted) {
+  static CommandResult<> continue_if(bool wanted) {
     return wanted ? CommandResult<>{} : fail(ExitCode::Done, "no longer wanted");
   }
 
   // Finds the end, and any fault on the way there.
-  void probe(const Log& log) {
+  void scan_to_end(const Log& log) {
     Span whole;
-    auto outcome = for_each_frame(*request_, log, false, [&](const Frame& frame) {
+    auto result = for_each_frame(request_->source, log, false, [&](const Frame& frame) {
       whole.add({frame.time, frame.time});
-      return go_on_if(!stop_requested());
+      return continue_if(!stop_requested());
     });
     const std::scoped_lock lock{mutex};
     whole_ = whole;
-    set_result(std::move(outcome));
+    set_result(std::move(result));
   }
 
   void play(const Log& log, const std::stop_token& stop) {
     while (!stop.stop_requested()) {
-      auto outcome =
-          for_each_frame(*request_, log, false, [&](Frame& frame) { return go_on_if(take(frame, stop)); });
+      auto result = for_each_frame(request_->source, log, false,
+                                   [&](Frame& frame) { return continue_if(take(frame, stop)); });
       std::unique_lock lock{mutex};
-      if (!outcome && outcome.error().code != ExitCode::Done) {
-        set_result(std::move(outcome));
+      if (!result && result.error().code != ExitCode::Done) {
+        set_result(std::move(result));
         return;
       }
-      if (outcome) {
+      if (result) {
         publish();
         position_ = std::min(position_, reached_);
         is_paused_ = is_at_end_ = true;
@@ -68,15 +68,15 @@ class ReplayFeed final : public Feed {
     while (frame.time > position_ && position_ >= reached_ && !stop.stop_requested()) {
       publish();
       const auto seen = commands_;
-      const auto is_ordered = [&] { return commands_ != seen; };
-      // A gap in the log is passed over, and at a high speed each picture is several frames on.
+      const auto has_new_command = [&] { return commands_ != seen; };
+      // A gap in the log is passed over, and at a high speed each redraw is several frames on.
       const Seconds distance = std::min<Seconds>(frame.time - position_, std::max(frame.interval, interval_));
-      const Deadline due = position_at_ + to_duration(std::max(distance / speed_, shortest_step));
+      const Deadline due = position_at_ + to_duration(std::max(distance / speed_, min_replay_step));
       if (is_paused_) {
-        changed_.wait(lock, stop, is_ordered);
-      } else if (!changed_.wait_until(lock, stop, due, is_ordered)) {
-        position_ = std::max(frame.time, position_ + to_duration(shortest_step * speed_));
-        position_at_ = std::max(due, steady_now() - to_duration(shortest_step));
+        changed_.wait(lock, stop, has_new_command);
+      } else if (!changed_.wait_until(lock, stop, due, has_new_command)) {
+        position_ = std::max(frame.time, position_ + to_duration(min_replay_step * speed_));
+        position_at_ = std::max(due, steady_now() - to_duration(min_replay_step));
       }
     }
     if (position_ < reached_ || stop.stop_requested()) return false;
@@ -93,7 +93,7 @@ class ReplayFeed final : public Feed {
     // A slow log gets about a frame a second.
     if (speed_ == 0) {
       speed_ = std::min(
-          fastest,
+          max_speed,
           static_cast<double>(std::bit_floor(std::max(1UL, static_cast<unsigned long>(interval_.count())))));
     }
   }
@@ -103,11 +103,11 @@ class ReplayFeed final : public Feed {
     for (auto& [name, frame] : std::exchange(unpublished_, {})) next_->keep(std::move(frame));
     timeline = next_;
     is_seeking_ = false;
-    news().notify();
+    updates().notify();
   }
 
-  void complete(tui::ScreenData& data) override {
-    data.source = source_name(*request_);
+  void fill_screen_data(tui::ScreenData& data) override {
+    data.source = source_name(request_->source);
     data.speed = speed_;
     data.interval = interval_;
     data.whole = whole_;
@@ -121,7 +121,7 @@ class ReplayFeed final : public Feed {
     is_seeking_ = !is_at_end_ || position_ < reached_;
   }
 
-  bool carry_out(const tui::UiCommand& command) override {
+  bool apply(const tui::UiCommand& command) override {
     if (!timeline) return true;
     switch (command.action) {
       case Action::Pause:
@@ -133,8 +133,8 @@ class ReplayFeed final : public Feed {
         break;
       case Action::ToEnd: seek(far_end); break;
       case Action::PickTime: seek(first_ + to_duration(whole_.length() * command.place)); break;
-      case Action::Slower: speed_ = std::max(speed_ / 2, slowest); break;
-      case Action::Faster: speed_ = std::min(speed_ * 2, fastest); break;
+      case Action::Slower: speed_ = std::max(speed_ / 2, min_speed); break;
+      case Action::Faster: speed_ = std::min(speed_ * 2, max_speed); break;
       default: return false;
     }
     position_at_ = steady_now();
@@ -145,7 +145,7 @@ class ReplayFeed final : public Feed {
 
   static constexpr Time far_end{Time::duration::max() / 2};
 
-  const Request* request_;
+  const TopRequest* request_;
   std::condition_variable_any changed_;
   std::uint64_t commands_ = 0;
 
@@ -161,12 +161,12 @@ class ReplayFeed final : public Feed {
   std::shared_ptr<Timeline> next_ = std::make_shared<Timeline>(request_->thresholds, 0);
   std::map<std::string, Frame> unpublished_;
 
-  std::jthread prober_, reader_;
+  std::jthread scanner_, reader_;
 };
 
 }  // namespace
 
-std::unique_ptr<Feed> replay(const Request& request, const Log& log) {
+std::unique_ptr<Feed> open_replay_feed(const TopRequest& request, const Log& log) {
   return std::make_unique<ReplayFeed>(request, log);
 }
 

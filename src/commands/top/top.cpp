@@ -1,37 +1,81 @@
 #include <unistd.h>
 
-#include "commands/commands.hpp"
+#include "commands/command_list.hpp"
+#include "commands/options/shared_options.hpp"
+#include "commands/options/values.hpp"
 #include "commands/top/feed.hpp"
+#include "os/machine.hpp"
 #include "os/term/keyboard.hpp"
 #include "os/term/terminal.hpp"
+#include "sources/source_log.hpp"
 #include "views/tui/display.hpp"
 
 namespace gpusol {
 namespace {
 
+constexpr auto top_options = std::to_array<Option>({
+    setting("theme", "NAME", "dark (default), light or high-contrast. NO_COLOR turns all colour off"),
+    setting("ascii", "", "Draw with ASCII alone"),
+    {"record", "FILE", "Add this machine's frames to a recording from the start"},
+    {"speed", "N", "Replay N times as fast as it happened"},
+});
+
+Result<double> parse_speed(std::string_view text) {
+  const auto times = parse_positive(text);
+  if (!times) return error_of(times);
+  return std::clamp(*times, 0.01, 1e6);
+}
+
+TopRequest read_top_request(OptionReader& options, const SharedOptions& shared) {
+  using tui::ThemeName;
+  TopRequest request{
+      .source = shared.source, .thresholds = shared.analysis.thresholds, .recording = options.text("record")};
+  SourceOptions& source = request.source;
+  if (options.has("record") && !source.files.empty())
+    options.reject("--record is for this machine. `gpusol stream --output` converts a file");
+  if (options.has("speed") && source.files.empty()) options.reject("--speed is for files. Name one");
+  source.live.hurries_first_frame = true;
+  if (AgentOptions& agent = source.live.agent; agent.use == AgentOptions::Use::Frames && agent.follows) {
+    agent.request = "/api/v1/live?recent=120";
+    agent.awaits_remotes = true;
+  }
+  if (source.prometheus) {
+    if (options.has("record")) options.reject("--record is for this machine or an agent. Leave it out");
+    source.prometheus->follows = !source.selection.to;
+  }
+  request.appearance.colour = variable("NO_COLOR").empty();
+  options.read_choice(
+      "theme",
+      {{"dark", ThemeName::Dark}, {"light", ThemeName::Light}, {"high-contrast", ThemeName::HighContrast}},
+      request.appearance.theme);
+  request.appearance.ascii = options.read_switch("ascii");
+  options.read("speed", parse_speed, request.speed);
+  return request;
+}
+
 using tui::Action;
 
 // A pipe can bring thousands of frames a second.
-constexpr std::chrono::milliseconds shortest_picture{40};
+constexpr std::chrono::milliseconds min_redraw_interval{40};
 
-class Session {
+class TopScreen {
  public:
-  Session(const Request& request, Terminal& terminal, Feed& feed)
+  TopScreen(const TopRequest& request, Terminal& terminal, Feed& feed)
       : terminal_{&terminal},
         feed_{&feed},
         keyboard_{terminal.keys()},
-        display_{request.screen.appearance},
-        dashboard_{request.screen.appearance, request.logs.zone.formatter()} {}
+        display_{request.appearance},
+        dashboard_{request.appearance, request.source.logs.zone.formatter()} {}
 
   /// Until the user quits, the feed fails or the terminal goes away.
   void run() {
-    const int news = feed_->news().fd();
-    while (!stop_requested() && feed_->outcome() && draw()) {
-      auto ready = wait_for_any({terminal_->signals(), terminal_->keys(), news}, feed_->notice_ends());
-      if (ready == news && steady_now() < drawn_at_ + shortest_picture)
-        ready = wait_for_any({terminal_->signals(), terminal_->keys()}, drawn_at_ + shortest_picture);
-      feed_->news().reset();
-      if (ready == terminal_->keys() && !follow_keys()) return;
+    const int updates = feed_->updates().fd();
+    while (!stop_requested() && feed_->result() && draw()) {
+      auto ready = wait_for_any({terminal_->signals(), terminal_->keys(), updates}, feed_->notice_ends());
+      if (ready == updates && steady_now() < drawn_at_ + min_redraw_interval)
+        ready = wait_for_any({terminal_->signals(), terminal_->keys()}, drawn_at_ + min_redraw_interval);
+      feed_->updates().reset();
+      if (ready == terminal_->keys() && !handle_keys()) return;
       if (ready == terminal_->signals()) {
         terminal_->follow_signal();
         display_.forget();
@@ -53,7 +97,7 @@ class Session {
     return !compose() || write_all(STDOUT_FILENO, display_.changes());
   }
 
-  bool follow_keys() {
+  bool handle_keys() {
     const auto presses = keyboard_.read();
     if (!presses) return false;
     for (const KeyPress& press : *presses) {
@@ -76,20 +120,35 @@ class Session {
   Deadline drawn_at_;
 };
 
-}  // namespace
-
-CommandResult<> run_top(const Request& request, const Log& log) {
+CommandResult<> run_top(const TopRequest& request, const Log& log) {
   catch_stop_signals();
-  auto terminal = with_exit_code(ExitCode::BadInput, Terminal::take());
-  if (!terminal) return std::unexpected{terminal.error()};
-  const bool can_reread = !request.is_open_ended() && std::ranges::all_of(request.files, is_regular_file);
-  const auto feed = can_reread ? replay(request, log) : follow(request, log);
-  Session{request, **terminal, *feed}.run();
+  auto terminal = Terminal::take();
+  if (!terminal) return error_of(ExitCode::BadInput, terminal);
+  const bool can_reread =
+      !request.source.is_open_ended() && std::ranges::all_of(request.source.files, is_regular_file);
+  const auto feed = can_reread ? open_replay_feed(request, log) : open_live_feed(request, log);
+  TopScreen{request, **terminal, *feed}.run();
 
-  const auto notices = feed->outcome();
+  const auto notices = feed->result();
   terminal->reset();
   demand_stop();
-  return notices.transform([&](const Notices& left_out) { log.write(left_out); });
+  if (!notices) return error_of(notices);
+  log_notices(log, *notices);
+  return {};
 }
+
+}  // namespace
+
+constexpr Command top_command{
+    .name = "top",
+    .summary = "Watch the GPUs on a live screen, or replay a file",
+    .examples =
+        "  gpusol                                the same as gpusol top, in a terminal\n"
+        "  gpusol top --theme light --devices 0,1\n"
+        "  gpusol top run.jsonl.zst --speed 10   replay a recording or a log",
+    .options = top_options,
+    .uses_agents = true,
+    .uses_prometheus = true,
+    .run = read_and_run<read_top_request, run_top>};
 
 }  // namespace gpusol

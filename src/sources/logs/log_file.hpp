@@ -30,7 +30,7 @@ class LogFile final : public FrameSource {
   void add_to(Notices& notices) const;
 
  private:
-  Result<> choose_reader(const LogOptions& options);
+  Result<> open_reader(const LogOptions& options);
   [[nodiscard]] std::unexpected<std::string> cannot_read(std::string_view cause) const;
 
   LineReader lines_;
@@ -38,7 +38,8 @@ class LogFile final : public FrameSource {
   ReadIssues row_issues_{issues_.source()};  ///< Apart, since rows may be read in another thread.
   const ReadAhead* ahead_ = nullptr;
   std::unique_ptr<FrameSource> frames_;
-  bool any_frame_ = false, is_history_ = false;
+  std::string_view when_empty_;
+  bool any_frame_ = false;
 };
 
 }  // namespace gpusol

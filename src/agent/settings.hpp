@@ -1,0 +1,45 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "analysis/thresholds.hpp"
+#include "base/reading.hpp"
+#include "base/time.hpp"
+#include "model/serving.hpp"
+
+namespace gpusol {
+
+/// Where an agent's frames come from.
+enum class AgentInput : std::uint8_t { Machine, StandardInput, Files };
+
+struct AccessSettings {
+  std::string token;  ///< Empty if none is asked for.
+  std::string listen_host;
+  std::vector<std::string> host_names;  ///< More names that the agent is reached by, in lower case.
+  bool shows_arguments = false;
+  std::optional<gid_t> pause_group;
+};
+
+struct HistorySettings {
+  std::string path;       ///< Empty to keep none.
+  bool is_named = false;  ///< The user chose the path, so one that cannot be used is an error.
+  double max_bytes = 500e6;
+};
+
+struct AgentSettings {
+  AccessSettings access;
+  HistorySettings history;
+  AgentInput input = AgentInput::Machine;
+  Seconds interval{1};  ///< Between this machine's frames.
+  std::string procfs;
+  bool has_dcgm_names = false;
+  Thresholds thresholds;
+  Reading price;                    ///< For a GPU-hour.
+  std::optional<ModelShape> model;  ///< For the MFU of training.
+};
+
+}  // namespace gpusol

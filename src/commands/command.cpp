@@ -1,0 +1,50 @@
+#include "commands/command.hpp"
+
+#include "commands/options/agent_options.hpp"
+#include "commands/options/prometheus_options.hpp"
+#include "commands/options/shared_options.hpp"
+
+namespace gpusol {
+
+CommandResult<> execute_command(const Command& command, Arguments arguments, Log& log) {
+  if (command.uses_agents) move_urls_to_connect(arguments);
+  OptionReader options{arguments, usage_code_of(command)};
+  log = open_log(options);
+  SharedOptions shared = read_shared_options(options);
+  if (command.uses_prometheus) read_prometheus_options(options, shared.source);
+  if (command.uses_agents && !shared.source.prometheus) read_agent_options(options, shared.source, log);
+  if (options.has_failed()) return options.first_error();
+  return command.run(options, shared, log);
+}
+
+ExitCode usage_code_of(const Command& command) {
+  return command.operands == Operands::Command ? ExitCode::RunFailed : ExitCode::BadInput;
+}
+
+std::vector<OptionGroup> shared_groups_of(const Command& command) {
+  const Operands operands = command.operands;
+  if (operands == Operands::Name) return {};
+  std::vector<OptionGroup> groups;
+  if (command.uses_agents) groups.push_back({"For agents", agent_options});
+  if (command.uses_prometheus) groups.push_back({"For fleets", prometheus_options});
+  if (operands != Operands::Offline && operands != Operands::SpanOrCommand) {
+    groups.push_back({"For any source", any_source_options});
+    groups.push_back({"For findings", finding_options});
+    groups.push_back({"For this machine", live_options});
+    groups.push_back({"For inference servers", server_options});
+  }
+  if (operands != Operands::SpanOrCommand) groups.push_back({"For ceilings and MFU", model_options});
+  if (operands == Operands::Sources) groups.push_back({"For files", file_options});
+  groups.push_back({"For gpusol itself", program_options});
+  return groups;
+}
+
+std::vector<Option> options_of(const Command& command) {
+  std::vector<Option> options;
+  options.append_range(command.options);
+  options.append_range(command.more_options);
+  for (const OptionGroup& group : shared_groups_of(command)) options.append_range(group.options);
+  return options;
+}
+
+}  // namespace gpusol

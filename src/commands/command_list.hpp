@@ -1,0 +1,29 @@
+#pragma once
+
+#include "commands/command.hpp"
+
+// Every command, in the order of the help. Each is defined in the file of its name.
+// clang-format off
+#define GPUSOL_COMMANDS \
+  top_command, \
+  status_command, \
+  stream_command, \
+  run_command, \
+  report_command, \
+  compare_command, \
+  mark_command, \
+  ceiling_command, \
+  endpoints_command, \
+  plan_command, \
+  serve_command, \
+  pause_command, \
+  health_command, \
+  doctor_command, \
+  verify_command
+// clang-format on
+
+namespace gpusol {
+
+extern const Command GPUSOL_COMMANDS;
+
+}  // namespace gpusol

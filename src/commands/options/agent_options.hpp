@@ -1,0 +1,41 @@
+#pragma once
+
+#include <array>
+
+#include "commands/options/source_options.hpp"
+#include "os/log.hpp"
+
+namespace gpusol {
+
+inline constexpr Option socket_option =
+    setting("socket", "PATH",
+            "The local agent's Unix socket (default: under /run/gpusol, or the user's runtime folder)");
+
+inline constexpr auto agent_options = std::to_array<Option>({
+    {.name = "connect",
+     .value = "HOST[:PORT]",
+     .help = "Read this agent, not this machine. With https:// for TLS. Can be repeated",
+     .repeats = true,
+     .is_setting = true},
+    setting("token-file", "FILE", "That agent's token. GPUSOL_TOKEN can hold it instead"),
+    setting("tls-ca", "FILE", "Trust this certificate or authority, in place of the system's"),
+    socket_option,
+    setting("local", "", "Read this machine directly, even if an agent runs"),
+});
+
+/// An agent's URL can stand as a source.
+void move_urls_to_connect(Arguments& arguments);
+
+/// Decides how the source uses agents, as for a command that follows their frames.
+void read_agent_options(OptionReader& options, SourceOptions& source, const Log& log);
+
+/// Asks agents for that part of their history.
+void ask_for_history(OptionReader& options, const Selection& selection, AgentOptions& agent);
+
+/// Asks for one short frame of this machine, or for an agent's last minute.
+void ask_for_one_frame(const OptionReader& options, SourceOptions& source);
+
+/// For a command that must sample by itself.
+void use_only_agent_counters(OptionReader& options, AgentOptions& agent);
+
+}  // namespace gpusol

@@ -1,0 +1,27 @@
+#pragma once
+
+#include "commands/options/analysis_options.hpp"
+#include "commands/options/source_options.hpp"
+#include "os/log.hpp"
+
+namespace gpusol {
+
+inline constexpr auto program_options = std::to_array<Option>({
+    setting("log", "FILE", "Write gpusol's own messages here, not to standard error"),
+    setting("log-level", "LEVEL", "error, warning, info (default) or debug"),
+    {"config", "FILE", "The settings file (default ~/.config/gpusol/config.toml)"},
+});
+
+/// What the options that most commands share have given. A command keeps the parts that it uses.
+struct SharedOptions {
+  SourceOptions source;
+  AnalysisOptions analysis;
+};
+
+/// All but those for agents and for Prometheus. A wrong setting is a mistake whichever command is run.
+SharedOptions read_shared_options(OptionReader& options);
+
+/// By --log and --log-level. After a mistake, it is the default log.
+Log open_log(OptionReader& options);
+
+}  // namespace gpusol

@@ -1,0 +1,28 @@
+#pragma once
+
+#include "base/time.hpp"
+#include "commands/options/option_reader.hpp"
+
+// The values that options take. An error says what would be right.
+namespace gpusol {
+
+/// A millisecond at least.
+Result<Seconds> parse_span(std::string_view text);
+
+Result<std::uint64_t> parse_count(std::string_view text);
+
+Result<int> parse_gpu_count(std::string_view text);
+
+/// A count of tokens, requests or GPUs, for arithmetic.
+Result<double> parse_size(std::string_view text);
+
+Result<double> parse_positive(std::string_view text);
+
+Result<std::string> parse_existing_path(std::string_view text);
+
+enum class OutputFormat : std::uint8_t { AsText, AsJson, AsCsv };
+
+/// For a command that has both --json and --csv.
+OutputFormat read_output_format(OptionReader& options);
+
+}  // namespace gpusol

@@ -1,0 +1,169 @@
+#include "views/json/plan.hpp"
+#include "base/strings.hpp"
+#include "commands/command_list.hpp"
+#include "commands/common/frames.hpp"
+#include "commands/options/agent_options.hpp"
+#include "commands/options/shared_options.hpp"
+#include "commands/options/values.hpp"
+#include "commands/plan/earlier_plan.hpp"
+#include "os/fs/output.hpp"
+#include "os/machine.hpp"
+#include "sources/prometheus/prometheus_source.hpp"
+#include "sources/source_log.hpp"
+#include "views/csv/plan_csv.hpp"
+#include "views/html/plan_page.hpp"
+#include "views/text/plan.hpp"
+
+namespace gpusol {
+namespace {
+
+constexpr auto plan_options = std::to_array<Option>({
+    {"by", "WHAT", "workload (default), namespace, user, job or node"},
+    {"kind", "KIND", "serving, training or dev, in place of what is inferred"},
+    setting("network-limit", "RATE",
+            "What a node's network can carry, such as 100Gb/s (default: its links' speed)"),
+    setting("storage-limit", "RATE", "What a node's storage can carry, such as 2GB/s"),
+    {"check", "PLAN.json", "Say whether to go on, hold or roll back after a step of that plan"},
+    {"json", "", "Print the plan as JSON"},
+    {"csv", "", "Print a row for each workload and resource"},
+    {"html", "FILE", "Also write it as one offline page"},
+});
+
+struct PlanRequest {
+  SourceOptions source;
+  Thresholds thresholds;
+  planning::PlanOptions plan;  ///< But for the time and the zone.
+  std::string earlier_plan;    ///< The file that --check names.
+  std::string html_file;
+  OutputFormat format = OutputFormat::AsText;
+};
+
+constexpr std::chrono::days default_plan_span{14};
+
+// In MB/s. The case tells bits from bytes.
+Result<double> parse_rate(std::string_view text) {
+  const double number = take_number(text).value_or(0);
+  for (const auto& [unit, factor] : std::initializer_list<Choice<double>>{
+           {"MB/s", 1}, {"GB/s", 1e3}, {"Mb/s", 0.125}, {"Gb/s", 125}, {"Mbit/s", 0.125}, {"Gbit/s", 125}}) {
+    if (trim(text) == unit && std::isfinite(number) && number > 0) return number * factor;
+  }
+  return failure("give a rate such as 500MB/s, 2GB/s or 100Gb/s");
+}
+
+void choose_plan_span(OptionReader& options, SourceOptions& source) {
+  Selection& selection = source.selection;
+  const TimeBound end = selection.to.value_or(wall_clock_now());
+  if (!source.files.empty() || !std::holds_alternative<Time>(end)) return;
+  if (!selection.from) selection.from = std::get<Time>(end) - default_plan_span;
+  if (auto& fleet = source.prometheus) {
+    fleet->from = std::get<Time>(selection.from.value_or(end));
+    fleet->step = planning::slot_length;
+    fleet->for_sizing = true;
+    return;
+  }
+  AgentOptions& agent = source.live.agent;
+  if (agent.use != AgentOptions::Use::Frames)
+    options.reject("a plan needs days of data. Name a log, a history, an agent or --prometheus");
+  ask_for_history(options, selection, agent);
+  agent.request += "&step=5m";
+}
+
+PlanRequest read_plan_request(OptionReader& options, const SharedOptions& shared) {
+  PlanRequest request{.source = shared.source,
+                      .thresholds = shared.analysis.thresholds,
+                      .plan = {.price = shared.analysis.price},
+                      .earlier_plan = options.text("check"),
+                      .html_file = options.text("html"),
+                      .format = read_output_format(options)};
+  for (const std::string_view other : {"csv", "html", "by"}) {
+    if (options.has("check") && options.has(other))
+      options.reject(fmt::format("--{} does not go with --check. Leave it out", other));
+  }
+  if (const auto by = options.choose("by", planning::group_by_names))
+    request.plan.by = static_cast<planning::GroupBy>(*by);
+  if (const auto kind = options.choose("kind", planning::kind_names))
+    request.plan.kind = static_cast<planning::Kind>(*kind);
+  options.read("network-limit", parse_rate, request.plan.network_limit);
+  options.read("storage-limit", parse_rate, request.plan.storage_limit);
+  choose_plan_span(options, request.source);
+  return request;
+}
+
+CommandResult<> print_step_check(const PlanRequest& request, std::span<const planning::StepCheck> results,
+                                 const Notices& notices) {
+  JsonWriter json;
+  auto printed = print_result(request.format == OutputFormat::AsJson
+                                  ? std::string{step_check_json(json, results, notices)}
+                                  : step_check_text(results, notices));
+  const auto bad = std::ranges::count(results, planning::Decision::RollBack, &planning::StepCheck::decision);
+  if (!printed || bad == 0) return printed;
+  return fail(ExitCode::CheckFailed, "{} should be rolled back", counted(bad, "step"));
+}
+
+CommandResult<> print_plan(const PlanRequest& request, const planning::Plan& plan, const Notices& notices,
+                           const Log& log) {
+  const TimeFormat format = request.source.logs.zone.formatter();
+  const Result<> saved = request.html_file.empty()
+                             ? Result<>{}
+                             : replace_file(request.html_file, plan_page(plan, notices, format));
+  std::string text;
+  if (JsonWriter json; request.format == OutputFormat::AsJson) {
+    text = plan_json(json, plan, notices);
+  } else if (request.format == OutputFormat::AsCsv) {
+    log_notices(log, notices);
+    text = plan_csv(plan);
+  } else {
+    text = plan_text(plan, notices, format);
+  }
+  if (auto printed = print_result(text); !printed) return printed;
+  return with_exit_code(ExitCode::Failed, saved);
+}
+
+CommandResult<> run_plan(const PlanRequest& request, const Log& log) {
+  const auto checked =
+      request.html_file.empty() ? Result<>{} : check_replaceable(request.html_file, plan_page_start);
+  if (!checked) return with_exit_code(ExitCode::BadInput, checked);
+  const bool checks = !request.earlier_plan.empty();
+  const auto earlier =
+      checks ? read_earlier_plan(request.earlier_plan) : planning::EarlierPlan{.by = request.plan.by};
+  if (!earlier) return error_of(ExitCode::BadInput, earlier);
+
+  planning::DemandTable demands{earlier->by, request.thresholds};
+  auto notices = for_each_frame(request.source, log, true, [&](const Frame& frame) {
+    demands.add(frame);
+    return CommandResult<>{};
+  });
+  if (!notices) return error_of(notices);
+  demands.finish();
+  if (demands.groups().empty())
+    return fail(ExitCode::BadInput, "the source has no GPU and no workload, so there is nothing to size");
+
+  planning::PlanOptions options = request.plan;
+  options.now = wall_clock_now();
+  if (const auto& from = request.source.selection.from)
+    options.from =
+        std::holds_alternative<Time>(*from) ? std::get<Time>(*from) : planning::start_of(demands.first());
+  options.zone_offset = [&](Time time) { return request.source.logs.zone.offset(time); };
+  options.is_partial = std::ranges::contains(notices->notes, PrometheusSource::partial_note, &Note::id);
+  if (checks) return print_step_check(request, check_step(*earlier, demands, options), *notices);
+  const planning::Plan plan = make_plan(demands, std::move(options));
+  add_plan_notes(plan, *notices);
+  return print_plan(request, plan, *notices, log);
+}
+
+}  // namespace
+
+constexpr Command plan_command{
+    .name = "plan",
+    .summary = "Say how much hardware is needed, and how to get there safely",
+    .examples =
+        "  gpusol plan --price 2.50                the local agent's last 14 days\n"
+        "  gpusol plan gpu.csv --kind serving --html plan.html\n"
+        "  gpusol plan --prometheus http://prometheus:9090 --json > plan.json\n"
+        "  gpusol plan --prometheus http://prometheus:9090 --check plan.json",
+    .options = plan_options,
+    .uses_agents = true,
+    .uses_prometheus = true,
+    .run = read_and_run<read_plan_request, run_plan>};
+
+}  // namespace gpusol

@@ -1,0 +1,89 @@
+#include "commands/run/job_sampler.hpp"
+
+#include <fmt/ranges.h>
+
+#include "os/machine.hpp"
+#include "sources/live/host/secrets.hpp"
+#include "sources/live/live_source.hpp"
+#include "sources/selector.hpp"
+#include "views/json/frame.hpp"
+
+namespace gpusol {
+
+using namespace std::chrono_literals;
+
+JobSampler::JobSampler(const RunRequest& request, const Log& log, JobFeed& feed, Output* recording, int pid)
+    : request_{&request},
+      log_{&log},
+      feed_{&feed},
+      recording_{recording},
+      job_{.workload = tree_id(pid),
+           .command = masked_command(fmt::to_string(fmt::join(request.command, std::string_view{"\0", 1})))},
+      pid_{pid},
+      summary_{request.analysis.thresholds},
+      done_{std::async(std::launch::async, &JobSampler::watch, this)} {}
+
+std::optional<JobEnd> JobSampler::known_end() {
+  const std::scoped_lock lock{mutex_};
+  return end_;
+}
+
+void JobSampler::add_frame(Frame& frame, const std::optional<JobEnd>& end) {
+  Job& job = frame.job.emplace(job_);
+  if (end) {
+    job.exit_code = end->exit_code;
+    job.signal = end->signal;
+  }
+  feed_->fill(frame, end.has_value());
+  summary_.add(frame);
+  if (recording_ == nullptr) return;
+  auto written = recording_->write(recorded_frame_json(json_, frame));
+  if (written && end) written = recording_->finish();
+  if (written) return;
+  recording_ = nullptr;
+  log_->write(LogLevel::Warning, written.error() + ". The job goes on, unrecorded");
+}
+
+void JobSampler::watch() {
+  LiveOptions options = request_->live;
+  options.job_pid = pid_;
+  const auto source = LiveSource::open(options);
+  if (!source) log_->write(LogLevel::Warning, source.error() + ". The job goes on, unwatched");
+  Selector selector{request_->selection};
+  bool devices_checked = false;
+  Frame frame;
+  while (source) {
+    (*source)->wait_until_due(ended_.fd());
+    // The end is looked at first, so that the last frame holds all that the job did.
+    const auto end = known_end();
+    if (!(*source)->take(frame)) break;
+    selector.keep(frame);
+    if (const auto checked = selector.check_devices(); !checked && !std::exchange(devices_checked, true))
+      log_->write(LogLevel::Warning, checked.error());
+    add_frame(frame, end);
+    if (end) return;
+    const std::scoped_lock lock{mutex_};
+    sampling_ = true;
+  }
+  // The job was over before the first frame, or cannot be watched.
+  ended_.wait();
+  const Time now = wall_clock_now();
+  frame = {.time = now,
+           .interval = summary_.empty() ? Seconds{steady_now() - started_at_} : now - summary_.to(),
+           .node = host_name()};
+  add_frame(frame, known_end());
+}
+
+RunSummary* JobSampler::finish(const JobEnd& end) {
+  {
+    const std::scoped_lock lock{mutex_};
+    end_ = end;
+    // A short job does not wait for a driver that is still starting.
+    if (!sampling_) request_stop();
+  }
+  ended_.notify();
+  if (done_.wait_for(3s) != std::future_status::ready) request_stop();
+  return done_.wait_for(2s) == std::future_status::ready ? &summary_ : nullptr;
+}
+
+}  // namespace gpusol

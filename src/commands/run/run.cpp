@@ -1,0 +1,197 @@
+#include <unistd.h>
+
+#include <cstdlib>
+
+#include "commands/command_list.hpp"
+#include "commands/common/reporting.hpp"
+#include "commands/options/agent_options.hpp"
+#include "commands/options/shared_options.hpp"
+#include "commands/run/job_sampler.hpp"
+#include "os/descriptors.hpp"
+#include "os/process/output_relay.hpp"
+#include "sources/live/job/job_socket.hpp"
+#include "store/recording.hpp"
+#include "views/text/findings.hpp"
+
+namespace gpusol {
+namespace {
+
+constexpr auto run_options = std::to_array<Option>({
+    {"record", "FILE", "Add the frames to a recording. A name that ends in .zst is compressed"},
+    {"report", "FILE", "Also write the report as JSON"},
+    {"progress", "", "Read step times and throughput from the job's output, which is passed on unchanged"},
+});
+
+RunRequest read_run_request(OptionReader& options, const SharedOptions& shared) {
+  RunRequest request{.command = options.words(),
+                     .live = shared.source.live,
+                     .selection = shared.source.selection,
+                     .zone = shared.source.logs.zone,
+                     .analysis = shared.analysis,
+                     .recording = options.text("record")};
+  if (request.command.empty())
+    options.reject("there is no command to run. Put it after --, as in `gpusol run -- python train.py`");
+  if (!options.has("interval")) request.live.interval = Seconds{0.2};
+  use_only_agent_counters(options, request.live.agent);
+  request.job = read_job_options(options, shared.analysis);
+  request.job.report_file = options.text("report");
+  request.job.relays_output =
+      options.has("progress") || (options.has("progress-pattern") && !options.has("job-log"));
+  return request;
+}
+
+/// All that is set up before the job starts, so that a mistake in the options costs no run.
+struct JobSetup {
+  std::unique_ptr<JobFeed> feed;
+  JobSocket job_socket;
+  std::optional<Output> recording;
+  std::vector<OutputRelay> relays;
+  ChildJob::Launch launch;
+};
+
+// Sets `job_end` to what the job is to write to in place of `target`.
+Result<> add_relay(int target, int& job_end, std::vector<OutputRelay>& relays) {
+  if (!is_inherited(target)) return {};  // It was closed, and stays so for the job.
+  auto relay = OutputRelay::start(target);
+  if (!relay) return error_of(relay);
+  job_end = relays.emplace_back(std::move(*relay)).job_end().get();
+  return {};
+}
+
+Result<> add_relays(JobSetup& setup) {
+  ChildJob::Launch& launch = setup.launch;
+  if (auto added = add_relay(STDOUT_FILENO, launch.output, setup.relays); !added) return added;
+  if (!is_same_file(STDOUT_FILENO, STDERR_FILENO))
+    return add_relay(STDERR_FILENO, launch.error, setup.relays);
+  // One relay for both keeps their order.
+  launch.error = launch.output;
+  return {};
+}
+
+// A wrong name is the user's to mend before the job starts. A full disk is no reason to lose the run.
+Result<> open_job_recording(const std::string& path, const Log& log, JobSetup& setup) {
+  if (path.empty()) return {};
+  auto file = open_to_append(path, recording_mark);
+  if (file) {
+    setup.recording = std::move(file->output);
+  } else if (file.error().contains(describe_errno(ENOSPC)) || file.error().contains(describe_errno(EDQUOT))) {
+    log.write(LogLevel::Warning, file.error() + ". The job goes on, unrecorded");
+  } else {
+    return error_of(file);
+  }
+  return {};
+}
+
+Result<JobSetup> set_up_job(const RunRequest& request, const Log& log) {
+  reserve_standard_descriptors();
+  if (const auto checked = check_report_files(request.job); !checked) return error_of(checked);
+  auto parser = progress_parser_for(request.job, request.zone);
+  if (!parser) return error_of(parser);
+  auto job_socket = JobSocket::open();
+  if (!job_socket) return error_of(job_socket);
+  JobSetup setup{.feed = std::make_unique<JobFeed>(std::move(*parser), request.job.log),
+                 .job_socket = std::move(*job_socket)};
+  setup.launch = {.command = request.command,
+                  .variables = {{job_socket_variable, setup.job_socket.address()}}};
+  if (const auto opened = open_job_recording(request.recording, log, setup); !opened) return error_of(opened);
+  if (const auto added = request.job.relays_output ? add_relays(setup) : Result<>{}; !added)
+    return error_of(added);
+  return setup;
+}
+
+// Feeds in the messages and the output that have come, and returns about how many lines that was. It takes
+// only so many at once, so that a flood holds up no signal.
+std::size_t read_job_messages(JobSetup& setup) {
+  constexpr std::size_t max = 64;
+  std::size_t count = 0;
+  for (; count < max; ++count) {
+    const auto message = setup.job_socket.receive();
+    if (!message) break;
+    setup.feed->add_message(*message);
+  }
+  for (std::size_t stream = 0; stream < setup.relays.size(); ++stream) {
+    for (const std::size_t last = count + max; count < last; ++count) {
+      const auto copy = setup.relays[stream].read();
+      if (!copy) break;
+      setup.feed->add_output(stream, copy->bytes, copy->follows_a_loss);
+      count += copy->bytes.size() / 256;
+    }
+  }
+  return count;
+}
+
+// Waits for a signal, a message, or if `for_output` also for output.
+void wait_for_job_activity(const JobSetup& setup, int signals, bool for_output, int timeout_ms) {
+  std::vector watched{signals, setup.job_socket.socket()};
+  for (const auto& relay : setup.relays) watched.push_back(for_output ? relay.copies() : -1);
+  wait_until_readable(watched, timeout_ms);
+}
+
+JobEnd wait_for_job_end(ChildJob& job, JobSetup& setup) {
+  std::optional<JobEnd> end;
+  for (std::size_t taken = 0; !end; end = job.handle_signals()) {
+    // Waking for each line costs more than reading it, so a trickle is left to gather.
+    const bool is_trickle = taken > 0 && taken < 16;
+    wait_for_job_activity(setup, job.signals(), !is_trickle, is_trickle ? 40 : -1);
+    taken = read_job_messages(setup);
+  }
+  // A container or a Slurm step ends with this process, and would take undelivered output with it.
+  std::ranges::for_each(setup.relays, &OutputRelay::end_copies);
+  const auto is_open = [](const OutputRelay& relay) { return relay.copies() >= 0; };
+  for (read_job_messages(setup); std::ranges::any_of(setup.relays, is_open) && !job.was_signalled_after_end();
+       read_job_messages(setup)) {
+    wait_for_job_activity(setup, job.signals(), true, -1);
+    job.handle_signals();
+  }
+  return *end;
+}
+
+CommandResult<> print_job_report(const RunRequest& request, RunSummary summary) {
+  const Report report = report_for(request.analysis, request.job, std::move(summary), {});
+  std::ignore = write_all(STDERR_FILENO, job_text(report, request.zone.formatter()));
+  if (const auto saved = write_report_files(request.job, request.zone, report); !saved)
+    return error_of(ExitCode::RunFailed, saved);
+  return check_floors(request.job, report);
+}
+
+CommandResult<> run_job(const RunRequest& request, const Log& log) {
+  auto setup = set_up_job(request, log);
+  if (!setup) return error_of(ExitCode::RunFailed, setup);
+  auto job = ChildJob::start(setup->launch);
+  if (!job) return cannot_run(request.command.front(), job.error());
+  for (auto& relay : setup->relays) relay.job_end() = {};
+
+  allow_stop_requests();
+  JobSampler sampler{request, log, *setup->feed, setup->recording ? &*setup->recording : nullptr, job->pid()};
+  const JobEnd end = wait_for_job_end(*job, *setup);
+  RunSummary* summary = sampler.finish(end);
+  job->release();
+  const CommandResult<> reported =
+      summary != nullptr ? print_job_report(request, std::move(*summary))
+                         : fail(ExitCode::RunFailed,
+                                "reading this machine hangs, so there is no summary. Look at dmesg "
+                                "and the network file systems");
+  if (end.exit_code == 0 && summary != nullptr) return reported;
+
+  // The job's own failure comes first.
+  if (!reported) log.write(LogLevel::Error, reported.error().message);
+  die_as(end);
+  std::_Exit(end.exit_code != 0 ? end.exit_code : std::to_underlying(ExitCode::RunFailed));
+}
+
+}  // namespace
+
+constexpr Command run_command{
+    .name = "run",
+    .summary = "Run a job, and say how well it used the machine and what to change",
+    .examples =
+        "  gpusol run -- python train.py\n"
+        "  gpusol run --progress --html run.html -- torchrun train.py\n"
+        "  gpusol run --fail-under compute=40 --record run.jsonl.zst -- ./benchmark",
+    .operands = Operands::Command,
+    .options = run_options,
+    .more_options = job_options,
+    .uses_agents = true,
+    .run = read_and_run<read_run_request, run_job>};
+
+}  // namespace gpusol

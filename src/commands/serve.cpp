@@ -1,0 +1,214 @@
+#include "agent/agent.hpp"
+#include "agent/local_socket.hpp"
+#include "base/strings.hpp"
+#include "commands/command_list.hpp"
+#include "commands/common/frames.hpp"
+#include "commands/options/agent_options.hpp"
+#include "commands/options/shared_options.hpp"
+#include "commands/options/values.hpp"
+#include "os/machine.hpp"
+#include "os/net/http_server.hpp"
+
+namespace gpusol {
+namespace {
+
+constexpr auto serve_options = std::to_array<Option>({
+    setting("listen", "HOST:PORT", "Default 127.0.0.1:8079. Port 0 takes any that is free"),
+    setting("token-file", "FILE", "Answer only those who send this token. GPUSOL_TOKEN can hold it instead"),
+    setting("no-auth", "", "Let anyone who can reach the address read it"),
+    setting("tls-cert", "FILE", "Speak HTTPS with this certificate"),
+    setting("tls-key", "FILE", "And this key"),
+    {.name = "allow-host",
+     .value = "LIST",
+     .help = "More names that the agent is reached by. Can be repeated",
+     .repeats = true,
+     .is_setting = true},
+    setting("show-arguments", "", "Give processes' arguments over TCP too"),
+    setting("dcgm-names", "", "Also give dcgm-exporter's default series"),
+    setting("history", "FILE", "Where to keep it (default: history.db in the state folder)"),
+    setting("history-size", "SIZE", "The most that it may take (default 500MB)"),
+    setting("no-history", "", "Keep none"),
+    socket_option,
+    expect_gpus_option,
+    setting("pause-group", "GROUP", "Who may use `gpusol pause`, beside root and the agent's user"),
+});
+
+struct ServeRequest {
+  SourceOptions source;
+  AgentSettings agent;
+  Url address{"127.0.0.1", agent_port};
+  bool is_open = false;  ///< Anyone may read it, on any address.
+  std::string certificate_file, key_file;
+  std::string socket;  ///< Empty for the usual place.
+};
+
+Result<Url> parse_listen_address(std::string_view text) {
+  if (const auto port = to_integer<std::uint16_t>(text)) return Url{"127.0.0.1", *port};
+  if (is_digits(text)) return failure("give a port up to 65535");
+  const bool any_port = text.ends_with(":0");
+  if (any_port) text.remove_suffix(2);
+  auto url = parse_url(fmt::format("{}{}", text.empty() || text.starts_with(':') ? "0.0.0.0" : "", text),
+                       {"127.0.0.1", agent_port, ""});
+  if (!url || !url->path.empty())
+    return failure("give an address such as 127.0.0.1:8079, 0.0.0.0:8079 or [::]:8079");
+  if (any_port) url->port = 0;
+  return url;
+}
+
+Result<double> parse_history_size(std::string_view text) {
+  const double number = take_number(text).value_or(0);
+  for (const auto& [unit, bytes] : std::initializer_list<Choice<double>>{
+           {"mb", 1e6}, {"gb", 1e9}, {"mib", mebibyte}, {"gib", gibibyte}}) {
+    if (equals_ignoring_case(trim(text), unit) && number * bytes >= 1e6) return number * bytes;
+  }
+  return failure("give 1MB or more, such as 200MB or 2GB");
+}
+
+Result<gid_t> parse_group(std::string_view text) {
+  if (const auto group = group_named(std::string{text})) return *group;
+  return failure("there is no such group. Give its name or number");
+}
+
+HistorySettings read_history_path(OptionReader& options, const std::vector<std::string>& files) {
+  // The history of this machine must not get the frames of files, even where a setting names it.
+  HistorySettings history{.is_named =
+                              files.empty() ? options.has("history") : options.is_on_command_line("history")};
+  if (history.is_named || files.empty()) history.path = options.text("history", own_history_file());
+  for (const std::string& file : files) {
+    if (is_same_file(file, history.path))
+      options.reject(fmt::format("cannot keep the history in {}: it is also being read. Choose another name",
+                                 history.path));
+  }
+  return history;
+}
+
+AgentInput agent_input_of(const SourceOptions& source) {
+  if (source.files.empty()) return AgentInput::Machine;
+  return source.is_open_ended() ? AgentInput::StandardInput : AgentInput::Files;
+}
+
+ServeRequest read_serve_request(OptionReader& options, const SharedOptions& shared) {
+  const SourceOptions& source = shared.source;
+  if (source.reads_agent_history()) options.reject("--from and --to are for files. Name one");
+  if (options.has("tls-cert") != options.has("tls-key"))
+    options.reject("--tls-cert and --tls-key go together. Give both");
+  ServeRequest request{.source = source,
+                       .agent = {.input = agent_input_of(source),
+                                 .interval = source.live.interval,
+                                 .procfs = source.live.roots.procfs,
+                                 .thresholds = shared.analysis.thresholds,
+                                 .price = shared.analysis.price,
+                                 .model = shared.analysis.model_shape()},
+                       .socket = options.text("socket")};
+  request.source.live.hurries_first_frame = true;
+
+  AgentSettings& agent = request.agent;
+  agent.access.token = options.read_secret("token-file", "GPUSOL_TOKEN");
+  agent.history = read_history_path(options, source.files);
+  for (const std::string& name : options.entries("allow-host")) {
+    if (!name.empty()) agent.access.host_names.push_back(lower_case(name));
+  }
+  read_expected_gpus(options, source.selection, agent.thresholds);
+  options.read("listen", parse_listen_address, request.address);
+  agent.access.listen_host = request.address.host;
+  request.is_open = options.read_switch("no-auth");
+  options.read("tls-cert", parse_existing_path, request.certificate_file);
+  options.read("tls-key", parse_existing_path, request.key_file);
+  agent.access.shows_arguments = options.read_switch("show-arguments");
+  agent.has_dcgm_names = options.read_switch("dcgm-names");
+  options.read("history-size", parse_history_size, agent.history.max_bytes);
+  if (options.read_switch("no-history")) agent.history.path.clear();
+  options.read("pause-group", parse_group, agent.access.pause_group);
+  return request;
+}
+
+CommandResult<ListeningSocket> open_port(const ServeRequest& request) {
+  const Url& address = request.address;
+  auto socket =
+      listen_on_port(address.host, address.port, request.is_open || !request.agent.access.token.empty());
+  if (!socket)
+    return fail(ExitCode::Failed, "cannot listen on {}: {}. Choose another address with --listen",
+                address.authority(), socket.error());
+  if (socket->fd) return std::move(*socket);
+  return fail(
+      ExitCode::BadInput,
+      "--listen {} lets other machines read this one. Add --token-file FILE, or --no-auth if anyone may",
+      address.authority());
+}
+
+// Publishes the frames, and then goes on answering until a stop is asked for.
+CommandResult<> serve_files(const SourceOptions& source, Agent& agent, HistoryRecorder* history,
+                            const Log& log) {
+  std::optional<std::string> node;
+  const auto notices = for_each_frame(source, log, true, [&](Frame& frame) -> CommandResult<> {
+    if (stop_requested()) return fail(ExitCode::Done, "");
+    if (frame.clock != Clock::Utc || frame.node != node.value_or(frame.node))
+      return fail(ExitCode::BadInput,
+                  "an agent serves one machine, with dates. For these frames, use `gpusol report --html`");
+    node = frame.node;
+    agent.publish(frame);
+    return {};
+  });
+  if (!notices) return stop_requested() ? CommandResult<>{} : error_of(notices);
+  log_notices(log, *notices);
+  if (history != nullptr) history->flush();
+  log.write(LogLevel::Info, "all frames are read");
+  sleep_until(Deadline::max());
+  return {};
+}
+
+CommandResult<> run_serve(const ServeRequest& request, const Log& log) {
+  prepare_process_for_clients();
+  catch_stop_signals();
+  const auto identity = request.certificate_file.empty()
+                            ? TlsIdentity{}
+                            : load_tls_identity(request.certificate_file, request.key_file);
+  if (!identity) return error_of(ExitCode::BadInput, identity);
+  auto port = open_port(request);
+  if (!port) return error_of(port);
+  const std::string& history_path = request.agent.history.path;
+  const auto history = history_path.empty() ? nullptr : HistoryRecorder::open(request.agent.history, log);
+  if (!history) return error_of(ExitCode::BadInput, history);
+
+  // Files must not pass for this machine, so they get no local socket.
+  const bool serves_machine = request.agent.input == AgentInput::Machine;
+  const std::string socket_path = request.socket.empty() ? own_agent_socket() : request.socket;
+  auto local = serves_machine ? open_local_socket(socket_path) : LocalSocket{};
+  if (!local) {
+    const auto problem =
+        fmt::format("cannot listen on {}: {}. Choose another path with --socket", socket_path, local.error());
+    if (!request.socket.empty()) return fail(ExitCode::Failed, "{}", problem);
+    log.write(LogLevel::Warning, problem + ". Until then, local commands will not find this agent");
+  }
+  const bool has_socket = serves_machine && local;
+
+  Agent agent{request.agent, log, history->get(), port->is_loopback};
+  const Url address{request.address.host, port->port, "/", *identity != nullptr};
+  const HttpServer network{std::move(port->fd), *identity, agent.handler()};
+  std::optional<HttpServer> local_server;
+  if (has_socket) local_server.emplace(std::move(local->socket.fd), nullptr, agent.handler());
+  log.write(LogLevel::Info,
+            fmt::format("listening on {}{}{}", address.text(), has_socket ? " and " + socket_path : "",
+                        history_path.empty() ? "" : ", with history in " + history_path));
+  auto result = serves_machine
+                    ? with_exit_code(ExitCode::BadInput,
+                                     agent.watch_machine(request.source.live, request.source.selection))
+                    : serve_files(request.source, agent, history->get(), log);
+  request_stop();
+  if (has_socket) remove_local_socket(socket_path);
+  return result;
+}
+
+}  // namespace
+
+constexpr Command serve_command{
+    .name = "serve",
+    .summary = "Run as an agent: Prometheus metrics, history, a web page and remote viewers",
+    .examples =
+        "  gpusol serve                          http://127.0.0.1:8079\n"
+        "  gpusol serve --listen 0.0.0.0:8079 --token-file token --dcgm-names\n"
+        "  gpusol serve run.jsonl.zst --history run.db    show a recording on the page",
+    .options = serve_options,
+    .run = read_and_run<read_serve_request, run_serve>};
+
+}  // namespace gpusol

@@ -111,12 +111,12 @@ export function faultCards(faults, gpus) {
 export function findingCards(findings, gpus) {
   const cards = findings.map((finding) => {
     const places = finding.gpus.map((/** @type {string} */ id) => gpuName(gpus, id)).join(", ");
-    const where = [finding.server, places && `GPU ${places}`, !finding.sure && "not sure"]
+    const where = [finding.id !== finding.title && finding.id, finding.server, places && `GPU ${places}`, !finding.sure && "not sure"]
       .filter(Boolean)
       .join("; ");
     return element(
       `article.${finding.severity}`,
-      element("h3", element("span.badge", finding.severity), ` ${finding.id} `, element("small", where)),
+      element("h3", element("span.badge", finding.severity), ` ${finding.title} `, element("small", where)),
       element("p", finding.summary),
       element("p.advice", finding.advice),
     );

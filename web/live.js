@@ -78,29 +78,8 @@ function gpuCard(gpu, assessment) {
     element("div.fall", waterfallBar(steps)),
     element("p.dim", state.join(" · ")),
     ...sliceLines,
-    element("b.badge", gpu.state === "ok" ? (fault?.id ?? finding?.id ?? "") : gpu.state),
+    element("b.badge", gpu.state === "ok" ? (fault?.id ?? finding?.title ?? "") : gpu.state),
   );
-}
-
-/** @param {Json[]} gpus */
-function verdict(gpus) {
-  /** @param {(gpu: Json) => Figure} pick @param {string} words */
-  const clause = (pick, words) => {
-    const known = gpus.map(pick).filter((value) => typeof value === "number");
-    const mean = known.reduce((sum, value) => sum + value, 0) / known.length;
-    return known.length > 0
-      ? [`${percent(mean)} ${words}${known.length < gpus.length ? ` (on ${known.length})` : ""}`]
-      : [];
-  };
-  const isBound = gpus.some((gpu) => gpu.sol.compute_lower_bound);
-  const clauses = [
-    ...clause((gpu) => gpu.busy_pct, "busy"),
-    ...clause((gpu) => gpu.sol.compute_pct, `${isBound ? "or more " : ""}of peak arithmetic`),
-    ...clause((gpu) => gpu.sol.memory_pct, "of peak bandwidth"),
-  ];
-  return clauses.length > 0
-    ? `${gpus.length} GPU${gpus.length > 1 ? "s" : ""}: ${clauses.join(", ")}`
-    : "No GPU is read";
 }
 
 /** @param {Json} server @param {Json[]} ceilings */
@@ -160,7 +139,7 @@ const hostFacts = ({ cpu, memory, network, storage }) =>
 export function showFrame(frame) {
   const { gpus, assessment, servers } = frame;
   const faults = frame.sources.filter((/** @type {Json} */ source) => !source.ok && !source.replaced);
-  byId("verdict").textContent = verdict(gpus);
+  byId("verdict").textContent = assessment.verdict;
   byId("time").textContent = localTime(frame.time);
   byId("faults").replaceChildren(
     ...faults.map((/** @type {Json} */ source) => element("p", `! ${source.detail}.`)),

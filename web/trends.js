@@ -18,7 +18,7 @@ import {
 
 /** @type {Record<string, string>} */
 const RANGES = { hour: "-1h", day: "-1d", week: "-7d", month: "-30d", year: "-365d" };
-const MOST_LINES = 16;
+const MAX_LINES = 16;
 const GIB = 2 ** -30;
 
 /** Subject, key, title, unit, and the factor to that unit. @type {[string, string, string, string, number][]} */
@@ -56,7 +56,7 @@ function chartOf(history, [subject, key, title, unit, factor]) {
       );
   if (series.length === 0) return [];
   const lines = series
-    .slice(0, MOST_LINES)
+    .slice(0, MAX_LINES)
     .map((entry) => ({ label: entry.label ?? subject, values: column(entry, "mean") }));
   return [{ title, unit, low: edge("min", Math.min), high: edge("max", Math.max), lines }];
 }
@@ -126,8 +126,6 @@ export async function showTrends(place, ask) {
   });
   scrollTo(0, scrolled);
   const report = charts.length > 0 ? await ask(`report?${span}`) : null;
-  byId("summary").textContent = report
-    ? `While they worked: ${report.verdict ?? "no GPU was read."}`
-    : "The history has nothing for this time.";
+  byId("summary").textContent = report ? (report.verdict ?? "No GPU was read.") : "The history has nothing for this time.";
   byId("report").replaceChildren(...(report ? reportParts(report) : []));
 }

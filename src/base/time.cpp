@@ -2,8 +2,6 @@
 
 #include <fmt/chrono.h>
 
-#include <spanstream>
-
 namespace gpusol {
 
 std::string_view name_of(Clock clock) {
@@ -16,13 +14,6 @@ std::string_view name_of(Clock clock) {
 
 std::string to_rfc3339(Time time) {
   return fmt::format("{:%FT%T}Z", std::chrono::round<std::chrono::milliseconds>(time));
-}
-
-std::optional<Time> from_rfc3339(std::string_view text) {
-  std::ispanstream stream{text};
-  Time time;
-  if (stream >> std::chrono::parse(text.ends_with('Z') ? "%FT%TZ" : "%FT%T%Ez", time)) return time;
-  return std::nullopt;
 }
 
 }  // namespace gpusol

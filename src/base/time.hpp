@@ -25,6 +25,5 @@ inline Time::duration to_duration(Seconds seconds) { return std::chrono::round<T
 
 /// RFC 3339 in UTC, to the millisecond: "2026-01-05T10:00:01.000Z".
 std::string to_rfc3339(Time time);
-std::optional<Time> from_rfc3339(std::string_view text);
 
 }  // namespace gpusol

@@ -34,7 +34,7 @@ CommandResult<> run_status(const StatusRequest& request, const Log& log) {
     const auto format = request.source.logs.zone.formatter();
     const std::string notices = faults_text(assessment.faults, series, frame.clock, format) +
                                 findings_text(assessment.findings, series, nullptr);
-    return status_text(frame, assessment.ceilings, format) + (notices.empty() ? "" : "\n" + notices);
+    return status_text(frame, assessment, format) + (notices.empty() ? "" : "\n" + notices);
   };
   return print_last_frames(request.source, request.thresholds, log, request.is_json ? "" : "\n", describe);
 }

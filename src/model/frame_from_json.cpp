@@ -1,4 +1,5 @@
 #include "base/json_reader.hpp"
+#include "base/time_parser.hpp"
 #include "model/catalogue.hpp"
 #include "model/frame_json.hpp"
 #include "model/period.hpp"

@@ -4,7 +4,6 @@
 #include <fmt/chrono.h>
 
 #include <cstdlib>
-#include <spanstream>
 
 namespace gpusol {
 namespace {
@@ -66,13 +65,6 @@ std::string TimeZone::format(Instant time) const {
   const auto second = chrono::floor<chrono::seconds>(time);
   const auto info = zone().get_info(second);
   return fmt::format("{:%F %T} {}", second + info.offset, info.abbrev);
-}
-
-std::optional<chrono::local_days> parse_date(std::string_view text, const char* format) {
-  std::ispanstream stream{text};
-  chrono::year_month_day date{};
-  if (!(stream >> chrono::parse(format, date)) || stream.peek() != EOF || !date.ok()) return std::nullopt;
-  return chrono::local_days{date};
 }
 
 }  // namespace gpusol

@@ -7,8 +7,7 @@
 
 #include "base/result.hpp"
 
-// The one place that uses the standard library's time zones and date parser, which are slow to
-// compile and to load.
+// The one place that uses the standard library's time zones, which are slow to compile and to load.
 namespace gpusol {
 
 class TimeZone {
@@ -44,8 +43,5 @@ class TimeZone {
   std::chrono::local_seconds steady_from_, steady_until_;
   std::chrono::seconds steady_offset_{};
 };
-
-/// The date that the whole text spells in a std::chrono::parse format.
-std::optional<std::chrono::local_days> parse_date(std::string_view text, const char* format);
 
 }  // namespace gpusol

@@ -41,8 +41,7 @@ Verdict batch_limited(const ServerInput& serving) {
             : advice +
                   ". If that limit is not what it runs at, raise the prompt tokens that one step may take";
   }
-  return Finding{.id = "batch-limited",
-                 .cause = is_sure_of_prompts ? "prompt-tokens" : "requests",
+  return Finding{.cause = is_sure_of_prompts ? "prompt-tokens" : "requests",
                  .summary = fmt::format("Requests waited for {} of the time, {} on average, while at most {} "
                                         "ran and the KV cache was at most {} full.",
                                         percent(queue_pct), rounded(all.mean(signal::Waiting)),

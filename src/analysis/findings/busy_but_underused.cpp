@@ -8,7 +8,6 @@ Verdict busy_but_underused(const LoadInput& load) {
   const Reading memory = load.mean(signal::Memory);
   if (!compute || !memory) return cannot_tell("it needs both SOLs");
   return Finding{
-      .id = "busy-but-underused",
       .severity = load.severity_of_shortfall(),
       .sure = load.gpu.read_fp32 && load.mean(signal::Tensor),
       .summary = fmt::format(

@@ -13,8 +13,7 @@ Verdict communication_bound(const LoadInput& load) {
   if (!nvlink && !load.mean(signal::Pcie)) return cannot_tell("no link's traffic was read");
   const bool over_nvlink = nvlink.value_or(0) >= load.limits.link_pct;
   if (!over_nvlink && pcie.value_or(0) < load.limits.link_pct) return clear;
-  return Finding{.id = "communication-bound",
-                 .severity = load.severity_of_shortfall(),
+  return Finding{.severity = load.severity_of_shortfall(),
                  .sure = over_nvlink,
                  .summary = fmt::format("Only {} of the SMs had work while {} carried steady traffic, at {} "
                                         "of its peak: the GPUs wait for each other.",

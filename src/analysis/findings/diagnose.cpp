@@ -3,37 +3,14 @@
 #include <functional>
 #include <ranges>
 
-#include "analysis/findings/rules.hpp"
+#include "analysis/findings/finding_kinds.hpp"
+#include "analysis/findings/merge.hpp"
 #include "analysis/series/phases.hpp"
 
 namespace gpusol {
 namespace {
 
 using namespace rules;
-
-struct LoadRule {
-  std::string_view id;
-  Verdict (*judge)(const LoadInput&);
-};
-
-constexpr auto bound_rules = std::to_array<LoadRule>({{"input-bound", input_bound},
-                                                      {"memory-bound", memory_bound},
-                                                      {"compute-bound", compute_bound},
-                                                      {"communication-bound", communication_bound},
-                                                      {"underfilled", underfilled},
-                                                      {"latency-bound", latency_bound},
-                                                      {"busy-but-underused", busy_but_underused}});
-constexpr auto side_rules = std::to_array<LoadRule>(
-    {{"no-tensor-cores", no_tensor_cores}, {"throttled", throttled}, {"memory-near-full", memory_near_full}});
-
-struct ServerRule {
-  std::string_view id;
-  Verdict (*judge)(const ServerInput&);
-};
-
-constexpr auto server_rules = std::to_array<ServerRule>({{"kv-cache-bound", kv_cache_bound},
-                                                         {"batch-limited", batch_limited},
-                                                         {"underloaded-server", underloaded_server}});
 
 // Empty when there are enough. Samples that are far apart are only moments, so it takes more of them.
 std::string too_few_samples(const GpuStats& stats, const Thresholds& limits) {
@@ -48,12 +25,13 @@ std::string too_few_samples(const GpuStats& stats, const Thresholds& limits) {
 }
 
 int rank_of(const Finding& finding) {
-  if (finding.id == "straggler") return 0;
+  const FindingKind& kind = *std::ranges::find(finding_kinds(), finding.id, &FindingKind::id);
+  if (kind.peers != nullptr) return 0;
   if (finding.id == "hung" || finding.severity == Severity::Critical) return 1;
   // A server's load explains what its GPUs show.
-  if (std::ranges::contains(server_rules, finding.id, &ServerRule::id)) return 2;
+  if (kind.server != nullptr) return 2;
   if (finding.severity == Severity::Warning) return 3;
-  return std::ranges::contains(bound_rules, finding.id, &LoadRule::id) ? 4 : 5;
+  return kind.bottleneck != nullptr ? 4 : 5;
 }
 
 std::string_view with_amds_tools(std::string_view command) {
@@ -72,18 +50,20 @@ class RuleRunner {
 
   void check_peers(std::span<const Span> steady) {
     has_peers_ = std::ranges::count_if(steady, std::not_fn(&Span::empty)) > 1;
-    for (auto& finding : stragglers(run_.series, gpus_, steady, in_straggling_job_))
-      keep("straggler", std::move(finding), nullptr);
+    for (const FindingKind& kind : finding_kinds()) {
+      if (kind.peers == nullptr) continue;
+      for (Finding& finding : kind.peers(run_.series, gpus_, steady, in_straggling_job_))
+        keep(kind, std::move(finding), nullptr);
+    }
   }
 
   void check_whole_run(const GpuSeries& gpu) {
-    const Verdict hang = hung(run_, gpu);
-    if (hang && *hang) hung_s_[&gpu] = (*hang)->lost_s.value_or(0);
-    keep("hung", hang, &gpu);
-    keep("idle-allocated", idle_allocated(run_, gpu), &gpu);
-    // PyTorch's own count tells a leak from its allocator's cache, which the driver's cannot.
-    if (std::ranges::none_of(run_.series.paces(), counts_tensors))
-      keep("memory-leak", gpu_memory_leak(run_, gpu), &gpu);
+    for (const FindingKind& kind : finding_kinds()) {
+      if (kind.gpu == nullptr) continue;
+      Verdict verdict = kind.gpu(run_, gpu);
+      if (kind.gpu == hung && verdict && *verdict) hung_s_[&gpu] = (*verdict)->lost_s.value_or(0);
+      keep(kind, std::move(verdict), &gpu);
+    }
   }
 
   void check_load(const GpuSeries& gpu, const GpuStats& stats, std::size_t gaps, const std::string& phase) {
@@ -91,46 +71,43 @@ class RuleRunner {
     const std::string shortage = too_few_samples(stats, load.limits);
     // A hang or a straggler has explained these figures already.
     bool is_explained = in_straggling_job_.contains(&gpu) || hung_s_[&gpu] > 0.2 * stats.covered.count();
-    const auto apply = [&](const LoadRule& rule, bool wanted) {
-      Verdict verdict = shortage.empty() ? rule.judge(load) : cannot_tell(shortage);
+    const auto apply = [&](const FindingKind& kind, Verdict (*rule)(const LoadInput&), bool wanted) {
+      Verdict verdict = shortage.empty() ? rule(load) : cannot_tell(shortage);
       const bool holds = verdict && *verdict;
       if (holds) {
         (*verdict)->span = stats.span;
         (*verdict)->phase = phase;
       }
-      if (!holds || wanted) keep(rule.id, std::move(verdict), &gpu);
+      if (!holds || wanted) keep(kind, std::move(verdict), &gpu);
       return holds;
     };
-    for (const auto& rule : bound_rules) is_explained = apply(rule, !is_explained) || is_explained;
-    for (const auto& rule : side_rules) apply(rule, true);
+    for (const FindingKind& kind : finding_kinds()) {
+      if (kind.bottleneck != nullptr)
+        is_explained = apply(kind, kind.bottleneck, !is_explained) || is_explained;
+      if (kind.load != nullptr) apply(kind, kind.load, true);
+    }
   }
 
   void check_pauses(const GpuSeries& gpu, const GpuStats& pauses, std::size_t count, Seconds work,
                     std::string_view mark) {
-    if (!gpu.runs_server && !in_straggling_job_.contains(&gpu))
-      keep("recurring-pauses", recurring_pauses(pauses, count, work, mark, run_.series.limits()), &gpu);
+    if (gpu.runs_server || in_straggling_job_.contains(&gpu)) return;
+    for (const FindingKind& kind : finding_kinds()) {
+      if (kind.pauses != nullptr)
+        keep(kind, kind.pauses({pauses, count, work, mark, run_.series.limits()}), &gpu);
+    }
   }
 
   Diagnosis finish() && {
-    const RunSeries& series = run_.series;
-    const auto is_current = [&](const Span& span) {
-      return !run_.only_ongoing || series.span().to - span.to < std::chrono::minutes{1};
-    };
-    for (const HostUseSeries* use : series.uses()) {
-      if (is_current(use->stats.span)) keep("memory-leak", host_memory_leak(run_, *use), nullptr);
+    for (const FindingKind& kind : finding_kinds()) {
+      if (kind.workloads == nullptr) continue;
+      for (Verdict& verdict : kind.workloads(run_, gpus_)) keep(kind, std::move(verdict), nullptr);
     }
-    for (const auto& entry : series.paces() | std::views::filter(counts_tensors)) {
-      auto own = gpus_;
-      std::erase_if(own, [&](const GpuSeries* gpu) { return gpu->node != entry.first.first; });
-      keep("memory-leak", tensor_leak(run_, entry.second, own), nullptr);
+    for (const ServerSeries* server : run_.series.servers(run_.only_ongoing)) check_server(*server);
+    for (const FindingKind& kind : finding_kinds()) {
+      if (gpus_.empty() && kind.workloads == nullptr && kind.server == nullptr)
+        keep(kind, cannot_tell("no GPU was read"), nullptr);
     }
-    for (const ServerSeries* server : series.servers(run_.only_ongoing)) check_server(*server);
-    if (gpus_.empty()) {
-      for (const auto id : finding_ids) {
-        if (id != "memory-leak" && !std::ranges::contains(server_rules, id, &ServerRule::id))
-          keep(id, cannot_tell("no GPU was read"), nullptr);
-      }
-    }
+    result_.findings = merge_findings(result_.findings);
     std::ranges::stable_sort(result_.findings, {}, [](const Finding& finding) {
       return std::pair{rank_of(finding), -finding.lost_s.value_or(0)};
     });
@@ -138,10 +115,6 @@ class RuleRunner {
   }
 
  private:
-  static bool counts_tensors(const std::pair<const RunSeries::Key, ProgressSeries>& entry) {
-    return !entry.second.stats.signals[signal::TorchAllocated].empty();
-  }
-
   [[nodiscard]] bool is_amds(const std::string& id) const {
     const GpuSeries* gpu = run_.series.find(id);
     return gpu != nullptr && gpu->is_amd;
@@ -152,10 +125,11 @@ class RuleRunner {
     const ServerLoad load = run_.only_ongoing ? server.recent() : server.whole;
     const ServerCeiling ceiling = ceiling_of(server, load, limits);
     const bool is_too_short = load.all.covered.count() < 0.9 * limits.steady_s;
-    for (const auto& rule : server_rules) {
+    for (const FindingKind& kind : finding_kinds()) {
+      if (kind.server == nullptr) continue;
       Verdict verdict = is_too_short ? cannot_tell(fmt::format("it needs {} of the server's metrics",
                                                                duration(Seconds{limits.steady_s})))
-                                     : rule.judge({server.server, load, ceiling, limits});
+                                     : kind.server({server.server, load, ceiling, limits});
       std::optional<Finding> none;
       std::optional<Finding>& found = verdict ? *verdict : none;
       const bool holds = found.has_value();
@@ -164,12 +138,13 @@ class RuleRunner {
         found->gpus = server.server.gpus;
         found->server = server.server.id;
       }
-      keep(rule.id, std::move(verdict), nullptr);
+      keep(kind, std::move(verdict), nullptr);
       if (holds) return;
     }
   }
 
-  void keep(std::string_view id, Verdict verdict, const GpuSeries* gpu) {
+  void keep(const FindingKind& kind, Verdict verdict, const GpuSeries* gpu) {
+    const std::string_view id = kind.id;
     if (std::ranges::contains(run_.series.limits().silenced, id)) return;
     if (!verdict) {
       auto& list = result_.not_checked;
@@ -180,38 +155,15 @@ class RuleRunner {
         same->gpus.push_back(gpu->id);
     } else if (*verdict) {
       Finding& finding = **verdict;
+      finding.id = id;
+      finding.title = kind.title_for(finding.cause);
       if (gpu != nullptr) finding.gpus = {gpu->id};
       if (!finding.gpus.empty() && is_amds(finding.gpus.front()))
         finding.confirm = with_amds_tools(finding.confirm);
       // The counters of a shared GPU count the other job's work too.
       if (gpu != nullptr && gpu->with_others > Seconds::zero()) finding.sure = false;
-      merge(std::move(finding));
-    }
-  }
-
-  // GPUs with the same finding share one entry, which has the costliest one's words and evidence.
-  void merge(Finding finding) {
-    const auto same = std::ranges::find_if(result_.findings, [&](const Finding& other) {
-      return std::tie(other.id, other.cause, other.severity, other.sure, other.phase, other.server) ==
-                 std::tie(finding.id, finding.cause, finding.severity, finding.sure, finding.phase,
-                          finding.server) &&
-             finding.cause != "host";
-    });
-    const auto place = static_cast<std::size_t>(same - result_.findings.begin());
-    const double lost_s = finding.lost_s.value_or(0);
-    if (same == result_.findings.end()) {
       result_.findings.push_back(std::move(finding));
-      highest_loss_s_.push_back(lost_s);
-      return;
     }
-    same->gpus.append_range(finding.gpus);
-    same->span.add(finding.span);
-    same->lost_s = same->lost_s + finding.lost_s;
-    if (lost_s <= highest_loss_s_[place]) return;
-    highest_loss_s_[place] = lost_s;
-    same->summary = std::move(finding.summary);
-    same->advice = std::move(finding.advice);
-    same->evidence = std::move(finding.evidence);
   }
 
   RunInput run_;
@@ -220,7 +172,6 @@ class RuleRunner {
   std::set<const GpuSeries*> in_straggling_job_;
   std::map<const GpuSeries*, double> hung_s_;
   Diagnosis result_;
-  std::vector<double> highest_loss_s_;  ///< For each finding.
 };
 
 void check_phases(RuleRunner& runner, const RunSeries& series, const GpuSeries& gpu,

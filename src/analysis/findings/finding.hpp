@@ -10,19 +10,15 @@ namespace gpusol {
 enum class Severity : std::uint8_t { Info, Warning, Critical };
 inline constexpr auto severity_names = std::to_array<std::string_view>({"info", "warning", "critical"});
 
-inline constexpr auto finding_ids = std::to_array<std::string_view>(
-    {"straggler", "hung", "input-bound", "memory-bound", "compute-bound", "communication-bound",
-     "underfilled", "latency-bound", "busy-but-underused", "no-tensor-cores", "recurring-pauses",
-     "idle-allocated", "throttled", "memory-leak", "memory-near-full", "kv-cache-bound", "batch-limited",
-     "underloaded-server"});
-
 struct Evidence {
   std::string_view key;
   Reading value;
 };
 
+/// The id and the title are those of its row in finding_kinds.cpp, and a rule leaves them unset.
 struct Finding {
   std::string_view id;
+  std::string_view title;  ///< A few plain words, such as "kernels too small".
   Severity severity = Severity::Warning;
   bool sure = true;
   std::string_view cause;

@@ -34,7 +34,6 @@ Verdict hung(const RunInput& run, const GpuSeries& gpu) {
   for (const Span& span : spans) total += span.length();
   const bool lasts = spans.back().to == whole.to;
   return Finding{
-      .id = "hung",
       .severity = lasts ? Severity::Critical : Severity::Warning,
       .sure = gpu.read_every_pipe,
       .summary = fmt::format("For {}{} the GPU was busy with no arithmetic, memory traffic or progress: a "

@@ -18,7 +18,6 @@ Verdict idle_allocated(const RunInput& run, const GpuSeries& gpu) {
   const Span longest = std::ranges::max(spans, {}, &Span::length);
   const Reading held = gpu.downsampled.over(signal::MemoryUsed, longest).mean();
   return Finding{
-      .id = "idle-allocated",
       .summary = fmt::format(
           "The GPU was held with nothing running for {}{}{}.", duration(total),
           spans.size() > 1 ? fmt::format(", up to {} on end", duration(longest.length())) : "",

@@ -87,7 +87,6 @@ Verdict input_bound(const LoadInput& load) {
   const bool is_sampled_slowly = load.stats.sample_length() > Seconds{10};
   const auto seen = [&](signal::Gpu signal) { return load.stats.mean(signal); };
   return Finding{
-      .id = "input-bound",
       .sure = has_gaps && !is_sampled_slowly,
       .cause = cause.name,
       .summary = fmt::format(

@@ -15,7 +15,6 @@ Verdict kv_cache_bound(const ServerInput& serving) {
   const ServerSettings& settings = serving.server.settings;
   const bool cache_is_small = type_of(settings.kv.value_or(settings.model.value_or(Model{}).kv)).bytes <= 1;
   return Finding{
-      .id = "kv-cache-bound",
       .summary =
           fmt::format("The KV cache was the limit, at up to {} full, with {} requests waiting on average{}.",
                       percent(all.signals[signal::KvCache].max()), rounded(all.mean(signal::Waiting)),

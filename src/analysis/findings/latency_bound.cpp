@@ -11,7 +11,6 @@ Verdict latency_bound(const LoadInput& load) {
   if (*compute < 0.5 && *memory < 0.5)
     return cannot_tell("no work shows at all, but for too short a time to call it a hang");
   return Finding{
-      .id = "latency-bound",
       .severity = load.severity_of_shortfall(),
       .sure = load.gpu.read_fp32 && load.mean(signal::Tensor),
       .summary = fmt::format("The SMs hold work {} of the time, but mostly wait: arithmetic is at {} of its "

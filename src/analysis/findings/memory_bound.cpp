@@ -22,8 +22,7 @@ Verdict memory_bound(const LoadInput& load) {
              : fmt::format("Memory bandwidth is probably the limit: memory was in use {} of the time",
                            percent(duty));
   summary += compute ? fmt::format(", with arithmetic at {}.", percent(load.mean(signal::Compute))) : ".";
-  return Finding{.id = "memory-bound",
-                 .severity = Severity::Info,
+  return Finding{.severity = Severity::Info,
                  .sure = memory && compute,
                  .summary = std::move(summary),
                  .advice =

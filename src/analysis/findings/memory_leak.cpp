@@ -2,6 +2,7 @@
 
 #include <ranges>
 
+#include "base/statistics.hpp"
 #include "model/metric.hpp"
 
 namespace gpusol::rules {
@@ -19,7 +20,7 @@ struct MemoryGrowth {
 // Floors are compared, so that what each step takes and frees again does not count.
 template <std::size_t Size>
 std::optional<MemoryGrowth> growth_in(const DownsampledSeries<Size>& downsampled, std::size_t signal,
-                                const Span& span) {
+                                      const Span& span) {
   std::vector<double> floors;
   for (const Rollup& part : downsampled.parts(signal, span, part_count)) {
     if (part.empty()) return std::nullopt;
@@ -41,7 +42,7 @@ std::optional<MemoryGrowth> growth_in(const DownsampledSeries<Size>& downsampled
     return std::nullopt;
   const Seconds part_length = span.length() / static_cast<double>(part_count);
   return MemoryGrowth{span, total / (part_length * (part_count - 1.0)).count(),
-                downsampled.parts(signal, span, part_count).back().max().value_or(0)};
+                      downsampled.parts(signal, span, part_count).back().max().value_or(0)};
 }
 
 // The median over the span's parts, which a jump at start-up does not move.
@@ -50,8 +51,7 @@ double usual_rate(const DownsampledSeries<Size>& downsampled, std::size_t signal
   std::vector<double> steps;
   for (const auto& [before, after] : downsampled.parts(signal, span, part_count) | std::views::pairwise)
     steps.push_back((after.min() - before.min()).value_or(0));
-  std::ranges::sort(steps);
-  return steps[steps.size() / 2] * part_count / span.length().count();
+  return median(std::move(steps)) * part_count / span.length().count();
 }
 
 // The stretches between the times when a job ended and freed its memory.
@@ -75,9 +75,8 @@ std::vector<Span> lifetimes(const DownsampledSeries<Size>& downsampled, std::siz
 // A leak can begin at any time, so the ever shorter ends of each lifetime are tried. That also gets past
 // start-up.
 template <std::size_t Size>
-std::expected<std::optional<MemoryGrowth>, std::string> find_growth(const RunInput& run,
-                                                              const DownsampledSeries<Size>& downsampled,
-                                                              std::size_t signal) {
+std::expected<std::optional<MemoryGrowth>, std::string> find_growth(
+    const RunInput& run, const DownsampledSeries<Size>& downsampled, std::size_t signal) {
   const Seconds shortest{run.series.limits().leak_s};
   if (downsampled.over(signal, downsampled.span()).empty()) return cannot_tell("memory use was not read");
   if (downsampled.span().length() < shortest)
@@ -100,10 +99,10 @@ std::expected<std::optional<MemoryGrowth>, std::string> find_growth(const RunInp
   return std::nullopt;
 }
 
-Finding leak_of(std::string_view what, std::string_view cause, const MemoryGrowth& growth, Reading room_bytes) {
+Finding leak_of(std::string_view what, std::string_view cause, const MemoryGrowth& growth,
+                Reading room_bytes) {
   const Reading left_s = room_bytes ? Reading{std::max(0.0, *room_bytes) / growth.bytes_per_s} : Reading{};
   return {
-      .id = "memory-leak",
       .severity = left_s.value_or(1e9) < 3600 ? Severity::Critical : Severity::Warning,
       .cause = cause,
       .summary = fmt::format(
@@ -120,16 +119,10 @@ Finding leak_of(std::string_view what, std::string_view cause, const MemoryGrowt
       .span = growth.span};
 }
 
-Verdict verdict_on(const std::expected<std::optional<MemoryGrowth>, std::string>& found, const auto& describe) {
-  return found.transform([&](const std::optional<MemoryGrowth>& growth) { return growth.transform(describe); });
-}
-
-}  // namespace
-
-Verdict gpu_memory_leak(const RunInput& run, const GpuSeries& gpu) {
-  return verdict_on(find_growth(run, gpu.downsampled, signal::MemoryUsed), [&](const MemoryGrowth& growth) {
-    return leak_of("GPU memory", "gpu", growth, gpu.memory_total_bytes + -growth.last_bytes);
-  });
+Verdict verdict_on(const std::expected<std::optional<MemoryGrowth>, std::string>& found,
+                   const auto& describe) {
+  return found.transform(
+      [&](const std::optional<MemoryGrowth>& growth) { return growth.transform(describe); });
 }
 
 Verdict host_memory_leak(const RunInput& run, const HostUseSeries& use) {
@@ -145,18 +138,54 @@ Verdict host_memory_leak(const RunInput& run, const HostUseSeries& use) {
   });
 }
 
+// In PyTorch's own count, which leaves out the allocator's cache.
 Verdict tensor_leak(const RunInput& run, const ProgressSeries& pace, std::span<const GpuSeries* const> gpus) {
-  return verdict_on(find_growth(run, pace.downsampled, signal::TorchAllocated), [&](const MemoryGrowth& growth) {
-    // Tensors can grow into the allocator's cache, and then into what is free.
-    Reading room = gpus.empty()
-                       ? Reading{}
-                       : pace.downsampled.over(signal::TorchReserved, growth.span).max() + -growth.last_bytes;
-    for (const GpuSeries* gpu : gpus)
-      room = room + gpu->memory_total_bytes - gpu->downsampled.over(signal::MemoryUsed, growth.span).max();
-    Finding finding = leak_of("The GPU memory in PyTorch's tensors", "gpu", growth, room);
-    for (const GpuSeries* gpu : gpus) finding.gpus.push_back(gpu->id);
-    return finding;
+  return verdict_on(
+      find_growth(run, pace.downsampled, signal::TorchAllocated), [&](const MemoryGrowth& growth) {
+        // Tensors can grow into the allocator's cache, and then into what is free.
+        Reading room = gpus.empty() ? Reading{}
+                                    : pace.downsampled.over(signal::TorchReserved, growth.span).max() +
+                                          -growth.last_bytes;
+        for (const GpuSeries* gpu : gpus)
+          room =
+              room + gpu->memory_total_bytes - gpu->downsampled.over(signal::MemoryUsed, growth.span).max();
+        Finding finding = leak_of("The GPU memory in PyTorch's tensors", "gpu", growth, room);
+        for (const GpuSeries* gpu : gpus) finding.gpus.push_back(gpu->id);
+        return finding;
+      });
+}
+
+bool counts_tensors(const ProgressSeries& pace) {
+  return !pace.stats.signals[signal::TorchAllocated].empty();
+}
+
+}  // namespace
+
+Verdict gpu_memory_leak(const RunInput& run, const GpuSeries& gpu) {
+  // PyTorch's own count tells a leak from its allocator's cache, which the driver's cannot.
+  for (const auto& [key, pace] : run.series.paces()) {
+    if (counts_tensors(pace)) return clear;
+  }
+  return verdict_on(find_growth(run, gpu.downsampled, signal::MemoryUsed), [&](const MemoryGrowth& growth) {
+    return leak_of("GPU memory", "gpu", growth, gpu.memory_total_bytes + -growth.last_bytes);
   });
+}
+
+std::vector<Verdict> workload_memory_leaks(const RunInput& run, std::span<const GpuSeries* const> gpus) {
+  std::vector<Verdict> verdicts;
+  for (const HostUseSeries* use : run.series.uses()) {
+    if (!run.only_ongoing || run.series.span().to - use->stats.span.to < std::chrono::minutes{1})
+      verdicts.push_back(host_memory_leak(run, *use));
+  }
+  for (const auto& [key, pace] : run.series.paces()) {
+    if (!counts_tensors(pace)) continue;
+    std::vector<const GpuSeries*> of_node;
+    for (const GpuSeries* gpu : gpus) {
+      if (gpu->node == key.first) of_node.push_back(gpu);
+    }
+    verdicts.push_back(tensor_leak(run, pace, of_node));
+  }
+  return verdicts;
 }
 
 }  // namespace gpusol::rules

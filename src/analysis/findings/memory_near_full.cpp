@@ -11,7 +11,6 @@ Verdict memory_near_full(const LoadInput& load) {
   const Seconds near_full = load.stats.signals[signal::NearFull].covered();
   if (load.gpu.runs_server || moves < 3 || near_full / moves > std::chrono::minutes{10}) return clear;
   return Finding{
-      .id = "memory-near-full",
       .summary = fmt::format("GPU memory reached {} of {}, and its use is still changing.", byte_size(peak),
                              byte_size(load.gpu.memory_total_bytes)),
       .advice =

@@ -10,7 +10,6 @@ Verdict no_tensor_cores(const LoadInput& load) {
   // Tensor cores are at least four times as fast, if the work is matrix products at all.
   constexpr double saved_share = 0.75;
   return Finding{
-      .id = "no-tensor-cores",
       .summary = fmt::format("The FP32 or FP16 pipe is at {} of its peak, while the tensor cores idle.",
                              percent(plain)),
       .advice =

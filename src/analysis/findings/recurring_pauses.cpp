@@ -2,8 +2,8 @@
 
 namespace gpusol::rules {
 
-Verdict recurring_pauses(const GpuStats& pauses, std::size_t count, Seconds work, std::string_view mark,
-                         const Thresholds& limits) {
+Verdict recurring_pauses(const PauseInput& input) {
+  const auto& [pauses, count, work, mark, limits] = input;
   const double share_pct = 100 * pauses.covered / (pauses.covered + work);
   if (count < 2 || pauses.empty() || share_pct <= limits.pause_share_pct) return clear;
   const Seconds each = pauses.covered / static_cast<double>(count);
@@ -11,7 +11,6 @@ Verdict recurring_pauses(const GpuStats& pauses, std::size_t count, Seconds work
   const bool writes = written.value_or(0) >= 10e6;
   const double idle_share = 1 - (pauses.mean(signal::Busy).value_or(0) / 100);
   return Finding{
-      .id = "recurring-pauses",
       .sure = pauses.sample_length() <= Seconds{10},
       .summary = fmt::format("{} of the time went to {} of about {} each{}{}.", percent(share_pct),
                              counted(count, "pause"), duration(each),

@@ -47,7 +47,10 @@ struct LoadInput {
   /// The busy time that an attainable rate would save.
   [[nodiscard]] double shortfall_s() const { return stats.total(signal::Busy) / 100 * (1 - attained()); }
 
-  /// A job this near to attainable gets a remark, and no warning.
+  /// Whether heat or the power brake held the clock back for a tenth of the work or more.
+  [[nodiscard]] bool runs_hot() const { return stats.mean(signal::Hot).value_or(0) >= 10; }
+
+  /// A job this near to attainable gets no warning.
   [[nodiscard]] Severity severity_of_shortfall() const {
     return attained() >= 0.8 ? Severity::Info : Severity::Warning;
   }
@@ -92,7 +95,7 @@ Verdict kv_cache_bound(const ServerInput& serving);
 Verdict batch_limited(const ServerInput& serving);
 Verdict underloaded_server(const ServerInput& serving);
 
-/// A stretch of the run that the rules over its whole course look at.
+/// What the rules that look at all of a run get.
 struct RunInput {
   const RunSeries& series;
   bool only_ongoing;  ///< For the findings of the moment.
@@ -103,14 +106,21 @@ struct RunInput {
 Verdict hung(const RunInput& run, const GpuSeries& gpu);
 Verdict idle_allocated(const RunInput& run, const GpuSeries& gpu);
 
-/// `pauses` came `count` times, beside `work` of steady state. `mark` names them, if the job did.
-Verdict recurring_pauses(const GpuStats& pauses, std::size_t count, Seconds work, std::string_view mark,
-                         const Thresholds& limits);
-
 Verdict gpu_memory_leak(const RunInput& run, const GpuSeries& gpu);
-Verdict host_memory_leak(const RunInput& run, const HostUseSeries& use);
-/// In PyTorch's own count, which leaves out the allocator's cache.
-Verdict tensor_leak(const RunInput& run, const ProgressSeries& pace, std::span<const GpuSeries* const> gpus);
+
+/// A verdict on each workload's host memory, and on the tensors of each job that counts them.
+std::vector<Verdict> workload_memory_leaks(const RunInput& run, std::span<const GpuSeries* const> gpus);
+
+/// One GPU's pauses of one kind.
+struct PauseInput {
+  const GpuStats& pauses;
+  std::size_t count;
+  Seconds work;           ///< The steady state beside them.
+  std::string_view mark;  ///< Their name, if the job gave one.
+  const Thresholds& limits;
+};
+
+Verdict recurring_pauses(const PauseInput& input);
 
 /// `steady` is each GPU's steady state, in the order of `gpus`. The findings name their GPUs, and
 /// `waiting` gets the peers that wait for them.

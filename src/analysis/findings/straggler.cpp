@@ -2,6 +2,8 @@
 
 #include <ranges>
 
+#include "base/statistics.hpp"
+
 namespace gpusol::rules {
 namespace {
 
@@ -15,12 +17,6 @@ struct Member {
   bool start_was_seen;
   std::vector<Rollup> memory;  ///< Over the parts of the whole run.
 };
-
-double upper_median(std::vector<double> values) {
-  const auto middle = values.begin() + (std::ssize(values) / 2);
-  std::ranges::nth_element(values, middle);
-  return *middle;
-}
 
 // A rank that never gets to work still takes its memory with the others.
 std::optional<Member> member_for(const GpuSeries& gpu, const Span& steady, const Span& run) {
@@ -73,9 +69,7 @@ Span common_span(const std::vector<const Member*>& group) {
     ends.push_back(member->steady.to);
   }
   if (starts.empty()) return {};
-  std::ranges::sort(starts);
-  std::ranges::sort(ends);
-  return {starts[starts.size() / 2], ends[ends.size() / 2]};
+  return {median(starts), median(ends)};
 }
 
 // For each GPU, the share of the span in which it was far from its peers.
@@ -93,22 +87,21 @@ std::vector<double> shares_apart(const std::vector<const Member*>& group, const 
       if (!parts[part].empty()) means.push_back(*parts[part].mean());
     }
     if (means.size() < group.size()) continue;
-    const double median = upper_median(means);
+    const double peer_busy = median(means);
     ++compared;
     for (auto [mean, parts_apart] : std::views::zip(means, apart))
-      parts_apart += std::abs(mean - median) >= points ? 1 : 0;
+      parts_apart += std::abs(mean - peer_busy) >= points ? 1 : 0;
   }
   for (double& share : apart) share = 100 * share / std::max(compared, 1.0);
   return apart;
 }
 
-Finding describe(double busy, double median, double apart_pct, std::size_t peers) {
-  const bool idles = busy < median;
+Finding describe(double busy, double peer_busy, double apart_pct, std::size_t peers) {
+  const bool idles = busy < peer_busy;
   return {
-      .id = "straggler",
       .summary = fmt::format(
           "For {} of the time this GPU differed from its {}: it was {} busy against their {}. {}",
-          percent(apart_pct), counted(peers, "peer"), percent(busy), percent(median),
+          percent(apart_pct), counted(peers, "peer"), percent(busy), percent(peer_busy),
           idles ? "They spin in a collective while they wait for it." : "They wait for it to finish."),
       .advice =
           idles ? "Find what this rank does on the host while the others wait, such as writing checkpoints, "
@@ -117,7 +110,7 @@ Finding describe(double busy, double median, double apart_pct, std::size_t peers
                   "others.",
       .confirm = by_timeline,
       .evidence = {{"busy_pct", busy},
-                   {"peer_busy_pct", median},
+                   {"peer_busy_pct", peer_busy},
                    {"share_pct", apart_pct},
                    {"peers", static_cast<double>(peers)}}};
 }
@@ -134,12 +127,12 @@ std::vector<Finding> judge(const std::vector<const Member*>& group, bool known, 
       return {};
     means.push_back(*busy.mean());
   }
-  const double median = upper_median(means);
-  const auto is_odd = [&](double mean) { return std::abs(mean - median) >= limits.straggler_points; };
+  const double peer_busy = median(means);
+  const auto is_odd = [&](double mean) { return std::abs(mean - peer_busy) >= limits.straggler_points; };
   const auto odd = static_cast<std::size_t>(std::ranges::count_if(means, is_odd));
   // The ranks of one job move in step. Jobs that only look alike do not.
   const bool in_step = std::ranges::all_of(means, [&](double mean) {
-    return is_odd(mean) || std::abs(mean - median) < limits.straggler_points / 2;
+    return is_odd(mean) || std::abs(mean - peer_busy) < limits.straggler_points / 2;
   });
   if (odd == 0 || odd * 2 > group.size() || !(in_step || known)) return {};
 
@@ -147,11 +140,11 @@ std::vector<Finding> judge(const std::vector<const Member*>& group, bool known, 
   const auto apart = shares_apart(group, span, limits.straggler_points);
   for (const auto [member, mean, apart_pct] : std::views::zip(group, means, apart)) {
     if (!is_odd(mean)) continue;
-    Finding& finding = findings.emplace_back(describe(mean, median, apart_pct, group.size() - odd));
+    Finding& finding = findings.emplace_back(describe(mean, peer_busy, apart_pct, group.size() - odd));
     finding.sure = (known || started_together) && group.size() > 2;
     // The whole job loses the time in which one waits for the other.
     finding.lost_s = member->gpu->downsampled.over(signal::Busy, span).covered().count() *
-                     std::abs(mean - median) / 100 * static_cast<double>(group.size()) /
+                     std::abs(mean - peer_busy) / 100 * static_cast<double>(group.size()) /
                      static_cast<double>(odd);
     finding.span = span;
     finding.gpus = {member->gpu->id};

@@ -9,9 +9,8 @@ Verdict throttled(const LoadInput& load) {
   if (hot.covered().count() < load.limits.steady_s / 2) return clear;
   const Reading loss = load.stats.mean(signal::ClockLoss);
   const Reading capped = load.stats.mean(signal::Capped);
-  const bool by_heat = *hot.mean() >= 10;
-  Finding finding{.id = "throttled",
-                  .cause = by_heat ? "heat" : "power",
+  const bool by_heat = load.runs_hot();
+  Finding finding{.cause = by_heat ? "heat" : "power",
                   .confirm = "nvidia-smi -q -d PERFORMANCE,TEMPERATURE,POWER",
                   .evidence = {{"clock_loss_pct", loss},
                                {"heat_or_brake_pct", hot.mean()},
@@ -46,7 +45,16 @@ Verdict throttled(const LoadInput& load) {
     return finding;
   }
   if (capped.value_or(0) < 50) return clear;
-  finding.cause = "power";
+  if (by_heat) {
+    finding.summary = fmt::format(
+        "The GPU was at its power limit for {} of the work. Heat or the power brake also held the clock back "
+        "for {} "
+        "of it, which cost {} of the clock.",
+        percent(capped), percent(hot.mean()), percent(loss));
+    finding.advice = cool_it;
+    finding.lost_s = load.stats.total(signal::ClockLoss) / 100;
+    return finding;
+  }
   finding.summary = fmt::format("The GPU was at its power limit for {} of the work.", percent(capped));
   finding.advice = "That is normal at full load. Nothing to fix.";
   finding.lost_s = 0.0;

@@ -9,7 +9,6 @@ Verdict underfilled(const LoadInput& load) {
   if (*active >= load.limits.underfilled_pct) return clear;
   const bool could_be_links = load.has_peers && !load.mean(signal::Nvlink) && !load.mean(signal::Pcie);
   return Finding{
-      .id = "underfilled",
       .severity = load.severity_of_shortfall(),
       .sure = !could_be_links,
       .summary = fmt::format(

@@ -9,7 +9,6 @@ Verdict underloaded_server(const ServerInput& serving) {
   if (*queue_pct >= serving.limits.queue_share_pct / 4) return clear;
 
   Finding finding{
-      .id = "underloaded-server",
       .advice =
           "More traffic would be nearly free. Send it more, run fewer replicas, or move it to a smaller GPU.",
       .confirm = by_metrics};

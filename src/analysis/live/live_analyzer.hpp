@@ -4,12 +4,15 @@
 
 #include "analysis/ceiling/server_ceiling.hpp"
 #include "analysis/findings/diagnose.hpp"
+#include "analysis/report/headline.hpp"
 
 namespace gpusol {
 
+/// All that is said about one frame.
 struct Assessment {
+  Headline headline;
   std::vector<Finding> findings;
-  std::vector<Fault> faults;  ///< Those that stand, the gravest first.
+  std::vector<Fault> faults;  ///< Those that stand, the worst first.
   std::vector<ServerCeiling> ceilings;
 };
 
@@ -44,7 +47,7 @@ class LiveAnalyzer {
 
   /// All that is made of that frame.
   Assessment assess(const Frame& frame) {
-    return {{std::from_range, findings(frame.node)}, faults(frame), ceilings(frame.node)};
+    return {headline_of(frame), {std::from_range, findings(frame.node)}, faults(frame), ceilings(frame.node)};
   }
 
   [[nodiscard]] const RunSeries& series(const std::string& name) const { return nodes_.at(name).series; }

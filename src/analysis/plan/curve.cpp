@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <ranges>
 
+#include "base/statistics.hpp"
+
 namespace gpusol::planning {
 
 Calendar::Calendar(const DemandTable& demands, const PlanOptions& options) : first_{demands.first()} {
@@ -38,13 +40,10 @@ Reading mean_of(CurveView curve) {
 Reading quantile_of(CurveView curve, double share) {
   if (curve.empty()) return {};
   if (share >= 1) return std::ranges::max_element(curve, {}, &Point::value)->value;
-  auto values = curve | std::views::transform(&Point::value) | std::ranges::to<std::vector>();
-  const auto rank =
-      values.begin() +
-      std::max<std::ptrdiff_t>(
-          0, static_cast<std::ptrdiff_t>(std::ceil(share * static_cast<double>(values.size()))) - 1);
-  std::ranges::nth_element(values, rank);
-  return *rank;
+  std::vector<double> values;
+  values.reserve(curve.size());
+  for (const Point& point : curve) values.push_back(point.value);
+  return quantile(std::move(values), share);
 }
 
 Curve daily_peaks(CurveView curve, const Calendar& calendar) {

@@ -143,40 +143,21 @@ Report make_report(RunSummary summary, Notices notices, const ReportOptions& opt
     for (const auto& cell : gpu->downsampled.cells()) result.gpu_s += cell.covered.count();
     const Reading peak = gpu->downsampled.over(signal::MemoryUsed, series.span()).max();
     if (peak.value_or(-1) > result.peak_memory_bytes.value_or(-1)) result.peak_memory_bytes = peak;
-    result.compute_lower_bound = result.compute_lower_bound || !gpu->read_fp32;
   }
   std::erase_if(result.faults, [&](const Fault& fault) {
     const bool was_over = fault.cleared.value_or(Time::max()) < series.span().from;
     return was_over || (!series.jobs().empty() && !fault.gpu.empty() &&
                         !std::ranges::contains(gpus, fault.gpu, &GpuSeries::card));
   });
-  result.compute_lower_bound = result.compute_lower_bound || !result.steady.mean(signal::Tensor);
+
   if (!series.jobs().empty() || !series.paces().empty())
     result.job = job_figures(series, gpus, result.steady);
+  result.headline = headline_of(series, result.phases, result.job && result.job->throughput.mean);
   if (options.model && (result.ceilings.empty() || options.sequence_length)) {
     if (const auto problem = add_mfu(result, *options.model, options.sequence_length); !problem.empty())
       result.notices.notes.emplace_back("no-mfu", fmt::format("There is no MFU, since {}.", problem));
   }
   return result;
-}
-
-std::string verdict_of(const Report& report) {
-  const GpuStats& steady = report.steady;
-  std::vector<std::string> parts;
-  if (const Reading busy = steady.mean(signal::Busy)) parts.push_back(percent(busy) + " busy");
-  if (const Reading compute = steady.mean(signal::Compute))
-    parts.push_back(compute_sol(compute, report.compute_lower_bound) + " of peak arithmetic");
-  if (const Reading memory = steady.mean(signal::Memory))
-    parts.push_back(percent(memory) + " of peak memory bandwidth");
-  if (parts.empty()) return {};
-  const auto main = std::ranges::find_if(report.phases, &Phase::is_main);
-  std::string scope;
-  if (main != report.phases.end() && main->share_pct < 99)
-    scope = main->is_marked ? fmt::format(" in '{}'", main->name) : " in the steady state";
-  const bool can_judge = steady.mean(signal::Compute) || steady.mean(signal::Memory) ||
-                         (report.job && report.job->throughput.mean);
-  return fmt::format("{}{}.{}", fmt::join(parts, ", "), scope,
-                     can_judge ? "" : " Without counters, throughput cannot be judged.");
 }
 
 std::string name_gpus(const RunSeries& series, std::span<const std::string> ids) {

@@ -2,6 +2,7 @@
 
 #include "analysis/ceiling/server_ceiling.hpp"
 #include "analysis/findings/finding.hpp"
+#include "analysis/report/headline.hpp"
 #include "analysis/report/run_summary.hpp"
 #include "analysis/series/phases.hpp"
 #include "model/notices.hpp"
@@ -30,8 +31,9 @@ struct JobFigures {
 struct Report {
   RunSummary summary;
   Notices notices;
+  Headline headline;
   GpuStats steady;  ///< Pooled over the GPUs.
-  bool compute_lower_bound = false;
+
   Reading peak_memory_bytes;  ///< Of the fullest GPU.
   std::vector<Phase> phases;
   Diagnosis diagnosis;
@@ -62,9 +64,6 @@ struct ReportOptions {
 
 /// Judges a run after its last frame. `notices` are those of its source, and get the report's own added.
 Report make_report(RunSummary summary, Notices notices, const ReportOptions& options);
-
-/// "98% busy, 14% of peak arithmetic, 78% of peak memory bandwidth." Empty without GPU figures.
-std::string verdict_of(const Report& report);
 
 /// "GPU 0, 3", with the node where there are several. Past a few, only their count.
 std::string name_gpus(const RunSeries& series, std::span<const std::string> ids);

@@ -3,29 +3,19 @@
 #include <ranges>
 #include <vector>
 
-#include "analysis/series/signal_stats.hpp"
+#include "analysis/series/time_grid.hpp"
 
 namespace gpusol {
 
-/// A signal of some tallies in each of `count` equal parts of a span. A part without samples is empty.
+/// A signal of some cells in each of `count` equal parts of a span. A part without samples is empty.
 std::vector<Rollup> parts_of(const auto& cells, std::size_t signal, const Span& span, std::size_t count) {
   std::vector<Rollup> result(count);
-  const Seconds width = span.length() / static_cast<double>(count);
-  if (width <= Seconds::zero()) return result;
+  const TimeGrid grid{span, count};
   const auto is_earlier = [&](const auto& cell) { return cell.span.to < span.from; };
-  for (const auto& cell :
-       std::ranges::subrange{std::ranges::partition_point(cells, is_earlier), cells.end()}) {
-    const Span shared = cell.span.within(span);
-    if (shared.empty() || cell.signals[signal].empty()) continue;
-    const Seconds from = shared.from - span.from;
-    const Seconds to = shared.to - span.from;
-    const auto edge = [width](std::size_t part) { return width * static_cast<double>(part); };
-    for (auto part = static_cast<std::size_t>(from / width); part < count && edge(part) < to; ++part) {
-      const Seconds overlap = std::min(to, edge(part + 1)) - std::max(from, edge(part));
-      // Rounding at a shared edge must not spread a cell into the next part.
-      if (overlap > 1e-6 * std::min(width, cell.span.length()))
-        result[part].add(cell.signals[signal], overlap / cell.span.length());
-    }
+  for (auto cell = std::ranges::partition_point(cells, is_earlier); cell != cells.end(); ++cell) {
+    const Rollup& rollup = cell->signals[signal];
+    if (!rollup.empty())
+      grid.spread(cell->span, [&](std::size_t part, double share) { result[part].add(rollup, share); });
   }
   return result;
 }

@@ -31,27 +31,19 @@ std::string label_of(const Frame& frame, const SubjectRow& row) {
 }  // namespace
 
 Trends::Trends(Span span, std::size_t max_points, std::vector<Figure> figures)
-    : step_{round_step(span.length() / static_cast<double>(max_points))},
-      from_{span.from - (span.from.time_since_epoch() % step_)},
-      point_count_{static_cast<std::size_t>(std::ceil(Seconds{span.to - from_} / step_))},
-      figures_{std::move(figures)} {}
+    : step_{round_step(span.length() / static_cast<double>(max_points))}, figures_{std::move(figures)} {
+  const Time from = span.from - (span.from.time_since_epoch() % step_);
+  const auto count = static_cast<std::int64_t>(std::ceil(Seconds{span.to - from} / step_));
+  grid_ = {{from, from + (count * step_)}, static_cast<std::size_t>(count)};
+}
 
-// A frame goes to the points whose middle it covers, or else to the one that has its own middle.
 void Trends::add(const Frame& frame) {
-  const double end = Seconds{frame.time - from_} / step_;
-  const double start = end - (frame.interval / step_);
-  double first = std::round(start);
-  double last = std::round(end) - 1;
-  if (first > last) first = last = std::floor((start + end) / 2);
-  first = std::max(first, 0.0);
-  last = std::min(last, static_cast<double>(point_count_) - 1);
-  if (first > last) return;
-  read_subjects(frame, [&](const SubjectRow& row) {
-    add(frame, row, static_cast<std::size_t>(first), static_cast<std::size_t>(last));
+  grid_.spread({frame.time - to_duration(frame.interval), frame.time}, [&](std::size_t point, double share) {
+    read_subjects(frame, [&](const SubjectRow& row) { add(frame, row, point, share); });
   });
 }
 
-void Trends::add(const Frame& frame, const SubjectRow& row, std::size_t first, std::size_t last) {
+void Trends::add(const Frame& frame, const SubjectRow& row, std::size_t point, double share) {
   if (!std::ranges::contains(figures_, row.subject, &Figure::subject)) return;
   auto found = series_.find({row.subject, std::string{row.id}});
   if (found == series_.end()) {
@@ -59,21 +51,20 @@ void Trends::add(const Frame& frame, const SubjectRow& row, std::size_t first, s
       is_complete_ = false;
       return;
     }
-    Series series{.label = label_of(frame, row), .first_point = first, .points{figures_.size()}};
+    Series series{.label = label_of(frame, row), .first_point = point, .points{figures_.size()}};
     found = series_.emplace(std::pair{row.subject, std::string{row.id}}, std::move(series)).first;
     cells_ += 2 * figures_.size();
   }
   Series& series = found->second;
-  first = std::max(first, series.first_point);
+  if (point < series.first_point) return;
+  const std::size_t place = point - series.first_point;
   for (auto [figure, points] : std::views::zip(figures_, series.points)) {
-    const Rollup rollup =
-        figure.subject == row.subject && first <= last ? row.rollup(figure.column) : Rollup{};
+    const Rollup rollup = figure.subject == row.subject ? row.rollup(figure.column) : Rollup{};
     if (rollup.empty()) continue;
-    const std::size_t size = std::max(points.size(), last - series.first_point + 1);
+    const std::size_t size = std::max(points.size(), place + 1);
     cells_ += size - points.size();
     points.resize(size);
-    for (std::size_t point = first; point <= last; ++point)
-      points[point - series.first_point].add(rollup, 1 / static_cast<double>(last - first + 1));
+    points[place].add(rollup, share);
   }
 }
 

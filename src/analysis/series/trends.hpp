@@ -2,7 +2,7 @@
 
 #include <map>
 
-#include "analysis/series/signal_stats.hpp"
+#include "analysis/series/time_grid.hpp"
 #include "model/period.hpp"
 
 namespace gpusol {
@@ -31,19 +31,18 @@ class Trends {
   /// In the order of time.
   void add(const Frame& frame);
 
-  [[nodiscard]] Time from() const { return from_; }
+  [[nodiscard]] Time from() const { return grid_.span.from; }
   [[nodiscard]] std::chrono::seconds step() const { return step_; }
-  [[nodiscard]] std::size_t point_count() const { return point_count_; }
+  [[nodiscard]] std::size_t point_count() const { return grid_.count; }
   [[nodiscard]] const std::vector<Figure>& figures() const { return figures_; }
   [[nodiscard]] const std::map<std::pair<Subject, std::string>, Series>& series() const { return series_; }
   [[nodiscard]] bool is_complete() const { return is_complete_; }
 
  private:
-  void add(const Frame& frame, const SubjectRow& row, std::size_t first, std::size_t last);
+  void add(const Frame& frame, const SubjectRow& row, std::size_t point, double share);
 
   std::chrono::seconds step_;
-  Time from_;
-  std::size_t point_count_;
+  TimeGrid grid_{};
   std::vector<Figure> figures_;
   std::map<std::pair<Subject, std::string>, Series> series_;
   std::size_t cells_ = 0;

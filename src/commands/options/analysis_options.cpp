@@ -7,6 +7,7 @@
 #include "base/strings.hpp"
 #include "commands/options/values.hpp"
 #include "sources/models/model_files.hpp"
+#include "analysis/findings/finding_kinds.hpp"
 
 namespace gpusol {
 namespace {
@@ -58,9 +59,9 @@ void read_finding_options(OptionReader& options, AnalysisOptions& analysis) {
   Thresholds& thresholds = analysis.thresholds;
   thresholds.silenced = options.entries("silence");
   for (const auto& id : thresholds.silenced) {
-    if (std::ranges::contains(finding_ids, id) || std::ranges::contains(health::check_ids(), id)) continue;
+    if (std::ranges::contains(finding_ids(), id) || std::ranges::contains(health::check_ids(), id)) continue;
     options.reject(fmt::format("--silence {}: there is no such finding or health check. Choose from {}, {}",
-                               id, fmt::join(finding_ids, ", "), fmt::join(health::check_ids(), ", ")));
+                               id, fmt::join(finding_ids(), ", "), fmt::join(health::check_ids(), ", ")));
   }
   for (const auto [position, value] : read_assignments(options, "threshold", names_of_rows(threshold_names)))
     thresholds.*threshold_names.at(position).field = value;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/json_reader.hpp"
+#include "base/time_parser.hpp"
 #include "os/fs/line_reader.hpp"
 
 namespace gpusol {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <vector>
 
+#include "base/statistics.hpp"
 #include "model/catalogue.hpp"
 
 namespace gpusol {
@@ -20,13 +21,6 @@ std::optional<Seconds> step_before(const Rows& rows, std::size_t position) {
   return std::chrono::abs(after->time - before->time);
 }
 
-Seconds median(std::vector<Seconds> steps) {
-  if (steps.empty()) return {};
-  const auto middle = steps.begin() + (std::ssize(steps) / 2);
-  std::ranges::nth_element(steps, middle);
-  return *middle;
-}
-
 // The length that most runs of rows have, where `ends_run(position)` tells the runs apart. The first
 // and last run may be incomplete, so they are only asked when there is no other.
 std::optional<std::size_t> usual_run(const Rows& rows, const auto& ends_run) {
@@ -40,8 +34,7 @@ std::optional<std::size_t> usual_run(const Rows& rows, const auto& ends_run) {
     runs.pop_back();
     runs.erase(runs.begin());
   }
-  std::ranges::sort(runs);
-  const std::size_t usual = runs[runs.size() / 2];
+  const std::size_t usual = median(runs);
   if (usual > largest_round || std::ranges::count(runs, usual) * 3 < std::ssize(runs) * 2)
     return std::nullopt;
   return usual;

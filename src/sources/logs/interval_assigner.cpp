@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/statistics.hpp"
 #include "model/sol.hpp"
 
 namespace gpusol {
@@ -68,8 +69,7 @@ void IntervalAssigner::learn_pace(std::vector<Seconds> forward, std::size_t repe
                   fmt::format("{} has no times. Its samples were assumed to be {:g} s apart (--interval).",
                               issues_->source(), usual_step_.count()));
   } else if (!forward.empty()) {
-    std::ranges::sort(forward);
-    usual_step_ = forward[(forward.size() - 1) / 2];
+    usual_step_ = quantile(forward, 0.5);  // Of two steps the shorter, since the longer may be a gap.
     coarse_times_ = repeated * 4 > forward.size() && repeated > 2;
     if (coarse_times_)
       usual_step_ *= static_cast<double>(forward.size()) / static_cast<double>(forward.size() + repeated);
@@ -94,9 +94,7 @@ bool IntervalAssigner::is_out_of_line(const Frame& frame) {
 Seconds IntervalAssigner::usual_step(const Series& series) const {
   auto steps = series.steps;
   std::fill(steps.begin() + std::min(series.step_count, steps.size()), steps.end(), usual_step_);
-  auto* const middle = steps.begin() + (steps.size() / 2);
-  std::ranges::nth_element(steps, middle);
-  return *middle;
+  return median(steps);
 }
 
 void IntervalAssigner::set_time(RawFrame& round) {

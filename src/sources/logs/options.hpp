@@ -4,14 +4,12 @@
 #include <string>
 #include <vector>
 
-#include "base/time.hpp"
+#include "base/time_parser.hpp"
 #include "os/time_zone.hpp"
 #include "sources/logs/column.hpp"
 #include "sources/models/named_model.hpp"
 
 namespace gpusol {
-
-enum class DateOrder : std::uint8_t { Unknown, DayFirst, MonthFirst, YearFirst };
 
 /// What the user says about logs that do not say it themselves.
 struct LogOptions {

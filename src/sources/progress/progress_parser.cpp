@@ -56,7 +56,7 @@ Result<ProgressParser> ProgressParser::open(const std::string& pattern, const Ti
     parser.first_group_is_step_ = names.empty();
   }
   parser.in_use_ = parser.formats_.size() - 1;
-  return Regex::compile(R"((\d{4}-\d\d-\d\d)[ T](\d\d):(\d\d):(\d\d(?:[.,]\d+)?)(Z|([+-])(\d\d):?(\d\d))?)")
+  return Regex::compile(R"((\d{4}-\d\d-\d\d[ T]\d\d:\d\d:\d\d(?:[.,]\d+)?(?:Z|[+-]\d\d:?\d\d)?))")
       .transform([&](Regex stamp) {
         parser.stamp_ = std::move(stamp);
         return std::move(parser);
@@ -73,17 +73,10 @@ Reading ProgressParser::number(const Regex& match, const char* name) const {
 
 std::optional<Time> ProgressParser::time_in(std::string_view line) {
   if (!stamp_.search(line)) return std::nullopt;
-  const auto day = parse_date(stamp_.group(1), "%F");
-  if (!day) return std::nullopt;
-  std::string seconds{stamp_.group(4)};
-  std::ranges::replace(seconds, ',', '.');
-  const auto minutes_in = [this](int hours_group) {
-    return std::chrono::minutes{(60 * to_integer(stamp_.group(hours_group)).value_or(0)) +
-                                to_integer(stamp_.group(hours_group + 1)).value_or(0)};
-  };
-  const TimeZone::WallTime wall = *day + minutes_in(2) + to_duration(Seconds{to_number(seconds).value_or(0)});
-  if (stamp_.group(5).empty()) return zone_.to_instant(wall, last_ ? last_->time.value_or(Time{}) : Time{});
-  return Time{wall.time_since_epoch()} - (stamp_.group(6) == "-" ? -minutes_in(7) : minutes_in(7));
+  const auto written = times_.parse(stamp_.group(1)).value_or(std::nullopt);
+  if (!written || !written->date) return std::nullopt;
+  if (written->utc_offset) return written->instant();
+  return zone_.to_instant(*written->date + written->of_day, last_ ? last_->time.value_or(Time{}) : Time{});
 }
 
 // Evaluation draws a bar of its own, of another length, in the midst of the training's.

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "base/regex.hpp"
+#include "base/time_parser.hpp"
 #include "os/time_zone.hpp"
 #include "sources/progress/step_report.hpp"
 
@@ -59,6 +60,7 @@ class ProgressParser {
   std::vector<Format> formats_;  ///< The richest first.
   std::size_t in_use_ = 0;       ///< Those after it are no longer read.
   Regex stamp_;
+  TimeParser times_{DateOrder::YearFirst};
   TimeZone zone_;
   bool first_group_is_step_ = false;
   Reading tokens_per_step_;

@@ -3,6 +3,7 @@
 #include <utility>
 #include <vector>
 
+#include "base/statistics.hpp"
 #include "model/metric.hpp"
 
 namespace gpusol {
@@ -11,10 +12,8 @@ StepReport PauseFilter::pass(StepReport report) {
   constexpr std::size_t remembered = 15;
   constexpr std::size_t rare_from = 20;  // Reports since the last long one.
   if (!report.step_time_s) return report;
-  std::vector<double> sorted(recent_s_.begin(), recent_s_.end());
-  std::ranges::sort(sorted);
   const bool is_long =
-      sorted.size() >= 5 && *report.step_time_s > 3 * sorted[sorted.size() / 2] && *report.step_time_s > 0.5;
+      recent_s_.size() >= 5 && *report.step_time_s > 0.5 && *report.step_time_s > 3 * median(recent_s_);
   recent_s_.push_back(*report.step_time_s);
   if (recent_s_.size() > remembered) recent_s_.pop_front();
   ++since_long_;

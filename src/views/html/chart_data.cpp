@@ -13,6 +13,7 @@ namespace {
 constexpr std::size_t max_points = 1200;
 constexpr std::size_t max_gpus = 16;
 constexpr std::size_t max_uses = 4;
+constexpr std::size_t max_finding_rows = 24;
 
 struct Line {
   std::string label;
@@ -114,15 +115,9 @@ std::size_t point_count(const RunSeries& series) {
                  static_cast<double>(max_points)));
 }
 
-/// The times that all charts share.
-struct Grid {
-  Span span;
-  std::size_t points;
-
-  [[nodiscard]] Line line(std::string label, const auto& downsampled, std::size_t signal) const {
-    return {std::move(label), downsampled.parts(signal, span, points)};
-  }
-};
+Line line_on(const TimeGrid& grid, std::string label, const auto& downsampled, std::size_t signal) {
+  return {std::move(label), downsampled.parts(signal, grid.span, grid.count)};
+}
 
 // What has no line of its own is pooled in a last one, for the band.
 void add_line(std::vector<Line>& lines, Line line, std::size_t max_lines) {
@@ -134,38 +129,38 @@ void add_line(std::vector<Line>& lines, Line line, std::size_t max_lines) {
 }
 
 std::vector<Line> gpu_lines(const RunSeries& series, std::span<const GpuSeries* const> shown,
-                            const Grid& grid, std::size_t signal) {
+                            const TimeGrid& grid, std::size_t signal) {
   std::vector<Line> lines;
   for (const GpuSeries* gpu : shown)
-    add_line(lines, grid.line(name_gpus(series, {&gpu->id, 1}), gpu->downsampled, signal), shown.size());
+    add_line(lines, line_on(grid, name_gpus(series, {&gpu->id, 1}), gpu->downsampled, signal), shown.size());
   for (const GpuSeries* gpu : series.subjects()) {
     if (!std::ranges::contains(shown, gpu))
-      add_line(lines, grid.line("", gpu->downsampled, signal), shown.size());
+      add_line(lines, line_on(grid, "", gpu->downsampled, signal), shown.size());
   }
   return lines;
 }
 
-std::vector<Line> pace_lines(const RunSeries& series, const Grid& grid, std::size_t signal) {
+std::vector<Line> pace_lines(const RunSeries& series, const TimeGrid& grid, std::size_t signal) {
   std::vector<Line> lines;
   for (const auto& [key, pace] : series.paces())
-    add_line(lines, grid.line(series.paces().size() > 1 ? key.first : "job", pace.downsampled, signal),
+    add_line(lines, line_on(grid, series.paces().size() > 1 ? key.first : "job", pace.downsampled, signal),
              max_uses);
   return lines;
 }
 
-std::vector<Line> server_lines(const RunSeries& series, const Grid& grid, std::size_t signal) {
+std::vector<Line> server_lines(const RunSeries& series, const TimeGrid& grid, std::size_t signal) {
   std::vector<Line> lines;
   for (const ServerSeries* server : series.servers(false))
-    add_line(lines, grid.line(server->server.id, server->downsampled, signal), max_uses);
+    add_line(lines, line_on(grid, server->server.id, server->downsampled, signal), max_uses);
   return lines;
 }
 
-std::vector<Line> use_lines(const RunSeries& series, const Grid& grid, std::size_t signal) {
+std::vector<Line> use_lines(const RunSeries& series, const TimeGrid& grid, std::size_t signal) {
   std::vector<Line> lines;
   for (const HostUseSeries* use : series.uses()) {
     add_line(lines,
-             grid.line(fmt::format("{} {}", use->node, series.jobs().empty() ? use->workload : "job"),
-                       use->downsampled, signal),
+             line_on(grid, fmt::format("{} {}", use->node, series.jobs().empty() ? use->workload : "job"),
+                     use->downsampled, signal),
              max_uses);
   }
   return lines;
@@ -189,7 +184,7 @@ std::vector<const GpuSeries*> shown_gpus(const RunSeries& series, const Report& 
 
 std::string chart_data(const Report& report) {
   const RunSeries& series = report.summary.series();
-  const Grid grid{series.span(), point_count(series)};
+  const TimeGrid grid{series.span(), point_count(series)};
   const auto shown = shown_gpus(series, report);
   std::vector<std::tuple<Chart, std::vector<Line>, std::size_t>> charts;
   for (const auto [signal, chart] : std::views::enumerate(gpu_charts))
@@ -209,8 +204,8 @@ std::string chart_data(const Report& report) {
     json.key("phases").array(report.phases, [&](const Phase& phase) {
       write_band(json, phase.name, phase.is_main ? "main" : "side", phase.spans);
     });
-    json.key("findings").array(report.diagnosis.findings, [&](const Finding& finding) {
-      write_band(json, finding.id, severity_names.at(std::to_underlying(finding.severity)),
+    json.key("findings").array(report.diagnosis.findings | std::views::take(max_finding_rows), [&](const Finding& finding) {
+      write_band(json, finding.title, severity_names.at(std::to_underlying(finding.severity)),
                  {&finding.span, 1});
     });
     json.key("charts").array(charts, [&](const auto& entry) {

@@ -17,7 +17,7 @@ std::string finding_cards(const RunSeries& series, const Report& report) {
   for (const Finding& finding : report.diagnosis.findings) {
     cards += html(
         R"(<article class="{0}"><h3><span class="badge">{0}</span> {1} <small>{2}</small></h3><p>{3}</p><p class="advice">{4}</p><p class="dim">Confirm: <code>{5}</code></p></article>)",
-        severity_names.at(std::to_underlying(finding.severity)), finding.id,
+        severity_names.at(std::to_underlying(finding.severity)), finding.title,
         circumstances_of(finding, series, &report), finding.summary, finding.advice, finding.confirm);
   }
   return cards;
@@ -99,11 +99,9 @@ std::string small_print(const Report& report) {
 }  // namespace
 
 std::string report_page(const Report& report, const TimeFormat& format) {
-  const std::string verdict = verdict_of(report);
-  const std::string subject = headline(report.summary, format);
+  const std::string subject = coverage_line(report.summary, format);
   std::string page = page_head(report_page_start, subject);
-  page += html(R"(<main><header><p class="dim">gpusol · {}</p><h1>{}</h1>)", subject,
-               verdict.empty() ? "No GPU was read." : verdict);
+  page += html(R"(<main><header><p class="dim">gpusol · {}</p><h1>{}</h1>)", subject, report.headline.parts.empty() ? "No GPU was read." : report.headline.text());
   if (report.job && !report.job->command.empty())
     page += html(R"(<p><code>{}</code> <span class="dim">{}</span></p>)", shortened(report.job->command, 300),
                  ending_of(*report.job));

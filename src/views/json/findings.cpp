@@ -98,6 +98,7 @@ void write_faults(JsonWriter& json, std::span<const Fault> faults, Clock clock) 
 
 void write_finding(JsonWriter& json, const Finding& finding, Clock clock, const Report* report) {
   json.key("id").text(finding.id);
+  json.key("title").text(finding.title);
   json.key("severity").text(severity_names.at(std::to_underlying(finding.severity)));
   json.key("gpus").texts(finding.gpus);
   json.key("server").text(finding.server);
@@ -116,7 +117,7 @@ void write_finding(JsonWriter& json, const Finding& finding, Clock clock, const 
 }
 
 void write_conclusions(JsonWriter& json, const Report& report, Clock clock) {
-  json.key("verdict").text(verdict_of(report));
+  json.key("verdict").text(report.headline.text());
   json.key("steady").object([&] { write_means(json, report.steady); });
   if (report.job) {
     json.key("job").object([&] { write_job(json, *report.job, report); });

@@ -15,6 +15,7 @@ std::string_view frame_json(JsonWriter& json, const Frame& frame, const Assessme
   json.object([&] {
     write_frame_members(json, frame);
     json.key("assessment").object([&] {
+      json.key("verdict").text(assessment.headline.text());
       json.key("findings").objects(assessment.findings, [&](JsonWriter&, const Finding& finding) {
         write_finding(json, finding, frame.clock, nullptr);
       });

@@ -44,7 +44,7 @@ std::string comparison_text(const Comparison& comparison, std::span<const std::s
        {std::pair{"Went    ", &comparison.went}, std::pair{"Came    ", &comparison.came},
         std::pair{"Stayed  ", &comparison.stayed}}) {
     for (const Finding& finding : *list)
-      findings += wrapped(title, fmt::format("{}: {}", finding.id, finding.summary));
+      findings += wrapped(title, fmt::format("{}: {}", finding.title, finding.summary));
   }
   if (!comparison.undecided.empty())
     findings += wrapped("Unknown ", fmt::format("{}: found in one run, and not checked in the other.",

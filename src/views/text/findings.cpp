@@ -47,28 +47,44 @@ std::string paragraphs(std::initializer_list<std::string> parts) {
 }  // namespace
 
 std::string findings_text(std::span<const Finding> findings, const RunSeries& series, const Report* report) {
+  // A fleet can have one kind of finding on hundreds of GPUs, each with figures of its own.
+  constexpr std::size_t max_of_a_kind = 8;
+  const std::string indent(9, ' ');
+  std::map<std::string_view, std::size_t> shown, gpus_left_out;
+  const Finding* previous = nullptr;
   std::string text;
   for (const Finding& finding : findings) {
+    if (++shown[finding.id] > max_of_a_kind && !finding.gpus.empty()) {
+      gpus_left_out[finding.id] += finding.gpus.size();
+      continue;
+    }
     const std::string circumstances = circumstances_of(finding, series, report);
-    const std::string indent(9, ' ');
-    text += wrapped(
-        fmt::format("{:<9}", severity_names.at(std::to_underlying(finding.severity))),
-        circumstances.empty() ? std::string{finding.id} : fmt::format("{} ({})", finding.id, circumstances));
-    text += wrapped(indent, finding.summary) + wrapped(indent + "→ ", finding.advice);
+    text += wrapped(fmt::format("{:<9}", severity_names.at(std::to_underlying(finding.severity))),
+                    std::string{finding.title} + (circumstances.empty() ? "" : " (" + circumstances + ')'));
+    text += wrapped(indent, finding.summary);
+    const bool repeats_advice = previous != nullptr && previous->advice == finding.advice;
+    previous = &finding;
+    if (repeats_advice) {
+      text += wrapped(indent + "→ ", "The same advice as above.");
+      continue;
+    }
+    text += wrapped(indent + "→ ", finding.advice);
     if (report != nullptr && finding.severity != Severity::Info)
       text += wrapped(indent + "Confirm: ", finding.confirm);
   }
+  for (const auto& [id, count] : gpus_left_out)
+    text += wrapped("", fmt::format("--json also lists {} for {}.", id, counted(count, "more GPU")));
   return text;
 }
 
 std::string conclusions_text(const Report& report, const TimeFormat& format) {
   const RunSeries& series = report.summary.series();
-  const std::string verdict = verdict_of(report);
+
   const std::string facts = phase_line(report.phases) + facts_text(facts_of(report));
-  const std::string findings = report.diagnosis.findings.empty() && !verdict.empty()
+  const std::string findings = report.diagnosis.findings.empty() && report.headline.knows_activity
                                    ? wrapped("", all_clear(report))
                                    : findings_text(report.diagnosis.findings, series, &report);
-  return paragraphs({verdict.empty() ? "" : wrapped("", verdict),
+  return paragraphs({report.headline.parts.empty() ? "" : wrapped("", report.headline.text()),
                      faults_text(report.faults, series, report.summary.clock(), format), findings,
                      servers_text(server_facts(report)), facts});
 }
@@ -80,14 +96,14 @@ std::string not_checked_text(const Diagnosis& diagnosis) {
 std::string job_text(const Report& report, const TimeFormat& format) {
   const JobFigures job = report.job.value_or(JobFigures{});
   const RunSeries& series = report.summary.series();
-  const std::string headline = fmt::format("{}: {}, after {}{}", shortened(job.command, 40), ending_of(job),
-                                           duration(series.span().length()),
-                                           job.gpus.empty() ? "" : " on " + name_gpus(series, job.gpus));
-  // The verdict has said already that there are no counters.
+  const std::string ending = fmt::format("{}: {}, after {}{}", shortened(job.command, 40), ending_of(job),
+                                         duration(series.span().length()),
+                                         job.gpus.empty() ? "" : " on " + name_gpus(series, job.gpus));
+  // The headline has said already that there are no counters.
   Notices notes{.notes = report.notices.notes};
   std::erase_if(notes.notes, [](const Note& note) { return note.id == "no-counters"; });
-  std::string text = '\n' + paragraphs({wrapped("gpusol: ", headline), conclusions_text(report, format),
-                                        notices_text(notes)});
+  std::string text =
+      '\n' + paragraphs({wrapped("gpusol: ", ending), conclusions_text(report, format), notices_text(notes)});
   text.pop_back();
   return text;
 }

@@ -221,7 +221,7 @@ std::string host_sections(const RunSummary& summary) {
 std::string report_text(const Report& report, const TimeFormat& format) {
   const auto gpus = report.summary.gpus();
   const bool with_node = !gpus.empty() && gpus.front()->node != gpus.back()->node;
-  std::string text = headline(report.summary, format) + "\n\n" + conclusions_text(report, format) +
+  std::string text = coverage_line(report.summary, format) + "\n\n" + conclusions_text(report, format) +
                      overview(gpus, with_node);
   if (!report.notices.notes.empty()) text += notices_text({.notes = report.notices.notes}) + '\n';
   text += gpu_sections(gpus, report.summary, with_node) + host_sections(report.summary) +

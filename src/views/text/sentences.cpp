@@ -62,6 +62,7 @@ std::string facts_text(std::span<const Fact> facts) {
 
 std::string circumstances_of(const Finding& finding, const RunSeries& series, const Report* report) {
   std::vector<std::string> parts;
+  if (finding.id != finding.title) parts.emplace_back(finding.id);
   if (!finding.server.empty()) parts.push_back(finding.server);
   if (!finding.gpus.empty()) parts.push_back(name_gpus(series, finding.gpus));
   if (!finding.phase.empty()) parts.push_back(fmt::format("in '{}'", finding.phase));
@@ -95,7 +96,7 @@ std::vector<WaterfallRow> waterfall_rows(const Waterfall& waterfall) {
   return rows;
 }
 
-std::string headline(const RunSummary& summary, const TimeFormat& format) {
+std::string coverage_line(const RunSummary& summary, const TimeFormat& format) {
   const std::size_t gpus = summary.gpus().size();
   const auto span = duration(summary.to() - summary.from());
   if (summary.from() == summary.to()) {

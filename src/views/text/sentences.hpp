@@ -16,7 +16,7 @@ std::vector<Fact> facts_of(const Report& report);
 
 std::string facts_text(std::span<const Fact> facts);
 
-/// "GPU 0, 1; not sure; costs about 41% of the GPU time, or 12.40". `report` may be null.
+/// "underfilled; GPU 0, 1; not sure; costs about 41% of the GPU time, or 12.40". `report` may be null.
 std::string circumstances_of(const Finding& finding, const RunSeries& series, const Report* report);
 
 /// "GPU 0, 1; since 10:00:01", or from when to when and how often.
@@ -32,7 +32,7 @@ struct WaterfallRow {
 std::vector<WaterfallRow> waterfall_rows(const Waterfall& waterfall);
 
 /// "8 GPUs over 1 min 53 s, from …"
-std::string headline(const RunSummary& summary, const TimeFormat& format);
+std::string coverage_line(const RunSummary& summary, const TimeFormat& format);
 
 /// "exit code 0" or "killed by signal 9". Empty for a job that still runs.
 std::string ending_of(const JobFigures& job);

@@ -155,13 +155,12 @@ std::string source_problems(const Frame& frame) {
 
 }  // namespace
 
-std::string status_text(const Frame& frame, std::span<const ServerCeiling> ceilings,
-                        const TimeFormat& format) {
+std::string status_text(const Frame& frame, const Assessment& assessment, const TimeFormat& format) {
   std::string text = frame.node.empty() ? "" : shortened(frame.node, 50) + "  ";
   text.append(frame_time(frame.time, frame.clock, format)).append("\n");
-  for (const auto& section :
-       {gpu_table(frame), source_problems(frame), servers_text(server_facts(frame, ceilings)),
-        host_lines(frame.host), workload_table(frame), process_table(frame)}) {
+  for (const auto& section : {wrapped("", assessment.headline.text()), gpu_table(frame),
+                              source_problems(frame), servers_text(server_facts(frame, assessment.ceilings)),
+                              host_lines(frame.host), workload_table(frame), process_table(frame)}) {
     if (!section.empty()) text.append("\n").append(section);
   }
   return text;

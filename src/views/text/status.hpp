@@ -1,11 +1,10 @@
 #pragma once
 
-#include "analysis/ceiling/server_ceiling.hpp"
+#include "analysis/live/live_analyzer.hpp"
 #include "views/text/format.hpp"
 
 namespace gpusol {
 
-std::string status_text(const Frame& frame, std::span<const ServerCeiling> ceilings,
-                        const TimeFormat& format);
+std::string status_text(const Frame& frame, const Assessment& assessment, const TimeFormat& format);
 
 }  // namespace gpusol

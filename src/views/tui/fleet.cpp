@@ -23,8 +23,8 @@ struct FleetRow {
     return (this->*field).covered().count() > gpus - 0.01 ? (this->*field).mean() : Reading{};
   }
 
-  void note(std::string_view id, Severity level) {
-    if (level > severity) std::tie(finding, severity) = std::tie(id, level);
+  void note(std::string_view title, Severity level) {
+    if (level > severity) std::tie(finding, severity) = std::tie(title, level);
   }
 
   // SMs without work, or without that counter time without a kernel. A low SOL alone is no waste.
@@ -48,7 +48,7 @@ struct FleetRow {
       unread += share;
     }
     for (const Finding& other : snapshot.findings) {
-      if (concerns(other, own)) note(other.id, other.severity);
+      if (concerns(other, own)) note(other.title, other.severity);
     }
   }
 };

@@ -55,7 +55,7 @@ Element findings_panel(const Page& page, int height) {
 class Stack {
  public:
   enum Place : std::uint8_t {
-    Verdict,
+    Headline,
     Why,
     Problems,
     Gpus,
@@ -111,7 +111,7 @@ Element overview(const Page& page) {
                     std::ranges::to<Lines>());
   };
   Stack stack{page.height};
-  stack.put(Stack::Verdict, indented({verdict_line(frame)}));
+  stack.put(Stack::Headline, indented({headline_line(frame)}));
   if (frame.gpus.empty()) {
     stack.put(Stack::Problems, indented(problem_lines(page, page.width - 2)));
     stack.put(Stack::Servers, server_panels(page, nullptr));

@@ -10,45 +10,13 @@
 namespace gpusol::tui {
 namespace {
 
-struct Phrase {
-  std::string_view id, cause, words;
-};
-
-// The first that fits is taken. A finding without one goes by its id.
-constexpr auto phrases = std::to_array<Phrase>({
-    {"straggler", "", "holds its job up"},
-    {"hung", "", "seems hung"},
-    {"input-bound", "cpu", "waits for the CPU"},
-    {"input-bound", "cpu-quota", "waits for CPU quota"},
-    {"input-bound", "storage", "waits for storage"},
-    {"input-bound", "network", "waits for network"},
-    {"input-bound", "", "waits for input"},
-    {"communication-bound", "", "waits for its peers"},
-    {"underfilled", "", "kernels too small"},
-    {"latency-bound", "", "kernels stall"},
-    {"busy-but-underused", "", "busy, little work"},
-    {"no-tensor-cores", "", "no tensor cores"},
-    {"idle-allocated", "", "held but idle"},
-    {"throttled", "heat", "slowed by heat"},
-    {"throttled", "", "at its power limit"},
-    {"kv-cache-bound", "", "KV cache is full"},
-    {"batch-limited", "", "batch limit too low"},
-    {"underloaded-server", "", "too little traffic"},
-    {"memory-leak", "", "memory grows"},
-    {"memory-near-full", "", "memory near full"},
-});
-
 Line in_few_words(const Finding& finding) {
-  const auto* phrase = std::ranges::find_if(phrases, [&](const Phrase& entry) {
-    return entry.id == finding.id && (entry.cause.empty() || entry.cause == finding.cause);
-  });
   constexpr std::array signs{"✓ ", "! ", "!! "};
   constexpr std::array styles{Style::Good, Style::Warning, Style::Critical};
   const auto level = std::to_underlying(finding.severity);
   const bool is_praise = finding.id == "compute-bound" || finding.id == "memory-bound";
   const bool is_note = finding.severity == Severity::Info && !is_praise;
-  return {fmt::format("{}{}{}", is_note ? "· " : signs.at(level),
-                      phrase != phrases.end() ? phrase->words : finding.id, finding.sure ? "" : "?"),
+  return {fmt::format("{}{}{}", is_note ? "· " : signs.at(level), finding.title, finding.sure ? "" : "?"),
           is_note ? Style::Plain : styles.at(level)};
 }
 
@@ -66,13 +34,6 @@ Line with_gpus(Line title, const Frame& frame, std::span<const std::string> gpus
     return title.add(fmt::format(" ({})", counted(cards, "GPU")), Style::Dim);
   }
   return gpus.empty() ? title : title.add(fmt::format(" (GPU {})", fmt::join(labels, ", ")), Style::Dim);
-}
-
-bool is_at_work(const Gpu& gpu) {
-  return effective_busy(gpu.readings)
-             .or_else(gpu.readings.sm_active_pct)
-             .or_else(gpu.readings.compute_sol_pct)
-             .value_or(0) >= 1;
 }
 
 std::string holders_of(const Frame& frame, const std::string& id) {
@@ -120,40 +81,13 @@ Line condition_of(const Page& page, const Gpu& gpu) {
   return {has_counters(gpu.readings) ? "" : "no counters", Style::Dim};
 }
 
-Line verdict_line(const Frame& frame) {
-  if (frame.gpus.empty()) return {"No GPU was found.", Style::Strong};
-  const auto count = frame.gpus.size();
-  auto working = frame.gpus | std::views::filter(is_at_work);
-  const auto working_count = static_cast<std::size_t>(std::ranges::distance(working));
-  const bool are_known = std::ranges::all_of(
-      frame.gpus, [](const Gpu& gpu) { return effective_busy(gpu.readings) || is_at_work(gpu); });
-  if (working_count == 0) {
-    if (!are_known) return {"No GPU is known to be at work.", Style::Strong};
-    return {count == 1 ? "The GPU is idle." : fmt::format("All {} GPUs are idle.", count), Style::Strong};
-  }
-  // A mean over only some of them would pass for one over all.
-  const auto mean = [&](const auto& read) {
-    Reading sum = 0.0;
-    for (const Gpu& gpu : working) sum = sum + std::invoke(read, gpu.readings);
-    return sum.times(1 / static_cast<double>(working_count));
-  };
-  Line line{count == 1
-                ? "At work"
-                : fmt::format("{}{} of {} GPUs at work", are_known ? "" : "At least ", working_count, count),
-            Style::Strong};
-  const auto clause = [&](const std::string& figure, Style style, std::string_view words) {
-    if (figure != "-") line.add(line.runs().size() == 1 ? ": " : ", ").add(figure, style).add(words);
-  };
-  const Reading compute = mean(&GpuReadings::compute_sol_pct);
-  const Reading memory = mean(&GpuReadings::memory_sol_pct);
-  const bool lower_bound = std::ranges::any_of(working, compute_is_lower_bound, &Gpu::readings);
-  clause(percent(mean(effective_busy)), Style::Strong, " busy");
-  clause(compute_sol(compute, lower_bound), Style::Compute, " of peak arithmetic");
-  clause(percent(memory), Style::Memory, " of peak bandwidth");
-  if (compute || memory) return line;
-  return line.add(std::ranges::any_of(working, has_counters, &Gpu::readings)
-                      ? ". Not all have counters"
-                      : ". Only counters can tell how much is real work");
+Line headline_line(const Frame& frame) {
+  // By the role of a part.
+  constexpr std::array styles{Style::Strong, Style::Plain, Style::Strong, Style::Compute, Style::Memory};
+  Line line;
+  for (const auto& [role, text] : headline_of(frame).parts)
+    line.add(text, styles.at(std::to_underlying(role)));
+  return line;
 }
 
 Line finding_title(const Frame& frame, const Finding& finding) {

@@ -8,13 +8,13 @@ namespace gpusol::tui {
 /// Whether it is about this GPU, or one of its slices.
 bool concerns(const Finding& finding, const Gpu& gpu);
 
-/// The GPU's state, or its gravest fault or finding, in a few words.
+/// The GPU's state, or its worst fault or finding, in a few words.
 Line condition_of(const Page& page, const Gpu& gpu);
 
 /// Whether the GPUs do real work, in one sentence.
-Line verdict_line(const Frame& frame);
+Line headline_line(const Frame& frame);
 
-/// Its sign, its few words and its GPUs.
+/// Its sign, its title and its GPUs.
 Line finding_title(const Frame& frame, const Finding& finding);
 
 /// The title, what was seen and the advice.

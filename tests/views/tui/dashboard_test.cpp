@@ -57,7 +57,7 @@ class Bench {
 TEST(Dashboard, EightGpusFitEightyByTwentyFour) {
   EXPECT_EQ(fmt::format("\n{}$\n", fmt::join(Bench{8}.draw(80, 24), "$\n")), R"(
  gpusol  1 Overview  2 GPU  3 Processes  ? Help  n1                    10:00:29 $
- 8 of 8 GPUs at work: 98% busy, 14% of peak arithmetic, 78% of peak bandwidth   $
+ 8 of 8 GPUs at work: 98% busy, 14% of peak arithmetic, 78% of peak bandwidth.  $
  ✓ memory-bound (8 GPUs) Memory bandwidth is the limit, at 78% of its peak, wit…$
 ╭ 8 × H100 80GB HBM3 ──────────────────────────────────────────────────────────╮$
 │ GPU Compute SOL   Memory SOL    Busy     GiB     W  °C Finding               │$

@@ -11,6 +11,14 @@ die() {
   exit 1
 }
 
+# stage NAME COMMAND...: runs the command, and says how long it took.
+stage() {
+  local start=$SECONDS
+  echo "== $1"
+  "${@:2}"
+  echo "== $1 took $((SECONDS - start)) s"
+}
+
 # Prints the path of a conda client. With none on PATH, it fetches micromamba's one file.
 conda_client() {
   local name

@@ -3,6 +3,8 @@ include(GoogleTest)
 
 add_subdirectory(doubles)
 
+# Optimizing the tests' own code would take longer than running it.
+add_compile_options(-O0)
 gpusol_precompile(test_headers <gmock/gmock.h>)
 target_link_libraries(test_headers PRIVATE GTest::gmock)
 configure_file(.clang-tidy .clang-tidy COPYONLY) # For the units, which lie in the build folder.
@@ -11,9 +13,7 @@ add_custom_target(unit_tests)
 # gpusol_tests(NAME LIBRARY...) builds the tests in the folder NAME as NAME_tests.
 function(gpusol_tests name)
   file(GLOB_RECURSE files CONFIGURE_DEPENDS ${name}/*_test.cpp)
-  if(NOT files)
-    return()
-  endif()
+  
   add_executable(${name}_tests ${files})
   target_include_directories(${name}_tests PRIVATE .)
   target_compile_definitions(${name}_tests PRIVATE GPUSOL_SOURCE_DIR="${PROJECT_SOURCE_DIR}")

@@ -12,20 +12,20 @@ namespace gpusol {
 /// Lets one thread wake another that waits for descriptors.
 class Wakeup {
  public:
-  /// Readable from a ring until the next `silence`.
+  /// Readable from a `notify` until the next `reset`.
   [[nodiscard]] int fd() const { return event_.get(); }
 
   void notify() const { ::eventfd_write(fd(), 1); }
 
-  /// Until it has rung, whatever signal or stop may come.
+  /// Waits for a `notify`, whatever signal or stop may come.
   void wait() const {
     for (pollfd watched{.fd = fd(), .events = POLLIN}; ::poll(&watched, 1, -1) < 0 && errno == EINTR;) {
     }
   }
 
   void reset() const {
-    eventfd_t rings = 0;
-    ::eventfd_read(fd(), &rings);
+    eventfd_t count = 0;
+    ::eventfd_read(fd(), &count);
   }
 
  private:

@@ -45,17 +45,17 @@ struct FaultGroup {
   bool stands = false;
 };
 
-/// The gravest first. The groups point into `faults`.
+/// The worst first. The groups point into `faults`.
 std::vector<FaultGroup> group_faults(std::span<const Fault> faults);
 
-/// The gravest of that GPU, or with an empty id of the node itself. Null if it has none.
+/// The worst of that GPU, or with an empty id of the node itself. Null if it has none.
 const Fault* worst_fault(std::span<const Fault> faults, std::string_view gpu);
 
 inline HealthStatus health_status_of(const Fault* fault) {
   return fault != nullptr ? fault->status : HealthStatus::Pass;
 }
 
-/// The gravest status of all.
+/// The worst status of all.
 HealthStatus health_status_of(std::span<const Fault> faults);
 
 }  // namespace gpusol

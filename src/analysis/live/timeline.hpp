@@ -59,7 +59,7 @@ class Timeline {
  private:
   using Cells = std::deque<SignalStats<signal::charted_count>>;
 
-  /// The recent past, finer than the trace of a long run has it.
+  /// The recent past, finer than the series of a long run has it.
   struct Recent {
     Cells samples, coarse;
   };

@@ -6,7 +6,7 @@
 
 namespace gpusol::planning {
 
-/// Local time for each slot of a book.
+/// Local time for each slot of a demand table.
 class Calendar {
  public:
   Calendar(const DemandTable& demands, const PlanOptions& options);

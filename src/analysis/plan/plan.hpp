@@ -113,7 +113,7 @@ struct PlanOptions {
   bool is_partial = false;  ///< The source has left something out, so the true peak may be higher.
 };
 
-/// It points into its book.
+/// It points into its demand table.
 struct Plan {
   const DemandTable* demands;
   PlanOptions options;

@@ -39,7 +39,7 @@ struct Report {
   Diagnosis diagnosis;
   std::vector<Fault> faults;  ///< With a job, not those of other GPUs.
   std::optional<JobFigures> job;
-  std::vector<ServerCeiling> ceilings;  ///< In the order of the trace's servers.
+  std::vector<ServerCeiling> ceilings;  ///< In the order of the series' servers.
   Reading energy_j;
   double gpu_s = 0;  ///< The time of all GPUs together.
   Reading price;     ///< For a GPU-hour.

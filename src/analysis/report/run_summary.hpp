@@ -93,7 +93,7 @@ class RunSummary {
   [[nodiscard]] const std::map<WorkloadKey, WorkloadSummary>& workloads() const { return workloads_; }
   [[nodiscard]] std::uint64_t workload_samples_left_out() const { return workload_samples_left_out_; }
 
-  /// Of one of the trace's servers.
+  /// Of one of the servers of `series`.
   [[nodiscard]] const ServerSummary& server(const ServerSeries& server) const {
     return servers_.at({server.node, server.server.id});
   }

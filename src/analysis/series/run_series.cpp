@@ -77,7 +77,7 @@ void RunSeries::add_uses(const Frame& frame) {
     HostUseSeries& use = uses_.try_emplace(key, frame.node, workload).first->second;
     Sample<signal::UseCount> sample{frame.time, frame.interval};
     sample.set(signal::Cores, r.cpu_used_cores);
-    // A job that has ended holds nothing, which is no part of its course.
+    // A job that has ended holds nothing, which says nothing about its use.
     sample.set(signal::HostMemory, r.memory_used_bytes == 0.0 ? Reading{} : r.memory_used_bytes);
     sample.set(signal::BytesRead, r.read_bytes_per_s);
     sample.set(signal::BytesWritten, r.write_bytes_per_s);

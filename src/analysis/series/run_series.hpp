@@ -9,7 +9,7 @@
 
 namespace gpusol {
 
-/// The course of a run over time, as the rules and the charts need it. It does not grow with the run.
+/// A run over time, as the rules and the charts need it. It does not grow with the run.
 class RunSeries {
  public:
   /// `keeps_recent` also keeps the last minute apart, for the findings of the moment.

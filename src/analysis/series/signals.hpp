@@ -42,7 +42,7 @@ enum Gpu : std::uint8_t {
   GpuCount
 };
 
-/// The first few keep a track.
+/// The first few are also kept over time, for charts.
 inline constexpr std::size_t charted_count = Power + 1;
 }  // namespace signal
 

@@ -26,7 +26,7 @@ class AgentSource final : public FrameSource {
   /// False at the end of a reply that is not followed, when the local agent has gone, and after a stop.
   Result<bool> next(Frame& frame) override;
 
-  /// For a loan of counters: the newest frame, with the events of those before it. False if none has come.
+  /// For borrowed counters: the newest frame, with the events of those before it. False if none has come.
   bool take_newest(Frame& frame);
 
  private:

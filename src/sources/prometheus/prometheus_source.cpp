@@ -20,7 +20,7 @@ constexpr std::size_t max_points = 1'200'000, max_steps = 288, first_steps = 12;
 // The last scrapes of a step take this long to arrive.
 constexpr auto ingest_delay = 45s;
 
-// Stretches. An engine that is down is not asked for all the rest.
+// This counts chunks. An engine that is down is not asked for all the rest.
 constexpr int max_failures = 3;
 
 // gpusol's own SOL is the mean of a maximum, which the means of the pipes do not give.

@@ -8,7 +8,7 @@
 
 namespace gpusol {
 
-/// A fleet's frames, one for each node and step. The next stretch of time is fetched while one is being used.
+/// A fleet's frames, one for each node and step. The next chunk of time is fetched while one is being used.
 class PrometheusSource final : public FrameSource {
  public:
   using QueryLogger = std::function<void(const std::string& query, const prometheus::Steps& steps)>;
@@ -21,7 +21,7 @@ class PrometheusSource final : public FrameSource {
   PrometheusSource& operator=(const PrometheusSource&) = delete;
   ~PrometheusSource() override { stop_.request_stop(); }
 
-  /// A stretch that cannot be read is left out, and makes the whole partial. Having no frame at all is an
+  /// A chunk that cannot be read is left out, and makes the whole partial. Having no frame at all is an
   /// error.
   Result<bool> next(Frame& frame) override;
 

@@ -9,7 +9,7 @@ namespace gpusol::prometheus {
 /// The answers for some steps, joined into nodes.
 class QueryChunk {
  public:
-  /// `homes` has each GPU's node by its UUID, and keeps it over all stretches: an exporter's pod changes its
+  /// `homes` has each GPU's node by its UUID, and keeps it over all chunks: an exporter's pod changes its
   /// name.
   QueryChunk(const Steps& steps, std::map<std::string, std::string>& homes) : steps_{steps}, homes_{&homes} {}
 

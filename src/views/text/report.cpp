@@ -26,7 +26,7 @@ struct Shown {
   Reading Owner::* field;
 };
 
-// The first five are the signals that keep a track, in their order.
+// The first five are the signals that are kept over time, in their order.
 constexpr auto shown_gpu_metrics = std::to_array<Shown<R>>({
     {"Busy", &R::busy_pct},
     {"Compute SOL", &R::compute_sol_pct},

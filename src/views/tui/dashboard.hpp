@@ -14,7 +14,7 @@ struct UiCommand {
   SignalChoice signal{};
 };
 
-/// The screen: it draws scenes, and keeps what the user has chosen. No clock and no I/O.
+/// The screen: it draws the data that it is given, and keeps what the user has chosen. No clock and no I/O.
 class Dashboard {
  public:
   Dashboard(const Appearance& appearance, TimeFormat format)

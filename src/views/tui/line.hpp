@@ -12,7 +12,7 @@
 
 namespace gpusol::tui {
 
-/// One row of text in several inks. Any bytes may go in: it holds only what is safe to show.
+/// One row of text in several styles. Any bytes may go in: it holds only what is safe to show.
 class Line {
  public:
   struct Run {

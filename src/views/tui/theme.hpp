@@ -8,7 +8,7 @@
 
 namespace gpusol::tui {
 
-/// What a piece of text means. A quantity has its ink everywhere.
+/// What a piece of text means. A quantity has its style everywhere.
 enum class Style : std::uint8_t {
   Plain,
   Strong,

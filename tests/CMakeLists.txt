@@ -13,7 +13,6 @@ add_custom_target(unit_tests)
 # gpusol_tests(NAME LIBRARY...) builds the tests in the folder NAME as NAME_tests.
 function(gpusol_tests name)
   file(GLOB_RECURSE files CONFIGURE_DEPENDS ${name}/*_test.cpp)
-  
   add_executable(${name}_tests ${files})
   target_include_directories(${name}_tests PRIVATE .)
   target_compile_definitions(${name}_tests PRIVATE GPUSOL_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
@@ -26,7 +25,7 @@ function(gpusol_tests name)
 endfunction()
 
 # Each layer's tests link only that layer and those under it, so an edit rebuilds little.
-foreach(layer base os model store sources analysis views agent commands)
+foreach(layer base os model store sources analysis views agent commands cli)
   gpusol_tests(${layer} gpusol_${layer})
 endforeach()
 target_link_libraries(sources_tests PRIVATE ZLIB::ZLIB)

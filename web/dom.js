@@ -111,7 +111,12 @@ export function faultCards(faults, gpus) {
 export function findingCards(findings, gpus) {
   const cards = findings.map((finding) => {
     const places = finding.gpus.map((/** @type {string} */ id) => gpuName(gpus, id)).join(", ");
-    const where = [finding.id !== finding.title && finding.id, finding.server, places && `GPU ${places}`, !finding.sure && "not sure"]
+    const where = [
+      finding.id !== finding.title && finding.id,
+      finding.server,
+      places && `GPU ${places}`,
+      !finding.sure && "not sure",
+    ]
       .filter(Boolean)
       .join("; ");
     return element(

@@ -126,6 +126,8 @@ export async function showTrends(place, ask) {
   });
   scrollTo(0, scrolled);
   const report = charts.length > 0 ? await ask(`report?${span}`) : null;
-  byId("summary").textContent = report ? (report.verdict ?? "No GPU was read.") : "The history has nothing for this time.";
+  byId("summary").textContent = report
+    ? (report.verdict ?? "No GPU was read.")
+    : "The history has nothing for this time.";
   byId("report").replaceChildren(...(report ? reportParts(report) : []));
 }

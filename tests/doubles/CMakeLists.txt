@@ -1,3 +1,6 @@
+# Most of the time of compiling a file goes to simdjson's header, so each library is one unit.
+set(CMAKE_UNITY_BUILD ON)
+
 # Three generations of libnvidia-ml.so.1, which differ in the symbols that they export. They are
 # built without sanitizers, so that Python can load them too.
 add_library(nvml_double_scenario OBJECT nvml/scenario.cpp nvml/device.cpp)

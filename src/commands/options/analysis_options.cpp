@@ -3,11 +3,11 @@
 #include <fmt/ranges.h>
 
 #include "analysis/findings/finding.hpp"
+#include "analysis/findings/finding_kinds.hpp"
 #include "analysis/health/checks.hpp"
 #include "base/strings.hpp"
 #include "commands/options/values.hpp"
 #include "sources/models/model_files.hpp"
-#include "analysis/findings/finding_kinds.hpp"
 
 namespace gpusol {
 namespace {

@@ -204,10 +204,11 @@ std::string chart_data(const Report& report) {
     json.key("phases").array(report.phases, [&](const Phase& phase) {
       write_band(json, phase.name, phase.is_main ? "main" : "side", phase.spans);
     });
-    json.key("findings").array(report.diagnosis.findings | std::views::take(max_finding_rows), [&](const Finding& finding) {
-      write_band(json, finding.title, severity_names.at(std::to_underlying(finding.severity)),
-                 {&finding.span, 1});
-    });
+    json.key("findings")
+        .array(report.diagnosis.findings | std::views::take(max_finding_rows), [&](const Finding& finding) {
+          write_band(json, finding.title, severity_names.at(std::to_underlying(finding.severity)),
+                     {&finding.span, 1});
+        });
     json.key("charts").array(charts, [&](const auto& entry) {
       const auto& [chart, lines, max_lines] = entry;
       write_chart(json, chart, lines, max_lines);

@@ -101,7 +101,8 @@ std::string small_print(const Report& report) {
 std::string report_page(const Report& report, const TimeFormat& format) {
   const std::string subject = coverage_line(report.summary, format);
   std::string page = page_head(report_page_start, subject);
-  page += html(R"(<main><header><p class="dim">gpusol · {}</p><h1>{}</h1>)", subject, report.headline.parts.empty() ? "No GPU was read." : report.headline.text());
+  page += html(R"(<main><header><p class="dim">gpusol · {}</p><h1>{}</h1>)", subject,
+               report.headline.parts.empty() ? "No GPU was read." : report.headline.text());
   if (report.job && !report.job->command.empty())
     page += html(R"(<p><code>{}</code> <span class="dim">{}</span></p>)", shortened(report.job->command, 300),
                  ending_of(*report.job));

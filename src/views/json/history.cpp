@@ -14,8 +14,8 @@ Reading with_few_digits(Reading value, const PeriodColumn& column) {
 void write_points(JsonWriter& json, const std::vector<Rollup>& points, const PeriodColumn& column) {
   for (const auto& [key, figure] :
        {std::pair{"mean", &Rollup::mean}, {"min", &Rollup::min}, {"max", &Rollup::max}})
-    json.key(key).array(points,
-                        [&](const Rollup& point) { json.number(with_few_digits((point.*figure)(), column)); });
+    json.key(key).array(
+        points, [&](const Rollup& point) { json.number(with_few_digits((point.*figure)(), column)); });
   json.key("covered_s").array(points, [&](const Rollup& point) {
     json.number(std::round(point.covered().count() * 100) / 100);
   });

@@ -16,7 +16,8 @@ namespace {
 constexpr int first_with_pm_sampling = 12'060;
 
 // CUPTI opens these by bare name, and another version's would change the chips that it knows.
-constexpr auto cupti_companions = std::to_array<std::string_view>({"libnvperf_host.so", "libnvperf_target.so"});
+constexpr auto cupti_companions =
+    std::to_array<std::string_view>({"libnvperf_host.so", "libnvperf_target.so"});
 constexpr ToolkitLibrary cupti_library{"cupti", "cuda_cupti", cupti_companions};
 
 struct Probe {

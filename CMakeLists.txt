@@ -58,8 +58,14 @@ add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wno-sign-con
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
   # Collecting its own garbage takes GCC a tenth of its time, and a unit needs about 2 GB without that.
   add_compile_options(--param=ggc-min-heapsize=1500000)
+endif()
+
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_BUILD_TYPE STREQUAL "Release" AND NOT CMAKE_INTERPROCEDURAL_OPTIMIZATION)
   # When it optimizes a little, GCC takes members of std::optional and std::string for uninitialized.
   add_compile_options(-Wno-maybe-uninitialized)
+  # At -O1, this pass of GCC 15.2 takes a function that reads memory through a range's view for one that reads
+  # none. A server's MFU and MBU then come out as 0, which the test of ServerCeiling shows.
+  add_compile_options(-fno-ipa-modref)
 endif()
 
 # GCC copies a GPU's readings with `rep movs`, which takes a tenth of the time of reading a log.

@@ -33,5 +33,5 @@ install(PROGRAMS scripts/hardware-check DESTINATION share/gpusol)
 install(DIRECTORY scripts/hardware python deploy examples DESTINATION share/gpusol USE_SOURCE_PERMISSIONS
   PATTERN __pycache__ EXCLUDE PATTERN simulate.py EXCLUDE)
 install(DIRECTORY docs DESTINATION share/doc/gpusol)
-install(FILES README.md LICENSE DESTINATION share/doc/gpusol)
+install(FILES README.md CHANGELOG.md LICENSE DESTINATION share/doc/gpusol)
 install(FILES web/node_modules/uplot/LICENSE DESTINATION share/doc/gpusol/licences/uplot)

@@ -62,7 +62,8 @@ void HistoryRecorder::report(std::string_view cause) {
 
 void HistoryRecorder::write(const Frames& frames) {
   const auto ready = prepare();
-  const Result<> written = ready ? writer_->write(frames) : std::unexpected{ready.error().message};
+  const Result<> written =
+      writer_ ? writer_->write(frames) : std::unexpected{ready.error_or(HistoryFault{}).message};
   if (!written) writer_.reset();
   report(writer_ && writer_->is_ahead_of_clock() ? "it already has later times than these"
                                                  : written.error_or(""));

@@ -11,9 +11,9 @@ CommandResult<Invocation> parsed(const std::vector<std::string_view>& words) {
   return parse_command_line(words);
 }
 
-TEST(CommandLine, WithoutACommandIsTheLiveScreen) {
-  const Invocation invocation = parsed({"--devices", "0,2"}).value();
-  EXPECT_EQ(invocation.command->name, "top");
+TEST(CommandLine, WithoutACommandIsStatusWhenJsonIsAskedFor) {
+  const Invocation invocation = parsed({"--json", "--devices", "0,2"}).value();
+  EXPECT_EQ(invocation.command->name, "status");
   EXPECT_EQ(invocation.arguments.options.at("devices"), Texts{"0,2"});
 }
 

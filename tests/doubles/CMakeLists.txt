@@ -1,5 +1,6 @@
 # Most of the time of compiling a file goes to simdjson's header, so each library is one unit.
 set(CMAKE_UNITY_BUILD ON)
+configure_file(.clang-tidy .clang-tidy COPYONLY) # For the units, which lie in the build folder.
 
 # Three generations of libnvidia-ml.so.1, which differ in the symbols that they export. They are
 # built without sanitizers, so that Python can load them too.

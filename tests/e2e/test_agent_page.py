@@ -33,7 +33,7 @@ def test_it_follows_the_gpus_asks_for_the_token_and_outlasts_a_restart(agents, b
     browser.shows("wants its token")
     browser.call("Input.insertText", text="s3cret")
     browser.press("Enter")
-    browser.shows("98% busy, 14% of peak arithmetic, 78% of peak bandwidth")
+    browser.shows("At work: 98% busy, 14% of peak arithmetic, 78% of peak bandwidth")
     browser.shows("MEMORY-BOUND")
     assert (
         browser.value("document.body.innerText").count(HOSTILE),

@@ -53,7 +53,7 @@ def test_the_recordings_of_several_nodes_show_the_straggler(write):
     paths = node("a", {}, {}), node("b", {}, LAGGING)
     first = report(*paths)["findings"][0]
     assert (first["id"], first["gpus"], first["sure"]) == ("straggler", ["GPU-b-1"], True)
-    assert "straggler (GPU b/1;" in run("report", *paths).stdout
+    assert "holds its job up (straggler; GPU b/1;" in run("report", *paths).stdout
 
 
 def test_marked_phases_do_not_colour_each_other(judge):
@@ -97,7 +97,7 @@ def test_frames_carry_the_findings_of_the_moment(write):
         ["compute-bound"],
     )
     assert ids(status(path, "--to", "90s")["assessment"]) == ["latency-bound"]
-    assert "warning  latency-bound (GPU 0)" in run("status", path, "--to", "90s").stdout
+    assert "warning  kernels stall (latency-bound; GPU 0)" in run("status", path, "--to", "90s").stdout
 
 
 def test_fail_under_guards_the_steady_state(write):
@@ -105,3 +105,28 @@ def test_fail_under_guards_the_steady_state(write):
     run("report", path, "--fail-under", "compute=60,busy=99")
     assert "compute is 60, under 61" in run("report", path, "--fail-under", "compute=61", code=3).stderr
     assert "could not be measured" in run("report", path, "--fail-under", "throughput=1", code=3).stderr
+
+
+def test_every_view_of_a_file_has_the_same_headline_and_title(write, tmp_path):
+    small = {"busy": 98, "sm": 10, "tensor": 5, "fp32": 1, "integer": 1, "dram": 4}
+    idle = dict.fromkeys(small, 0) | {"used": 0}
+    path = write(recording(20, *[small] * 4, *[idle] * 4), "run.jsonl")
+    headline = "4 of 8 GPUs at work: 98% busy, 5.0% of peak arithmetic, 4.0% of peak bandwidth."
+    for document in (report(path), stream(path)[-1]["assessment"]):
+        assert document["verdict"] == headline
+        assert [entry["title"] for entry in document["findings"]] == ["kernels too small"]
+    page = tmp_path / "run.html"
+    for shown in (run("report", path, "--html", page).stdout, run("status", path).stdout, page.read_text()):
+        assert headline in shown
+        assert "kernels too small" in shown
+
+
+def test_the_terminal_counts_the_gpus_whose_findings_it_leaves_out(write):
+    gpus = [{"sm": 4 * number, "tensor": 2, "fp32": 1, "integer": 1, "dram": 2} for number in range(1, 12)]
+    path = write(recording(20, *gpus), "run.jsonl")
+    assert [entry["evidence"]["sm_active_pct"] for entry in report(path)["findings"]] == [
+        gpu["sm"] for gpu in gpus
+    ]
+    text = run("report", path).stdout
+    assert (text.count("kernels too small"), text.count("Give each kernel more work")) == (8, 1)
+    assert "--json also lists underfilled for 3 more GPUs." in text

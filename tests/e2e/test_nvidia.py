@@ -87,9 +87,10 @@ def test_status_shows_busy_beside_both_sols_within_80_columns(driver, spawn):
     driver.set(*(h100(i, processes=processes, throttle=4, name="NVIDIA " + "Long " * 12) for i in range(8)))
     lines = run().stdout.splitlines()
     assert max(len(line) + sum(c in "日本語" for c in line) for line in lines) <= 80
-    assert lines[2].split()[:7] == ["GPU", "Name", "Busy", "Compute", "SOL", "Memory", "SOL"]
-    assert lines[3].split()[-8:] == ["98%", "tensor", "14%", "dram", "78%", "70.0/79.6", "520/650", "62"]
-    assert "power-cap" in lines[4]
+    assert lines[2] == "8 of 8 GPUs at work: 98% busy, 14% of peak arithmetic, 78% of peak bandwidth."
+    assert lines[4].split()[:7] == ["GPU", "Name", "Busy", "Compute", "SOL", "Memory", "SOL"]
+    assert lines[5].split()[-8:] == ["98%", "tensor", "14%", "dram", "78%", "70.0/79.6", "520/650", "62"]
+    assert "power-cap" in lines[6]
 
 
 def test_live_report_splits_off_the_lowered_clock(driver):

@@ -37,8 +37,12 @@ def test_a_recording_is_added_to_and_read_back(driver, tmp_path, name):
     assert path.read_bytes().startswith(b"\x28\xb5\x2f\xfd" if name.endswith(".zst") else b"{")
     for frame in frames:
         assert "assessment" not in frame
-    assessment = {"assessment": {"findings": [], "health": [], "ceilings": []}}
-    assert stream(path) == [frame | assessment for frame in frames]
+    replayed = stream(path)
+    assessments = [frame.pop("assessment") for frame in replayed]
+    assert replayed == frames
+    for assessment in assessments:
+        assert assessment.pop("verdict").startswith("At work: ")
+        assert assessment == {"findings": [], "health": [], "ceilings": []}
 
 
 def test_the_stored_sample_of_schema_1_opens_whole():

@@ -23,12 +23,13 @@ OTHERS = {
     "nvidia-smi-csv/llm-subsecond.csv": [],
     "nvidia-smi-csv/v100s-plain.csv": ["input-bound"],
     "nvidia-smi-dmon/4xp40-past-midnight.dmon": [],
-    "long-traces/8gpu-server-cron.log": ["idle-allocated"],
+    "long-traces/8gpu-server-cron.log": ["idle-allocated"] * 6,
 }
 
 
 def indices(result, name):
-    return {gpu["index"] for gpu in result["gpus"] if gpu["id"] in finding(result, name)["gpus"]}
+    named = {gpu for entry in result["findings"] if entry["id"] == name for gpu in entry["gpus"]}
+    return {gpu["index"] for gpu in result["gpus"] if gpu["id"] in named}
 
 
 @pytest.mark.parametrize(
@@ -44,6 +45,22 @@ def test_any_five_seconds_of_a_steady_trace_give_the_same_answer(name, expected)
         report_on(name, more=("--from", f"{start}s", "--duration", "5s")) for start in range(5, 115, 10)
     ]
     assert {tuple(ids(result)) for result in windows} == {(expected,)}
+
+
+def test_the_headline_counts_the_idle_gpus_of_a_fleet():
+    assert report_on("dcgm-prometheus/24xh100-long-form.csv")["verdict"].startswith(
+        "4 of 24 GPUs at work: 99% busy"
+    )
+
+
+def test_each_idle_gpu_of_a_shared_server_has_its_own_figures():
+    name = "long-traces/8gpu-server-cron.log"
+    result = report_on(name)
+    index_of = {gpu["id"]: gpu["index"] for gpu in result["gpus"]}
+    for entry in result["findings"]:
+        for gpu in entry["gpus"]:
+            alone = finding(report_on(name, more=("--devices", index_of[gpu])), entry["id"])
+            assert (entry["summary"], entry["evidence"]) == (alone["summary"], alone["evidence"])
 
 
 def test_the_details_of_those_findings():

@@ -266,7 +266,7 @@ def test_the_fleet_view_passes_no_part_off_as_the_whole(tmux, write):
     tmux.shows("(?s)0 Fleet.* of 30 min 59 s")
     tmux.keys("End", "0")
     tmux.shows(
-        r"(?s)10:31:00.*idle +2 +1\.1 .* 30% .*idle-allocated.*tensor +2 +0\.2 .*≥60%.*part +2 +≥0\.1[^%]*$"
+        r"(?s)10:31:00.*idle +2 +1\.1 .* 30% .*held but idle.*tensor +2 +0\.2 .*≥60%.*part +2 +≥0\.1[^%]*$"
     )
 
 

@@ -15,7 +15,8 @@ using testing::StartsWith;
 std::string served(std::string_view requests) {
   std::array<int, 2> ends{};
   EXPECT_EQ(::socketpair(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK, 0, ends.data()), 0);
-  const Fd client{ends[0]}, server{ends[1]};
+  const Fd client{ends[0]};
+  const Fd server{ends[1]};
   EXPECT_TRUE(write_all(client.get(), requests));
   ::shutdown(client.get(), SHUT_WR);
   Connection connection{server.get(), nullptr};

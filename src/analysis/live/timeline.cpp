@@ -6,7 +6,7 @@ namespace {
 using namespace std::chrono_literals;
 
 // Ten minutes of samples at 1 s, and three hours of coarser cells.
-constexpr std::size_t max_cells = 600;
+constexpr std::size_t max_recent_cells = 600;
 constexpr Seconds coarse_cell_length = 20s;
 constexpr std::size_t max_recent_gpus = 64;
 
@@ -55,7 +55,7 @@ void Timeline::add(const Frame& frame) {
     sample.set(signal::Power, gpu.readings.power_w);
     const auto add_to = [&](Cells& cells, Seconds width) {
       if (cells.empty() || frame.time - cells.back().span.from > width) cells.emplace_back();
-      if (cells.size() > max_cells) cells.pop_front();
+      if (cells.size() > max_recent_cells) cells.pop_front();
       cells.back().add(sample);
     };
     Recent& recent = recent_[gpu.id];
@@ -106,7 +106,7 @@ std::vector<Rollup> Timeline::parts(const Snapshot& of, const std::string& gpu, 
                                     const Span& span, std::size_t count) const {
   if (const auto recent = recent_.find(gpu); recent != recent_.end()) {
     for (const Cells* cells : {&recent->second.samples, &recent->second.coarse}) {
-      if (cells->size() < max_cells || cells->front().span.from <= span.from)
+      if (cells->size() < max_recent_cells || cells->front().span.from <= span.from)
         return parts_of(*cells, signal, span, count);
     }
   }

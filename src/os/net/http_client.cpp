@@ -12,6 +12,9 @@
 namespace gpusol {
 namespace {
 
+// libcurl takes these as long, and its older headers give them as enumerators.
+constexpr long http_version = CURL_HTTP_VERSION_1_1, min_tls_version = CURL_SSLVERSION_TLSv1_2;
+
 using namespace std::chrono_literals;
 
 // This includes the look-up of the name, which turns to the second name server after 5 s.
@@ -65,7 +68,7 @@ class HttpTransfer {
     set(CURLOPT_ERRORBUFFER, detail_.data());
     set(CURLOPT_PROTOCOLS_STR, "http,https");
     set(CURLOPT_PROXY, "");
-    set(CURLOPT_HTTP_VERSION, long{CURL_HTTP_VERSION_1_1});
+    set(CURLOPT_HTTP_VERSION, http_version);
     set(CURLOPT_NOSIGNAL, 1L);
     set(CURLOPT_QUICK_EXIT, 1L);  // Else the end of a call waits for the look-up of a name.
     set(CURLOPT_CONNECTTIMEOUT_MS, long{max_connect_time.count()});
@@ -75,7 +78,7 @@ class HttpTransfer {
     const std::string folder = trusts_system ? variable("SSL_CERT_DIR") : "";
     set(CURLOPT_CAINFO, (trusts_system ? system_ca_file() : call_->ca_file).c_str());
     set(CURLOPT_CAPATH, folder.empty() ? nullptr : folder.c_str());
-    set(CURLOPT_SSLVERSION, long{CURL_SSLVERSION_TLSv1_2});
+    set(CURLOPT_SSLVERSION, min_tls_version);
   }
 
   void set_request() {

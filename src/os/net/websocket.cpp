@@ -44,7 +44,9 @@ std::string websocket_text_frame(std::string_view text) { return websocket_frame
 std::string websocket_close_frame() { return websocket_frame(FrameStart::Close, "\x03\xe9"); }
 
 bool answer_websocket_pings(std::string& received, std::string& replies) {
-  constexpr std::size_t mask_at = 2, mask_size = 4, payload_at = mask_at + mask_size;
+  constexpr std::size_t mask_at = 2;
+  constexpr std::size_t mask_size = 4;
+  constexpr std::size_t payload_at = mask_at + mask_size;
   while (received.size() >= mask_at) {
     const auto start = static_cast<FrameStart>(received[0]);
     // A client must mask its frames. One without the bit that says so gets too large a size here.

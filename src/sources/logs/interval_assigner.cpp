@@ -57,11 +57,11 @@ Result<> IntervalAssigner::examine_start() {
     return failure("its rows are not in order of time. Sort them, oldest first");
   }
 
-  learn_pace(std::move(forward), repeated);
+  learn_pace(forward, repeated);
   return {};
 }
 
-void IntervalAssigner::learn_pace(std::vector<Seconds> forward, std::size_t repeated) {
+void IntervalAssigner::learn_pace(const std::vector<Seconds>& forward, std::size_t repeated) {
   clock_ = ahead_[ahead_.size() / 2].frame.clock;
   if (forward.empty() && repeated > 0) clock_ = Clock::Assumed;  // One date stood above them all.
   if (clock_ == Clock::Assumed) {

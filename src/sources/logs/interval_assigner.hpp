@@ -30,7 +30,7 @@ class IntervalAssigner final : public FrameSource {
 
   Result<bool> read_ahead();
   Result<> examine_start();
-  void learn_pace(std::vector<Seconds> forward, std::size_t repeated);
+  void learn_pace(const std::vector<Seconds>& forward, std::size_t repeated);
   [[nodiscard]] bool is_out_of_line(const Frame& frame);
   [[nodiscard]] Seconds usual_step(const Series& series) const;
   void set_time(RawFrame& round);

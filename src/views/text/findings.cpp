@@ -50,7 +50,8 @@ std::string findings_text(std::span<const Finding> findings, const RunSeries& se
   // A fleet can have one kind of finding on hundreds of GPUs, each with figures of its own.
   constexpr std::size_t max_of_a_kind = 8;
   const std::string indent(9, ' ');
-  std::map<std::string_view, std::size_t> shown, gpus_left_out;
+  std::map<std::string_view, std::size_t> shown;
+  std::map<std::string_view, std::size_t> gpus_left_out;
   const Finding* previous = nullptr;
   std::string text;
   for (const Finding& finding : findings) {

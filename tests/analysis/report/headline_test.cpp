@@ -47,7 +47,7 @@ TEST(Headline, IsTheSameForAMomentAndForARunOfSuchMoments) {
       {{headline_rest, headline_rest}, "All 2 GPUs are idle."},
       {{headline_rest}, "The GPU is idle."},
       {{headline_rest, {.power_w = 300.0}}, "No GPU is known to be at work."},
-      {{}, "No GPU was found."},
+
   };
   for (const auto& [gpus, expected] : cases) {
     const auto count = static_cast<int>(gpus.size());
@@ -59,6 +59,11 @@ TEST(Headline, IsTheSameForAMomentAndForARunOfSuchMoments) {
     EXPECT_EQ(headline_of_run(1, count, readings), expected);
     EXPECT_EQ(headline_of_run(20, count, readings), expected);
   }
+}
+
+TEST(Headline, OfARunWithoutGpusIsEmpty) {
+  EXPECT_EQ(headline_of(busy_frame(0, 0)).text(), "No GPU was found.");
+  EXPECT_EQ(headline_of_run(5, [](int second) { return busy_frame(second, 0); }), "");
 }
 
 TEST(Headline, DoesNotCountAGpuThatWorkedForASliverOfTheOthersTime) {

@@ -2,6 +2,7 @@
 
 #include "agent/dcgm_series.hpp"
 #include "os/machine.hpp"
+#include "sources/live/host/secrets.hpp"
 #include "views/json/frame.hpp"
 #include "views/prometheus/frame_series.hpp"
 
@@ -17,9 +18,8 @@ FrameBroadcaster::Text render(const Frame& frame, bool with_arguments,
   JsonWriter json;
   if (with_arguments) return std::make_shared<std::string>(write(json, frame));
   Frame shown = frame;
-  const auto cut = [](std::string& command) { command.resize(std::min(command.size(), command.find(' '))); };
-  for (Process& process : shown.processes) cut(process.command);
-  if (shown.job) cut(shown.job->command);
+  for (Process& process : shown.processes) drop_arguments(process.command);
+  if (shown.job) drop_arguments(shown.job->command);
   return std::make_shared<std::string>(write(json, shown));
 }
 

@@ -1,6 +1,7 @@
 #include "commands/command.hpp"
 
 #include "commands/options/agent_options.hpp"
+#include "commands/options/output_files.hpp"
 #include "commands/options/prometheus_options.hpp"
 #include "commands/options/shared_options.hpp"
 
@@ -9,6 +10,7 @@ namespace gpusol {
 CommandResult<> execute_command(const Command& command, Arguments arguments, Log& log) {
   if (command.uses_agents) move_urls_to_connect(arguments);
   OptionReader options{arguments, usage_code_of(command)};
+  check_output_files(options);
   log = open_log(options);
   SharedOptions shared = read_shared_options(options);
   if (command.uses_prometheus) read_prometheus_options(options, shared.source);

@@ -8,6 +8,7 @@
 #include "commands/options/values.hpp"
 #include "os/fs/file.hpp"
 #include "os/stop.hpp"
+#include "sources/live/host/secrets.hpp"
 #include "sources/source_log.hpp"
 #include "store/recording.hpp"
 #include "views/csv/frame_csv.hpp"
@@ -48,12 +49,13 @@ class Streamer {
   Streamer(const StreamRequest& request, const Log& log)
       : request_{&request}, status_log_{log}, analyzer_{request.thresholds} {}
 
-  CommandResult<> write(const Frame& frame) {
+  CommandResult<> write(Frame& frame) {
     // The file is opened only now, so that a mistake in the other options leaves none behind.
     if (!std::exchange(started_, true)) {
       if (const auto opened = open(); !opened) return with_exit_code(ExitCode::BadInput, opened);
     }
     if (request_->source.is_live()) status_log_.log_changes(frame);
+    if (request_->source.files.empty() && !request_->output.empty()) drop_arguments_of_others(frame);
     return with_exit_code(ExitCode::Failed, output_.write(text_of(frame)));
   }
 
@@ -99,7 +101,7 @@ CommandResult<> run_stream(const StreamRequest& request, const Log& log) {
   if (request.source.is_open_ended()) catch_stop_signals();
   Streamer streamer{request, log};
   const auto notices = for_each_frame(request.source, log, !request.output.empty(),
-                                      [&](const Frame& frame) { return streamer.write(frame); });
+                                      [&](Frame& frame) { return streamer.write(frame); });
   auto finished = streamer.finish();
   if (!notices) return error_of(notices);
   log_notices(log, *notices);

@@ -90,7 +90,7 @@ def test_a_sound_node_passes_every_check_even_at_its_power_cap(driver):
         ({"recovery": 1}, ("recovery", "fail", "reset")),
         ({"recovery": 2}, ("recovery", "fail", "reboot")),
         ({"recovery": 3}, ("recovery", "warn", "drain")),
-        ({"pcie_width": 8, "busy": 0, "busy_samples": [0]}, ("pcie-width", "warn", None)),
+        ({"pcie_width": 8}, ("pcie-width", "warn", None)),
         ({"pcie_generation": 3}, ("pcie-speed", "warn", None)),
         ({"link_state": [1, 0, 1, 1]}, ("link-state", "fail", None)),
         ({"throttle": 0x20}, ("thermal", "warn", None)),
@@ -226,6 +226,8 @@ def test_an_old_count_that_stands_still_passes_and_a_burst_clears(course):
         (lambda: xid_line(31), [("xid", "warn", "application")]),
         (lambda: xid_line(48), [("xid", "fail", "hardware")]),
         (lambda: xid_line(119, address="0000:1a:00"), [("xid", "fail", "hardware")]),
+        (lambda: xid_line(48, address="PCI:0000:1a:00 GPU-I:05 GPU-CI:00"), [("xid", "fail", "hardware")]),
+        (lambda: xid_line(94, address="PCI:0000:1a:00 GPU-I:05"), [("xid", "warn", "hardware")]),
         (lambda: xid_line(777), [("xid", "warn", "unknown")]),
         (
             lambda: f"[{time.monotonic() - 1:12.6f}] NVRM: Xid (PCI:0000:1a:00): 95, pid=7\n",

@@ -222,6 +222,9 @@ def test_other_files_and_a_second_writer_are_refused(agents, write):
     )
     agents.start()
     assert "another agent is writing it" in refusal("serve", "--listen", 0)
+    link = agents.history.with_name("link.db")
+    link.symlink_to(agents.history)
+    assert "another agent is writing it" in refusal("serve", "--listen", 0, "--history", link)
 
 
 def test_a_damaged_row_costs_only_itself(agents, write):

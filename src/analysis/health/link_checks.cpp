@@ -33,8 +33,8 @@ Verdict pcie_width(const GpuInput& input) {
   const GpuReadings& r = input.gpu.readings;
   if (const Reading both = r.pcie_width + r.pcie_max_width; !both) return both.reason();
   if (std::round(*r.pcie_width) >= std::round(*r.pcie_max_width)) return {};
-  // AMD's driver turns lanes off as well.
-  if (input.gpu.is_amd() && !is_under_load(input)) return idle_link();
+  // An idle link may turn lanes off as well.
+  if (!is_under_load(input)) return idle_link();
   return Fault{.summary = fmt::format("The PCIe link has {} of its {} lanes.", fixed(r.pcie_width, 0),
                                       fixed(r.pcie_max_width, 0)),
                .action = reseat_it,

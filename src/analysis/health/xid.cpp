@@ -31,6 +31,7 @@ constexpr Remedy reset{HealthStatus::Fail, "hardware",
 constexpr Remedy escalate{HealthStatus::Fail, "hardware",
                           "Drain the GPU, reset it, and tell NVIDIA's support."};
 constexpr Remedy reboot{HealthStatus::Fail, "hardware", "Drain the node and reboot it."};
+constexpr Remedy restart_guest{HealthStatus::Fail, "hardware", "Restart the virtual machine."};
 constexpr Remedy look_up{HealthStatus::Warn, "unknown", "Look it up in NVIDIA's Xid catalogue."};
 
 struct KnownXid {
@@ -57,16 +58,22 @@ constexpr auto known_xids = std::to_array<KnownXid>({
     {94, "a memory error that hit one application only", &contain},
     {95, "a memory error that could not be contained", &reset},
     {109, "a context switch timed out", &reset},
+    {110, "a security fault", &reset},
     {119, "the GSP firmware timed out", &reset},
     {120, "an error in the GSP firmware", &reset},
     {121, "an error on the link to the CPU", &note},
+    {136, "a link could not be trained", &reset},
     {140, "an ECC error that was not recovered", &reset},
     {143, "the GPU could not be initialized", &reset},
     {144, "an NVLink error", &decode},
     {145, "an NVLink error", &decode},
     {149, "an NVLink error", &decode},
     {150, "an NVLink error", &decode},
+    {151, "an encryption key could not be rotated", &restart_guest},
     {154, "the driver asks for another recovery action", &recover},
+    {155, "an NVLink error", &reset},
+    {156, "a part of the GPU was retired", &reset},
+    {158, "a fatal timeout", &reset},
     {171, "a double-bit ECC error in DRAM", &reset},
     {172, "a double-bit ECC error in SRAM", &reset},
 });

@@ -37,6 +37,7 @@ void JobSampler::add_frame(Frame& frame, const std::optional<JobEnd>& end) {
   feed_->fill(frame, end.has_value());
   summary_.add(frame);
   if (recording_ == nullptr) return;
+  drop_arguments_of_others(frame);
   auto written = recording_->write(recorded_frame_json(json_, frame));
   if (written && end) written = recording_->finish();
   if (written) return;

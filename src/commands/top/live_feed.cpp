@@ -1,5 +1,6 @@
 #include "commands/top/feed.hpp"
 #include "os/fs/file.hpp"
+#include "sources/live/host/secrets.hpp"
 #include "sources/live/host/signalling.hpp"
 #include "sources/live/live_source.hpp"
 #include "sources/selector.hpp"
@@ -103,7 +104,10 @@ class LiveFeed final : public Feed {
       if (!file) return error_of(file);
       recording_ = std::move(file->output);
     }
-    return recording_ ? recording_->write(recorded_frame_json(json_, frame)) : Result<>{};
+    if (!recording_) return {};
+    Frame stored = frame;
+    drop_arguments_of_others(stored);
+    return recording_->write(recorded_frame_json(json_, stored));
   }
 
   template <class T>

@@ -169,12 +169,24 @@ bool only_root_can_change(const std::string& path) {
   return true;
 }
 
+std::string written_path(const std::string& path) {
+  namespace fs = std::filesystem;
+  constexpr int max_links = 40;  // As in Linux.
+  std::error_code error;
+  fs::path target = fs::absolute(path, error);
+  // weakly_canonical does not follow a link to a file that is not there yet.
+  for (int count = 0; count < max_links && fs::is_symlink(target, error); ++count)
+    target = target.parent_path() / fs::read_symlink(target, error);
+  const fs::path canonical = fs::weakly_canonical(target, error);
+  return error ? target : canonical;
+}
+
 SystemResult<Fd> lock_beside(const std::string& path) {
   std::error_code error;
   std::filesystem::create_directories(std::filesystem::absolute(path, error).parent_path(), error);
   if (error) return std::unexpected{error.value()};
   // Whoever can open it can hold it.
-  Fd lock{::open((path + ".lock").c_str(), O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0600)};
+  Fd lock{::open((written_path(path) + ".lock").c_str(), O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0600)};
   if (!lock || ::flock(lock.get(), LOCK_EX | LOCK_NB) != 0) return std::unexpected{errno};
   return lock;
 }

@@ -77,6 +77,9 @@ std::vector<std::string> paths_matching(const std::string& pattern);
 /// The absolute path with links followed, or nothing when there is no such file.
 std::string real_path(const std::string& path);
 
+/// The absolute path of the file that writing to `path` would reach, whether or not that exists yet.
+std::string written_path(const std::string& path);
+
 bool exists(const std::string& path);
 bool is_regular_file(const std::string& path);
 bool is_same_file(const std::string& left, const std::string& right);
@@ -85,8 +88,8 @@ bool is_same_file(int left, int right);
 /// Whether the file and every folder above it belong to root and are closed to other writers.
 bool only_root_can_change(const std::string& path);
 
-/// Makes the folders above the path, and takes the lock of the file `path`.lock for as long as the result
-/// lives. EWOULDBLOCK if another process has it.
+/// Makes the folders above the path, and takes the lock of the file `path`.lock, after any link, for as long
+/// as the result lives. EWOULDBLOCK if another process has it.
 SystemResult<Fd> lock_beside(const std::string& path);
 
 SystemResult<void> write_all(int fd, std::string_view bytes);

@@ -7,8 +7,36 @@
 #include <zstd.h>
 
 #include <array>
+#include <cstdio>
+#include <cstdlib>
 
 namespace gpusol {
+namespace {
+
+SystemResult<void> write_in_place(const std::string& path, std::string_view text) {
+  const Fd file{::open(path.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666)};
+  if (!file) return std::unexpected{errno};
+  auto written = write_all(file.get(), text);
+  // Half a file would pass for something else, and so be in the way of the next try.
+  if (!written) std::ignore = ::ftruncate(file.get(), 0);
+  return written;
+}
+
+SystemResult<void> write_and_rename(const std::string& path, const struct stat& old, std::string_view text) {
+  std::string draft = path + ".XXXXXX";
+  const Fd file{::mkostemp(draft.data(), O_CLOEXEC)};
+  if (!file) return std::unexpected{errno};
+  std::ignore = ::fchown(file.get(), old.st_uid, old.st_gid);  // Only root may give a file away.
+  ::fchmod(file.get(), old.st_mode & ACCESSPERMS);
+  auto written = write_all(file.get(), text);
+  // A network file system tells of a full disk only when the data is sent.
+  if (written && (::fsync(file.get()) != 0 || ::rename(draft.c_str(), path.c_str()) != 0))
+    written = std::unexpected{errno};
+  if (!written) ::unlink(draft.c_str());
+  return written;
+}
+
+}  // namespace
 
 void Output::FreeCompressor::operator()(ZSTD_CCtx* compressor) const { ZSTD_freeCCtx(compressor); }
 
@@ -70,14 +98,22 @@ Result<> check_replaceable(const std::string& path, std::string_view start) {
   if (S_ISREG(status.st_mode) && status.st_size > 0 && read_file(path, start.size()) != start)
     return failure("cannot write to {}: it holds something else, and is left as it is. Choose another name",
                    path);
+  // The new file is written beside the earlier one, and then takes its place.
+  if (const std::string target = written_path(path);
+      S_ISREG(status.st_mode) && status.st_size > 0 &&
+      ::access(target.substr(0, target.rfind('/') + 1).c_str(), W_OK) != 0)
+    return failure("cannot replace {}: its folder cannot be written to. Choose another name", path);
   return {};
 }
 
 Result<> replace_file(const std::string& path, std::string_view text) {
-  const Fd file{::open(path.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666)};
-  const auto written = file ? write_all(file.get(), text) : std::unexpected{errno};
-  if (!written) return failure("cannot write to {}: {}", path, describe_errno(written.error()));
-  return {};
+  struct stat old{};
+  const bool has_content = ::stat(path.c_str(), &old) == 0 && S_ISREG(old.st_mode) && old.st_size > 0;
+  const auto written =
+      has_content ? write_and_rename(written_path(path), old, text) : write_in_place(path, text);
+  if (written) return {};
+  return failure("cannot write to {}: {}{}", path, describe_errno(written.error()),
+                 has_content ? ". The earlier file is kept" : "");
 }
 
 }  // namespace gpusol

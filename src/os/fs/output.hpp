@@ -42,6 +42,7 @@ class Output {
 /// be of the kind that is about to be written.
 Result<> check_replaceable(const std::string& path, std::string_view start);
 
+/// If it fails, an earlier file is still whole.
 Result<> replace_file(const std::string& path, std::string_view text);
 
 }  // namespace gpusol

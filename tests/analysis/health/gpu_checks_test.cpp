@@ -93,8 +93,10 @@ TEST(Recovery, FollowsWhatTheDriverAsksFor) {
   EXPECT_EQ(outcome("recovery", second_gpu_with({{&R::recovery_action, 3}})), "warn (drain)");
 }
 
-TEST(PcieWidth, WarnsOfMissingLanesEvenAtRest) {
-  EXPECT_EQ(outcome("pcie-width", second_gpu_with({{&R::pcie_width, 8}, {&R::busy_pct, 0}})), "warn");
+TEST(PcieWidth, WarnsOfMissingLanesOnlyUnderLoad) {
+  EXPECT_EQ(outcome("pcie-width", second_gpu_with({{&R::pcie_width, 8}, {&R::busy_pct, 90}})), "warn");
+  EXPECT_THAT(outcome("pcie-width", second_gpu_with({{&R::pcie_width, 8}, {&R::busy_pct, 0}})),
+              not_checked("under load"));
   EXPECT_EQ(outcome("pcie-width", second_gpu_with({{&R::pcie_width, 8}, {&R::pcie_max_width, 8}})), "pass");
 }
 

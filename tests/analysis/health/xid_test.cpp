@@ -26,6 +26,11 @@ TEST(Xid, TellsTheApplicationFromTheHardware) {
     EXPECT_EQ(outcome("xid", with_xid(number)), "fail (hardware)") << number;
 }
 
+TEST(Xid, FailsOnThoseThatNeedAResetOrARestart) {
+  for (const int number : {110, 136, 151, 155, 156, 158})
+    EXPECT_EQ(outcome("xid", with_xid(number)), "fail (hardware)") << number;
+}
+
 TEST(Xid, PassesOnlyIfTheKernelsLogWasRead) {
   Frames frames = sound_node(10);
   EXPECT_EQ(outcome("xid", frames), "pass");

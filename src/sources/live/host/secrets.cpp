@@ -1,9 +1,13 @@
 #include "sources/live/host/secrets.hpp"
 
+#include <unistd.h>
+
 #include <array>
 #include <utility>
 
 #include "base/strings.hpp"
+#include "base/utf8.hpp"
+#include "os/machine.hpp"
 
 namespace gpusol {
 namespace {
@@ -81,14 +85,80 @@ void mask_inside(std::string_view text, std::string& result) {
   }
 }
 
+// Some programs take a secret that only its place tells: `wandb login KEY` and `curl -u USER:PASSWORD`.
+class PlacedSecrets {
+ public:
+  // The next argument or word, with any such secret masked.
+  std::string masked(std::string_view word) {
+    const bool names_user = std::exchange(awaits_user_, false);
+    if (word == "&&" || word == "||" || word == "|" || word == ";") program_ = Program::Other;
+    if (program_ == Program::WandbLogin && !word.empty() && !word.starts_with('-') && !word.contains("://")) {
+      if (word.ends_with(';')) program_ = Program::Other;
+      return std::string{mask};
+    }
+    if (program_ == Program::Curl) {
+      const bool is_short = word.size() > 1 && word[0] == '-' && word[1] != '-';
+      const bool is_long = word.starts_with("--user") || word.starts_with("--proxy-user");
+      awaits_user_ = word == "--user" || word == "--proxy-user" || (is_short && to_lower(word.back()) == 'u');
+      const bool has_user = names_user || (is_long && !word.starts_with("--user-agent")) ||
+                            (is_short && to_lower(word[1]) == 'u');
+      if (has_user && word.contains(':')) return std::string{word.substr(0, word.find(':') + 1)}.append(mask);
+    }
+    if (base_name(word) == "curl") program_ = Program::Curl;
+    if (base_name(word) == "wandb") program_ = Program::Wandb;
+    if (word == "login" && program_ == Program::Wandb) program_ = Program::WandbLogin;
+    return std::string{word};
+  }
+
+ private:
+  enum class Program : std::uint8_t { Other, Curl, Wandb, WandbLogin };
+
+  Program program_ = Program::Other;
+  bool awaits_user_ = false;
+};
+
+// An argument that may be a whole shell command. Quotes keep a word together.
+std::string with_placed_secrets_masked(std::string_view text) {
+  PlacedSecrets secrets;
+  std::string result;
+  while (!text.empty()) {
+    result += take_while(text, is_space);
+    char quote = 0;
+    std::size_t size = 0;
+    for (; size < text.size() && (quote != 0 || !is_space(text[size])); ++size) {
+      if (text[size] == quote) {
+        quote = 0;
+      } else if (quote == 0 && is_quote(text[size])) {
+        quote = text[size];
+      }
+    }
+    result += secrets.masked(text.substr(0, size));
+    text.remove_prefix(size);
+  }
+  return result;
+}
+
 }  // namespace
 
+void drop_arguments(std::string& command) { command.resize(std::min(command.size(), command.find(' '))); }
+
+void drop_arguments_of_others(Frame& frame) {
+  // Only root can have been started by sudo. Anyone else could set that variable to any name.
+  static const std::string caller =
+      ::geteuid() == 0 && !variable("SUDO_USER").empty() ? variable("SUDO_USER") : user_name(::geteuid());
+  for (Process& process : frame.processes) {
+    const bool is_of_job = frame.job && process.workload == frame.job->workload;
+    if (!is_of_job && process.user != caller) drop_arguments(process.command);
+  }
+}
+
 std::string masked_command(std::string_view arguments) {
+  PlacedSecrets placed;
   std::string result;
-  std::string_view secret_option;
+  std::string secret_option;
   bool first_value = false;
   while (!arguments.empty()) {
-    const auto argument = take_until(arguments, '\0');
+    const std::string argument = with_placed_secrets_masked(placed.masked(take_until(arguments, '\0')));
     if (!result.empty()) result += ' ';
     // vLLM takes several keys after one option.
     const bool further_key = secret_option.contains("api") && !argument.starts_with('-');
@@ -96,7 +166,7 @@ std::string masked_command(std::string_view arguments) {
       result += mask;
       continue;
     }
-    auto rest = argument;
+    std::string_view rest = argument;
     const auto name = take_while(rest, is_name_character);
     const bool is_secret_option = name.starts_with('-') && names_secret(name);
     first_value = is_secret_option && rest.empty();

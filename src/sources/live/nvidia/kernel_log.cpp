@@ -31,6 +31,7 @@ std::optional<Seconds> take_stamp(std::string_view& line) {
 }  // namespace
 
 // "NVRM: Xid (PCI:0000:05:00): 79, pid=…". The address has no function, and old drivers write no "PCI:".
+// For a MIG slice, " GPU-I:05" and " GPU-CI:00" follow the address.
 void KernelLog::read_line(std::string_view line, std::vector<Xid>& found) {
   if (!line.contains("NVRM: ")) return;
   const bool is_unreadable_xid = line.contains("NVRM: Xid") && !line.contains(",-;");
@@ -42,7 +43,7 @@ void KernelLog::read_line(std::string_view line, std::vector<Xid>& found) {
   if (stamp && line.starts_with("NVRM: loading")) found.clear();  // A new driver has reset every GPU.
   if (!stamp || !take_prefix(line, "NVRM: Xid (")) return;
   take_prefix(line, "PCI:");
-  const auto address = take_until(line, ')');
+  const auto address = word_at(take_until(line, ')'), 0);
   take_prefix(line, ": ");
   const auto number = to_integer(take_while(line, is_digit));
   if (!number) return;

@@ -28,13 +28,28 @@ TEST(Secrets, AreMasked) {
       {"curl|-H|Authorization: Bearer abc", "curl -H Authorization: ***"},
       {R"(x|{"apiKey": "abc", "n": 1})", R"(x {"apiKey": ***, "n": 1})"},
       {"login|hf_AbCdEfGhIjKlMnOpQrStUvWxYz", "login ***"},
+      {"python|/opt/bin/wandb|login|--relogin|0123abcd", "python /opt/bin/wandb login --relogin ***"},
+      {"sh|-c|wandb login 0123abcd && python train.py", "sh -c wandb login *** && python train.py"},
+      {"curl|-u|me:a b|https://host/a", "curl -u me:*** https://host/a"},
+      {"curl|-sSu|me:pw|-ume:pw|--user=me:pw", "curl -sSu me:*** -ume:*** --user=me:***"},
+      {"sh|-c|curl --user 'me:a b' host; echo", "sh -c curl --user 'me:*** host; echo"},
   };
   for (const auto& [arguments, expected] : cases) EXPECT_EQ(masked(arguments), expected);
+}
+
+TEST(Secrets, OtherUsersArgumentsAreNotStored) {
+  Frame frame{.processes = {{.user = "someone-else", .command = "python theirs.py", .workload = "process/1"},
+                            {.user = "someone-else", .command = "python rank.py", .workload = "process/2"}},
+              .job = Job{.workload = "process/2"}};
+  drop_arguments_of_others(frame);
+  EXPECT_EQ(frame.processes[0].command, "python");
+  EXPECT_EQ(frame.processes[1].command, "python rank.py");
 }
 
 TEST(Secrets, AreNotSeenInOrdinaryArguments) {
   for (const std::string command :
        {"train --max-tokens 512 --tokenizer gpt2 --token-file f", "x --use-auth-token --lr 3",
+        "docker run -u 1000:1000 image", "curl -u me https://host:8080/a", "wandb sync run1", "x login name",
         "x https://host:8080/a s3://bucket/me@work/x", "x monkey=1 hf_dataset_of_many_lower_case_words"}) {
     std::string arguments = command;
     std::ranges::replace(arguments, ' ', '|');

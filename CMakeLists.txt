@@ -29,6 +29,8 @@ find_package(zstd REQUIRED)
 find_path(BOOST_INCLUDE_DIR boost/hash2/sha1.hpp REQUIRED)
 add_library(boost_headers INTERFACE)
 target_include_directories(boost_headers SYSTEM INTERFACE ${BOOST_INCLUDE_DIR})
+# Its error codes would else put the paths of this build into the program.
+target_compile_definitions(boost_headers INTERFACE BOOST_DISABLE_CURRENT_LOCATION)
 
 # libcurl is not linked, but loaded at the first request.
 add_library(curl_headers INTERFACE)

@@ -4,7 +4,7 @@ configure_file(.clang-tidy .clang-tidy COPYONLY) # For the units, which lie in t
 
 # Three generations of libnvidia-ml.so.1, which differ in the symbols that they export. They are
 # built without sanitizers, so that Python can load them too.
-add_library(nvml_double_scenario OBJECT nvml/scenario.cpp nvml/device.cpp)
+add_library(nvml_double_scenario OBJECT nvml/scenario.cpp nvml/device.cpp nvml/driven.cpp)
 target_link_libraries(nvml_double_scenario PUBLIC nvidia_headers simdjson::simdjson)
 set_target_properties(nvml_double_scenario PROPERTIES POSITION_INDEPENDENT_CODE ON)
 

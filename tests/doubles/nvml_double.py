@@ -106,6 +106,16 @@ def idle_h100(index: int = 0, gpm_error: float = 0, pm_error: float = 0, **chang
     return h100(index, **(own | changes))
 
 
+def driven_h100(index: int = 0, pid_offset: int = 0, **changes: Any) -> Spec:
+    """A GPU that does what jobs tell it through driven_gpu.py.
+
+    With a `pid_offset`, the driver's PIDs name nothing here, as in a container.
+    """
+    links = dict.fromkeys(("pcie_tx", "pcie_rx", "nvlink_rx", "nvlink_tx"), 0)
+    own = {"used": 0, "gpm": gpm(**links), "sm_clock": 1980, "energy_mj": None, "power_samples": None}
+    return h100(index, **(own | {"driven": {"pid_offset": pid_offset}} | changes))
+
+
 class Driver:
     """A scenario file, and the environment in which a program finds the double."""
 

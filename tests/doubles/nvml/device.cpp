@@ -1,8 +1,10 @@
 // The functions that every driver generation has.
 #include <chrono>
 #include <climits>
+#include <cmath>
 #include <span>
 
+#include "driven.hpp"
 #include "scenario.hpp"
 
 using nvml_double::Call;
@@ -19,13 +21,28 @@ unsigned long long microseconds_now() {
 }
 
 // NVML's rule for lists: too little room is an error that says how much is needed.
-nvmlReturn_t give_list(const std::vector<nvml_double::Json>& list, auto* out, unsigned* count,
-                       const auto& convert) {
+nvmlReturn_t give_list(const auto& list, auto* out, unsigned* count, const auto& convert) {
   if (list.empty()) return NVML_ERROR_NOT_FOUND;
   if (std::exchange(*count, static_cast<unsigned>(list.size())) < list.size() || out == nullptr)
     return NVML_ERROR_INSUFFICIENT_SIZE;
   for (const auto& item : list) *out++ = convert(item);
   return NVML_SUCCESS;
+}
+
+// One for each period that has ended since that time, up to the 72 that the driver keeps.
+std::vector<nvmlSample_t> driven_busy_samples(nvmlDevice_t device, unsigned long long since_us) {
+  using nvml_double::busy_period_s;
+  const double last_end_us =
+      static_cast<double>(microseconds_now()) - (std::fmod(nvml_double::seconds_now(), busy_period_s) * 1e6);
+  std::vector<nvmlSample_t> samples;
+  for (int back = 71; back >= 0; --back) {
+    const auto end_us = static_cast<unsigned long long>(last_end_us - (back * busy_period_s * 1e6));
+    // The two clocks are not read at once, so a period's end varies a little from call to call.
+    if (end_us < since_us + 50'000) continue;
+    const auto busy = std::lround(nvml_double::driven_load_of_period(device, back).busy);
+    samples.push_back({.timeStamp = end_us, .sampleValue = {.uiVal = static_cast<unsigned>(busy)}});
+  }
+  return samples;
 }
 
 }  // namespace
@@ -77,19 +94,27 @@ nvmlReturn_t nvmlDeviceGetPciInfo_v3(nvmlDevice_t device, nvmlPciInfo_t* pci) {
 
 nvmlReturn_t nvmlDeviceGetUtilizationRates(nvmlDevice_t device, nvmlUtilization_t* utilization) {
   const Call call{device};
+  if (call.fault() == 0 && is_driven(call)) {
+    const auto load = nvml_double::driven_load_of_period(device);
+    *utilization = {static_cast<unsigned>(std::lround(load.busy)), static_cast<unsigned>(load.dram)};
+    return NVML_SUCCESS;
+  }
   utilization->memory = number<unsigned>(call["memory_busy"]);
   return call.number("busy", &utilization->gpu);
 }
 
 nvmlReturn_t nvmlDeviceGetMemoryInfo(nvmlDevice_t device, nvmlMemory_t* memory) {
   const Call call{device};
-  memory->used = number(call["used"]) + number(call["reserved"]);
+  memory->used = used_bytes(call, device) + number(call["reserved"]);
   memory->free = number(call["total"]) - memory->used;
   return call.number("total", &memory->total);
 }
 
 nvmlReturn_t nvmlDeviceGetPowerUsage(nvmlDevice_t device, unsigned* power) {
-  return Call{device}.number("power_mw", power);
+  const Call call{device};
+  if (call.fault() != 0 || !is_driven(call)) return call.number("power_mw", power);
+  *power = static_cast<unsigned>(driven_power_mw(nvml_double::driven_load_of_period(device)));
+  return NVML_SUCCESS;
 }
 nvmlReturn_t nvmlDeviceGetEnforcedPowerLimit(nvmlDevice_t device, unsigned* limit) {
   return Call{device}.number("limit_mw", limit);
@@ -170,13 +195,15 @@ nvmlReturn_t nvmlDeviceGetFieldValues(nvmlDevice_t device, int count, nvmlFieldV
   });
 }
 
-// The scenario's samples are always new ones.
-nvmlReturn_t nvmlDeviceGetSamples(nvmlDevice_t device, nvmlSamplingType_t type, unsigned long long /*since*/,
+// The scenario's own samples are always new ones.
+nvmlReturn_t nvmlDeviceGetSamples(nvmlDevice_t device, nvmlSamplingType_t type, unsigned long long since,
                                   nvmlValueType_t* value_type, unsigned* count, nvmlSample_t* samples) {
   return Call{device}([&](const Call& call) {
     const auto list = call[type == NVML_TOTAL_POWER_SAMPLES ? "power_samples" : "busy_samples"];
     if (!list.is_array()) return NVML_ERROR_NOT_SUPPORTED;
     *value_type = NVML_VALUE_TYPE_UNSIGNED_INT;
+    if (is_driven(call) && type == NVML_GPU_UTILIZATION_SAMPLES)
+      return give_list(driven_busy_samples(device, since), samples, count, std::identity{});
     return give_list(items(list), samples, count, [](const auto& item) {
       return nvmlSample_t{.timeStamp = microseconds_now(), .sampleValue = {.uiVal = number<unsigned>(item)}};
     });

@@ -1,6 +1,7 @@
 // The functions that differ between drivers. DRIVER is 470, 535 (an early one) or 580.
 #include <cstring>
 
+#include "driven.hpp"
 #include "scenario.hpp"
 
 using nvml_double::Call;
@@ -8,16 +9,20 @@ using nvml_double::number;
 
 namespace {
 
-nvmlReturn_t give_processes(const Call& call, std::string_view key, void* out, unsigned* count,
-                            std::size_t record_size) {
+nvmlReturn_t give_processes(const Call& call, nvmlDevice_t device, std::string_view key, void* out,
+                            unsigned* count, std::size_t record_size) {
   return call([&](const Call&) {
-    const auto list = nvml_double::items(call[key]);
+    std::vector<nvmlProcessInfo_v1_t> list;
+    for (const auto& process : nvml_double::items(call[key]))
+      list.emplace_back(number<unsigned>(process["pid"]), number(process["memory"]));
+    if (is_driven(call) && key == "processes") {
+      for (const auto& [pid, memory_bytes] : nvml_double::driven_processes(device))
+        list.emplace_back(pid + number<unsigned>(call["driven"]["pid_offset"]), memory_bytes);
+    }
     if (std::exchange(*count, static_cast<unsigned>(list.size())) < list.size())
       return NVML_ERROR_INSUFFICIENT_SIZE;
     auto* bytes = static_cast<char*>(out);
-    for (const auto& process : list) {
-      const nvmlProcessInfo_v1_t record{.pid = number<unsigned>(process["pid"]),
-                                        .usedGpuMemory = number(process["memory"])};
+    for (const auto& record : list) {
       std::memset(bytes, 0xff, record_size);  // No MIG instance.
       std::memcpy(bytes, &record, sizeof record);
       bytes += record_size;
@@ -34,7 +39,7 @@ extern "C" {
 
 nvmlReturn_t nvmlDeviceGetComputeRunningProcesses(nvmlDevice_t device, unsigned* count,
                                                   nvmlProcessInfo_v1_t* infos) {
-  return give_processes(Call{device}, "processes", infos, count, sizeof *infos);
+  return give_processes(Call{device}, device, "processes", infos, count, sizeof *infos);
 }
 
 #else
@@ -43,23 +48,23 @@ constexpr std::size_t record_size = DRIVER == 535 ? 32 : sizeof(nvmlProcessInfo_
 
 nvmlReturn_t nvmlDeviceGetComputeRunningProcesses_v3(nvmlDevice_t device, unsigned* count,
                                                      nvmlProcessInfo_t* infos) {
-  return give_processes(Call{device}, "processes", infos, count, record_size);
+  return give_processes(Call{device}, device, "processes", infos, count, record_size);
 }
 
 nvmlReturn_t nvmlDeviceGetGraphicsRunningProcesses_v3(nvmlDevice_t device, unsigned* count,
                                                       nvmlProcessInfo_t* infos) {
-  return give_processes(Call{device}, "graphics_processes", infos, count, record_size);
+  return give_processes(Call{device}, device, "graphics_processes", infos, count, record_size);
 }
 
 nvmlReturn_t nvmlDeviceGetMPSComputeRunningProcesses_v3(nvmlDevice_t device, unsigned* count,
                                                         nvmlProcessInfo_t* infos) {
-  return give_processes(Call{device}, "mps_processes", infos, count, record_size);
+  return give_processes(Call{device}, device, "mps_processes", infos, count, record_size);
 }
 
 nvmlReturn_t nvmlDeviceGetMemoryInfo_v2(nvmlDevice_t device, nvmlMemory_v2_t* memory) {
   const Call call{device};
   if (memory->version != nvmlMemory_v2) return NVML_ERROR_ARGUMENT_VERSION_MISMATCH;
-  memory->used = number(call["used"]);
+  memory->used = used_bytes(call, device);
   memory->reserved = number(call["reserved"]);
   memory->free = number(call["total"]) - memory->used - memory->reserved;
   return call.number("total", &memory->total);

@@ -4,6 +4,7 @@
 #include <span>
 
 #include "activity.hpp"
+#include "driven.hpp"
 #include "scenario.hpp"
 
 #if DRIVER > 470
@@ -18,6 +19,25 @@ struct nvmlGpmSample_st {
 
 constexpr std::array<unsigned, 3> pipe_ids{NVML_GPM_METRIC_ANY_TENSOR_UTIL, NVML_GPM_METRIC_FP32_UTIL,
                                            NVML_GPM_METRIC_DRAM_BW_UTIL};
+
+namespace {
+
+// Other metrics keep the scenario's values.
+void follow_jobs(const nvml_double::DrivenLoad& load, nvmlGpmMetric_t& metric) {
+  switch (metric.metricId) {
+    case NVML_GPM_METRIC_GRAPHICS_UTIL: metric.value = load.busy; break;
+    case NVML_GPM_METRIC_SM_UTIL: metric.value = load.sm; break;
+    case NVML_GPM_METRIC_ANY_TENSOR_UTIL: metric.value = load.tensor; break;
+    case NVML_GPM_METRIC_FP32_UTIL: metric.value = load.fp32; break;
+    case NVML_GPM_METRIC_DRAM_BW_UTIL: metric.value = load.dram; break;
+    case NVML_GPM_METRIC_SM_OCCUPANCY:
+    case NVML_GPM_METRIC_INTEGER_UTIL:
+    case NVML_GPM_METRIC_FP16_UTIL: metric.value *= load.sm / 100; break;
+    default: break;
+  }
+}
+
+}  // namespace
 
 extern "C" {
 
@@ -72,6 +92,8 @@ nvmlReturn_t nvmlGpmMetricsGet(nvmlGpmMetricsGet_t* request) {
       const auto value = call["gpm"][std::to_string(metric.metricId)];
       metric.value = std::nan("");
       metric.nvmlReturn = value.is_null() ? NVML_SUCCESS : nvml_double::give(value, &metric.value);
+      if (is_driven(call))
+        follow_jobs(nvml_double::driven_load(newer.device, older.taken_at, newer.taken_at), metric);
       const auto pipe = std::ranges::find(pipe_ids, metric.metricId) - pipe_ids.begin();
       if (call["simulated"].is_object() && pipe < std::ssize(pipe_ids)) {
         metric.value =

@@ -52,6 +52,10 @@ std::string byte_size(Reading bytes) {
   return *bytes < gibibyte ? fixed(bytes.times(1 / mebibyte), 0) + " MiB" : gibibytes(bytes) + " GiB";
 }
 
+std::string whole_number(Reading reading) {
+  return reading && std::abs(*reading) >= 999.5 ? rounded(reading) : fixed(reading, 0);
+}
+
 std::string rounded(Reading reading) {
   if (!reading) return dash;
   if (std::abs(*reading) < 999.5 || std::abs(*reading) > 1e15) return fmt::format("{:.3g}", *reading);

@@ -26,6 +26,9 @@ std::string percent(Reading reading);
 /// Three digits that count: "0.0123", "1.14", "50,000".
 std::string rounded(Reading reading);
 
+/// Every digit before the point, in groups of three: "12,345".
+std::string whole_number(Reading reading);
+
 /// Gibibytes, without the unit.
 std::string gibibytes(Reading bytes);
 

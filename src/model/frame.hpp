@@ -68,6 +68,7 @@ struct Gpu : Device {
   bool memory_shared = false;          ///< The GPU uses the host's memory.
   std::string counter_problem;         ///< Live only: why the last route tried failed, and the fix.
   std::vector<Slice> slices;
+  std::string label;  ///< Its value of the label that `usage` groups by.
 
   [[nodiscard]] bool is_amd() const { return vendor == "amd"; }
 
@@ -113,6 +114,9 @@ struct Workload {
   std::string container;  ///< Of a pod: the one that uses the GPUs.
   std::vector<std::string> gpus;
   WorkloadReadings readings;
+  std::vector<std::string> slices;  ///< The ids of the slices of those GPUs that it holds, where known.
+  std::string label;                ///< Its value of the label that `usage` groups by.
+  double presence = 1;              ///< From Prometheus: the share of the step in which it held its GPUs.
 };
 
 struct HostReadings {

@@ -184,6 +184,7 @@ class Decoder {
     workload.name_space = text(json["namespace"]);
     workload.container = text(json["container"]);
     for_each(json["gpus"], [&](const Json& id) { workload.gpus.emplace_back(text(id)); });
+    for_each(json["slices"], [&](const Json& id) { workload.slices.emplace_back(text(id)); });
     read_metrics(json, workload_metrics, workload.readings);
   }
 

@@ -257,6 +257,7 @@ void write_workload_identity(JsonWriter& json, const Workload& workload) {
   json.key("namespace").text(workload.name_space);
   if (!workload.container.empty()) json.key("container").text(workload.container);
   json.key("gpus").texts(workload.gpus);
+  if (!workload.slices.empty()) json.key("slices").texts(workload.slices);
 }
 
 void write_frame_members(JsonWriter& json, const Frame& frame) {

@@ -53,6 +53,16 @@ Reading sum_over_slices(const Gpu& gpu, GpuField field, const auto& weight_of) {
 
 }  // namespace
 
+double share_of_card(const Gpu& gpu, const Slice& slice) {
+  int listed = 0;
+  for (const Slice& other : gpu.slices) {
+    const int size = profile_in(other.name).compute_slices;
+    if (size == 0) return 1 / static_cast<double>(gpu.slices.size());
+    listed += size;
+  }
+  return 1.0 * profile_in(slice.name).compute_slices / std::max(listed, compute_slices_of(gpu.name));
+}
+
 void add_slice_total(Gpu& gpu) {
   GpuReadings& card = gpu.readings;
   int listed = 0;

@@ -10,4 +10,7 @@ namespace gpusol {
 /// total only if these fill the card.
 void add_slice_total(Gpu& gpu);
 
+/// By its part of the multiprocessors. Where a name does not tell, all slices are alike.
+double share_of_card(const Gpu& gpu, const Slice& slice);
+
 }  // namespace gpusol

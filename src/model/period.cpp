@@ -130,6 +130,13 @@ const SubjectRollups* find_rollups(const Frame& frame, Subject subject, std::str
   return found != frame.rollups.end() ? &*found : nullptr;
 }
 
+double present_share(const Frame& frame, const Workload& workload) {
+  const SubjectRollups* rollups = find_rollups(frame, Subject::Workload, workload.id);
+  const double share =
+      rollups != nullptr ? rollups->columns[workload_metrics.size()].covered() / frame.interval : 1;
+  return share > 0 && share < 0.99 ? share : workload.presence;
+}
+
 void read_subjects(const Frame& frame, const std::function<void(const SubjectRow&)>& read) {
   visit_subjects(frame, read);
 }

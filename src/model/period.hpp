@@ -37,6 +37,9 @@ inline constexpr auto named_throttle_bits = std::to_array<std::uint64_t>({0x4, 0
 /// Null unless the frame is a period.
 const SubjectRollups* find_rollups(const Frame& frame, Subject subject, std::string_view id);
 
+/// The share of a frame or a period in which the workload was there.
+double present_share(const Frame& frame, const Workload& workload);
+
 /// One subject of a frame or a period, by columns.
 struct SubjectRow {
   Subject subject;

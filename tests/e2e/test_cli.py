@@ -32,7 +32,7 @@ from support import GPUSOL, ROOT, commands, refusal, run, status
         (["report", "--threshold", "hang=3"], "hung_s"),
         (["report", "--silence", "slow"], "input-bound"),
         (["report", "--fail-under", "compute"], "NAME=NUMBER"),
-        (["report", "--price", "$2"], "above zero"),
+        (["report", "--price", "$0"], "above zero"),
         (["report", "--pid", "4000000"], "no process 4000000"),
         (["report", "--job-log", "/no/such"], "no such file"),
         (["compare", "a.jsonl"], "two recordings"),

@@ -129,7 +129,7 @@ double Report::lost_s() const {
 }
 
 Report make_report(RunSummary summary, Notices notices, const ReportOptions& options) {
-  Report result{.summary = std::move(summary), .notices = std::move(notices), .price = options.price};
+  Report result{.summary = std::move(summary), .notices = std::move(notices), .prices = options.price};
   const RunSeries& series = result.summary.series();
   const auto gpus = series.subjects();
   add_caveats(result.summary, result.notices);
@@ -139,6 +139,10 @@ Report make_report(RunSummary summary, Notices notices, const ReportOptions& opt
   result.faults = series.health().all();
   result.ceilings = ceilings_of(series, false);
   result.energy_j = energy_of(result.summary, gpus);
+  const std::set<std::string_view> cards{std::from_range, gpus | std::views::transform(&GpuSeries::card)};
+  result.summary.ledger().for_each_entry([&](const LedgerEntry& entry) {
+    if (cards.contains(entry.holder.id)) result.usage.add(entry, result.prices);
+  });
   for (const GpuSeries* gpu : gpus) {
     for (const auto& cell : gpu->downsampled.cells()) result.gpu_s += cell.covered.count();
     const Reading peak = gpu->downsampled.over(signal::MemoryUsed, series.span()).max();

@@ -41,11 +41,23 @@ struct Report {
   std::optional<JobFigures> job;
   std::vector<ServerCeiling> ceilings;  ///< In the order of the series' servers.
   Reading energy_j;
-  double gpu_s = 0;  ///< The time of all GPUs together.
-  Reading price;     ///< For a GPU-hour.
+  double gpu_s = 0;  ///< The time of all that was judged together, in which each slice counts as a GPU.
+  LedgerSum usage;   ///< Of the same GPUs.
+  Prices prices;
+
+  /// For a GPU-hour, as a mean over the run's GPUs.
+  [[nodiscard]] Reading price() const {
+    const auto cost = usage.cost();
+    return cost ? cost->installed() / usage.hours.installed() : prices.usual;
+  }
+
+  /// The ledger's GPU-hours for that part of `gpu_s`.
+  [[nodiscard]] Reading hours_of(Reading gpu_seconds) const {
+    return gpu_seconds.times(gpu_s > 0 ? std::min(1.0 / 3600, usage.hours.installed() / gpu_s) : 0);
+  }
 
   [[nodiscard]] Reading cost_of(Reading gpu_seconds) const {
-    return gpu_seconds ? price.times(*gpu_seconds / 3600) : Reading{};
+    return gpu_seconds ? price().times(*hours_of(gpu_seconds)) : Reading{};
   }
 
   [[nodiscard]] Reading share_pct(Reading gpu_seconds) const {
@@ -57,7 +69,7 @@ struct Report {
 };
 
 struct ReportOptions {
-  Reading price;                    ///< For a GPU-hour.
+  Prices price;
   std::optional<ModelShape> model;  ///< For the MFU of training.
   Reading sequence_length;
 };

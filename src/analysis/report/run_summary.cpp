@@ -87,6 +87,7 @@ void RunSummary::add(const Frame& frame) {
   clock_ = frame.clock;
   if (!frame.rollups.empty()) longest_period_ = std::max(longest_period_, frame.interval);
   series_.add(frame);
+  ledger_.add(frame);
   from_ = std::min(from_, frame.time);
   to_ = std::max(to_, frame.time);
   for (const auto& gpu : frame.gpus) add_gpu(frame, gpu);

@@ -7,6 +7,7 @@
 #include "analysis/report/waterfall.hpp"
 #include "analysis/series/distribution.hpp"
 #include "analysis/series/run_series.hpp"
+#include "analysis/usage/ledger.hpp"
 #include "model/catalogue.hpp"
 
 // What is kept of any number of frames. Its size depends on the GPUs and workloads, not on the time.
@@ -72,6 +73,9 @@ class RunSummary {
   [[nodiscard]] const RunSeries& series() const { return series_; }
   RunSeries& series() { return series_; }
 
+  /// With an entry for each GPU.
+  [[nodiscard]] const UsageLedger& ledger() const { return ledger_; }
+
   [[nodiscard]] bool empty() const { return from_ > to_; }
   [[nodiscard]] Clock clock() const { return clock_; }
 
@@ -108,6 +112,7 @@ class RunSummary {
   Clock clock_ = Clock::Utc;
   Seconds longest_period_{};
   RunSeries series_;
+  UsageLedger ledger_{{.is_by_gpu = true}};
   Time from_ = Time::max();
   Time to_ = Time::min();
   std::unordered_map<std::string, GpuSummary> gpus_;

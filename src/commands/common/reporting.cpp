@@ -51,7 +51,7 @@ Report report_for(const AnalysisOptions& analysis, const JobOptions& job, RunSum
                   Notices notices) {
   Report report = make_report(
       std::move(summary), std::move(notices),
-      {.price = analysis.price, .model = analysis.model_shape(), .sequence_length = job.sequence_length});
+      {.price = analysis.prices(), .model = analysis.model_shape(), .sequence_length = job.sequence_length});
   const bool wants_progress = job.relays_output || !job.log.empty();
   if (wants_progress && !(report.job && (report.job->throughput.mean || report.job->latency_s))) {
     report.notices.notes.emplace_back(

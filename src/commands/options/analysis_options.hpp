@@ -3,6 +3,7 @@
 #include <array>
 
 #include "analysis/thresholds.hpp"
+#include "analysis/usage/prices.hpp"
 #include "commands/options/option_reader.hpp"
 #include "sources/models/named_model.hpp"
 #include "sources/selection.hpp"
@@ -20,7 +21,12 @@ inline constexpr auto finding_options = std::to_array<Option>({
      .help = "Leave out these findings or health checks",
      .repeats = true,
      .is_setting = true},
-    setting("price", "AMOUNT", "What a GPU-hour costs, in any currency"),
+    {.name = "price",
+     .value = "AMOUNT",
+     .help = "What a GPU-hour costs: 2.50, or by GPU model as in H100=4,L4=0.80. Can be repeated",
+     .repeats = true,
+     .is_setting = true},
+    setting("currency", "CODE", "The currency of --price, such as EUR (default USD)"),
 });
 
 inline constexpr auto model_options = std::to_array<Option>({
@@ -37,8 +43,17 @@ inline constexpr Option expect_gpus_option = setting("expect-gpus", "N", "Fewer 
 /// What frames are judged by.
 struct AnalysisOptions {
   Thresholds thresholds;
-  Reading price;  ///< For a GPU-hour.
+  Reading price;                                           ///< For a GPU-hour.
+  std::vector<std::pair<std::string, double>> gpu_prices;  ///< By the names that the user gave.
+  std::string currency = "USD";
   std::optional<NamedModel> model;
+
+  [[nodiscard]] Prices prices() const {
+    Prices all{price};
+    all.by_model = gpu_prices;
+    all.currency = currency;
+    return all;
+  }
 
   [[nodiscard]] std::optional<ModelShape> model_shape() const {
     return model ? std::optional{model->model.shape} : std::nullopt;

@@ -1,6 +1,7 @@
 #include "views/json/findings.hpp"
 
 #include <utility>
+#include "views/json/gpu_hours.hpp"
 
 namespace gpusol {
 namespace {
@@ -111,7 +112,7 @@ void write_finding(JsonWriter& json, const Finding& finding, Clock clock, const 
   json.key("advice").text(finding.advice);
   json.key("confirm").text(finding.confirm);
   if (report == nullptr) return;
-  json.key("lost_gpu_hours").number(finding.lost_s.times(1.0 / 3600));
+  json.key("lost_gpu_hours").number(report->hours_of(finding.lost_s));
   json.key("lost_pct").number(report->share_pct(finding.lost_s));
   json.key("cost").number(report->cost_of(finding.lost_s));
 }
@@ -126,12 +127,14 @@ void write_conclusions(JsonWriter& json, const Report& report, Clock clock) {
   }
   json.key("cost").object([&] {
     json.key("energy_j").number(report.energy_j);
-    json.key("gpu_hours").number(report.gpu_s / 3600);
-    json.key("lost_gpu_hours").number(report.lost_s() / 3600);
-    json.key("price").number(report.price);
-    json.key("total").number(report.cost_of(report.gpu_s));
+    json.key("gpu_hours").number(report.usage.hours.installed());
+    json.key("lost_gpu_hours").number(report.hours_of(report.lost_s()));
+    json.key("price").number(report.price());
+    json.key("total").number(report.price().times(report.usage.hours.installed()));
     json.key("lost").number(report.cost_of(report.lost_s()));
   });
+  json.key("usage").object([&] { write_gpu_hours(json, report.usage, true); });
+  json.key("currency").text(report.prices.empty() ? "" : report.prices.currency);
   json.key("phases").objects(report.phases,
                              [&](JsonWriter&, const Phase& phase) { write_phase(json, phase, clock); });
   json.key("findings").objects(report.diagnosis.findings, [&](JsonWriter&, const Finding& finding) {

@@ -7,13 +7,6 @@
 #include "views/text/clauses.hpp"
 
 namespace gpusol {
-namespace {
-
-std::string money(Reading amount) {
-  return amount.value_or(0) >= 1000 ? rounded(amount) : fixed(amount, amount.value_or(0) < 0.1 ? 4 : 2);
-}
-
-}  // namespace
 
 std::vector<Fact> facts_of(const Report& report) {
   const JobFigures job = report.job.value_or(JobFigures{});
@@ -45,10 +38,18 @@ std::vector<Fact> facts_of(const Report& report) {
   line.add(job.joules_per_sample, Unit::Joules, "{} a sample");
   line.move_to(facts, "Energy");
 
-  if (report.price && report.gpu_s > 0) {
-    line.add(fmt::format("{} for {} GPU-hours", money(report.cost_of(report.gpu_s)),
-                         rounded(report.gpu_s / 3600)));
-    line.add(fmt::format("of which an estimated {} was lost", money(report.cost_of(report.lost_s()))));
+  if (const auto cost = report.usage.cost()) {
+    const GpuHours& hours = report.usage.hours;
+    const auto priced = [&](double GpuHours::* part, std::string_view state) {
+      if (hours.*part > 0)
+        line.add(fmt::format("{} {} ({})", rounded(hours.*part), state, report.prices.money((*cost).*part)));
+    };
+    line.add(fmt::format("{} for {} GPU-hours", report.prices.money(cost->installed()),
+                         rounded(hours.installed())));
+    priced(&GpuHours::idle, "of them held and idle");
+    priced(&GpuHours::unallocated, "of them unallocated");
+    line.add(fmt::format("the findings put the loss at about {}",
+                         report.prices.money(report.cost_of(report.lost_s()))));
   }
   line.move_to(facts, "Cost");
   return facts;
@@ -71,7 +72,7 @@ std::string circumstances_of(const Finding& finding, const RunSeries& series, co
     const Reading cost = report->cost_of(finding.lost_s);
     parts.push_back(fmt::format("costs about {} of the GPU time{}",
                                 percent(report->share_pct(finding.lost_s)),
-                                cost ? ", or " + money(cost) : ""));
+                                cost ? ", or " + report->prices.money(cost) : ""));
   }
   return fmt::to_string(fmt::join(parts, "; "));
 }

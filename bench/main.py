@@ -13,6 +13,7 @@ import fleet
 import job
 import live
 import logs
+import python_module
 import screen
 from measure import BUILD
 
@@ -22,6 +23,7 @@ BENCHMARKS = {
     "sampling": live.sampling,
     "status": live.status,
     "run": job.run,
+    "module": python_module.module,
     "report": logs.report,
     "serve": agent.agent,
     "history": agent.history,
@@ -29,8 +31,8 @@ BENCHMARKS = {
     "limits": logs.limits,
     "accuracy": accuracy.accuracy,
 }
-# A history is as large as it can get, and the other two have no size.
-OF_ONE_SIZE = {"history", "limits", "accuracy"}
+# A history is as large as it can get, and the others have no size.
+OF_ONE_SIZE = {"history", "module", "limits", "accuracy"}
 
 
 def main() -> int:

@@ -12,6 +12,7 @@
   report_command, \
   compare_command, \
   mark_command, \
+  attach_command, \
   ceiling_command, \
   endpoints_command, \
   plan_command, \

@@ -23,12 +23,6 @@ struct ReportRequest {
   bool is_json = false;
 };
 
-Result<int> parse_pid(std::string_view text) {
-  const auto pid = parse_count(text);
-  if (!pid) return error_of(pid);
-  return static_cast<int>(std::min<std::uint64_t>(*pid, 1U << 30U));
-}
-
 ReportRequest read_report_request(OptionReader& options, const SharedOptions& shared) {
   ReportRequest request{.source = shared.source, .analysis = shared.analysis, .is_json = options.has("json")};
   SourceOptions& source = request.source;

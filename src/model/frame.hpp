@@ -131,6 +131,7 @@ struct HostReadings {
 /// What the job itself said in one interval.
 struct ProgressReadings {
   Reading step, steps, step_time_s, tokens_per_s, samples_per_s, latency_s, pause_s;
+  Reading samples_per_step, tokens_per_step, ranks, nodes;
   Reading allocated_bytes, reserved_bytes;
 };
 
@@ -140,7 +141,11 @@ enum class ProgressScope : std::uint8_t { Job, Node, Gpu };
 struct JobProgress {
   ProgressScope scope = ProgressScope::Job;
   ProgressReadings readings;
+  std::string bar;  ///< Which of the job's progress bars the steps are of. Empty if they are from no bar.
 };
+
+/// The name of every bar whose title says that it trains.
+inline constexpr std::string_view training_bar = "training";
 
 /// The job that `run` started, or that --pid names.
 struct Job {
@@ -149,6 +154,7 @@ struct Job {
   std::string phase;             ///< The mark in force at the end of the interval.
   std::optional<int> exit_code;  ///< In the last frame. 128 plus the signal, if one ended it.
   std::optional<int> signal;
+  int run_in_file = 1;  ///< Not stored: a recording of release 0.1 can hold one run after another.
 };
 
 struct Event {

@@ -122,6 +122,7 @@ class Decoder {
       const auto scope =
           named(progress["scope"], {ProgressScope::Job, ProgressScope::Node, ProgressScope::Gpu});
       read_metrics(progress, progress_metrics, frame.progress.emplace(scope).readings);
+      frame.progress->bar = text(progress["bar"]);
     }
     for_each(json["events"], [&](const Json& item) {
       frame.events.emplace_back(from_rfc3339(text(item["time"])).value_or(frame.time),

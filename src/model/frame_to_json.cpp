@@ -170,6 +170,7 @@ void write_progress(JsonWriter& json, const std::optional<JobProgress>& progress
   }
   json.object([&] {
     json.key("scope").text(name_of(progress->scope));
+    json.key("bar").text(progress->bar);
     write_metrics(json, progress_metrics, progress->readings);
   });
 }

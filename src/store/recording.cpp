@@ -74,6 +74,7 @@ Result<bool> RecordingReader::next(Frame& frame) {
     if (impossible) {
       if (*impossible > 0) issues_->count(LeftOut::OutOfRange, line->number, *impossible);
       keep_time_rising(frame, line->number);
+      if (frame.job) runs_[frame.node].number(*frame.job);
       for (const Gpu& gpu : frame.gpus) {
         gpus_.insert(std::hash<std::string>{}(gpu.id));
         for (const Slice& slice : gpu.slices) gpus_.insert(std::hash<std::string>{}(slice.id));

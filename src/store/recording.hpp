@@ -8,6 +8,7 @@
 #include "os/fs/output.hpp"
 #include "store/frame_source.hpp"
 #include "store/read_issues.hpp"
+#include "store/run_counter.hpp"
 
 // A recording is one frame of JSON per line, compressed with zstd when its name ends in ".zst".
 namespace gpusol {
@@ -45,6 +46,7 @@ class RecordingReader final : public FrameSource {
   ReadIssues* issues_;
   FrameParser parser_;
   std::unordered_map<std::string, NodeClock> clocks_;
+  std::unordered_map<std::string, RunCounter> runs_;
   std::unordered_set<std::size_t> gpus_;  ///< The hashes of their ids.
 };
 

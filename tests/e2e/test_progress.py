@@ -8,7 +8,7 @@ import subprocess
 import sys
 
 import pytest
-from made_up import IDLE, held_by, recording
+from made_up import IDLE, START, held_by, recording
 from nvml_double import h100
 from support import GIB, GPUSOL, ROOT, notes, parse, report, run, stream
 
@@ -82,6 +82,111 @@ def test_lines_without_times_are_timed_as_they_come(watch):
     )["job"]
     assert job["last_step"] == 40
     assert 0.01 < job["step_time_s"] < 0.2
+
+
+def test_buffered_prints_give_no_pace_and_fail_the_floor(tmp_path):
+    code = "import time\nfor n in range(20): time.sleep(0.02); print('did', n)"
+    options = [
+        "--progress-pattern",
+        r"did (\d+)",
+        "--fail-under",
+        "throughput=100",
+        "--report",
+        tmp_path / "r.json",
+    ]
+    run("run", *options, "--", sys.executable, "-E", "-c", code, code=3)
+    result = parse((tmp_path / "r.json").read_text())
+    assert (result["job"]["step_time_s"], result["job"]["throughput"]) == (None, None)
+    assert "PYTHONUNBUFFERED" in notes(result)["no-progress"]
+
+
+def passes(*bars):
+    """Bars without titles, one after the other. Each is its number of steps and their time."""
+
+    def drawn(step, total, step_s):
+        rate = f"{1 / step_s:.2f}" if step else "?"
+        return f"\r 5%|#| {step}/{total} [00:{int(step * step_s):02}<00:01, {rate}it/s]"
+
+    return "".join(drawn(step, total, step_s) for total, step_s in bars for step in range(total + 1))
+
+
+@pytest.mark.parametrize(
+    ("bars", "step_s"),
+    [
+        ([(30, 0.05), (40, 0.25), (30, 0.05), (40, 0.25)], 0.25),
+        ([(4, 0.5), (200, 0.1)], 0.1),
+        ([(20, 0.25), (200, 0.05)], None),
+    ],
+    ids=["validation first", "a short preparation", "validation outlasts training"],
+)
+def test_the_bar_that_took_the_time_gives_the_pace_unless_that_is_in_doubt(write, bars, step_s):
+    result = report(write(recording(60, {})), "--job-log", write(passes(*bars), "job.log"))
+    assert result["job"]["step_time_s"] == pytest.approx(step_s, rel=1e-3)
+    assert ("250 ms" in notes(result).get("no-progress", "")) == (step_s is None)
+
+
+def test_the_work_of_a_step_is_recorded_and_can_be_given_later(watch, write, tmp_path):
+    path, lines = tmp_path / "run.jsonl", write("".join(nano(step, 250) for step in range(9)))
+    live = watch("--samples-per-step", 8, "--record", path, "--", "cat", lines)
+    assert pace(live) == pace(report(path)) == (0.25, 32, "samples/s")
+    assert pace(report(path, "--tokens-per-step", 1000)) == (0.25, 4000, "tokens/s")
+
+
+def megatron(day=5, heading=""):
+    return heading + "".join(
+        f" [2026-01-{day:02} 10:00:{step:02}] iteration {step}/ 99 |"
+        " elapsed time per iteration (ms): 1000.0 | global batch size: 100 |\n"
+        for step in range(1, 59)
+    )
+
+
+@pytest.mark.parametrize("dated", ["steps", "other lines", "file"])
+def test_a_job_log_from_another_time_gives_no_pace(write, dated):
+    undated = "".join(nano(step, 250) for step in range(9))
+    text = {
+        "steps": megatron(day=2),
+        "other lines": "2026-01-02 10:00:00 INFO start\n" + undated,
+        "file": undated,
+    }
+    log = write(text[dated], "job.log")
+    if dated == "file":
+        os.utime(log, (START.timestamp() - 2.99 * 86_400,) * 2)
+    result = report(write(recording(60, {})), "--job-log", log)
+    assert result["job"] is None
+    assert "at least 2 d 23 h earlier" in notes(result)["no-progress"]
+
+
+def test_a_log_that_does_not_grow_gives_a_live_report_no_pace(write):
+    result = report("--duration", "300ms", "--job-log", write("".join(nano(step, 250) for step in range(9))))
+    assert (result["job"], "no-progress" in notes(result)) == (None, True)
+
+
+@pytest.mark.parametrize(
+    ("nodes", "heading", "options", "joules"),
+    [
+        (1, "using world size: 4\n", [], None),
+        (2, "using world size: 4\n", [], 20),
+        (1, "", [], None),
+        (1, "", ["--job-gpus", 2], 10),
+    ],
+)
+def test_the_power_of_some_nodes_is_not_divided_by_the_work_of_all(write, nodes, heading, options, joules):
+    files = [write(recording(60, {}, {}, node=f"n{node}"), f"{node}.jsonl") for node in range(nodes)]
+    result = report(*files, "--job-log", write(megatron(heading=heading), "job.log"), *options)
+    assert (result["job"]["throughput"]["mean"], result["job"]["joules_per_sample"]) == (100, joules)
+    assert ("job-partly-recorded" in notes(result)) == (joules is None)
+
+
+@pytest.mark.parametrize(
+    ("env", "words", "is_whole"),
+    [({}, [], True), ({"SLURM_STEP_NUM_NODES": "4"}, [], False), ({}, ["--nnodes=4"], False)],
+)
+def test_run_learns_of_other_nodes_from_slurm_and_from_the_launcher(
+    watch, write, driver, env, words, is_whole
+):
+    driver.set(h100())
+    job = ["sh", "-c", 'cat "$0"; sleep 1.5', write(megatron()), *words]
+    assert (watch("--progress", "--", *job, env=env)["job"]["joules_per_sample"] is not None) == is_whole
 
 
 def test_a_job_log_is_followed_past_what_an_earlier_run_left(watch, write):

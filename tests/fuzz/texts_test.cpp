@@ -90,6 +90,9 @@ TEST(Fuzzed, Progress) {
     return text;
   };
   fuzz({lines("iter {}: loss 3.1, time 250.5ms, mfu 9%"), lines(" 1%|#  | {}/90 [00:30<01:00,  4.00it/s]"),
+        lines("\n 1%|#  | {0}/4 [00:0{0}<01:00,  1.00s/it]\x1b[A\nEpoch 0/1 ━╺ {0}/9 0:00:0{0} • 0:00:01 "
+              "0.97it/s"),
+        lines("[rank3]:2026-01-05 10:00:0{0} step: {0} loss: 4.1 tps: 12,500"),
         lines("step:{0}/99 train_time:{0}00ms step_avg:nanms"),
         lines(" [2026-01-05 10:00:0{0}] iteration {0}/ 50 | elapsed time per iteration (ms): 500.0 | global "
               "batch size: 64 |")},

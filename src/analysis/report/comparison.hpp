@@ -4,7 +4,7 @@
 
 namespace gpusol {
 
-/// One figure in two runs.
+/// One figure on two sides. With several runs on a side, it is their mean.
 struct Change {
   std::string_view key, title;
   Unit unit;
@@ -17,16 +17,31 @@ struct Change {
     return a.value_or(0) > 0 ? difference().times(100 / *a) : Reading{};
   }
 
-  /// Nothing when a run is too short to show its noise.
+  /// Nothing when the runs do not show their noise.
   [[nodiscard]] std::optional<bool> is_significant() const;
 };
 
-struct Comparison {
-  std::vector<Change> changes;  ///< Of the figures that either run has.
-  std::vector<Finding> came, went, stayed;
-  std::vector<std::string_view> undecided;  ///< Findings of one run that the other could not be checked for.
+/// The runs before a change and those after it. Each side has one at least.
+struct ComparedRuns {
+  std::span<const Report> a, b;
+  bool did_same_work = false;  ///< The user says so.
+
+  [[nodiscard]] bool has_repeats() const { return a.size() > 1 || b.size() > 1; }
 };
 
-Comparison compare(const Report& a, const Report& b);
+struct Comparison {
+  std::string verdict;
+  std::string_view winner;  ///< "a" or "b". Empty if work done shows none.
+  std::string_view basis;  ///< How work was counted: "tokens", "samples" or "time". Empty if it could not be.
+  std::vector<Note> notes;
+  std::vector<Change> changes;  ///< Of the figures that either side has.
+  std::vector<Finding> came, went, stayed;
+  std::vector<std::string_view> undecided;  ///< Findings of one side that the other could not be checked for.
+
+  /// Null unless both sides have the figure.
+  [[nodiscard]] const Change* find(std::string_view key) const;
+};
+
+Comparison compare(const ComparedRuns& runs);
 
 }  // namespace gpusol

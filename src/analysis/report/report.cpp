@@ -6,6 +6,7 @@
 
 #include "analysis/findings/diagnose.hpp"
 #include "analysis/report/caveats.hpp"
+#include "analysis/report/pace.hpp"
 #include "base/utf8.hpp"
 #include "model/figures.hpp"
 
@@ -27,35 +28,8 @@ Reading energy_of(const RunSummary& summary, std::span<const GpuSeries* const> g
   return total;
 }
 
-// Each node's Python module counts its own processes' work. A log's figure is the whole job's.
-void add_pace(const RunSeries& series, JobFigures& job) {
-  const ProgressSeries* lead = series.lead_pace();
-  if (lead == nullptr) return;
-  if (lead->steps > 0) job.step_time_s = lead->step_time.count() / lead->steps;
-  job.latency_s = lead->stats.mean(signal::Latency);
-  job.last_step = lead->last_step;
-  job.pause_s = lead->paused.count();
-  const auto rate = [&](signal::Pace signal) {
-    if (lead->scope != ProgressScope::Node) return lead->stats.mean(signal);
-    Reading sum = lead->stats.mean(signal);
-    for (const ProgressSeries& pace : series.paces() | std::views::values) {
-      if (&pace != lead && !pace.stats.span.within(lead->stats.span).empty())
-        sum = sum + pace.stats.mean(signal).value_or(0);
-    }
-    return sum;
-  };
-  const bool per_gpu = lead->scope == ProgressScope::Gpu;
-  if (const Reading tokens = rate(signal::TokenRate)) {
-    job.throughput = {tokens, "tokens/s", per_gpu};
-  } else if (const Reading samples = rate(signal::SampleRate)) {
-    job.throughput = {samples, "samples/s", per_gpu};
-  } else if (job.step_time_s.value_or(0) > 0) {
-    job.throughput = {1 / *job.step_time_s, "steps/s"};
-  }
-}
-
 JobFigures job_figures(const RunSeries& series, std::span<const GpuSeries* const> gpus,
-                       const GpuStats& steady) {
+                       const StatedJobSize& size) {
   JobFigures job;
   for (const Job& part : series.jobs() | std::views::values) {
     if (job.command.empty()) job.command = part.command;
@@ -74,25 +48,13 @@ JobFigures job_figures(const RunSeries& series, std::span<const GpuSeries* const
       job.peak_memory_bytes = job.peak_memory_bytes + use->stats.signals[signal::HostMemory].max();
     }
   }
-  add_pace(series, job);
-
-  // The power of the steady state goes with the rate, which leaves out start-up too.
-  const double working_gpus = std::round(steady.covered / std::max(steady.span.length(), Seconds{1e-3}));
-  Reading power_w = steady.mean(signal::Power);
-  if (!job.throughput.per_gpu) {
-    power_w =
-        series.jobs().empty()
-            ? power_w.times(std::clamp(working_gpus, 1.0, std::max(1.0, static_cast<double>(gpus.size()))))
-            : steady_power_w(series);
-  }
-  const Reading joules = job.throughput.mean ? power_w.times(1 / *job.throughput.mean) : Reading{};
-  if (job.throughput.unit == "tokens/s") job.joules_per_token = joules;
-  if (job.throughput.unit == "samples/s") job.joules_per_sample = joules;
+  add_pace(series, size, job);
   return job;
 }
 
 // Sets the MFU of a training job. Returns why it cannot, or nothing.
-std::string add_mfu(Report& report, const ModelShape& shape, Reading sequence_length) {
+std::string add_mfu(Report& report, const ModelShape& shape, Reading sequence_length,
+                    const StatedJobSize& size) {
   const RunSeries& series = report.summary.series();
   if (!report.job) return "the job's pace was not read. Use --progress or --job-log, or call gpusol.step()";
   JobFigures& job = *report.job;
@@ -101,6 +63,9 @@ std::string add_mfu(Report& report, const ModelShape& shape, Reading sequence_le
   if (!tokens_per_s) return "the job gave no tokens a second, and no samples with --seq-len";
   const auto gpus = series.subjects();
   if (gpus.empty()) return "no GPU was read";
+  if (auto problem = why_work_is_of_other_gpus(series, size, false);
+      job.scope == ProgressScope::Job && !problem.empty())
+    return problem;
   double tflops = 0;
   for (const GpuSeries* gpu : gpus) {
     const Datasheet* sheet =
@@ -154,11 +119,12 @@ Report make_report(RunSummary summary, Notices notices, const ReportOptions& opt
                         !std::ranges::contains(gpus, fault.gpu, &GpuSeries::card));
   });
 
-  if (!series.jobs().empty() || !series.paces().empty())
-    result.job = job_figures(series, gpus, result.steady);
+  if (!series.jobs().empty() || !series.paces().empty()) result.job = job_figures(series, gpus, options.size);
+  add_energy_of_work(options.size, result);
   result.headline = headline_of(series, result.phases, result.job && result.job->throughput.mean);
   if (options.model && (result.ceilings.empty() || options.sequence_length)) {
-    if (const auto problem = add_mfu(result, *options.model, options.sequence_length); !problem.empty())
+    if (const auto problem = add_mfu(result, *options.model, options.sequence_length, options.size);
+        !problem.empty())
       result.notices.notes.emplace_back("no-mfu", fmt::format("There is no MFU, since {}.", problem));
   }
   return result;

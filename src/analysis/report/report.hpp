@@ -4,6 +4,7 @@
 #include "analysis/findings/finding.hpp"
 #include "analysis/report/headline.hpp"
 #include "analysis/report/run_summary.hpp"
+#include "analysis/report/stated_job_size.hpp"
 #include "analysis/series/phases.hpp"
 #include "model/notices.hpp"
 
@@ -21,6 +22,11 @@ struct JobFigures {
   std::vector<std::string> gpus, shared_gpus;
   Throughput throughput;
   Reading step_time_s, latency_s, last_step, pause_s;
+  Reading steps;  ///< Those that were timed.
+  Reading tokens_per_s, samples_per_s;
+  ProgressScope scope = ProgressScope::Job;  ///< Whose work those two count.
+  bool counts_some_nodes = false;  ///< They count only the nodes that were recorded, and there were more.
+  std::string pace_problem;        ///< Why the steps that were seen give no step time.
   Reading joules_per_token, joules_per_sample;
   Reading cpu_cores, cpu_limit_cores, peak_memory_bytes;  ///< Summed over the nodes.
   Reading mfu_pct;
@@ -72,6 +78,7 @@ struct ReportOptions {
   Prices price;
   std::optional<ModelShape> model;  ///< For the MFU of training.
   Reading sequence_length;
+  StatedJobSize size;
 };
 
 /// Judges a run after its last frame. `notices` are those of its source, and get the report's own added.

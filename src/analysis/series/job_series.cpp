@@ -15,6 +15,8 @@ void ProgressSeries::add(std::optional<Time> time, const JobProgress& progress) 
   const ProgressReadings& r = progress.readings;
   const Seconds of_steps{r.steps.value_or(1) * r.step_time_s.value_or(0)};
   scope = r.tokens_per_s || r.samples_per_s ? progress.scope : scope;
+  bar = progress.bar;
+  latest = r;
   last_step = r.step.or_else(last_step);
   paused += Seconds{r.pause_s.value_or(0)};
   if (r.step_time_s) {

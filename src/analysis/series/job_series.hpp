@@ -30,7 +30,7 @@ struct HostUseSeries {
   Reading cores_limit, memory_limit;
 };
 
-/// What one job said about its own progress.
+/// What one job said about its own progress, in words or with one of its bars.
 struct ProgressSeries {
   ProgressScope scope = ProgressScope::Job;
   DownsampledSeries<signal::PaceCount> downsampled;
@@ -38,6 +38,17 @@ struct ProgressSeries {
   double steps = 0;
   Seconds step_time{}, paused{};
   Reading last_step;
+  std::string bar;          ///< Empty if the steps are from no progress bar.
+  ProgressReadings latest;  ///< With what holds for the whole job.
+
+  [[nodiscard]] Reading step_time_s() const {
+    return step_time > Seconds::zero() && steps > 0 ? step_time.count() / steps : Reading{};
+  }
+
+  [[nodiscard]] bool has_figures() const {
+    return step_time_s() || stats.mean(signal::TokenRate) || stats.mean(signal::SampleRate) ||
+           stats.mean(signal::Latency);
+  }
 
   /// Without a time, it counts but is on no timeline.
   void add(std::optional<Time> time, const JobProgress& progress);

@@ -66,7 +66,8 @@ void RunSeries::add(const Frame& frame) {
   if ((!frame.job && !frame.progress) || jobs_.size() + paces_.size() >= max_job_parts) return;
   const Key key{frame.node, frame.job ? frame.job->workload : ""};
   if (frame.job) jobs_[key] = *frame.job;
-  if (frame.progress) paces_[key].add(frame.time, *frame.progress);
+  if (frame.progress)
+    paces_[{key.first, key.second + ' ' + frame.progress->bar}].add(frame.time, *frame.progress);
 }
 
 void RunSeries::add_uses(const Frame& frame) {
@@ -140,10 +141,15 @@ const GpuSeries* RunSeries::find(const std::string& id) const {
   return found == gpus_.end() ? nullptr : &found->second;
 }
 
+LeadPace RunSeries::pace_choice() const {
+  std::vector<const ProgressSeries*> all;
+  for (const ProgressSeries& pace : paces_ | std::views::values) all.push_back(&pace);
+  return choose_lead_pace(all);
+}
+
 const ProgressSeries* RunSeries::lead_pace() const {
-  const auto lead =
-      std::ranges::max_element(paces_, {}, [](const auto& entry) { return entry.second.stats.covered; });
-  return lead != paces_.end() ? &lead->second : nullptr;
+  const auto [pace, rival] = pace_choice();
+  return rival == nullptr ? pace : nullptr;
 }
 
 bool RunSeries::job_gpus_are_assumed() const {

@@ -5,6 +5,7 @@
 #include "analysis/health/health_monitor.hpp"
 #include "analysis/series/gpu_series.hpp"
 #include "analysis/series/job_series.hpp"
+#include "analysis/series/lead_pace.hpp"
 #include "analysis/series/server_series.hpp"
 
 namespace gpusol {
@@ -24,7 +25,10 @@ class RunSeries {
   void add(const Frame& frame);
 
   /// For progress from a log that was read apart from the frames.
-  void add_pace(ProgressSeries pace) { paces_[{}] = std::move(pace); }
+  void add_pace(ProgressSeries pace) {
+    const Key key{"", pace.bar};
+    paces_[key] = std::move(pace);
+  }
 
   [[nodiscard]] const Thresholds& limits() const { return limits_; }
   [[nodiscard]] const Span& span() const { return span_; }
@@ -45,7 +49,8 @@ class RunSeries {
   using Key = std::pair<std::string, std::string>;
   [[nodiscard]] const std::map<Key, Job>& jobs() const { return jobs_; }
   [[nodiscard]] const std::map<Key, ProgressSeries>& paces() const { return paces_; }
-  /// The one that covers the most time. Null if there is none.
+  [[nodiscard]] LeadPace pace_choice() const;
+  /// The one that counts the job's steps. Null if there is none, or if that is in doubt.
   [[nodiscard]] const ProgressSeries* lead_pace() const;
   [[nodiscard]] const MarkLog& marks() const { return marks_; }
   [[nodiscard]] const HealthMonitor& health() const { return health_; }

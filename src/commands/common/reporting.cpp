@@ -2,44 +2,14 @@
 
 #include <fmt/ranges.h>
 
+#include "commands/common/latest_run.hpp"
+#include "commands/common/whole_job_log.hpp"
 #include "os/fs/output.hpp"
-#include "sources/live/job/job_feed.hpp"
 #include "views/html/report_page.hpp"
 #include "views/json/report.hpp"
 
 namespace gpusol {
 namespace {
-
-// Lines with times count only where they overlap the frames. Others count, but are on no timeline.
-Result<> add_whole_job_log(const JobOptions& job, const TimeZone& zone, RunSummary& summary,
-                           Notices& notices) {
-  RunSeries& series = summary.series();
-  const Span frames = series.span();
-  const bool dated = summary.clock() == Clock::Utc;
-  ProgressSeries placed;
-  ProgressSeries whole;
-  const auto add = [&](const StepReport& report, std::optional<Time> time) {
-    ProgressSum sum;
-    sum.add(report);
-    const JobProgress progress = sum.take().value_or(JobProgress{});
-    whole.add(std::nullopt, progress);
-    if (dated && time >= frames.from && time <= frames.to) placed.add(time, progress);
-  };
-  auto parser = progress_parser_for(job, zone);
-  if (!parser) return error_of(parser);
-  auto read = read_job_log(job.log, *parser, add);
-  if (!read || whole.stats.empty()) return read;
-  if (placed.stats.empty()) {
-    notices.notes.emplace_back("progress-not-aligned",
-                               fmt::format("No step in {} has a time within these frames, so the job's pace "
-                                           "is that of the whole log, and is on no timeline.",
-                                           job.log));
-  }
-  series.add_pace(placed.stats.empty() ? std::move(whole) : std::move(placed));
-  return {};
-}
-
-}  // namespace
 
 Result<ProgressParser> progress_parser_for(const JobOptions& job, const TimeZone& zone) {
   auto parser = ProgressParser::open(job.pattern, zone);
@@ -47,42 +17,76 @@ Result<ProgressParser> progress_parser_for(const JobOptions& job, const TimeZone
   return parser;
 }
 
+// Empty if the job has a pace, or nobody looked for one.
+std::string why_no_pace(const JobOptions& job, const Report& report) {
+  const JobFigures figures = report.job.value_or(JobFigures{});
+  if (!figures.pace_problem.empty()) return figures.pace_problem;
+  if (figures.throughput.mean || figures.latency_s) return {};
+  if (!job.relays_output && job.log.empty()) {
+    return job.size.has_work()
+               ? "The work of a step gives no throughput, since no steps were recorded. Record "
+                 "with `gpusol run --progress`, or name the job's log with --job-log."
+               : "";
+  }
+  if (!job.pattern.empty())
+    return "No line gave a time or a rate by --progress-pattern. Check it against the job's output.";
+  return "No steps in a known format were seen in this time. Describe the job's lines with "
+         "--progress-pattern, "
+         "or call gpusol.step() in Python.";
+}
+
+}  // namespace
+
+Result<std::unique_ptr<JobFeed>> job_feed_for(const JobOptions& job, const TimeZone& zone, JobSize known) {
+  auto parser = progress_parser_for(job, zone);
+  if (!parser) return error_of(parser);
+  if (job.size.gpus) known = {.ranks = job.size.gpus};
+  known.samples_per_step = job.size.samples_per_step;
+  known.tokens_per_step = job.size.tokens_per_step;
+  return std::make_unique<JobFeed>(std::move(*parser), job.log, known);
+}
+
 Report report_for(const AnalysisOptions& analysis, const JobOptions& job, RunSummary summary,
                   Notices notices) {
-  Report report = make_report(
-      std::move(summary), std::move(notices),
-      {.price = analysis.prices(), .model = analysis.model_shape(), .sequence_length = job.sequence_length});
-  const bool wants_progress = job.relays_output || !job.log.empty();
-  if (wants_progress && !(report.job && (report.job->throughput.mean || report.job->latency_s))) {
-    report.notices.notes.emplace_back(
-        "no-progress",
-        job.pattern.empty()
-            ? "No progress in a known format was seen. Describe the job's lines with --progress-pattern, or "
-              "call gpusol.step() in Python."
-            : "No line gave a time or a rate by --progress-pattern. Check it against the job's output.");
-  }
+  Report report = make_report(std::move(summary), std::move(notices),
+                              {.price = analysis.prices(),
+                               .model = analysis.model_shape(),
+                               .sequence_length = job.sequence_length,
+                               .size = job.size});
+  auto& notes = report.notices.notes;
+  if (const auto reason = why_no_pace(job, report);
+      !reason.empty() && !std::ranges::contains(notes, "no-progress", &Note::id))
+    notes.emplace_back("no-progress", reason);
   return report;
 }
 
 CommandResult<Report> read_report(const SourceOptions& source, const AnalysisOptions& analysis,
                                   const JobOptions& job, const Log& log) {
   RunSummary summary{analysis.thresholds};
-  std::optional<JobFeed> feed;
+  std::unique_ptr<JobFeed> feed;
   if (source.is_live() && !job.log.empty()) {
-    auto parser = progress_parser_for(job, source.logs.zone);
-    if (!parser) return error_of(ExitCode::BadInput, parser);
-    feed.emplace(std::move(*parser), job.log).catch_up();
+    auto opened = job_feed_for(job, source.logs.zone, {});
+    if (!opened) return error_of(ExitCode::BadInput, opened);
+    feed = std::move(*opened);
+    feed->catch_up();
   }
+  LatestRun latest_run;
   auto notices = for_each_frame(source, log, true, [&](Frame& frame) {
     if (feed) feed->fill(frame, false);
+    if (latest_run.begins_with(frame)) summary = RunSummary{analysis.thresholds};
     summary.add(frame);
     return CommandResult<>{};
   });
   if (!notices) return error_of(notices);
   if (summary.empty()) return fail(ExitCode::Failed, "stopped before the first sample");
+  if (const auto note = latest_run.note(source.logs.zone))
+    notices->notes.insert(notices->notes.begin(), *note);
 
-  if (!job.log.empty() && summary.series().paces().empty()) {
-    if (const auto added = add_whole_job_log(job, source.logs.zone, summary, *notices); !added)
+  const ProgressSeries* recorded = summary.series().lead_pace();
+  if (!feed && !job.log.empty() && (recorded == nullptr || !recorded->has_figures())) {
+    auto parser = progress_parser_for(job, source.logs.zone);
+    if (!parser) return error_of(ExitCode::BadInput, parser);
+    if (const auto added = add_whole_job_log(job.log, *parser, summary, *notices); !added)
       return fail(ExitCode::BadInput, "--job-log: {}", added.error());
   }
   return report_for(analysis, job, std::move(summary), std::move(*notices));

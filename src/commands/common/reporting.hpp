@@ -4,7 +4,7 @@
 #include "commands/common/frames.hpp"
 #include "commands/options/analysis_options.hpp"
 #include "commands/options/job_options.hpp"
-#include "sources/progress/progress_parser.hpp"
+#include "sources/live/job/job_feed.hpp"
 
 // What `run`, `report` and `compare` do once they have all frames.
 namespace gpusol {
@@ -25,7 +25,7 @@ Result<> write_report_files(const JobOptions& job, const TimeZone& zone, const R
 /// Fails with `CheckFailed` if a figure is under its --fail-under, or could not be measured.
 CommandResult<> check_floors(const JobOptions& job, const Report& report);
 
-/// The parser for --progress-pattern, or for the known formats.
-Result<ProgressParser> progress_parser_for(const JobOptions& job, const TimeZone& zone);
+/// What collects a running job's progress. The options go before what is `known` of its size.
+Result<std::unique_ptr<JobFeed>> job_feed_for(const JobOptions& job, const TimeZone& zone, JobSize known);
 
 }  // namespace gpusol

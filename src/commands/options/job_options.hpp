@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "analysis/report/stated_job_size.hpp"
 #include "commands/options/analysis_options.hpp"
 
 namespace gpusol {
@@ -11,6 +12,10 @@ inline constexpr auto job_options = std::to_array<Option>({
     {"job-log", "FILE", "Read the job's progress from this log"},
     {"progress-pattern", "REGEX",
      "How the job prints its progress, with groups such as (?<step>...) and (?<tokens_per_s>...)"},
+    {"samples-per-step", "N",
+     "The samples in one step of the whole job, which turn its pace into throughput"},
+    {"tokens-per-step", "N", "The same in tokens"},
+    {"job-gpus", "N", "The GPUs of the whole job on all its nodes, for the energy of a token or a sample"},
     {"seq-len", "N", "The length of a training sequence, for the MFU of --model"},
     {.name = "fail-under",
      .value = "FIGURE=N",
@@ -24,7 +29,8 @@ struct JobOptions {
   std::string log, pattern;
   std::string report_file, html_file;
   std::vector<std::pair<std::string_view, double>> floors;  ///< From --fail-under.
-  Reading sequence_length;                                  ///< With a model, for the MFU of training.
+  StatedJobSize size;
+  Reading sequence_length;  ///< With a model, for the MFU of training.
 };
 
 JobOptions read_job_options(OptionReader& options, const AnalysisOptions& analysis);

@@ -27,6 +27,12 @@ Result<int> parse_gpu_count(std::string_view text) {
   return count.value_or(1);
 }
 
+Result<int> parse_pid(std::string_view text) {
+  const auto pid = parse_count(text);
+  if (!pid) return error_of(pid);
+  return static_cast<int>(std::min<std::uint64_t>(*pid, 1U << 30U));
+}
+
 Result<double> parse_size(std::string_view text) {
   const auto count = parse_count(text).value_or(0);
   if (count == 0 || count > 100'000'000) return failure("give a whole number from 1 to 100000000");

@@ -13,6 +13,8 @@ Result<std::uint64_t> parse_count(std::string_view text);
 
 Result<int> parse_gpu_count(std::string_view text);
 
+Result<int> parse_pid(std::string_view text);
+
 /// A count of tokens, requests or GPUs, for arithmetic.
 Result<double> parse_size(std::string_view text);
 

@@ -28,6 +28,16 @@ std::optional<JobEnd> JobSampler::known_end() {
   return end_;
 }
 
+void JobSampler::remember_for_job(const Frame& frame) {
+  // Working out the job's GPUs can take a look at the whole run.
+  if (job_gpus_.empty() || steady_now() >= job_gpus_due_at_) {
+    job_gpus_due_at_ = steady_now() + 1s;
+    job_gpus_.clear();
+    for (const GpuSeries* gpu : summary_.series().subjects()) job_gpus_.push_back(gpu->id);
+  }
+  feed_->remember(frame, job_gpus_);
+}
+
 void JobSampler::add_frame(Frame& frame, const std::optional<JobEnd>& end) {
   Job& job = frame.job.emplace(job_);
   if (end) {
@@ -36,6 +46,7 @@ void JobSampler::add_frame(Frame& frame, const std::optional<JobEnd>& end) {
   }
   feed_->fill(frame, end.has_value());
   summary_.add(frame);
+  remember_for_job(frame);
   if (recording_ == nullptr) return;
   drop_arguments_of_others(frame);
   auto written = recording_->write(recorded_frame_json(json_, frame));

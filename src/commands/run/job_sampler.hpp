@@ -27,6 +27,7 @@ class JobSampler {
 
  private:
   void watch();
+  void remember_for_job(const Frame& frame);
   void add_frame(Frame& frame, const std::optional<JobEnd>& end);
   std::optional<JobEnd> known_end();
 
@@ -38,6 +39,8 @@ class JobSampler {
   Deadline started_at_ = steady_now();
   int pid_;
   RunSummary summary_;
+  std::vector<std::string> job_gpus_;
+  Deadline job_gpus_due_at_;
   JsonWriter json_;
   Wakeup ended_;
   std::mutex mutex_;

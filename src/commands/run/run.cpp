@@ -6,18 +6,19 @@
 #include "commands/common/reporting.hpp"
 #include "commands/options/agent_options.hpp"
 #include "commands/options/shared_options.hpp"
+#include "commands/run/job_recording.hpp"
 #include "commands/run/job_sampler.hpp"
 #include "os/descriptors.hpp"
 #include "os/process/output_relay.hpp"
 #include "sources/live/job/job_socket.hpp"
-#include "store/recording.hpp"
 #include "views/text/findings.hpp"
 
 namespace gpusol {
 namespace {
 
 constexpr auto run_options = std::to_array<Option>({
-    {"record", "FILE", "Add the frames to a recording. A name that ends in .zst is compressed"},
+    {"record", "FILE",
+     "Record the frames, and move an earlier recording aside. A name in .zst is compressed"},
     {"report", "FILE", "Also write the report as JSON"},
     {"progress", "", "Read step times and throughput from the job's output, which is passed on unchanged"},
 });
@@ -35,8 +36,8 @@ RunRequest read_run_request(OptionReader& options, const SharedOptions& shared) 
   use_only_agent_counters(options, request.live.agent);
   request.job = read_job_options(options, shared.analysis);
   request.job.report_file = options.text("report");
-  request.job.relays_output =
-      options.has("progress") || (options.has("progress-pattern") && !options.has("job-log"));
+  const bool needs_steps = options.has("progress-pattern") || request.job.size.has_work();
+  request.job.relays_output = options.has("progress") || (needs_steps && !options.has("job-log"));
   return request;
 }
 
@@ -68,32 +69,19 @@ Result<> add_relays(JobSetup& setup) {
   return {};
 }
 
-// A wrong name is the user's to mend before the job starts. A full disk is no reason to lose the run.
-Result<> open_job_recording(const std::string& path, const Log& log, JobSetup& setup) {
-  if (path.empty()) return {};
-  auto file = open_to_append(path, recording_mark);
-  if (file) {
-    setup.recording = std::move(file->output);
-  } else if (file.error().contains(describe_errno(ENOSPC)) || file.error().contains(describe_errno(EDQUOT))) {
-    log.write(LogLevel::Warning, file.error() + ". The job goes on, unrecorded");
-  } else {
-    return error_of(file);
-  }
-  return {};
-}
-
 Result<JobSetup> set_up_job(const RunRequest& request, const Log& log) {
   reserve_standard_descriptors();
   if (const auto checked = check_report_files(request.job); !checked) return error_of(checked);
-  auto parser = progress_parser_for(request.job, request.zone);
-  if (!parser) return error_of(parser);
+  auto feed = job_feed_for(request.job, request.zone, job_size_in_environment());
+  if (!feed) return error_of(feed);
   auto job_socket = JobSocket::open();
   if (!job_socket) return error_of(job_socket);
-  JobSetup setup{.feed = std::make_unique<JobFeed>(std::move(*parser), request.job.log),
-                 .job_socket = std::move(*job_socket)};
+  JobSetup setup{.feed = std::move(*feed), .job_socket = std::move(*job_socket)};
   setup.launch = {.command = request.command,
                   .variables = {{job_socket_variable, setup.job_socket.address()}}};
-  if (const auto opened = open_job_recording(request.recording, log, setup); !opened) return error_of(opened);
+  auto recording = open_job_recording(request.recording, log);
+  if (!recording) return error_of(recording);
+  setup.recording = std::move(*recording);
   if (const auto added = request.job.relays_output ? add_relays(setup) : Result<>{}; !added)
     return error_of(added);
   return setup;
@@ -103,12 +91,7 @@ Result<JobSetup> set_up_job(const RunRequest& request, const Log& log) {
 // only so many at once, so that a flood holds up no signal.
 std::size_t read_job_messages(JobSetup& setup) {
   constexpr std::size_t max = 64;
-  std::size_t count = 0;
-  for (; count < max; ++count) {
-    const auto message = setup.job_socket.receive();
-    if (!message) break;
-    setup.feed->add_message(*message);
-  }
+  std::size_t count = setup.job_socket.deliver(*setup.feed, max);
   for (std::size_t stream = 0; stream < setup.relays.size(); ++stream) {
     for (const std::size_t last = count + max; count < last; ++count) {
       const auto copy = setup.relays[stream].read();

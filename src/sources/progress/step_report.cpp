@@ -20,12 +20,21 @@ StepReport PauseFilter::pass(StepReport report) {
   if (!is_long || std::exchange(since_long_, 0) < rare_from) return report;
   return {.step = report.step,
           .scope = report.scope,
-          .pause = Seconds{(report.times_one_step ? 1 : report.steps) * *report.step_time_s}};
+          .pause = Seconds{(report.times_one_step ? 1 : report.steps) * *report.step_time_s},
+          .bar = report.bar};
+}
+
+void JobSize::add_to(ProgressReadings& readings) const {
+  readings.samples_per_step = readings.samples_per_step.or_else(plausible(samples_per_step, Unit::Count));
+  readings.tokens_per_step = readings.tokens_per_step.or_else(plausible(tokens_per_step, Unit::Count));
+  readings.ranks = readings.ranks.or_else(plausible(ranks, Unit::Count));
+  readings.nodes = readings.nodes.or_else(plausible(nodes, Unit::Count));
 }
 
 void ProgressSum::add(const StepReport& report) {
   if (!scope_ || report.tokens_per_s || report.samples_per_s) scope_ = report.scope;
   step_ = plausible(report.step, Unit::Count).or_else(step_);
+  bar_ = report.bar;
   pause_ += report.pause;
   const Seconds time{report.steps * plausible(report.step_time_s, Unit::Duration).value_or(0)};
   if (time > Seconds::zero()) {
@@ -51,7 +60,8 @@ std::optional<JobProgress> ProgressSum::take() {
                       .tokens_per_s = sum.tokens_.mean(),
                       .samples_per_s = sum.samples_.mean(),
                       .latency_s = sum.latency_.mean(),
-                      .pause_s = sum.pause_.count()}};
+                      .pause_s = sum.pause_.count()},
+                     sum.bar_};
 }
 
 }  // namespace gpusol

@@ -142,9 +142,12 @@ std::vector<Line> gpu_lines(const RunSeries& series, std::span<const GpuSeries* 
 
 std::vector<Line> pace_lines(const RunSeries& series, const TimeGrid& grid, std::size_t signal) {
   std::vector<Line> lines;
-  for (const auto& [key, pace] : series.paces())
-    add_line(lines, line_on(grid, series.paces().size() > 1 ? key.first : "job", pace.downsampled, signal),
+  const ProgressSeries* lead = series.lead_pace();
+  for (const auto& [key, pace] : series.paces()) {
+    if (lead == nullptr || pace.bar != lead->bar) continue;
+    add_line(lines, line_on(grid, series.jobs().size() > 1 ? key.first : "job", pace.downsampled, signal),
              max_uses);
+  }
   return lines;
 }
 

@@ -23,10 +23,21 @@ void write_change(JsonWriter& json, const Change& change) {
 }  // namespace
 
 std::string_view comparison_json(JsonWriter& json, const Comparison& comparison,
-                                 std::span<const std::string> names) {
+                                 std::span<const std::string> a_files, std::span<const std::string> b_files) {
   return document(json, "comparison", [&] {
-    json.key("a").text(names.front());
-    json.key("b").text(names.back());
+    json.key("a").text(a_files.front());
+    json.key("b").text(b_files.front());
+    json.key("runs").object([&] {
+      json.key("a").texts(a_files);
+      json.key("b").texts(b_files);
+    });
+    json.key("verdict").text(comparison.verdict);
+    json.key("winner").text(comparison.winner);
+    json.key("basis").text(comparison.basis);
+    json.key("notes").objects(comparison.notes, [](JsonWriter& out, const Note& note) {
+      out.key("id").text(note.id);
+      out.key("message").text(note.message);
+    });
     json.key("changes").objects(comparison.changes, write_change);
     json.key("findings").object([&] {
       json.key("came").texts(comparison.came | std::views::transform(&Finding::id));

@@ -5,8 +5,7 @@
 
 namespace gpusol {
 
-/// `names` are those of A and B.
 std::string_view comparison_json(JsonWriter& json, const Comparison& comparison,
-                                 std::span<const std::string> names);
+                                 std::span<const std::string> a_files, std::span<const std::string> b_files);
 
 }  // namespace gpusol

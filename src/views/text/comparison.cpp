@@ -13,21 +13,16 @@ std::string difference_of(const Change& change) {
   return change.change_pct() ? fmt::format("{:+.1f}%", *change.change_pct()) : "-";
 }
 
-std::string winner_sentence(const Comparison& comparison) {
-  const auto rate = std::ranges::find(comparison.changes, "throughput", &Change::key);
-  if (rate == comparison.changes.end() || !rate->change_pct())
-    return "The runs have no throughput in common. `gpusol run --progress` records it.";
-  const auto significant = rate->is_significant();
-  if (significant == false) return "B is as fast as A, within noise.";
-  return fmt::format(
-      "B's throughput is {} {} than A's{}.", percent(std::abs(*rate->change_pct())),
-      *rate->change_pct() > 0 ? "higher" : "lower",
-      significant ? ", which is more than noise" : ". A run is too short to tell that from noise");
+std::string side_line(std::string_view lead, std::span<const std::string> files) {
+  return wrapped(
+      lead, fmt::format("{}{}", files.size() > 1 ? fmt::format("the mean of {} runs: ", files.size()) : "",
+                        fmt::join(files, ", ")));
 }
 
 }  // namespace
 
-std::string comparison_text(const Comparison& comparison, std::span<const std::string> names) {
+std::string comparison_text(const Comparison& comparison, std::span<const std::string> a_files,
+                            std::span<const std::string> b_files) {
   TextTable table{{{"", TextTable::Kind::Name}, {"A"}, {"B"}, {"Change"}, {"", TextTable::Kind::Name}}};
   for (const Change& change : comparison.changes) {
     const auto significant = change.is_significant();
@@ -37,14 +32,19 @@ std::string comparison_text(const Comparison& comparison, std::span<const std::s
                    with_unit(change.a, change.unit), with_unit(change.b, change.unit), difference_of(change),
                    significant ? verdict : ""});
   }
-  const std::string text = wrapped("A  ", names.front()) + wrapped("B  ", names.back()) + '\n' +
-                           wrapped("", winner_sentence(comparison)) + '\n' + table.render();
+  std::string text =
+      side_line("A  ", a_files) + side_line("B  ", b_files) + '\n' + wrapped("", comparison.verdict);
+  for (const Note& note : comparison.notes) text += wrapped("* ", note.message);
+  text += '\n' + table.render();
   std::string findings;
   for (const auto& [title, list] :
-       {std::pair{"Went    ", &comparison.went}, std::pair{"Came    ", &comparison.came},
-        std::pair{"Stayed  ", &comparison.stayed}}) {
-    for (const Finding& finding : *list)
-      findings += wrapped(title, fmt::format("{}: {}", finding.title, finding.summary));
+       {std::pair{"Fixed   ", &comparison.went}, std::pair{"New     ", &comparison.came},
+        std::pair{"Still   ", &comparison.stayed}}) {
+    for (const Finding& finding : *list) {
+      const bool was_no_fault = list == &comparison.went && finding.severity == Severity::Info;
+      findings +=
+          wrapped(was_no_fault ? "Gone    " : title, fmt::format("{}: {}", finding.title, finding.summary));
+    }
   }
   if (!comparison.undecided.empty())
     findings += wrapped("Unknown ", fmt::format("{}: found in one run, and not checked in the other.",

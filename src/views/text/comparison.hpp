@@ -5,7 +5,7 @@
 
 namespace gpusol {
 
-/// `names` are those of A and B.
-std::string comparison_text(const Comparison& comparison, std::span<const std::string> names);
+std::string comparison_text(const Comparison& comparison, std::span<const std::string> a_files,
+                            std::span<const std::string> b_files);
 
 }  // namespace gpusol

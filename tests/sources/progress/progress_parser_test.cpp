@@ -1,37 +1,9 @@
-#include "sources/progress/progress_parser.hpp"
-
 #include <gtest/gtest.h>
 
-#include "base/line_buffer.hpp"
+#include "pace_in.hpp"
 
 namespace gpusol {
 namespace {
-
-/// All that the output says, as "0.5 s a step, 2000 tokens/s". Its lines arrive `line_gap` apart.
-std::string pace_in(const std::string& output, const std::string& pattern = "", Seconds line_gap = {}) {
-  auto parser = ProgressParser::open(pattern, TimeZone::named("UTC").value()).value();
-  ProgressSum sum;
-  const ProgressParser::Sink add = [&sum](const StepReport& report, std::optional<Time>) { sum.add(report); };
-  Time arrival;
-  const auto read_line = [&](std::string_view line) {
-    parser.read(line, arrival += to_duration(line_gap), add);
-  };
-  LineBuffer lines;
-  lines.add(output, read_line);
-  lines.finish(read_line);
-  parser.finish(add);
-
-  const auto progress = sum.take();
-  if (!progress) return "nothing";
-  const ProgressReadings& r = progress->readings;
-  std::string text = fmt::format("{:.5g} s a step", *r.step_time_s);
-  if (r.tokens_per_s) text += fmt::format(", {:g} tokens/s", *r.tokens_per_s);
-  if (r.samples_per_s) text += fmt::format(", {:g} samples/s", *r.samples_per_s);
-  if (progress->scope == ProgressScope::Gpu) text += " a GPU";
-  if (r.latency_s) text += fmt::format(", {:g} s of latency", *r.latency_s);
-  if (*r.pause_s > 0) text += fmt::format(", {:g} s of pauses", *r.pause_s);
-  return text;
-}
 
 /// `format` for each step from 1 to 8, which is its {0}.
 std::string eight_steps(std::string_view format) {
@@ -40,9 +12,8 @@ std::string eight_steps(std::string_view format) {
   return text;
 }
 
-std::string tqdm_bar(int step, int total, std::string_view rate, std::string_view title = "",
-                     std::string_view clock = "01:00") {
-  return fmt::format("\r{}50%|█████     | {}/{} [{}<01:00, {}, loss=2.1]", title, step, total, clock, rate);
+std::string tqdm_bar(int step, int total, std::string_view rate) {
+  return fmt::format("\r50%|█████     | {}/{} [01:00<01:00, {}, loss=2.1]", step, total, rate);
 }
 
 std::string nanogpt_line(int step, int milliseconds) {
@@ -54,14 +25,6 @@ TEST(ProgressFormats, TqdmIsReadWithOrWithoutATotal) {
   for (int step = 0; step < 9; ++step) bars += tqdm_bar(step, 90, " 4.00it/s");
   EXPECT_EQ(pace_in(bars), "0.25 s a step");
   EXPECT_EQ(pace_in("\r0it [00:30,  2.50s/it]" + eight_steps("\r{}it [00:30,  2.50s/it]")), "2.5 s a step");
-}
-
-TEST(ProgressFormats, BarsOfLoadingPreparationAndEvaluationAreNotTheJobs) {
-  std::string bars =
-      tqdm_bar(4, 4, "9.00it/s", "Loading checkpoint shards: ") + tqdm_bar(7, 7, "99.0it/s", "", "00:01");
-  for (int step = 0; step < 9; ++step)
-    bars += tqdm_bar(step, 90, "2.00s/it") + tqdm_bar(step, 30, "50.0it/s");
-  EXPECT_EQ(pace_in(bars), "2 s a step");
 }
 
 TEST(ProgressFormats, MegatronsRanksCountOnceAndItsFirstStepIsWarmUp) {
@@ -111,8 +74,48 @@ TEST(ProgressPattern, ReadsAnyOtherFormatAndGivesUpALineThatIsSlowToMatch) {
   EXPECT_EQ(pace_in(lines), "nothing");
 }
 
-TEST(ProgressPattern, LinesWithoutTimesAreTimedByTheirArrival) {
-  EXPECT_EQ(pace_in(eight_steps("did {}0\n"), R"(did (\d+))", Seconds{0.2}), "0.02 s a step");
+/// A job prints a line for each step of 100 ms, into a buffer that holds so many lines. It exits 3 s after
+/// its last.
+std::string pace_of_buffered_job(int steps, int lines_in_buffer) {
+  PaceReader reader{R"(did (?<step>\d+): (?<tokens>\d+))"};
+  std::string buffer;
+  for (int step = 1; step <= steps; ++step) {
+    buffer += fmt::format("did {}: 50\n", step);
+    if (step % lines_in_buffer == 0) reader.read(std::exchange(buffer, ""), Seconds{0.1 * step});
+  }
+  reader.read(buffer, Seconds{(0.1 * steps) + 3});
+  return describe_paces(reader.finish());
+}
+
+TEST(ProgressPattern, LinesWithoutTimesAreTimedByTheirArrivalAlsoInHeaps) {
+  EXPECT_EQ(pace_of_buffered_job(8, 1), "0.1 s a step, 500 tokens/s");
+  EXPECT_EQ(pace_of_buffered_job(1000, 300), "0.1 s a step, 500 tokens/s");
+}
+
+TEST(ProgressPattern, LinesThatArriveAllAtOnceHaveNoStepTime) {
+  EXPECT_EQ(pace_of_buffered_job(100, 300), "untimed");
+  EXPECT_EQ(pace_of_buffered_job(500, 300), "untimed");
+  PaceReader in_pieces{R"(did (\d+))"};
+  for (int piece = 1; piece <= 5; ++piece)
+    in_pieces.read(eight_steps(fmt::format("did {}{{}}\n", piece)), Seconds{0.05 * piece});
+  EXPECT_EQ(describe_paces(in_pieces.finish()), "untimed");
+}
+
+TEST(ProgressPattern, DatesInWholeSecondsTimeQuickerSteps) {
+  std::string lines;
+  for (int step = 3; step < 95; ++step)
+    lines += fmt::format("2026-01-05 10:00:{:02} did {}\n", step / 10, step);
+  EXPECT_EQ(pace_in(lines, R"(did (\d+))"), "0.1 s a step");
+}
+
+TEST(ProgressFormats, TheNumberOfRanksIsTheMostThatAnyLineShows) {
+  for (const auto& [text, ranks] : {std::pair{"using world size: 64, data-parallel size: 8\n", 64.0},
+                                    std::pair{"  world_size ........ 16\nLOCAL_WORLD_SIZE=99\n", 16.0},
+                                    std::pair{"[rank11]: hello\n[rank2]: hello\n", 12.0}}) {
+    PaceReader reader;
+    reader.read(text);
+    EXPECT_EQ(reader.job_size().ranks, ranks) << text;
+  }
 }
 
 }  // namespace

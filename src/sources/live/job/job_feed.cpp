@@ -17,7 +17,20 @@ constexpr std::size_t max_senders = 1024;
 
 }  // namespace
 
-JobFeed::JobFeed(ProgressParser parser, const std::string& log_path) : parser_{std::move(parser)} {
+JobSize job_size_in_environment() {
+  const auto first_set = [](std::initializer_list<const char*> names) {
+    for (const char* name : names) {
+      if (const auto count = to_integer(variable(name))) return Reading{static_cast<double>(*count)};
+    }
+    return Reading{};
+  };
+  return {
+      .ranks = first_set({"WORLD_SIZE", "OMPI_COMM_WORLD_SIZE"}),
+      .nodes = first_set({"GROUP_WORLD_SIZE", "PET_NNODES", "SLURM_STEP_NUM_NODES", "SLURM_JOB_NUM_NODES"})};
+}
+
+JobFeed::JobFeed(ProgressParser parser, const std::string& log_path, JobSize size)
+    : parser_{std::move(parser)}, size_{size} {
   if (!log_path.empty()) log_.emplace(log_path);
 }
 
@@ -28,26 +41,33 @@ void JobFeed::catch_up() {
   parser_.forget_position();
 }
 
-void JobFeed::add_line(std::string_view line) {
-  if (!module_counts_steps_)
-    parser_.read(line, wall_clock_now(),
-                 [this](const StepReport& report, std::optional<Time>) { sum_.add(report); });
+void JobFeed::add_report(const StepReport& report) {
+  auto sum = std::ranges::find(sums_, report.bar, &decltype(sums_)::value_type::first);
+  if (sum == sums_.end()) sum = sums_.emplace(sum, report.bar, ProgressSum{});
+  sum->second.add(report);
+}
+
+void JobFeed::add_line(std::string_view line, Time arrival) {
+  if (!module_counts_steps_) parser_.read(line, arrival, sink_);
 }
 
 void JobFeed::add_output(std::size_t stream, std::string_view bytes, bool follows_a_loss) {
+  const Time arrival = wall_clock_now();
   const std::scoped_lock lock{mutex_};
   if (follows_a_loss) streams_.at(stream).spoil();
-  streams_.at(stream).add(bytes, [this](std::string_view line) { add_line(line); });
+  streams_.at(stream).add(bytes, [&](std::string_view line) { add_line(line, arrival); });
 }
 
-void JobFeed::add_message(std::string_view message) {
+std::optional<std::string> JobFeed::add_message(std::string_view message) {
   const std::scoped_lock lock{mutex_};
   const auto kind = take_until(message, ' ');
+  if (kind == "read") return "figures " + recent_.text(Seconds{to_number(message).value_or(1)});
   if (kind == "steps") add_steps(message);
-  if (kind != "mark") return;
+  if (kind != "mark") return std::nullopt;
   phase_ = shortened(trim(message), longest_mark);
   if (events_.size() == max_marks_in_frame) events_.pop_back();
   events_.emplace_back(wall_clock_now(), "mark", phase_);
+  return std::nullopt;
 }
 
 // "pid=7 step=120 steps=3 seconds=0.31 tokens=12288 …"
@@ -63,8 +83,9 @@ void JobFeed::add_steps(std::string_view fields) {
   if (senders_.size() >= max_senders && !senders_.contains(pid)) return;
   Sender& sender = senders_[pid];
   sender.heard_at = now;
-  sender.allocated_bytes = values["allocated"];
-  sender.reserved_bytes = values["reserved"];
+  sender.allocated_bytes = values["allocated"].or_else(sender.allocated_bytes);
+  sender.reserved_bytes = values["reserved"].or_else(sender.reserved_bytes);
+  size_.nodes = size_.nodes.or_else(values["nodes"]);
   const double steps = values["steps"].value_or(0);
   if (steps <= 0 || seconds <= Seconds::zero()) return;
   module_counts_steps_ = true;
@@ -74,18 +95,21 @@ void JobFeed::add_steps(std::string_view fields) {
     return now - entry.second.heard_at > std::max(Seconds{2}, 5 * seconds);
   });
   const auto ranks = static_cast<double>(senders_.size());
-  sum_.add(sender.pauses.pass({.step = values["step"],
-                               .steps = steps / ranks,
-                               .step_time_s = seconds.count() / steps,
-                               .tokens_per_s = values["tokens"].times(ranks / seconds.count()),
-                               .samples_per_s = values["samples"].times(ranks / seconds.count()),
-                               .latency_s = values["latency"],
-                               .scope = ProgressScope::Node}));
+  // A rank that watches only itself speaks for its own GPU.
+  const bool is_alone = values["alone"] == 1.0;
+  const double factor = (is_alone ? 1 : ranks) / seconds.count();
+  StepReport report = sender.pauses.pass({.step = values["step"],
+                                          .steps = steps / ranks,
+                                          .step_time_s = seconds.count() / steps,
+                                          .tokens_per_s = values["tokens"].times(factor),
+                                          .samples_per_s = values["samples"].times(factor),
+                                          .latency_s = values["latency"],
+                                          .scope = is_alone ? ProgressScope::Gpu : ProgressScope::Node});
+  report.pause += Seconds{std::min(values["pause"].value_or(0), 1e7) / ranks};
+  add_report(report);
 }
 
-void JobFeed::add_torch_memory(Frame& frame) const {
-  if (!frame.progress) return;
-  ProgressReadings& readings = frame.progress->readings;
+void JobFeed::add_torch_memory(ProgressReadings& readings) const {
   for (const Sender& sender : senders_ | std::views::values) {
     if (!sender.allocated_bytes) continue;
     readings.allocated_bytes = sender.allocated_bytes + readings.allocated_bytes.value_or(0);
@@ -93,25 +117,50 @@ void JobFeed::add_torch_memory(Frame& frame) const {
   }
 }
 
+// A frame has the steps of one bar, and those of another wait for the next. The last frame takes those that
+// matter most.
+std::optional<JobProgress> JobFeed::take_progress(bool is_last) {
+  // The Trainer tells its batch after its last step.
+  const Reading batch = parser_.job_size().samples_per_step;
+  const bool has_news = std::exchange(batch_told_, batch) != batch;
+  if (sums_.empty()) return has_news ? std::optional{JobProgress{}} : std::nullopt;
+  const auto standing = [](const auto& sum) {
+    return std::tuple{sum.first.empty(), sum.first == training_bar, sum.second.time()};
+  };
+  const auto taken = is_last ? std::ranges::max_element(sums_, {}, standing) : sums_.begin();
+  auto progress = taken->second.take();
+  sums_.erase(taken);
+  return progress;
+}
+
 void JobFeed::fill(Frame& frame, bool is_last) {
-  const auto use_line = [this](std::string_view line) { add_line(line); };
+  const Time now = wall_clock_now();
   // A file system can hang, which must not hold up the job's output or signals.
   if (log_) {
     log_->read([&](std::string_view line) {
       const std::scoped_lock lock{mutex_};
-      add_line(line);
+      add_line(line, now);
     });
   }
   const std::scoped_lock lock{mutex_};
   if (is_last) {
-    for (auto& stream : streams_) stream.finish(use_line);
-    if (!module_counts_steps_)
-      parser_.finish([this](const StepReport& report, std::optional<Time>) { sum_.add(report); });
+    for (auto& stream : streams_) stream.finish([&](std::string_view line) { add_line(line, now); });
   }
-  frame.progress = sum_.take();
-  add_torch_memory(frame);
+  if (!module_counts_steps_ && is_last) parser_.finish(sink_);
+  if (!module_counts_steps_) parser_.wait_until(now, sink_);
+  frame.progress = take_progress(is_last);
+  if (frame.progress) {
+    size_.add_to(frame.progress->readings);
+    if (!module_counts_steps_) parser_.job_size().add_to(frame.progress->readings);
+    add_torch_memory(frame.progress->readings);
+  }
   frame.events.append_range(std::exchange(events_, {}));
   if (frame.job) frame.job->phase = phase_;
+}
+
+void JobFeed::remember(const Frame& frame, std::span<const std::string> gpus) {
+  const std::scoped_lock lock{mutex_};
+  recent_.add(frame, gpus);
 }
 
 }  // namespace gpusol

@@ -3,16 +3,22 @@
 #include <map>
 #include <mutex>
 
+#include "base/line_buffer.hpp"
 #include "sources/live/job/job_log.hpp"
+#include "sources/live/job/recent_figures.hpp"
+#include "sources/progress/progress_parser.hpp"
 
 namespace gpusol {
+
+/// The number of ranks and nodes that a launcher or Slurm has put into this process's environment.
+JobSize job_size_in_environment();
 
 /// Collects what a job says between two frames: in its output, its log and its messages. One thread
 /// may feed it while another takes the frames.
 class JobFeed {
  public:
-  /// `log_path` may be empty.
-  JobFeed(ProgressParser parser, const std::string& log_path);
+  /// `log_path` may be empty. `size` goes before what the job says of its own.
+  JobFeed(ProgressParser parser, const std::string& log_path, JobSize size);
 
   /// For a job that is already running: learns its settings from the start of its log.
   void catch_up();
@@ -20,10 +26,14 @@ class JobFeed {
   /// `stream` tells standard output from standard error.
   void add_output(std::size_t stream, std::string_view bytes, bool follows_a_loss);
 
-  void add_message(std::string_view message);
+  /// Returns the answer, if the message asks for one.
+  std::optional<std::string> add_message(std::string_view message);
 
   /// Gives the frame the progress and the marks since the last one, and its job the phase.
   void fill(Frame& frame, bool is_last);
+
+  /// Keeps a finished frame's figures, for the job to ask for. `gpus` are the job's.
+  void remember(const Frame& frame, std::span<const std::string> gpus);
 
  private:
   /// One process that uses the Python module.
@@ -33,19 +43,25 @@ class JobFeed {
     PauseFilter pauses;
   };
 
-  void add_line(std::string_view line);
+  void add_report(const StepReport& report);
+  void add_line(std::string_view line, Time arrival);
   void add_steps(std::string_view fields);
-  void add_torch_memory(Frame& frame) const;
+  std::optional<JobProgress> take_progress(bool is_last);
+  void add_torch_memory(ProgressReadings& readings) const;
 
   std::mutex mutex_;
   ProgressParser parser_;
+  StepSink sink_ = [this](const StepReport& report, std::optional<Time>) { add_report(report); };
+  JobSize size_;
+  Reading batch_told_;
   std::optional<FollowedFile> log_;
   std::array<LineBuffer, 2> streams_;
-  ProgressSum sum_;
+  std::vector<std::pair<std::string, ProgressSum>> sums_;  ///< By bar, the oldest first.
   std::map<int, Sender> senders_;
   bool module_counts_steps_ = false;  ///< Then the output's figures would count them again.
   std::vector<Event> events_;
   std::string phase_;
+  RecentFigures recent_;
 };
 
 }  // namespace gpusol

@@ -57,9 +57,8 @@ void FollowedFile::read_heading(const std::function<void(std::string_view)>& use
   LineBuffer{}.add(read_file(path_, std::min<off_t>(offset_, 256 << 10)).value_or(""), use_line);
 }
 
-Result<> read_job_log(const std::string& path, ProgressParser& parser, const ProgressParser::Sink& sink) {
+Result<> read_job_log(const std::string& path, const std::function<void(std::string_view)>& use_line) {
   auto input = Input::open(path);
-  const auto use_line = [&](std::string_view line) { parser.read(line, std::nullopt, sink); };
   LineBuffer lines;
   std::array<char, 64U << 10U> chunk;
   for (;;) {
@@ -69,8 +68,13 @@ Result<> read_job_log(const std::string& path, ProgressParser& parser, const Pro
     lines.add({chunk.data(), *size}, use_line);
   }
   lines.finish(use_line);
-  parser.finish(sink);
   return {};
+}
+
+std::optional<Time> last_written_at(const std::string& path) {
+  struct stat status{};
+  if (::stat(path.c_str(), &status) != 0 || !S_ISREG(status.st_mode)) return std::nullopt;
+  return Time{std::chrono::seconds{status.st_mtime}};
 }
 
 }  // namespace gpusol

@@ -3,9 +3,11 @@
 #include <sys/types.h>
 
 #include <functional>
+#include <optional>
 
 #include "base/line_buffer.hpp"
-#include "sources/progress/progress_parser.hpp"
+#include "base/result.hpp"
+#include "base/time.hpp"
 
 namespace gpusol {
 
@@ -30,6 +32,9 @@ class FollowedFile {
 };
 
 /// Reads a whole log, which may be compressed.
-Result<> read_job_log(const std::string& path, ProgressParser& parser, const ProgressParser::Sink& sink);
+Result<> read_job_log(const std::string& path, const std::function<void(std::string_view)>& use_line);
+
+/// Nothing for what is no regular file.
+std::optional<Time> last_written_at(const std::string& path);
 
 }  // namespace gpusol

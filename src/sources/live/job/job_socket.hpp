@@ -1,6 +1,5 @@
 #pragma once
 
-#include <optional>
 #include <string>
 #include <string_view>
 
@@ -9,11 +8,13 @@
 
 // How a job speaks to the `run` that started it: datagrams to an abstract Unix socket, which needs no
 // file and so reaches into Apptainer and its like. Anyone can see the socket's name, so each message
-// starts with a token that only the job's environment has. docs/run.md has the messages.
+// starts with a token that only the job's environment has. docs/python.md has the messages.
 namespace gpusol {
 
 /// Holds "NAME:TOKEN".
 inline constexpr const char* job_socket_variable = "GPUSOL_JOB";
+
+class JobFeed;
 
 class JobSocket {
  public:
@@ -24,8 +25,9 @@ class JobSocket {
 
   [[nodiscard]] int socket() const { return socket_.get(); }
 
-  /// The next message without its token, which is empty for a stranger's. Never waits.
-  std::optional<std::string> receive();
+  /// Hands up to `max` of the job's messages to the feed, sends back its answers, and returns how many
+  /// datagrams there were. Never waits.
+  std::size_t deliver(JobFeed& feed, std::size_t max);
 
  private:
   Fd socket_;

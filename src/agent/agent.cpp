@@ -11,7 +11,7 @@
 namespace gpusol {
 namespace {
 
-void mark_counters_paused(Frame& frame) {
+void mark_paused(Frame& frame, Released released) {
   const auto mark = [](Device& device) {
     drop_counters(device.readings, Missing::InUse);
     device.readings.compute_sol_pct = device.readings.memory_sol_pct = Missing::InUse;
@@ -21,7 +21,10 @@ void mark_counters_paused(Frame& frame) {
     std::ranges::for_each(gpu.slices, mark);
   }
   frame.sources.emplace_back(
-      "counters", false, "The counters are lent to a profiler. `gpusol pause --resume` takes them back now");
+      "counters", false,
+      released == Released::Driver
+          ? "The agent has let go of the driver. `gpusol pause --resume` opens it again now"
+          : "The counters are lent to a profiler. `gpusol pause --resume` takes them back now");
 }
 
 }  // namespace
@@ -57,14 +60,17 @@ Result<> Agent::watch_machine(LiveOptions options, const Selection& selection) {
   const auto route = options.nvidia.route;
   Selector selector{selection};
   for (Time last_at{}; !stop_requested(); options.forgives_ended_watch = true) {
-    const bool is_paused = pauses_.any_active();
-    pauses_.confirm_released(is_paused);
+    const bool is_paused = pauses_.wanted() != Released::Nothing;
+    pauses_.confirm(is_paused ? Released::Counters : Released::Nothing);
     options.nvidia.route = is_paused ? SolSource::None : route;
     const auto source = LiveSource::open(options);
     if (!source) return error_of(source);
     const Time read_until = last_at;
-    for (Frame frame; pauses_.any_active() == is_paused;) {
-      pauses_.confirm_released(is_paused);
+    Frame frame;
+    for (Released wanted = pauses_.wanted(); (wanted != Released::Nothing) == is_paused;
+         wanted = pauses_.wanted()) {
+      (*source)->release_driver(wanted == Released::Driver);
+      pauses_.confirm(wanted);
       (*source)->wait_until_due(pauses_.changes().fd());
       pauses_.changes().reset();
       if (!(*source)->take(frame)) return {};
@@ -73,7 +79,7 @@ Result<> Agent::watch_machine(LiveOptions options, const Selection& selection) {
       std::erase_if(frame.events, [&](const Event& event) { return event.time < read_until; });
       selector.keep(frame);
       if (auto checked = selector.check_devices(); !checked) return checked;
-      if (is_paused) mark_counters_paused(frame);
+      if (is_paused) mark_paused(frame, wanted);
       publish(frame);
     }
   }

@@ -13,51 +13,45 @@ std::optional<double> start_ticks_of(int pid) {
 
 }  // namespace
 
-Result<> CounterPauses::wait_for_release(std::unique_lock<std::mutex>& lock) {
+Result<> CounterPauses::begin(const Pause& pause) {
+  std::unique_lock lock{mutex_};
+  pauses_.push_back(pause);
   changes_.notify();
-  if (confirmed_.wait_for(lock, std::chrono::seconds{25}, [this] { return is_released_; })) return {};
-  return failure(
-      "The driver has not let go of the counters yet. Try again, or give up with `gpusol pause --resume`");
+  if (confirmed_.wait_for(lock, std::chrono::seconds{25}, [&] { return released_ >= pause.what; })) return {};
+  return failure("The driver has not let go yet. Try again, or give up with `gpusol pause --resume`");
 }
 
-Result<> CounterPauses::pause_for(Seconds span) {
-  std::unique_lock lock{mutex_};
-  if (span > Seconds::zero()) {
-    ends_at_ = std::max(ends_at_, steady_now() + to_duration(span));
-    return wait_for_release(lock);
-  }
-  ends_at_ = {};
-  processes_.clear();
+Result<> CounterPauses::pause_for(Released what, Seconds span) {
+  if (span > Seconds::zero()) return begin({what, steady_now() + to_duration(span)});
+  const std::scoped_lock lock{mutex_};
+  pauses_.clear();
   changes_.notify();
   return {};
 }
 
-Result<> CounterPauses::pause_until_exit(int pid) {
-  const auto start = start_ticks_of(pid);
-  if (!start) {
-    return failure(
-        "The agent cannot see this process, and so could not tell when it ends. Give a span, as in `gpusol "
-        "pause 10m`");
-  }
-  std::unique_lock lock{mutex_};
-  processes_.emplace_back(pid, *start);
-  return wait_for_release(lock);
+Result<> CounterPauses::pause_until_exit(Released what, int pid) {
+  if (const auto start = start_ticks_of(pid)) return begin({.what = what, .pid = pid, .start_ticks = *start});
+  return failure(
+      "The agent cannot see this process, and so could not tell when it ends. Give a span, as in `gpusol "
+      "pause 10m`");
 }
 
-bool CounterPauses::any_active() {
+Released CounterPauses::wanted() {
   const std::scoped_lock lock{mutex_};
-  std::erase_if(processes_, [](const PausingProcess& process) {
-    return start_ticks_of(process.pid) != process.start_ticks;
+  std::erase_if(pauses_, [](const Pause& pause) {
+    return steady_now() >= pause.ends_at ||
+           (pause.pid != 0 && start_ticks_of(pause.pid) != pause.start_ticks);
   });
-  const bool is_paused = !processes_.empty() || steady_now() < ends_at_;
-  // The sampler is about to take them back, so the next pause must wait again.
-  is_released_ = is_released_ && is_paused;
-  return is_paused;
+  const Released most =
+      pauses_.empty() ? Released::Nothing : std::ranges::max(pauses_, {}, &Pause::what).what;
+  // The sampler is about to take the rest back, so the next pause must wait again.
+  released_ = std::min(released_, most);
+  return most;
 }
 
-void CounterPauses::confirm_released(bool is_released) {
+void CounterPauses::confirm(Released what) {
   const std::scoped_lock lock{mutex_};
-  is_released_ = is_released;
+  released_ = what;
   confirmed_.notify_all();
 }
 

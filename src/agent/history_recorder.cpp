@@ -41,7 +41,7 @@ std::expected<void, HistoryFault> HistoryRecorder::prepare() {
     lock_ = std::move(*lock);
   }
   if (writer_) return {};
-  auto writer = HistoryWriter::open(path, settings_->max_bytes);
+  auto writer = HistoryWriter::open(path, settings_->max_bytes, settings_->is_live);
   if (!writer) return std::unexpected{writer.error()};
   writer_ = std::move(*writer);
   return {};
@@ -64,7 +64,8 @@ void HistoryRecorder::write(const Frames& frames) {
   const auto ready = prepare();
   const Result<> written =
       writer_ ? writer_->write(frames) : std::unexpected{ready.error_or(HistoryFault{}).message};
-  if (!written) writer_.reset();
+  // Readers need the log's index, which goes with the last connection and cannot be made on a full disk.
+  if (!written && !is_full_disk(written.error())) writer_.reset();
   report(writer_ && writer_->is_ahead_of_clock() ? "it already has later times than these"
                                                  : written.error_or(""));
 }

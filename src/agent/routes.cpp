@@ -53,7 +53,9 @@ HttpResponse Routes::pause(const HttpRequest& request) {
   const bool until_exit = request.parameter("until", "") == "exit";
   if (!until_exit && !(span >= 0s && span <= CounterPauses::max_span))
     return refusal(400, "Give a span of up to 24 hours");
-  const auto paused = until_exit ? pauses_->pause_until_exit(request.peer->pid) : pauses_->pause_for(span);
+  const Released what = request.parameter("driver", "") == "true" ? Released::Driver : Released::Counters;
+  const auto paused =
+      until_exit ? pauses_->pause_until_exit(what, request.peer->pid) : pauses_->pause_for(what, span);
   return paused ? HttpResponse{.body = "ok\n"} : refusal(503, paused.error());
 }
 

@@ -27,6 +27,7 @@ struct AccessSettings {
 struct HistorySettings {
   std::string path;       ///< Empty to keep none.
   bool is_named = false;  ///< The user chose the path, so one that cannot be used is an error.
+  bool is_live = false;   ///< The frames are this machine's.
   double max_bytes = 500e6;
 };
 

@@ -32,9 +32,10 @@ enum class Missing : std::uint8_t {
   NoneSeen,
   Asleep,
   NeedsProfiler,
+  NeedsReset,
 };
 
-inline constexpr Missing last_reason = Missing::NeedsProfiler;
+inline constexpr Missing last_reason = Missing::NeedsReset;
 
 /// The reason's public name, such as "not-supported".
 std::string_view name_of(Missing reason);

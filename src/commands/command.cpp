@@ -1,6 +1,7 @@
 #include "commands/command.hpp"
 
 #include "commands/options/agent_options.hpp"
+#include "commands/options/clear_text.hpp"
 #include "commands/options/output_files.hpp"
 #include "commands/options/prometheus_options.hpp"
 #include "commands/options/shared_options.hpp"
@@ -15,6 +16,7 @@ CommandResult<> execute_command(const Command& command, Arguments arguments, Log
   SharedOptions shared = read_shared_options(options);
   if (command.uses_prometheus) read_prometheus_options(options, shared.source);
   if (command.uses_agents && !shared.source.prometheus) read_agent_options(options, shared.source, log);
+  refuse_secrets_in_clear(options, shared.source);
   if (options.has_failed()) return options.first_error();
   return command.run(options, shared, log);
 }

@@ -28,7 +28,9 @@ struct DoctorRequest {
 DoctorRequest read_doctor_request(OptionReader& options, const SharedOptions& shared) {
   if (options.has("chip") && options.text("chip").empty())
     options.reject("--chip needs a chip's name, such as GH100");
-  return {shared.source, options.text("chip"), options.has("json")};
+  DoctorRequest request{shared.source, options.text("chip"), options.has("json")};
+  request.source.live.nvidia.keeps_gpus_awake = true;
+  return request;
 }
 
 Check driver_check(const Frame& frame, const std::string& procfs) {

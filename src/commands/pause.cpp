@@ -9,17 +9,22 @@
 namespace gpusol {
 namespace {
 
-constexpr auto pause_options =
-    std::to_array<Option>({{"resume", "", "Let the agent take the counters back now"}, socket_option});
+constexpr auto pause_options = std::to_array<Option>(
+    {{"driver", "", "Let go of NVIDIA's driver too, for a GPU reset or a driver upgrade"},
+     {"resume", "", "End every pause now"},
+     socket_option});
 
 struct PauseRequest {
   AgentOptions agent;
   std::vector<std::string> command;  ///< If there is one, the pause lasts as long as it runs.
   Seconds span{};                    ///< Zero takes the counters back.
+  bool releases_driver = false;
 };
 
 PauseRequest read_pause_request(OptionReader& options, const SharedOptions& /*shared*/) {
-  PauseRequest request{.agent = {.socket = options.text("socket")}, .command = options.words()};
+  PauseRequest request{.agent = {.socket = options.text("socket")},
+                       .command = options.words(),
+                       .releases_driver = options.has("driver")};
   const std::vector<std::string>& spans = options.sources();
   if (spans.size() + (request.command.empty() ? 0 : 1) + (options.has("resume") ? 1 : 0) > 1)
     options.reject("give one of a span, --resume, or a command after --");
@@ -39,7 +44,7 @@ Result<bool> pause_agents(const PauseRequest& request) {
                                ? fmt::format("/api/v1/pause?seconds={}", request.span.count())
                                : "/api/v1/pause?until=exit";
   bool any = false;
-  for (HttpCall& call : request.agent.calls(path)) {
+  for (HttpCall& call : request.agent.calls(path + (request.releases_driver ? "&driver=true" : ""))) {
     call.posts = true;
     call.timeout = std::chrono::seconds{30};
     const auto reply = http_call(call);
@@ -63,21 +68,25 @@ CommandResult<> run_pause(const PauseRequest& request, const Log& log) {
   if (!*any)
     return fail(ExitCode::Failed,
                 "no agent runs here. If it has a socket of its own, name that with --socket");
-  log.write(LogLevel::Info, request.span > Seconds::zero()
-                                ? "the agent leaves the counters alone for " + duration(request.span)
-                                : "the agent takes the counters back");
+  log.write(LogLevel::Info,
+            request.span > Seconds::zero()
+                ? fmt::format("the agent leaves the {} alone for {}",
+                              request.releases_driver ? "driver" : "counters", duration(request.span))
+                : "the agent takes the counters back");
   return {};
 }
 
 }  // namespace
 
-constexpr Command pause_command{.name = "pause",
-                                .summary = "Have the local agent lend the counters to a profiler",
-                                .examples =
-                                    "  gpusol pause -- ncu ./train    for as long as that runs\n"
-                                    "  gpusol pause 10m",
-                                .operands = Operands::SpanOrCommand,
-                                .options = pause_options,
-                                .run = read_and_run<read_pause_request, run_pause>};
+constexpr Command pause_command{
+    .name = "pause",
+    .summary = "Have the local agent lend the counters to a profiler, or let go of the driver",
+    .examples =
+        "  gpusol pause -- ncu ./train    for as long as that runs\n"
+        "  gpusol pause 10m\n"
+        "  gpusol pause --driver -- nvidia-smi --gpu-reset",
+    .operands = Operands::SpanOrCommand,
+    .options = pause_options,
+    .run = read_and_run<read_pause_request, run_pause>};
 
 }  // namespace gpusol

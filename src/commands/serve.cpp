@@ -38,6 +38,7 @@ struct ServeRequest {
   AgentSettings agent;
   Url address{"127.0.0.1", agent_port};
   bool is_open = false;  ///< Anyone may read it, on any address.
+  bool allows_token_in_clear = false;
   std::string certificate_file, key_file;
   std::string socket;  ///< Empty for the usual place.
 };
@@ -73,6 +74,7 @@ HistorySettings read_history_path(OptionReader& options, const std::vector<std::
   // The history of this machine must not get the frames of files, even where a setting names it.
   HistorySettings history{.is_named =
                               files.empty() ? options.has("history") : options.is_on_command_line("history")};
+  history.is_live = files.empty();
   if (history.is_named || files.empty()) history.path = options.text("history", own_history_file());
   for (const std::string& file : files) {
     if (is_same_file(file, history.path))
@@ -101,6 +103,7 @@ ServeRequest read_serve_request(OptionReader& options, const SharedOptions& shar
                                  .model = shared.analysis.model_shape()},
                        .socket = options.text("socket")};
   request.source.live.hurries_first_frame = true;
+  request.source.live.nvidia.sampling = nvidia::Sampling::OnlyIfAsked;
 
   AgentSettings& agent = request.agent;
   agent.access.token = options.read_secret("token-file", "GPUSOL_TOKEN");
@@ -111,6 +114,7 @@ ServeRequest read_serve_request(OptionReader& options, const SharedOptions& shar
   read_expected_gpus(options, source.selection, agent.thresholds);
   options.read("listen", parse_listen_address, request.address);
   agent.access.listen_host = request.address.host;
+  request.allows_token_in_clear = options.read_switch("token-in-clear");
   request.is_open = options.read_switch("no-auth");
   options.read("tls-cert", parse_existing_path, request.certificate_file);
   options.read("tls-key", parse_existing_path, request.key_file);
@@ -124,16 +128,24 @@ ServeRequest read_serve_request(OptionReader& options, const SharedOptions& shar
 
 CommandResult<ListeningSocket> open_port(const ServeRequest& request) {
   const Url& address = request.address;
-  auto socket =
-      listen_on_port(address.host, address.port, request.is_open || !request.agent.access.token.empty());
+  const bool has_token = !request.agent.access.token.empty();
+  const bool may_be_public =
+      has_token ? !request.certificate_file.empty() || request.allows_token_in_clear : request.is_open;
+  auto socket = listen_on_port(address.host, address.port, may_be_public);
   if (!socket)
     return fail(ExitCode::Failed, "cannot listen on {}: {}. Choose another address with --listen",
                 address.authority(), socket.error());
   if (socket->fd) return std::move(*socket);
-  return fail(
-      ExitCode::BadInput,
-      "--listen {} lets other machines read this one. Add --token-file FILE, or --no-auth if anyone may",
-      address.authority());
+  if (has_token) {
+    return fail(ExitCode::BadInput,
+                "clients of {} would send the token unencrypted. Add --tls-cert and --tls-key, or "
+                "--token-in-clear if you trust the network",
+                address.authority());
+  }
+  return fail(ExitCode::BadInput,
+              "--listen {} lets other machines read this one. Add --token-file with --tls-cert and "
+              "--tls-key, or --no-auth if anyone may",
+              address.authority());
 }
 
 // Publishes the frames, and then goes on answering until a stop is asked for.
@@ -160,6 +172,7 @@ CommandResult<> serve_files(const SourceOptions& source, Agent& agent, HistoryRe
 CommandResult<> run_serve(const ServeRequest& request, const Log& log) {
   prepare_process_for_clients();
   catch_stop_signals();
+  follow_clock_steps();
   const auto identity = request.certificate_file.empty()
                             ? TlsIdentity{}
                             : load_tls_identity(request.certificate_file, request.key_file);
@@ -206,7 +219,7 @@ constexpr Command serve_command{
     .summary = "Run as an agent: Prometheus metrics, history, a web page and remote viewers",
     .examples =
         "  gpusol serve                          http://127.0.0.1:8079\n"
-        "  gpusol serve --listen 0.0.0.0:8079 --token-file token --dcgm-names\n"
+        "  gpusol serve --listen 0.0.0.0:8079 --token-file token --tls-cert cert.pem --tls-key key.pem\n"
         "  gpusol serve run.jsonl.zst --history run.db    show a recording on the page",
     .options = serve_options,
     .run = read_and_run<read_serve_request, run_serve>};

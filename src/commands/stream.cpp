@@ -7,6 +7,7 @@
 #include "commands/options/shared_options.hpp"
 #include "commands/options/values.hpp"
 #include "os/fs/file.hpp"
+#include "os/machine.hpp"
 #include "os/stop.hpp"
 #include "sources/live/host/secrets.hpp"
 #include "sources/source_log.hpp"
@@ -47,7 +48,7 @@ StreamRequest read_stream_request(OptionReader& options, const SharedOptions& sh
 class Streamer {
  public:
   Streamer(const StreamRequest& request, const Log& log)
-      : request_{&request}, status_log_{log}, analyzer_{request.thresholds} {}
+      : request_{&request}, log_{&log}, status_log_{log}, analyzer_{request.thresholds} {}
 
   CommandResult<> write(Frame& frame) {
     // The file is opened only now, so that a mistake in the other options leaves none behind.
@@ -75,6 +76,9 @@ class Streamer {
     auto file = open_to_append(request_->output, csv ? csv_header() : std::string{recording_mark});
     if (!file) return error_of(file);
     output_ = std::move(file->output);
+    if (request_->source.is_live())
+      output_.outlast_full_disk(
+          [this](const std::string& problem) { log_->write(LogLevel::Warning, problem); });
     return csv && file->is_new ? output_.write(csv_header()) : Result<>{};
   }
 
@@ -89,6 +93,7 @@ class Streamer {
   }
 
   const StreamRequest* request_;
+  const Log* log_;
   SourceStatusLog status_log_;
   LiveAnalyzer analyzer_;
   Output output_ = Output::standard();
@@ -99,6 +104,7 @@ class Streamer {
 
 CommandResult<> run_stream(const StreamRequest& request, const Log& log) {
   if (request.source.is_open_ended()) catch_stop_signals();
+  if (!request.source.selection.duration) follow_clock_steps();
   Streamer streamer{request, log};
   const auto notices = for_each_frame(request.source, log, !request.output.empty(),
                                       [&](Frame& frame) { return streamer.write(frame); });

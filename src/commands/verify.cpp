@@ -39,6 +39,7 @@ VerifyRequest read_verify_request(OptionReader& options, const SharedOptions& sh
     options.reject("--counters none leaves nothing to verify. Choose a route, or auto");
   VerifyRequest request{
       .source = shared.source, .force = options.has("force"), .is_json = options.has("json")};
+  request.source.live.nvidia.keeps_gpus_awake = true;
   request.duration =
       std::exchange(request.source.selection.duration, std::nullopt).value_or(request.duration);
   options.read("tolerance", parse_positive, request.tolerance);
@@ -144,6 +145,7 @@ class Verifier {
   Result<> check_route(SolSource route, const std::vector<const KnownLoad*>& loads) {
     LiveOptions options = request_->source.live;
     options.interval = frame_interval;
+    if (!options.nvidia.asks_for_sampling()) options.nvidia.sampling = nvidia::Sampling::Trial;
     options.nvidia.route = route;
     options.nvidia.devices = {result_.id};
     const auto source = LiveSource::open(options);
@@ -164,7 +166,7 @@ class Verifier {
         leave_out(what,
                   fmt::format("The route lacks {}", gpu_metrics.at(gpu_metric_index(load->counter)).key));
       } else if (!trial->arithmetic_pct) {
-        leave_out(what, "The driver gives no clock or bus width to work out the peak from");
+        leave_out(what, "The GPU gives no clock or bus width to work out the peak from");
       } else {
         result_.trials.push_back(*trial);
       }
@@ -204,15 +206,18 @@ class Verifier {
 
     const double rate = (after->work - before->work) / (after->elapsed - before->elapsed).count();
     const auto flops = flops_per_clock(load.work, result_.name, runner_.gpu().capability);
+    // Under tensor load, Hopper is reported to run well below the clock that NVML gives.
+    const Reading clock_mhz = (after->cycles - before->cycles) / (after->timed - before->timed).count() / 1e6;
     const Reading peak =
-        flops ? means->sm_clock_mhz.times(1e6 * *flops * runner_.gpu().sms) : means->dram_peak_bytes_per_s;
+        flops ? clock_mhz.times(1e6 * *flops * runner_.gpu().sms) : means->dram_peak_bytes_per_s;
     return Trial{.load = &load,
                  .route = route,
                  .busy_pct = means->busy_pct,
                  .reading_pct = (*means).*load.counter,
                  .arithmetic_pct = peak ? Reading{100 * rate / *peak} : peak,
                  .work_per_s = rate,
-                 .sm_clock_mhz = means->sm_clock_mhz};
+                 .sm_clock_mhz = means->sm_clock_mhz,
+                 .measured_clock_mhz = clock_mhz};
   }
 
   const VerifyRequest* request_;

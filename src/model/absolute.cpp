@@ -15,12 +15,15 @@ FlopsEstimate estimate_flops(const Device& gpu) {
     return {.tflops = Missing::NoKnownPeak};
   if (!readings.sm_clock_mhz) return {.tflops = readings.sm_clock_mhz};
   const Peaks* peaks = find_peaks(gpu.name);
-  if (peaks == nullptr || peaks->tensor_flops == 0) return {.tflops = Missing::NoKnownPeak};
+  const auto ceiling_pct = tensor_counter_ceiling_pct(gpu.name);
+  if (peaks == nullptr || peaks->tensor_flops == 0 || (!ceiling_pct && *readings.tensor_pct >= 1))
+    return {.tflops = Missing::NoKnownPeak};
 
   const auto of_pipe = [&](Reading share_pct, int flops, std::string_view precision) {
     return FlopsEstimate{share_pct.times(*readings.sm_clock_mhz * peaks->sms * flops / 1e8), precision};
   };
-  auto best = of_pipe(readings.tensor_pct, peaks->tensor_flops, peaks->has_bf16() ? "bf16" : "fp16");
+  auto best = of_pipe(readings.tensor_pct.times(100 / ceiling_pct.value_or(100)), peaks->tensor_flops,
+                      peaks->has_bf16() ? "bf16" : "fp16");
   for (const auto& other : {of_pipe(readings.fp32_pct, peaks->fp32_flops, "fp32"),
                             of_pipe(readings.fp64_pct, peaks->fp64_flops, "fp64")}) {
     if (other.tflops.value_or(0) > *best.tflops) best = other;

@@ -44,7 +44,7 @@ void write_metrics(JsonWriter& json, const auto& metrics, const auto& owner) {
 void write_sol_origin(JsonWriter& json, const Device& device) {
   const auto& readings = device.readings;
   const auto limiter = [&](std::span<const SolPart> parts) {
-    const auto* part = busiest(parts, readings);
+    const auto* part = limiter_of(parts, readings);
     json.text(part != nullptr ? part->name : "");
   };
   const auto parts_read = [&](std::span<const SolPart> parts) {

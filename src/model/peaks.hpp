@@ -1,9 +1,11 @@
 #pragma once
 
 #include <map>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
+#include "base/reading.hpp"
 
 namespace gpusol {
 
@@ -46,5 +48,13 @@ const Peaks* find_peaks(std::string_view name);
 const Datasheet* find_datasheet(std::string_view name, const OwnGpus& own);
 
 std::span<const Peaks> known_gpus();
+
+/// What the tensor counter shows at the card's peak with FP32 accumulation, which is what PyTorch uses.
+/// Nothing where that is not known.
+std::optional<double> tensor_counter_ceiling_pct(std::string_view name);
+
+/// The clock that a lost one is measured against. It is the driver's highest, except on desktop and
+/// workstation cards. They never reach that, so it is their rated boost clock.
+Reading reachable_clock_mhz(std::string_view name, Reading highest_mhz);
 
 }  // namespace gpusol

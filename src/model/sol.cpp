@@ -4,6 +4,7 @@
 
 #include "model/absolute.hpp"
 #include "model/mig.hpp"
+#include "model/peaks.hpp"
 
 namespace gpusol {
 namespace {
@@ -33,6 +34,19 @@ const SolPart* busiest(std::span<const SolPart> parts, const GpuReadings& readin
   return best;
 }
 
+const SolPart* limiter_of(std::span<const SolPart> parts, const GpuReadings& readings) {
+  const SolPart* part = busiest(parts, readings);
+  const bool was_raised = part != nullptr && parts.front().field == &GpuReadings::tensor_pct &&
+                          readings.tensor_pct &&
+                          readings.compute_sol_pct.value_or(0) > *(readings.*part->field) + 0.01;
+  return was_raised ? &parts.front() : part;
+}
+
+Reading tensor_share(Reading counter_pct, std::string_view gpu_name) {
+  if (!counter_pct) return counter_pct;
+  return std::min(100.0, *counter_pct * (100 / tensor_counter_ceiling_pct(gpu_name).value_or(100)));
+}
+
 bool counters_contradict_busy(const GpuReadings& readings) {
   // Idle pipes alone prove nothing: only the engine and SM counters must move when a kernel runs.
   if (!readings.graphics_pct && !readings.sm_active_pct) return false;
@@ -51,18 +65,23 @@ void copy_counters(GpuReadings& readings, const GpuReadings& other) {
   for (const auto field : counter_burst_fields) readings.*field = other.*field;
 }
 
-void derive(GpuReadings& readings) {
+void derive(GpuReadings& readings, std::string_view gpu_name) {
   readings.busy_pct = readings.busy_pct.or_else(readings.graphics_pct);
   readings.compute_sol_pct = sol_of(compute_parts, readings, readings.compute_sol_pct);
+  if (const Reading tensor = tensor_share(readings.tensor_pct, gpu_name))
+    readings.compute_sol_pct = std::max(*tensor, *readings.compute_sol_pct);
   readings.memory_sol_pct = sol_of(memory_parts, readings, readings.memory_sol_pct);
   readings.nvlink_total_bytes_per_s = (readings.nvlink_rx_bytes_per_s + readings.nvlink_tx_bytes_per_s)
                                           .or_else(readings.nvlink_total_bytes_per_s);
   derive_memory(readings);
+  // The driver refuses its calls with that reason, and then does not give the action either.
+  if (readings.busy_pct == Missing::NeedsReset || readings.power_w == Missing::NeedsReset)
+    readings.recovery_action = std::max(1.0, readings.recovery_action.value_or(0));
 }
 
 void derive(Frame& frame) {
   const auto complete = [](Device& device) {
-    derive(device.readings);
+    derive(device.readings, device.name);
     if (!device.readings.compute_sol_pct && !device.readings.memory_sol_pct &&
         !device.readings.sm_active_pct) {
       device.sol_source = SolSource::None;

@@ -48,6 +48,12 @@ constexpr bool has_counters(const GpuReadings& readings) {
 /// The part with the highest reading, or null when none was read.
 const SolPart* busiest(std::span<const SolPart> parts, const GpuReadings& readings);
 
+/// The part that gave the SOL. It is the busiest, unless that is a tensor counter that cannot reach 100%.
+const SolPart* limiter_of(std::span<const SolPart> parts, const GpuReadings& readings);
+
+/// A reading of the tensor counter, as a share of the most that this card's can show.
+Reading tensor_share(Reading counter_pct, std::string_view gpu_name);
+
 /// Whether an unread tensor or FP32 pipe could be busier than Compute SOL says.
 constexpr bool compute_is_lower_bound(const GpuReadings& readings) {
   return !readings.tensor_pct || !readings.fp32_pct;
@@ -65,7 +71,7 @@ void copy_counters(GpuReadings& readings, const GpuReadings& other);
 
 /// Fills in the figures that follow from others: both SOLs, busy time from the graphics engine, the
 /// memory sum and NVLink's total.
-void derive(GpuReadings& readings);
+void derive(GpuReadings& readings, std::string_view gpu_name = {});
 
 /// The same for every GPU and slice, with a MIG card's total and the absolute figures.
 void derive(Frame& frame);

@@ -7,9 +7,36 @@
 #include <array>
 #include <cstdlib>
 
+#include <atomic>
+#include <ctime>
 #include "base/strings.hpp"
 
 namespace gpusol {
+
+namespace {
+
+std::atomic<bool>& follows_clock_steps() {
+  static std::atomic<bool> follows = false;
+  return follows;
+}
+
+Time system_time() { return std::chrono::floor<Time::duration>(std::chrono::system_clock::now()); }
+
+// Unlike the steady clock, this counts the time in which the machine was suspended.
+Time::duration time_since_boot() {
+  timespec now{};
+  ::clock_gettime(CLOCK_BOOTTIME, &now);
+  return std::chrono::seconds{now.tv_sec} + std::chrono::microseconds{now.tv_nsec / 1000};
+}
+
+}  // namespace
+
+Time wall_clock_now() {
+  static const Time booted_at = system_time() - time_since_boot();
+  return follows_clock_steps() ? system_time() : booted_at + time_since_boot();
+}
+
+void follow_clock_steps() { follows_clock_steps() = true; }
 
 std::string host_name() {
   utsname names{};

@@ -24,4 +24,10 @@ bool names_gpu(std::string_view name, const Gpu& gpu) {
   return name.size() > 4 && equals_ignoring_case(name, std::string_view{gpu.id}.substr(0, name.size()));
 }
 
+bool names_gpu(std::string_view name, const Gpu& gpu, const Frame& frame) {
+  const auto workload = std::ranges::find(frame.workloads, name, &Workload::id);
+  if (workload == frame.workloads.end()) return names_gpu(name, gpu);
+  return std::ranges::any_of(workload->gpus, [&](const std::string& id) { return gpu.has(id); });
+}
+
 }  // namespace gpusol

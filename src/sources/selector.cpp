@@ -18,11 +18,11 @@ bool Selector::is_in_range(const Frame& frame) const {
 }
 
 void Selector::keep_devices(Frame& frame) {
-  std::erase_if(frame.gpus, [this](const Gpu& gpu) {
+  std::erase_if(frame.gpus, [&](const Gpu& gpu) {
     if (seen_.size() < 16) seen_.insert(gpu.index ? std::to_string(*gpu.index) : gpu.id);
     bool wanted = false;
     for (const auto& name : selection_.devices) {
-      if (!names_gpu(name, gpu)) continue;
+      if (!names_gpu(name, gpu, frame)) continue;
       matched_.insert(name);
       wanted = true;
     }

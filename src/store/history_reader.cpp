@@ -31,16 +31,18 @@ Result<> HistoryReader::fetch() {
     // A row ends less than its tier's length after its first second, which keeps the search short.
     const std::int64_t latest = std::min(
         stored_time(range_.to), std::min(needed_before, never / 2) + (tiers.at(tier).length.count() * 1000));
+    // Rows of one tier overlap only where the clock stepped back, and then each of them counts.
+    const bool may_overlap = !last_tier_ || last_tier_ == tier;
     read = database.run(fmt::format("SELECT time, period FROM {} WHERE time > ? AND time <= ? AND first > ? "
                                     "AND first < ? ORDER BY time LIMIT 64",
                                     tiers.at(tier).table),
-                        {after_, latest, has_begun_ ? after_ : -never, needed_before},
+                        {after_, latest, may_overlap ? -never : after_, needed_before},
                         [this](const Database::Row& row) {
                           after_ = row.number(0);
                           rows_.emplace_back(row.bytes(1));
                         });
+    if (!rows_.empty()) last_tier_ = tier;
   }
-  has_begun_ = true;
   return read.and_then([&] { return database.run("COMMIT"); });
 }
 

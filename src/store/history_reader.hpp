@@ -34,7 +34,7 @@ class HistoryReader final : public FrameSource {
   HistoryRange range_;
   ReadIssues* issues_;
   std::int64_t after_;
-  bool has_begun_ = false;
+  std::optional<std::size_t> last_tier_;
   std::deque<std::string> rows_;
 };
 

@@ -13,7 +13,8 @@ constexpr std::int64_t milliseconds(std::chrono::seconds span) { return span.cou
 
 }  // namespace
 
-std::expected<HistoryWriter, HistoryFault> HistoryWriter::open(const std::string& path, double max_bytes) {
+std::expected<HistoryWriter, HistoryFault> HistoryWriter::open(const std::string& path, double max_bytes,
+                                                               bool is_live) {
   auto file = HistoryFile::open(path, true);
   if (!file) return std::unexpected{file.error()};
   // With these, a crash or a power cut loses only the last commits. The log stays near 1 MB.
@@ -22,7 +23,7 @@ std::expected<HistoryWriter, HistoryFault> HistoryWriter::open(const std::string
     if (const auto set = file->database().run(fmt::format("PRAGMA {}", setting)); !set)
       return std::unexpected{HistoryFault{set.error()}};
   }
-  return HistoryWriter{std::move(*file), max_bytes};
+  return HistoryWriter{std::move(*file), max_bytes, is_live};
 }
 
 void HistoryWriter::finish() { std::ignore = file_.database().run("PRAGMA journal_mode = DELETE"); }
@@ -86,10 +87,10 @@ Result<> HistoryWriter::fold(std::size_t tier, std::int64_t first, const Frame& 
 
 Result<> HistoryWriter::add(const Frame& frame) {
   const std::int64_t time = stored_time(frame.time);
-  if (!newest_ || time < *newest_ - longest_wait_ms) {
+  if (!newest_ || (!is_live_ && time < *newest_ - longest_wait_ms)) {
     if (auto resumed = resume(frame.time); !resumed) return resumed;
   }
-  is_ahead_of_clock_ = time <= newest_;
+  is_ahead_of_clock_ = !is_live_ && time <= newest_;
   if (is_ahead_of_clock_ || frame.interval <= Seconds::zero()) return {};
   newest_ = time;
   PeriodBuilder& second = open_.front().builder;
@@ -135,9 +136,12 @@ Result<> HistoryWriter::write(std::span<const std::shared_ptr<const Frame>> fram
   for (const auto& frame : frames) {
     if (written) written = add(*frame);
   }
-  return written.and_then([&] { return keep_to_size(); }).and_then([&] {
-    return file_.database().run("COMMIT");
-  });
+  if (written) written = keep_to_size().and_then([&] { return file_.database().run("COMMIT"); });
+  if (!written) {
+    std::ignore = file_.database().run("ROLLBACK");
+    newest_.reset();
+  }
+  return written;
 }
 
 }  // namespace gpusol

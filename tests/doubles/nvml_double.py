@@ -6,6 +6,7 @@ is a feature that the GPU lacks. "faults", on a GPU or on the scenario, maps a f
 """
 
 import json
+import os
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +18,7 @@ NOT_SUPPORTED = 3
 NO_PERMISSION = 4
 DRIVER_NOT_LOADED = 9
 GPU_IS_LOST = 15
+RESET_REQUIRED = 16
 VERSION_MISMATCH = 18
 UNKNOWN = 999
 
@@ -52,6 +54,8 @@ def pm(chip: str = "GA100", lengths_ms: tuple[int, ...] = (10,), **changes: floa
     """What PM sampling gives. A list has a value for each sample of a period of `lengths_ms`."""
     values = dict(zip(PM_METRICS, (41, 30, 90, 25, 5, 45, 20, 4, 0, 33, 96, 2, 1), strict=True))
     named = {PM_METRICS[name]: value for name, value in (values | changes).items()}
+    if chip.startswith("TU"):
+        named["sm__pipe_shared_cycles_active_realtime"] = named.pop(PM_METRICS["tensor"])
     return {"chip": chip, "lengths_ms": lengths_ms, "values": named}
 
 
@@ -95,7 +99,9 @@ def h100(index: int = 0, **changes: Any) -> Spec:
 
 def a100(index: int = 0, **changes: Any) -> Spec:
     own = {"name": "NVIDIA A100-SXM4-80GB", "sm_clock": 1410, "sm_clock_max": 1410, "memory_clock": 1593}
-    return h100(index, **(own | {"gpm": None, "pm": pm()} | changes))
+    # PM sampling opens unasked only on the caller's own work.
+    caller = [{"pid": os.getpid()}]
+    return h100(index, **(own | {"gpm": None, "pm": pm(), "processes": caller} | changes))
 
 
 def idle_h100(index: int = 0, gpm_error: float = 0, pm_error: float = 0, **changes: Any) -> Spec:
@@ -131,7 +137,8 @@ class Driver:
         }
 
     def side_file(self, suffix: str) -> Path:
-        """What the doubles leave: ".complaints" of forbidden calls, and the ".ptx" that was loaded."""
+        """What the doubles leave: ".complaints" of forbidden calls, the ".ptx" that was loaded, and in
+        ".cuda" the GPUs that CUDA was started on."""
         return Path(f"{self.path}{suffix}")
 
     def set(self, *gpus: Spec, **scenario: Any) -> None:

@@ -15,6 +15,14 @@ def free_port():
         return free.getsockname()[1]
 
 
+def self_signed(folder):
+    """A certificate for 127.0.0.1, and its key."""
+    certificate, key = folder / "cert.pem", folder / "key.pem"
+    request = "openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=agent -addext subjectAltName=IP:127.0.0.1"
+    subprocess.run([*request.split(), "-keyout", key, "-out", certificate], capture_output=True, check=True)
+    return certificate, key
+
+
 def samples(text):
     """Prometheus's text as (name, labels, value)."""
     lines = (re.fullmatch(r"(\w+)\{(.*)} (\S+)", line) for line in text.splitlines() if line[0] != "#")

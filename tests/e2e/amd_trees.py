@@ -33,6 +33,26 @@ def metrics_table(version=7, busy=97, dram=61, xgmi_kb=0, ticks=(0,) * 6, links=
     return bytes(table)
 
 
+def tagged_table(links=(0xFFFF, *[1] * 7), chiplets=(97,) * 8):
+    """The same figures in version 1.9, where a tag with the id and the type comes before each field."""
+    fields = [
+        *(
+            (0, "H", [71]),
+            (1, "H", [58]),
+            (2, "b", [-1, 3, 5]),
+            (3, "H", [640]),
+            (4, "H", [97]),
+            (5, "H", [61]),
+        ),
+        *((7, "Q", [5000 << 16]), (31, "H", links), (33, "H", [2000, 2100]), (40, "I", chiplets)),
+    ]
+    body = b"".join(
+        struct.pack(f"<Q{len(values)}{kind}", "BbHhIiQq".index(kind) << 20 | id_ << 10 | len(values), *values)
+        for id_, kind, values in fields
+    )
+    return struct.pack("<HBBi", 8 + len(body), 1, 9, len(fields)) + body
+
+
 class AmdTree:
     def __init__(self, folder):
         self.root = folder / "sys"

@@ -80,7 +80,7 @@ def of_a_machine(write, driver, engines, agents, spawn, folder):
     )
     yield from stream(folder / "job.jsonl")
     yield parse((folder / "job.json").read_text())
-    agent = agents.start(*tree.options, "--dcgm-names", "--threshold", "steady_s=1")
+    agent = agents.start(*tree.options, "--devices", "0,1,2,3", "--dcgm-names", "--threshold", "steady_s=1")
     agent.until(
         lambda frame: (
             frame["assessment"]["findings"]

@@ -135,9 +135,10 @@ def read_until(pipe, words):
 class Stream:
     """A running `gpusol stream --json`."""
 
-    def __init__(self, *arguments, interval="130ms", env=None):
+    def __init__(self, *arguments, interval="130ms", env=None, prefix=()):
         self.process = subprocess.Popen(
             [
+                *prefix,
                 GPUSOL,
                 "stream",
                 "--json",

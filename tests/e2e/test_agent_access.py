@@ -1,15 +1,17 @@
 """Who may ask an agent for what, and clients that misbehave."""
 
 import json
+import os
 import socket
 import subprocess
 from contextlib import ExitStack, suppress
 
 import pytest
+from agents import self_signed
 from nvml_double import h100
 from openapi_schema_validator import validate
 from openapi_spec_validator import validate as validate_description
-from support import GIB, TIMEOUT_S, parse, refusal, run, source, status, wait_until
+from support import GIB, GPUSOL, TIMEOUT_S, needs_namespaces, parse, refusal, run, source, status, wait_until
 from websockets.exceptions import InvalidStatus
 from websockets.sync.client import connect
 
@@ -76,8 +78,34 @@ def test_the_websocket_sends_every_frame_and_answers_pings(agents):
 
 @pytest.mark.parametrize("address", ["0.0.0.0:0", ":0"])
 def test_a_public_address_needs_a_token_or_an_explicit_word(agents, address):
-    assert "--token-file FILE, or --no-auth" in refusal("serve", "--listen", address)
+    assert "--tls-key, or --no-auth" in refusal("serve", "--listen", address)
+    assert "--token-in-clear" in refusal("serve", "--listen", address, env={"GPUSOL_TOKEN": "s3cret"})
     assert not agents.history.exists()
+
+
+@needs_namespaces()
+@pytest.mark.parametrize(
+    ("arguments", "variable"),
+    [
+        (["status", "--connect", "192.0.2.1"], "GPUSOL_TOKEN"),
+        (["report", "--prometheus", "192.0.2.1"], "GPUSOL_PROMETHEUS_TOKEN"),
+        (["report", "--prometheus", "192.0.2.1"], "GPUSOL_PROMETHEUS_LOGIN"),
+        (["report", "--prometheus", "192.0.2.1", "--header", "Authorization: s3cret"], "NO_VARIABLE"),
+        (["endpoints", "--server", "192.0.2.1"], "GPUSOL_SERVER_KEY"),
+    ],
+)
+def test_no_secret_is_sent_in_the_clear_unless_that_is_asked_for(arguments, variable):
+    """It runs in a network of its own that leads nowhere."""
+    options = {"env": {variable: "user:s3cret"}, "prefix": ["unshare", "--net"]}
+    assert "would reach 192.0.2.1" in refusal(*arguments, **options)
+    allowed = subprocess.run(
+        [*options["prefix"], GPUSOL, *arguments, "--token-in-clear"],
+        env=os.environ | options["env"],
+        capture_output=True,
+        text=True,
+        check=False,
+    )
+    assert "unreachable" in allowed.stdout + allowed.stderr
 
 
 def test_a_port_in_use_is_not_shared(agents):
@@ -144,25 +172,7 @@ def test_arguments_stay_off_the_network_unless_the_operator_says_so(agents, driv
 
 
 def test_tls_is_spoken_and_the_certificate_is_checked(agents, tmp_path):
-    certificate, key = tmp_path / "cert.pem", tmp_path / "key.pem"
-    subject = ["-subj", "/CN=agent", "-addext", "subjectAltName=IP:127.0.0.1"]
-    subprocess.run(
-        [
-            "openssl",
-            "req",
-            "-x509",
-            "-newkey",
-            "rsa:2048",
-            "-nodes",
-            *subject,
-            "-keyout",
-            key,
-            "-out",
-            certificate,
-        ],
-        capture_output=True,
-        check=True,
-    )
+    certificate, key = self_signed(tmp_path)
     agent = agents.start("--tls-cert", certificate, "--tls-key", key, awaits_frame=False)
     wait_until(lambda: "history" in run("status", "--json").stdout)
     assert (

@@ -27,6 +27,7 @@ from tmux import Tmux
 
 NO_DRIVER = {"LD_LIBRARY_PATH": ""}
 NO_CUPTI = {"GPUSOL_CUPTI": ""}
+SAMPLING = ("--counters", "pm-sampling")
 needs_root = pytest.mark.skipif(os.geteuid() != 0, reason=cannot_set_up("it takes root to be another user"))
 
 
@@ -44,7 +45,7 @@ def samplers(agent):
 
 def test_commands_find_the_local_agent_unless_told_not_to(agents, driver):
     driver.set(a100(0), a100(1))
-    agents.start().until(has_counters)
+    agents.start(*SAMPLING).until(has_counters)
     assert [sol(gpu) for gpu in status("--devices", 1, env=NO_DRIVER)["gpus"]] == [41]
     assert len(run("stream", "--csv", "--count", 3, env=NO_DRIVER).stdout.splitlines()) == 1 + 3 * 2
     assert status("--local", env=NO_DRIVER)["gpus"] == []
@@ -58,8 +59,8 @@ def test_status_has_the_findings_of_the_agents_last_minute(agents, driver):
 
 @pytest.mark.parametrize("env", [NO_CUPTI, NO_DRIVER], ids=["own-driver", "no-driver"])
 def test_a_job_borrows_the_counters_that_it_cannot_read(agents, driver, tmp_path, env):
-    driver.set(a100())
-    agents.start().until(has_counters)
+    driver.set(a100(processes=[]))
+    agents.start(*SAMPLING).until(has_counters)
     run("run", "--report", tmp_path / "report.json", "--", "sleep", 3, env=env)
     result = parse((tmp_path / "report.json").read_text())
     assert (mean(result["gpus"][0], "sol.compute_pct"), result["job"]["exit_code"]) == (41, 0)
@@ -67,7 +68,7 @@ def test_a_job_borrows_the_counters_that_it_cannot_read(agents, driver, tmp_path
 
 def test_an_interval_of_ones_own_is_kept(agents, driver):
     driver.set(a100())
-    agents.start("--interval", "5s").until(has_counters)
+    agents.start(*SAMPLING, "--interval", "5s").until(has_counters)
     frames = [
         parse(line)
         for line in run(
@@ -172,7 +173,7 @@ def test_top_on_the_local_agent_can_still_signal(agents, driver, spawn, tmp_path
 
 def test_pause_frees_the_counters_before_it_returns_and_the_agent_takes_them_back(agents, driver):
     driver.set(a100())
-    agent = agents.start()
+    agent = agents.start(*SAMPLING)
     agent.until(has_counters)
     assert samplers(agent) == 1
     run("pause", "1h")
@@ -192,7 +193,7 @@ def test_a_profiler_has_the_counters_until_it_ends_in_any_way(agents, driver):
     driver.set(a100())
     assert "nothing to pause" in run("pause", "--", "sh", "-c", "exit 7", code=7).stderr
     assert "no agent runs here" in run("pause", code=1).stderr
-    agent = agents.start()
+    agent = agents.start(*SAMPLING)
     with subprocess.Popen(
         [GPUSOL, "pause", "--", "sh", "-c", "echo; exec sleep 600"], stdout=subprocess.PIPE
     ) as profiler:

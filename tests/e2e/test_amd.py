@@ -3,7 +3,7 @@
 import os
 
 import pytest
-from amd_trees import TABLES, AmdTree, metrics_table
+from amd_trees import TABLES, AmdTree, metrics_table, tagged_table
 from machines import procfs
 from models import cached
 from nvml_double import DRIVER_NOT_LOADED, h100
@@ -18,9 +18,9 @@ def tree(tmp_path, driver):
     return AmdTree(tmp_path)
 
 
-@pytest.mark.parametrize("version", TABLES)
+@pytest.mark.parametrize("version", [*TABLES, 9])
 def test_an_instinct_has_memory_sol_and_says_why_it_has_no_compute_sol(tree, version):
-    tree.card(files={"gpu_metrics": metrics_table(version)})
+    tree.card(files={"gpu_metrics": tagged_table() if version == 9 else metrics_table(version)})
     (gpu,) = status(*tree.options)["gpus"]
     assert (gpu["id"], gpu["name"], gpu["vendor"]) == ("GPU-000000000000abc0", "AMD Instinct MI300X", "amd")
     figures = {
@@ -42,14 +42,26 @@ def test_an_instinct_has_memory_sol_and_says_why_it_has_no_compute_sol(tree, ver
         (metrics_table()[:15], 12, None),
         (metrics_table()[:16], 12, 61),
         (b"", 12, None),
+        (tagged_table()[:68], 12, None),
+        (tagged_table()[:69], 12, 61),
     ],
-    ids=["unknown-version", "cut-before", "cut-after", "empty"],
+    ids=["unknown-version", "cut-before", "cut-after", "empty", "tagged-cut-before", "tagged-cut-after"],
 )
 def test_an_unknown_or_short_table_costs_only_its_own_fields(tree, table, busy, dram):
     tree.card(files={"gpu_metrics": table, "gpu_busy_percent": 12})
     (gpu,) = status(*tree.options)["gpus"]
     assert (gpu["busy_pct"], gpu["sol"]["memory_pct"], gpu["energy_total_j"]) == (busy, dram, None)
     assert (gpu["state"], gpu["memory"]["used_bytes"]) == ("ok", 100 * GIB)
+
+
+def test_a_table_of_version_1_9_shows_a_link_that_is_down_and_each_partitions_work(tree):
+    tree.card(0, {"gpu_metrics": tagged_table(chiplets=[80] * 4 + [10] * 4)})
+    tree.card(1, {"gpu_metrics": tagged_table(links=[0xFFFF, 0, *[1] * 6])})
+    tree.kfd_node(1)
+    tree.kfd_node(2, partition=1)
+    assert [part["busy_pct"] for part in status(*tree.options)["gpus"][0]["slices"]] == [80, 10]
+    gpus = parse(run("health", "--json", *tree.options, code=3).stdout)["gpus"]
+    assert [[fault["id"] for fault in gpu["faults"]] for gpu in gpus] == [[], ["link-state"]]
 
 
 def test_a_sleeping_gpu_is_not_woken(tree):

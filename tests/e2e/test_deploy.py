@@ -1,12 +1,17 @@
 """What deploy/ has, under the tools that read it."""
 
+import base64
 import json
 import os
+import re
+import socket
+import ssl
 import subprocess
 
 import pytest
 import yaml
 from demand import advice, daily, deployment, first
+from machines import procfs
 from metric_stores import prometheus, query
 from nvml_double import h100
 from support import BUILD, ROOT, cannot_set_up, needs, run, wait_until
@@ -21,25 +26,66 @@ def output(*command, **options):
     return done.stdout
 
 
+def chart(*settings):
+    options = [DEPLOY / "helm" / "gpusol", *(f"--set={setting}" for setting in settings)]
+    output("helm", "lint", "--strict", *options)
+    return {
+        entry["kind"]: entry for entry in yaml.safe_load_all(output("helm", "template", "agent", *options))
+    }
+
+
+def test_by_default_the_chart_sends_its_token_over_tls_with_a_certificate_that_works(agents, write):
+    objects = chart()
+    [endpoint] = objects["ServiceMonitor"]["spec"]["endpoints"]
+    assert (endpoint["scheme"], endpoint["tlsConfig"]["ca"]["secret"]["name"]) == (
+        "https",
+        objects["Secret"]["metadata"]["name"],
+    )
+    files = {name: write(base64.b64decode(text), name) for name, text in objects["Secret"]["data"].items()}
+    agent = agents.start("--tls-cert", files["tls.crt"], "--tls-key", files["tls.key"], awaits_frame=False)
+    trust = ssl.create_default_context(cafile=files[endpoint["tlsConfig"]["ca"]["secret"]["key"]])
+    with socket.create_connection(("127.0.0.1", agent.port)) as plain:
+        trust.wrap_socket(plain, server_hostname=endpoint["tlsConfig"]["serverName"]).close()
+
+
+def test_the_chart_takes_an_own_certificate_context_variables_and_volumes():
+    objects = chart(
+        "tls.secret=mine",
+        "securityContext.runAsGroup=5",
+        "extraEnv[0].name=A",
+        "extraEnv[0].value=b",
+        "extraVolumes[0].name=cupti",
+        "extraVolumeMounts[0].name=cupti",
+        "counters=pm-sampling",
+    )
+    pod = objects["DaemonSet"]["spec"]["template"]["spec"]
+    (container,) = pod["containers"]
+    assert "Secret" not in objects
+    assert {"name": "tls", "secret": {"secretName": "mine"}} in pod["volumes"]
+    assert (container["securityContext"]["runAsGroup"], container["env"]) == (
+        5,
+        [{"name": "A", "value": "b"}],
+    )
+    assert (pod["volumes"][-1], container["volumeMounts"][-1]) == ({"name": "cupti"},) * 2
+    assert "--counters=pm-sampling" in container["args"]
+    assert "paused-for-driver-upgrade" in json.dumps(pod["affinity"])
+
+
 @pytest.mark.parametrize(
     ("settings", "rights"),
     [
-        ([], ["SYS_PTRACE"]),
+        ([], ["SYS_PTRACE", "DAC_READ_SEARCH"]),
         (
-            ["privileged=true", "dcgmNames=true", "historyFolder="],
-            ["SYS_PTRACE", "SYS_ADMIN", "SETUID", "SETGID"],
+            ["privileged=true", "dcgmNames=true", "historyFolder=", "tokenInClear=true"],
+            ["SYS_PTRACE", "DAC_READ_SEARCH", "SYS_ADMIN", "SETUID", "SETGID"],
         ),
     ],
 )
 def test_the_chart_asks_for_few_rights_and_only_for_options_that_exist(settings, rights):
-    options = [DEPLOY / "helm" / "gpusol", *(f"--set={setting}" for setting in settings)]
-    output("helm", "lint", "--strict", *options)
-    objects = {
-        entry["kind"]: entry for entry in yaml.safe_load_all(output("helm", "template", "agent", *options))
-    }
-    assert set(objects) == {"DaemonSet", "Service", "ServiceMonitor"}
+    objects = chart(*settings)
     pod = objects["DaemonSet"]["spec"]["template"]["spec"]
     (container,) = pod["containers"]
+    assert ("--token-in-clear" in container["args"]) == ("tokenInClear=true" in settings)
     assert container["securityContext"]["capabilities"] == {"drop": ["ALL"], "add": rights}
     assert {mount["name"] for mount in container["volumeMounts"]} == {
         volume["name"] for volume in pod["volumes"]
@@ -79,12 +125,12 @@ def test_every_query_of_the_dashboard_and_the_autoscaler_runs_on_a_real_agents_m
 
 
 @pytest.mark.skipif(os.geteuid() != 0, reason=cannot_set_up("an epilog runs as root"))
-def test_the_epilog_leaves_a_job_its_report_and_never_fails(agents, driver, tmp_path):
+def test_the_epilog_leaves_a_job_the_report_of_its_own_gpu_and_never_fails(agents, driver, tmp_path, write):
     job = {
         "ID": "7",
         "UID": "0",
         "GID": "0",
-        "GPUS": "1",
+        "GPUS": "0",  # Slurm numbers them by their device files, and NVML by their PCI addresses.
         "START_TIME": "1767607200",
         "WORK_DIR": str(tmp_path),
     }
@@ -92,11 +138,17 @@ def test_the_epilog_leaves_a_job_its_report_and_never_fails(agents, driver, tmp_
     env |= {"SLURMD_NODENAME": "n1", "PATH": f"{BUILD}:{env['PATH']}"}
     output(DEPLOY / "slurm-epilog", env=env)
     assert list(tmp_path.glob("gpusol-*")) == []
-    driver.set(h100(0), h100(1, busy=99))
-    agent = agents.start()
+    driver.set(h100(0), h100(1, busy=99, processes=[{"pid": 100}]))
+    cgroup = {"100/cgroup": "0::/system.slice/slurmstepd.scope/job_7/step_0\n"}
+    agent = agents.start(*procfs(write, programs=["python"], files=cgroup))
     wait_until(lambda: agent.ask("/api/v1/report")[0] == 200)
     output(DEPLOY / "slurm-epilog", env=env)
     assert "99% busy" in (tmp_path / "gpusol-7-n1.txt").read_text()
+
+
+def test_the_image_listens_beyond_its_own_loopback_and_so_asks_for_a_token():
+    variables = dict(re.findall(r"(GPUSOL_\w+)=(\S+)", (DEPLOY / "Containerfile").read_text()))
+    assert "--listen 0.0.0.0:8079 lets other machines" in run("serve", env=variables, code=2).stderr
 
 
 def test_the_recipe_and_the_chart_have_the_programs_version():

@@ -9,6 +9,7 @@ import time
 from contextlib import ExitStack
 
 import pytest
+from agents import self_signed
 from logs import CLEAN
 from machines import scrape
 from metric_stores import victoria_metrics
@@ -42,6 +43,7 @@ def desk(tmp_path, write, monkeypatch):
     write(gzip.compress(CLEAN.encode()), "desk/gpu.csv.gz")
     write("ts,card,tensor,used\n1767607200,0,0.4,900\n1767607201,0,0.5,900\n", "desk/own.csv")
     write("s3cret", "desk/token")
+    self_signed(folder)
     write("import time; time.sleep(0.5)", "desk/train.py")
     config(write, "desk/config.json")
     (folder / "examples").symlink_to(ROOT / "examples")

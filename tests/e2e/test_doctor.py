@@ -24,7 +24,7 @@ def gap(result, key):
 
 def test_every_figure_that_status_lacks_is_explained(driver, write):
     driver.set(h100(pm=pm("GH100")))
-    result = doctor(*procfs(write, uid=0, capabilities=SYS_ADMIN))
+    result = doctor("--devices", 0, *procfs(write, uid=0, capabilities=SYS_ADMIN))
     [gpu] = result["gpus"]
     assert {check["status"] for check in result["checks"]} == {"ok"}
     assert gpu["sol_source"] == "gpm"
@@ -57,23 +57,23 @@ def test_every_figure_that_status_lacks_is_explained(driver, write):
 )
 def test_a_refusal_gets_the_fix_that_fits_the_machine(driver, write, machine, said, unsaid):
     driver.set(a100(faults=REFUSED))
-    missing = gap(doctor(*procfs(write, **machine)), "sol.compute_pct")
+    missing = gap(doctor("--devices", 0, *procfs(write, **machine)), "sol.compute_pct")
     assert missing["reason"] == "no-permission"
     assert [words for words in said + unsaid if words in missing["detail"]] == said
 
 
 def test_rights_are_a_problem_only_where_they_cost_sol(driver, write):
     driver.set(a100(faults=REFUSED))
-    assert checks(doctor(*procfs(write)))["rights"]["status"] == "problem"
+    assert checks(doctor("--devices", 0, *procfs(write)))["rights"]["status"] == "problem"
     driver.set(h100(pm=pm("GH100"), faults=REFUSED))
-    result = doctor(*procfs(write))
+    result = doctor("--devices", 0, *procfs(write))
     assert checks(result)["rights"]["status"] == "note"
     assert "Only PM sampling has these. The driver refused" in gap(result, "counters.l2_pct")["detail"]
 
 
 def test_the_holder_is_named_with_the_way_round_it(driver, write):
     driver.set(a100(faults={"cuptiPmSamplingGetCounterAvailability": 999}))
-    result = doctor(*procfs(write, programs=("sshd", "dcgm-exporter")))
+    result = doctor("--devices", 0, *procfs(write, programs=("sshd", "dcgm-exporter")))
     assert checks(result)["holder"]["status"] == "problem"
     assert (
         "dcgm-exporter (PID 101). Read its exporter's figures with `--dcgm-url"
@@ -99,7 +99,7 @@ def test_a_broken_driver_and_a_lost_gpu_are_named(driver):
 
 def test_the_text_fits_the_page_and_says_each_thing_once(driver, write):
     driver.set(*(a100(i, faults=REFUSED) for i in range(8)))
-    text = run("doctor", *procfs(write)).stdout
+    text = run("doctor", "--counters", "pm-sampling", *procfs(write)).stdout
     assert max(len(line) for line in text.splitlines() if "/lib" not in line) <= 80
     assert "GPU 0, 1, 2, 3, 4, 5, 6, 7: A100-SXM4-80GB, without SOL" in text
     assert text.count(MODULE_OPTION) == 1

@@ -19,6 +19,7 @@ from support import (
     SANITIZED,
     mean,
     needs_namespaces,
+    parse,
     read_until,
     report,
     run,
@@ -86,9 +87,9 @@ def test_a_clock_that_steps_either_way_spoils_no_rate_and_no_stored_time(agents,
     offset = write("0", "offset")
     env = os.environ | {"LD_PRELOAD": str(DOUBLES / "libclock_double.so"), "CLOCK_DOUBLE": str(offset)}
     env["ASAN_OPTIONS"] += ":verify_asan_link_order=0"
-    agent = agents.start(env=env)
     started = time.monotonic()
-    for step in (7200, -1800, 0):
+    agent = agents.start(env=env)
+    for step in (7200, -1800, 0, -600):
         write(str(step), "draft").replace(offset)
         agent.until(
             lambda frame, step=step: (
@@ -101,11 +102,46 @@ def test_a_clock_that_steps_either_way_spoils_no_rate_and_no_stored_time(agents,
         frame = agent.api("frame")
         assert frame["interval_s"] < 60
         assert (frame["gpus"][0]["state"], frame["assessment"]["health"]) == ("ok", [])
-    assert agent.values("gpusol_gpu_up_seconds_total")[0] < time.monotonic() - started + 30
+    [up_s] = agent.values("gpusol_gpu_up_seconds_total")
+    assert up_s < time.monotonic() - started
     assert agent.stop() == 0
     times = [frame["time"] for frame in stream(agents.history)]
     assert times == sorted(set(times))
-    assert 0 < report(agents.history)["gpus"][0]["covered_s"] < time.monotonic() - started + 30
+    assert up_s - 1 < report(agents.history)["gpus"][0]["covered_s"] < time.monotonic() - started
+
+
+@pytest.mark.parametrize("step", [86_400, -86_400])
+def test_a_clock_that_steps_does_not_change_the_length_of_a_run(driver, write, tmp_path, step):
+    driver.set(h100())
+    offset = write("0", "offset")
+    env = {"LD_PRELOAD": str(DOUBLES / "libclock_double.so"), "CLOCK_DOUBLE": str(offset)}
+    env["ASAN_OPTIONS"] = os.environ["ASAN_OPTIONS"] + ":verify_asan_link_order=0"
+    started = time.monotonic()
+    run(
+        "run",
+        "--report",
+        tmp_path / "r.json",
+        "--",
+        "sh",
+        "-c",
+        f"sleep 1; echo {step} >{offset}; sleep 1",
+        env=env,
+    )
+    assert 1 < parse((tmp_path / "r.json").read_text())["duration_s"] < time.monotonic() - started
+
+
+@needs_namespaces()
+@pytest.mark.parametrize("name", ["run.jsonl", "run.jsonl.zst"])
+def test_a_disk_that_is_full_for_a_while_costs_a_recording_nothing(driver, tmp_path, name):
+    driver.set(h100())
+    (tmp_path / "disk").mkdir()
+    script = f'mount -t tmpfs -o size=16m none disk && "$@"; code=$?; cp disk/{name} .; exit $code'
+    job = "cp /dev/zero disk/filler; until grep -q 'no space' log; do sleep 0.1; done; rm disk/filler"
+    own_disk = ["env", "-C", tmp_path, "unshare", "--mount", "sh", "-c", script, "sh"]
+    files = ["--log", "log", "--record", f"disk/{name}", "--report", "report.json"]
+    run("run", "--interval", "20ms", *files, "--", "sh", "-c", job, prefix=own_disk)
+    live, recorded = parse((tmp_path / "report.json").read_text()), report(tmp_path / name)
+    assert (recorded["gpus"][0]["samples"], recorded["job"]["exit_code"]) == (live["gpus"][0]["samples"], 0)
 
 
 @needs_namespaces()
@@ -128,7 +164,7 @@ def test_a_disk_that_fills_under_a_job_costs_only_the_rest_of_its_recording(driv
         prefix=own_disk,
         code=7,
     )
-    assert done.stderr.count("no space left") == 1
+    assert done.stderr.count("wait in memory") == 1
     assert mean(report(tmp_path / "run.jsonl")["gpus"][0], "busy_pct") == 98
 
 

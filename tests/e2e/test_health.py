@@ -341,3 +341,17 @@ def test_the_kubernetes_probe_fails_with_the_gpu(driver):
     for errors, code in [(0, 0), (1, 3)]:
         driver.set(gpu(uncorrected=errors))
         run(*command[1:], code=code)
+
+
+def test_the_agent_counts_each_xid_once_although_two_sources_report_it(agents, driver, write):
+    driver.set(gpu())
+    log = write("", "kmsg")
+    agent = agents.start("--kernel-log", log, "--interval", "1s")
+    assert agent.values("gpusol_gpu_xid_errors_total") == [0]
+    for count in (1, 2):
+        driver.set(gpu(xids=[31] * count))
+        with log.open("a") as lines:
+            lines.write(xid_line(31, age_s=0))
+        later = agent.values("gpusol_frames_total")[0] + 3
+        wait_until(lambda later=later: agent.values("gpusol_frames_total")[0] >= later)
+        assert agent.values("gpusol_xid_errors_total", xid="31") == [count]

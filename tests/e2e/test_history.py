@@ -193,11 +193,15 @@ def test_a_full_disk_stops_only_the_history_and_only_while_it_is_full(agents, dr
     own_disk = ["unshare", "--mount", "sh", "-c", f'mount -t tmpfs -o size=2m none {disk} && exec "$@"', "sh"]
     driver.set(h100())
     agent = agents.start("--history", disk / "history.db", prefix=own_disk)
+    wait_until(lambda: agent.ask("/api/v1/report")[0] == 200)
     filler = f"/proc/{agent.process.pid}/root{disk}/filler"
     subprocess.run(["cp", "/dev/zero", filler], capture_output=True, check=False)
     agent.says("History is not being kept .* disk is full")
     agent.until(lambda frame: not source(frame, "history")["ok"])
     assert agent.values("gpusol_gpu_busy_ratio") == [0.98]
+    for _ in range(3):
+        assert agent.api("report")["gpus"][0]["samples"] > 0
+        subprocess.run(["cp", "/dev/zero", f"{filler}2"], capture_output=True, check=False)
     os.unlink(filler)
     agent.says("history is being kept again")
     assert agent.api("report")["gpus"][0]["samples"] > 0

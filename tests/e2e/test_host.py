@@ -139,3 +139,18 @@ def test_a_host_pid_never_borrows_a_name_inside_a_real_namespace(driver):
         "not-visible",
     )
     assert (process["gpus"][0]["memory_bytes"], frame["workloads"]) == (MIB, [])
+
+
+def test_pages_that_forked_loaders_share_count_once(spawn):
+    job = spawn(
+        f"block = b'x' * {200 * MIB}\n[os.fork() or time.sleep(600) for _ in range(4)]\nprint(); os.wait()"
+    )
+    [workload] = status("--watch", job.pid)["workloads"]
+    assert 200 * MIB < own_tree(workload)["memory"]["used_bytes"] < 260 * MIB
+
+
+def test_a_short_frame_shows_less_cpu_time_than_a_tick(driver, spawn):
+    job = spawn("print()\nwhile True: time.sleep(0.01)")
+    driver.set(h100(processes=[{"pid": job.pid}]))
+    # One tick of 10 ms in a frame of 150 ms would be 0.07 cores, and none would be 0.
+    assert 0 < status()["processes"][0]["cpu_cores"] < 0.03

@@ -110,7 +110,7 @@ def test_busy_time_is_the_mean_of_the_drivers_samples_and_bursts_show(driver):
 def test_geforce_has_no_sol_and_says_why(driver):
     counters = {"197": {"per_s": 4e6}, "198": {"per_s": 8e6}, "82": 0}
     driver.set(h100(name="NVIDIA GeForce RTX 4090", gpm=None, fields=counters))
-    frame = status("--interval", "1s")
+    frame = status("--interval", "1s", "--devices", 0)
     [gpu] = frame["gpus"]
     assert (gpu["busy_pct"], gpu["sol"]["source"], gpu["sol"]["compute_pct"]) == (98, "none", None)
     for key in ("sol.compute_pct", "sol.memory_pct", "ecc.corrected_total", "memory_temperature_c"):

@@ -12,6 +12,7 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 import agents as agent_module
 import pytest
 import support
+from agents import self_signed
 from nvml_double import h100
 from support import (
     ROOT,
@@ -24,6 +25,7 @@ from support import (
     run,
     sol,
     status,
+    wait_until,
 )
 
 pytestmark = [
@@ -99,6 +101,27 @@ def test_the_tarball_is_small_and_has_a_licence_for_all_that_it_links(packages, 
     assert {"openssl", "ftxui", "libstdcxx", "libcurl", "krb5", "libboost-headers", "uplot"} <= set(licences)
     # SQLite is in the public domain, and uPlot's folder has only its licence.
     assert {name for name, files in licences.items() if files < 2} == {"libsqlite", "uplot"}
+
+
+@needs_namespaces()
+def test_the_tarball_trusts_the_systems_authorities_and_looks_for_none_where_it_was_built(
+    unpacked, agents, driver, tmp_path
+):
+    certificate, key = self_signed(tmp_path)
+    driver.set(h100())
+    agent = agents.start("--tls-cert", certificate, "--tls-key", key, awaits_frame=False)
+    wait_until(lambda: "history" in run("status", "--json").stdout)
+    system = "/etc/ssl/certs"
+    script = f'mount -t tmpfs none {system} && cp {certificate} {system}/ca-certificates.crt && exec "$@"'
+    trace = ["strace", "-f", "-e", "trace=%file", "-o", tmp_path / "calls"]
+    command = [*trace, unpacked / "bin" / "gpusol", "status", f"https://{agent.address}"]
+    env = {
+        name: value
+        for name, value in os.environ.items()
+        if not name.startswith(("SSL_", "LD_", "GPUSOL_CUPTI"))
+    }
+    assert "H100" in output("unshare", "--mount", "sh", "-c", script, "sh", *command, env=env)
+    assert [line for line in (tmp_path / "calls").read_text().splitlines() if "/.deps/build" in line] == []
 
 
 @needs_namespaces()

@@ -65,7 +65,7 @@ def test_each_chips_plan_takes_one_pass(chip, roles):
     assert planned["passes"] == passes(chip, planned["metrics"]) == 1
     assert len(planned["metrics"]) == len(planned["roles"]) >= roles
     assert [metric for metric in planned["metrics"] if not metric.endswith(SUFFIX)] == []
-    lacking = {"TU104": {"tensor"}, "GB20B": {"dram"}}.get(chip, set())
+    lacking = {"GB20B": {"dram"}}.get(chip, set())
     assert {"tensor", "dram", "sm_active", "fma", "l2", "l1"} & set(planned["not_supported"]) == lacking
 
 
@@ -86,7 +86,9 @@ def test_the_plans_have_every_role_of_the_reference_sets():
     rows = list(csv.DictReader(table.read_text().splitlines(), delimiter="\t"))
     for chip in FILLED:
         ours = {metric.removesuffix(SUFFIX).rpartition(".")[2] for metric in plan(chip)["metrics"]}
-        assert {row["metric"].rpartition(".")[2] for row in rows if row["chip"] == chip} <= ours
+        theirs = {row["metric"].rpartition(".")[2] for row in rows if row["chip"] == chip}
+        # The reference lacks Turing's tensor counter, which takes this one's place.
+        assert theirs - ours == ({"sm__inst_executed_pipe_xu_realtime"} if chip == "TU104" else set())
 
 
 @pytest.mark.parametrize(("chip", "words"), [("H100", "GH100"), ("GV100", "Turing or newer")])
@@ -95,7 +97,7 @@ def test_a_chip_without_a_plan_is_refused(chip, words):
 
 
 def test_the_plan_reads_as_text_in_any_letter_case():
-    assert "Not supported: tensor\n" in run("doctor", "--chip", "tu104").stdout
+    assert "Not supported: xu\n" in run("doctor", "--chip", "tu104").stdout
 
 
 def test_a_file_that_is_no_cupti_is_named(tmp_path):

@@ -182,13 +182,12 @@ def test_a_second_gpusol_goes_on_without_the_counters_and_gets_them_later(driver
             second.until(lambda frame: sol(frame["gpus"][0]) == 41)
 
 
-@pytest.mark.parametrize(("profiler", "faults"), [("nsys", {"cuptiPmSamplingEnable": 26}), ("ncu", {})])
-def test_the_counters_are_not_taken_between_a_profilers_passes(driver, write, profiler, faults):
+@pytest.mark.parametrize("profiler", ["nsys", "ncu"])
+def test_the_counters_are_not_taken_between_a_profilers_passes(driver, write, profiler):
     machine = procfs(write, programs=("bash", "nv-hostengine", profiler))
-    driver.set(a100(faults=faults))
-    with Stream(*machine) as frames:
+    driver.set(a100())
+    with Stream("--counters", "pm-sampling", *machine) as frames:
         assert re.search(r"Nsight \w+ \(PID 102\)", source(frames.next(), "pm-sampling")["detail"])
-        driver.set(a100())
         assert {why_no_sol(frames.next()["gpus"][0]) for _ in range(8)} - {"stalled"} == {"in-use"}
         shutil.rmtree(machine[1] / "102")
         frames.until(lambda frame: sol(frame["gpus"][0]) == 41)

@@ -16,12 +16,14 @@ def routes(frame):
 def test_auto_takes_for_each_gpu_the_first_route_that_works(driver, exporter):
     driver.set(h100(0, pm=pm("GH100")), a100(1), a100(2), h100(3, gpm=None))
     exporter.body = scrape(0, **PROFILED) + scrape(1, **PROFILED)
+    frame = status("--devices", "0,1,2,3")
+    assert routes(frame) == ["gpm", "pm-sampling", "pm-sampling", "none"]
+    assert source(frame, "pm-sampling")["detail"].startswith("GPU 3: GV100 has no counters")
     frame = status("--dcgm-url", exporter.url)
-    assert routes(frame) == ["gpm", "dcgm", "pm-sampling", "none"]
-    assert [sol(gpu) for gpu in frame["gpus"]] == [14, 25, 41, None]
+    assert routes(frame) == ["gpm", "dcgm", "none", "none"]
+    assert [sol(gpu) for gpu in frame["gpus"]] == [14, 25, None, None]
     assert frame["gpus"][1]["sol"]["compute_lower_bound"]
     assert source(frame, "dcgm")["detail"].startswith("GPU 2, 3: dcgm-exporter at http://127.0.0.1:")
-    assert source(frame, "pm-sampling")["detail"].startswith("GPU 3: GV100 has no counters")
     assert exporter.paths[0] == "/metrics"
 
 
@@ -39,7 +41,7 @@ def test_a_named_route_is_the_only_one_tried(driver, exporter):
 @pytest.mark.parametrize("fault", [NO_PERMISSION, UNKNOWN])
 def test_a_route_that_fails_hands_over_and_takes_back(driver, fault):
     driver.set(h100(pm=pm("GH100")))
-    with Stream() as frames:
+    with Stream("--devices", 0) as frames:
         frames.until(lambda frame: routes(frame) == ["gpm"])
         driver.set(h100(pm=pm("GH100"), faults={"nvmlGpmSampleGet": fault}))
         frame = frames.until(lambda frame: routes(frame) == ["pm-sampling"])

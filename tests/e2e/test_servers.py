@@ -160,6 +160,17 @@ def test_no_discovery_contacts_nothing(driver, engines):
     assert f"vllm at {engine.url}" in run("--endpoints").stdout
 
 
+# Runs a command with a seccomp filter under which openat2 does not exist, as before Linux 5.6.
+WITHOUT_OPENAT2 = """
+import ctypes, os, struct, sys
+rules = [(0x20, 0, 0, 0), (0x15, 0, 1, 437), (6, 0, 0, 0x50000 + 38), (6, 0, 0, 0x7FFF0000)]
+code = ctypes.create_string_buffer(b"".join(struct.pack("HBBI", *rule) for rule in rules))
+prctl = ctypes.CDLL(None).prctl
+assert prctl(38, 1, 0, 0, 0) == prctl(22, 2, struct.pack("HP", len(rules), ctypes.addressof(code)), 0, 0) == 0
+os.execv(sys.argv[1], sys.argv[1:])
+"""
+
+
 def test_a_server_in_a_container_is_read_in_its_own_network_and_files(driver, engines, write, tmp_path):
     if subprocess.run([*CONTAINER, "true"], capture_output=True, check=False).returncode != 0:
         pytest.skip(cannot_set_up("namespaces cannot be made here"))
@@ -173,7 +184,7 @@ def test_a_server_in_a_container_is_read_in_its_own_network_and_files(driver, en
     )
     second.serve({"/metrics": vllm_metrics(running=3)})
     driver.set(first.gpu(0), second.gpu(1))
-    with Stream() as stream:
+    with Stream(prefix=[sys.executable, "-c", WITHOUT_OPENAT2]) as stream:
         servers = stream.until(lambda frame: all(server["settings"]["model"] for server in frame["servers"]))[
             "servers"
         ]

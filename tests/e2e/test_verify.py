@@ -44,6 +44,14 @@ def test_true_counters_pass_on_each_route(driver, verify):
     assert assembled.returncode == 0
 
 
+def test_the_arithmetic_goes_by_the_clock_that_the_gpu_counted(driver, verify):
+    gpu = idle_h100(sm_clock=1980)
+    gpu["simulated"]["clock"] = 990
+    driver.set(gpu)
+    trials = verify("--counters", "gpm", "--tolerance", "6")["gpus"][0]["trials"]
+    assert {(trial["sm_clock_mhz"], round(trial["measured_clock_mhz"])) for trial in trials} == {(1980, 990)}
+
+
 def test_a_route_that_reads_wrong_fails_with_exit_code_3(driver, verify):
     driver.set(idle_h100(pm_error=30))
     done = verify("--tolerance", "10", code=3, as_json=False)

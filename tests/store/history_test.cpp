@@ -38,9 +38,28 @@ class History : public testing::Test {
     return frames;
   }
 
+  [[nodiscard]] const std::string& path() const { return path_; }
+
  private:
   std::string path_ = testing::TempDir() + fmt::format("gpusol-history-{}.db", ::getpid());
 };
+
+TEST_F(History, KeepsEveryLiveFrameAfterTheClockHasSteppedBack) {
+  std::vector<std::shared_ptr<const Frame>> frames;
+  // Two more hours, in the middle of which the clock is set back by 50 minutes.
+  for (int second = 130; second <= 7320; second += 10) {
+    auto frame = std::make_shared<Frame>(busy_frame(second > 3720 ? second - 3000 : second, 1));
+    if (second > 3720) frame->time += std::chrono::milliseconds{300};
+    frame->interval = frame->gpus[0].interval = Seconds{10};
+    frames.push_back(std::move(frame));
+  }
+  ASSERT_EQ(HistoryWriter::open(path(), 1e8, true)->write(frames).error_or(""), "");
+  for (const Seconds coarsest : {Seconds{1}, Seconds{60}}) {
+    Seconds covered{};
+    for (const Frame& frame : read(coarsest)) covered += frame.gpus.at(0).interval;
+    EXPECT_NEAR(covered.count(), 121 + 7200, 60) << coarsest;
+  }
+}
 
 TEST_F(History, GivesBackEachSecondWithTheReasonsForWhatIsMissing) {
   const auto frames = read(Seconds{1});

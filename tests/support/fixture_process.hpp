@@ -32,6 +32,7 @@ inline FixtureTree::Files files_of(const FixtureProcess& process) {
            process.pid, process.name, process.parent, process.group, process.ticks, process.reaped_ticks,
            process.start, pages, process.is_thread ? -1 : 17)},
       {folder + "status", fmt::format("Uid:\t54321\t54321\nCpus_allowed_list:\t{}\n", process.allowed_cpus)},
+      {folder + "smaps_rollup", fmt::format("Pss:  {} kB\n", process.rss_mib * 1024)},
       {folder + "cmdline", process.name + '\0' + "train.py" + '\0'},
       {folder + "cgroup", process.cgroups},
       {folder + "io", fmt::format("read_bytes: 0\nwrite_bytes: {}\n", process.written_mib * bytes_in_mib)},

@@ -30,8 +30,9 @@ std::string explain_plain(const Gpu& gpu, Missing reason, bool wsl2) {
       return "The GPU sleeps, and reading these would wake it. They show once it has work";
     case Missing::NeedsProfiler: return gpu.counter_problem;
     case Missing::NoneSeen: return "There has been none since gpusol began to watch. There is nothing to fix";
-    case Missing::GpuLost:
-      return "The GPU fell off the bus or needs a reset. Look for Xid in dmesg, and reboot";
+    case Missing::GpuLost: return "The GPU fell off the bus. Look for Xid in dmesg, and reboot";
+    case Missing::NeedsReset:
+      return "The driver asks for a reset of this GPU. `gpusol health` says how to do that";
     case Missing::Stalled: return "The driver does not answer for this GPU. Look at dmesg";
     case Missing::NoPermission: return "The driver shows these only to root. Run `sudo gpusol`";
     case Missing::NoKnownPeak:
@@ -105,7 +106,7 @@ GpuDoctorReport examine(const Gpu& plain, std::span<const RouteTrial> trials, bo
     if (reading) continue;
     std::string detail;
     if (!comes_from_counters(metric) || reading == Missing::NoKnownPeak || gpu.state != GpuState::Ok ||
-        gpu.is_amd()) {
+        gpu.is_amd() || reading == Missing::Asleep) {
       detail = explain_plain(gpu, reading.reason(), wsl2);
     } else if (chosen == nullptr) {
       detail = "`--counters none` is set";

@@ -26,7 +26,7 @@ std::optional<int> flops_per_clock(Work work, std::string_view gpu_name, int cap
   // Cards of one chip differ in their tensor rate, so only the table can tell.
   const Peaks* peaks = find_peaks(gpu_name);
   if (work == Work::Copy || peaks == nullptr || peaks->tensor_flops == 0) return std::nullopt;
-  return peaks->tensor_flops / 2;
+  return peaks->tensor_flops / 2 * static_cast<int>(100 / tensor_counter_ceiling_pct(gpu_name).value_or(100));
 }
 
 }  // namespace gpusol

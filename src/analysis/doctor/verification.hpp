@@ -13,8 +13,9 @@ struct Trial {
   const KnownLoad* load = nullptr;
   SolSource route = SolSource::None;
   Reading busy_pct, reading_pct, arithmetic_pct;
-  Reading work_per_s;  ///< FLOPs or bytes.
-  Reading sm_clock_mhz;
+  Reading work_per_s;          ///< FLOPs or bytes.
+  Reading sm_clock_mhz;        ///< As the driver gave it.
+  Reading measured_clock_mhz;  ///< As the GPU counted it. The arithmetic goes by this.
 
   [[nodiscard]] Reading difference() const { return reading_pct - arithmetic_pct; }
 
@@ -44,8 +45,8 @@ struct Verification {
   [[nodiscard]] std::size_t failures() const;
 };
 
-/// The FLOPs per clock and SM of the pipe that a load fills, or nothing for a copy or an unknown peak.
-/// `capability` is 90 for compute capability 9.0.
+/// The FLOPs per clock and SM at which the counter of a load's pipe shows 100%, or nothing for a copy or an
+/// unknown peak. `capability` is 90 for compute capability 9.0.
 std::optional<int> flops_per_clock(Work work, std::string_view gpu_name, int capability);
 
 }  // namespace gpusol

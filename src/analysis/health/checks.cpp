@@ -15,6 +15,8 @@ std::string_view why_unknown(Missing reason) {
     case Missing::GpuLost:
     case Missing::Stalled: return "the GPU does not answer";
     case Missing::TurnedOff: return "it is turned off, as NVLink is in MIG mode";
+    case Missing::InUse: return "`gpusol pause --driver` keeps the agent from the driver";
+    case Missing::NeedsReset: return "the driver gives nothing until the GPU is reset";
     case Missing::Asleep: return "the GPU sleeps, and reading it would wake it";
     default: return "the reading failed";
   }
@@ -22,13 +24,13 @@ std::string_view why_unknown(Missing reason) {
 
 Verdict presence(const GpuInput& input) {
   // An AMD card that is being reset still has its files.
-  if (input.gpu.state == GpuState::Ok)
-    return input.gpu.readings.busy_pct == Missing::Stalled ? Verdict{Missing::Stalled} : Verdict{};
+  if (const Reading busy = input.gpu.readings.busy_pct; input.gpu.state == GpuState::Ok)
+    return busy == Missing::Stalled || busy == Missing::InUse ? Verdict{busy.reason()} : Verdict{};
   if (input.gpu.state == GpuState::Lost) {
     return Fault{
         .status = HealthStatus::Fail,
         .cause = "lost",
-        .summary = "The GPU has fallen off the bus, or needs a reset.",
+        .summary = "The GPU has fallen off the bus.",
         .action = "Drain the node and reboot it. If it happens again, have the GPU reseated or replaced."};
   }
   const auto age = input.gpu.reading_age;
@@ -37,7 +39,7 @@ Verdict presence(const GpuInput& input) {
                .cause = "stalled",
                .summary = fmt::format("The driver has not answered for this GPU{}.",
                                       age ? " for " + duration(*age) : ""),
-               .action = "Look at `dmesg`. If it stays so, drain the node, and reset the GPU or reboot.",
+               .action = "Look at `dmesg`. If it stays so, drain the node and reboot it.",
                .evidence = {{"silent_s", age_s}}};
 }
 
@@ -45,11 +47,12 @@ Verdict recovery(const GpuInput& input) {
   const Reading asked = input.gpu.readings.recovery_action;
   if (!asked) return asked.reason();
   if (asked == 0.0) return {};
-  Fault fault{.status = HealthStatus::Fail,
-              .cause = "reset",
-              .summary = "The driver says that the GPU must be recovered.",
-              .action = "End its jobs and reset it (nvidia-smi --gpu-reset).",
-              .evidence = {{"recovery_action", asked}}};
+  Fault fault{
+      .status = HealthStatus::Fail,
+      .cause = "reset",
+      .summary = "The driver says that the GPU must be recovered.",
+      .action = "End its jobs, and reset it with `sudo gpusol pause --driver -- nvidia-smi --gpu-reset`.",
+      .evidence = {{"recovery_action", asked}}};
   if (asked == 2.0)
     std::tie(fault.cause, fault.action) = std::pair{"reboot", "Drain the node and reboot it."};
   if (asked == 3.0)

@@ -20,6 +20,11 @@ bool is_under_load(const GpuInput& input) {
 
 Verdict idle_link() { return Verdict{"an idle link slows down by design, so it is judged only under load"}; }
 
+// Such a GPU shares a package and the memory with its CPU. GB10 reports generation 1 with one lane.
+bool has_no_pcie_link(const Gpu& gpu) { return gpu.memory_shared || gpu.name.ends_with(" GB10"); }
+
+Verdict no_pcie_link() { return Verdict{"the GPU is joined to its CPU without PCIe"}; }
+
 // A card has links only where someone fitted a bridge.
 bool has_links_built_in(const Gpu& gpu) {
   const auto is_named = [&](std::string_view part) { return gpu.name.contains(part); };
@@ -30,6 +35,7 @@ bool has_links_built_in(const Gpu& gpu) {
 }  // namespace
 
 Verdict pcie_width(const GpuInput& input) {
+  if (has_no_pcie_link(input.gpu)) return no_pcie_link();
   const GpuReadings& r = input.gpu.readings;
   if (const Reading both = r.pcie_width + r.pcie_max_width; !both) return both.reason();
   if (std::round(*r.pcie_width) >= std::round(*r.pcie_max_width)) return {};
@@ -42,6 +48,7 @@ Verdict pcie_width(const GpuInput& input) {
 }
 
 Verdict pcie_speed(const GpuInput& input) {
+  if (has_no_pcie_link(input.gpu)) return no_pcie_link();
   const GpuReadings& r = input.gpu.readings;
   if (const Reading both = r.pcie_generation + r.pcie_max_generation; !both) return both.reason();
   if (*r.pcie_generation >= *r.pcie_max_generation) return {};

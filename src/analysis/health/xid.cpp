@@ -26,10 +26,12 @@ constexpr Remedy decode{
     HealthStatus::Warn, "hardware",
     "Look up the logged registers in NVIDIA's Xid catalogue: only some of these are fatal."};
 constexpr Remedy recover{HealthStatus::Warn, "hardware", "Do what the check 'recovery' says."};
-constexpr Remedy reset{HealthStatus::Fail, "hardware",
-                       "Drain the GPU and reset it (nvidia-smi --gpu-reset)."};
+constexpr Remedy reset{
+    HealthStatus::Fail, "hardware",
+    "Drain the GPU, and reset it with `sudo gpusol pause --driver -- nvidia-smi --gpu-reset`."};
 constexpr Remedy escalate{HealthStatus::Fail, "hardware",
-                          "Drain the GPU, reset it, and tell NVIDIA's support."};
+                          "Drain the GPU, reset it with `sudo gpusol pause --driver -- nvidia-smi "
+                          "--gpu-reset`, and tell NVIDIA's support."};
 constexpr Remedy reboot{HealthStatus::Fail, "hardware", "Drain the node and reboot it."};
 constexpr Remedy restart_guest{HealthStatus::Fail, "hardware", "Restart the virtual machine."};
 constexpr Remedy look_up{HealthStatus::Warn, "unknown", "Look it up in NVIDIA's Xid catalogue."};

@@ -22,6 +22,7 @@ class UtilizationTotals {
     Seconds up{};
     /// For each figure: the seconds at 100% that it comes to, and those in which it was read.
     std::array<Seconds, figures.size()> used{}, measured{};
+    std::map<std::string, double> xids;  ///< How often each was reported, by its number.
     Time last_seen;
   };
 
@@ -30,6 +31,9 @@ class UtilizationTotals {
     for (const Gpu& gpu : frame.gpus) {
       add(frame, gpu, gpu);
       for (const Slice& slice : gpu.slices) add(frame, gpu, slice);
+    }
+    for (const Event& event : frame.events) {
+      if (event.type == "xid" && totals_.contains(event.gpu)) ++totals_[event.gpu].xids[event.name];
     }
     std::erase_if(totals_, [&](const auto& entry) { return entry.second.last_seen != frame.time; });
   }

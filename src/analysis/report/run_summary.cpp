@@ -36,7 +36,7 @@ void add_device(DeviceSummary& summary, const Device& device, Seconds interval, 
   summary.covered += interval;
   add_readings<gpu_metrics>(summary.metrics, readings, interval,
                             find_rollups(frame, Subject::Gpu, device.id));
-  if (const auto waterfall = waterfall_of(readings)) summary.waterfall.add(*waterfall, interval);
+  if (const auto waterfall = waterfall_of(readings, device.name)) summary.waterfall.add(*waterfall, interval);
 }
 
 void add_states(GpuSummary& summary, const SubjectRollups& rollups) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <ranges>
+#include "model/peaks.hpp"
 
 namespace gpusol {
 namespace {
@@ -12,7 +13,7 @@ Reading raised_to(Reading reading, Reading floor) {
 
 }  // namespace
 
-std::optional<Waterfall> waterfall_of(const GpuReadings& readings) {
+std::optional<Waterfall> waterfall_of(const GpuReadings& readings, std::string_view gpu_name) {
   // Busy ≥ SM active ≥ Compute SOL must hold. A counter is more exact than the duty cycle, so the
   // one on the left gives way.
   const Reading compute = readings.compute_sol_pct;
@@ -24,8 +25,9 @@ std::optional<Waterfall> waterfall_of(const GpuReadings& readings) {
                    .unfilled_pct = busy - active,
                    .waiting_pct = active - compute,
                    .delivered_pct = compute};
-  if (readings.sm_clock_mhz && readings.sm_clock_max_mhz.value_or(0) > 0) {
-    result.delivered_pct = compute.times(std::min(1.0, *readings.sm_clock_mhz / *readings.sm_clock_max_mhz));
+  const Reading reachable_mhz = reachable_clock_mhz(gpu_name, readings.sm_clock_max_mhz);
+  if (readings.sm_clock_mhz && reachable_mhz.value_or(0) > 0) {
+    result.delivered_pct = compute.times(std::min(1.0, *readings.sm_clock_mhz / *reachable_mhz));
     result.clock_pct = compute - result.delivered_pct;
   }
   const double known = result.idle_pct.value_or(0) + result.unfilled_pct.value_or(0) +

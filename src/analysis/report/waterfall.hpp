@@ -30,7 +30,7 @@ inline constexpr auto waterfall_steps = std::to_array<WaterfallStep>({
 });
 
 /// Nothing when neither busy time, SM activity nor Compute SOL was read.
-std::optional<Waterfall> waterfall_of(const GpuReadings& readings);
+std::optional<Waterfall> waterfall_of(const GpuReadings& readings, std::string_view gpu_name = {});
 
 /// The mean of waterfalls, by time. Where one sample lacks a step that others have, that sample's
 /// share stays under `unknown_pct`.

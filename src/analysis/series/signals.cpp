@@ -25,7 +25,8 @@ Reading pcie_share(const GpuReadings& r) {
   return share_pct(std::min(*r.pcie_rx_bytes_per_s, *r.pcie_tx_bytes_per_s), peak);
 }
 
-void read_throttling(const GpuReadings& r, GpuSample& sample) {
+void read_throttling(const Gpu& gpu, GpuSample& sample) {
+  const GpuReadings& r = gpu.readings;
   if (!r.throttle) return;
   static const std::uint64_t cap_bit = throttle_bit("power-cap");
   static const std::uint64_t heat_bits = throttle_bit("software-thermal") | throttle_bit("hardware-thermal") |
@@ -37,7 +38,7 @@ void read_throttling(const GpuReadings& r, GpuSample& sample) {
   const bool limit_lowered = share_pct(r.power_limit_w, r.power_default_limit_w).value_or(100) < 99;
   sample.set(signal::Hot, flag(hot));
   sample.set(signal::Capped, flag(capped));
-  if (const Reading clock = share_pct(r.sm_clock_mhz, r.sm_clock_max_mhz))
+  if (const Reading clock = share_pct(r.sm_clock_mhz, reachable_clock_mhz(gpu.name, r.sm_clock_max_mhz)))
     sample.set(signal::ClockLoss, hot || (capped && limit_lowered) ? std::max(0.0, 100 - *clock) : 0);
 }
 
@@ -101,7 +102,7 @@ void read_signals(const Frame& frame, const Gpu& gpu, const Device& device, cons
   sample.set(signal::Pcie, pcie_share(r));
   if (!busy) return;
   sample.set(signal::Gap, flag(*busy < limits.gap_busy_pct));
-  if (*busy >= limits.working_busy_pct) read_throttling(gpu.readings, sample);
+  if (*busy >= limits.working_busy_pct) read_throttling(gpu, sample);
   if (*busy < waiting_busy_pct) read_surroundings(frame, gpu, sample);
 }
 

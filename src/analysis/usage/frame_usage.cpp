@@ -43,8 +43,19 @@ struct ProcessShare {
 
 using ProcessShares = std::map<const Device*, ProcessShare>;
 
-Reading part_of(Reading figure, const ProcessShare& own, const ProcessShare& all) {
-  if (own.count == all.count || figure.value_or(0) == 0) return figure;
+// In a container, the driver leaves out the processes of others. They show as busy time that no listed
+// process accounts for. The two are sampled at different moments, so a small gap means nothing.
+bool has_unseen_processes(const GpuReadings& device, const ProcessShare& all) {
+  return all.busy_pct ? *all.busy_pct < (0.8 * device.busy_pct.value_or(0)) - 5
+                      : all.busy_pct == Missing::NotVisible;
+}
+
+Reading part_of(const GpuReadings& device, GpuField field, const ProcessShare& own, const ProcessShare& all) {
+  const Reading figure = device.*field;
+  if (figure.value_or(0) == 0) return figure;
+  if (has_unseen_processes(device, all))
+    return all.busy_pct ? figure.times(*own.busy_pct / *device.busy_pct) : Missing::NotVisible;
+  if (own.count == all.count) return figure;
   return all.busy_pct.value_or(0) > 0 ? figure.times(*own.busy_pct / *all.busy_pct) : Missing::NotSeparable;
 }
 
@@ -62,12 +73,13 @@ void add_gpu_figures(FrameUsage& usage, std::span<const Place> places, const Pro
     if (!std::ranges::contains(usage.processes, place.process)) usage.processes.push_back(place.process);
   }
   for (const auto& [device, share] : own) {
-    usage.is_estimate = usage.is_estimate || share.count < everyone.at(device).count;
+    usage.is_estimate = usage.is_estimate || share.count < everyone.at(device).count ||
+                        has_unseen_processes(device->readings, everyone.at(device));
     usage.compute_lower_bound = usage.compute_lower_bound || compute_is_lower_bound(device->readings);
   }
   const auto mean_part = [&](GpuField field) {
     const auto part = [&](const auto& entry) {
-      return part_of(entry.first->readings.*field, entry.second, everyone.at(entry.first));
+      return part_of(entry.first->readings, field, entry.second, everyone.at(entry.first));
     };
     return sum(own, part).times(1 / static_cast<double>(own.size()));
   };

@@ -128,6 +128,7 @@ CommandResult<bool> read_agents(const SourceOptions& source, const Log& log, Sel
 
 CommandResult<Frame> sample_once(SourceOptions source, SolSource route, const Log& log) {
   source.live.interval = Seconds{0.25};
+  if (!source.live.nvidia.asks_for_sampling()) source.live.nvidia.sampling = nvidia::Sampling::Trial;
   source.live.nvidia.route = route;
   source.live.serving = {.discovers = false};
   source.selection.count = 1;

@@ -12,12 +12,14 @@
 namespace gpusol {
 
 inline constexpr auto any_source_options = std::to_array<Option>({
-    setting("devices", "LIST", "Only these GPUs: indices, UUIDs or PCI addresses, with commas"),
+    setting("devices", "LIST",
+            "Only these GPUs: indices, UUIDs, PCI addresses, or a workload such as slurm/4411"),
     setting("interval", "SPAN",
             "Time between frames, or between the samples of a log without times (default 1s; 200ms for a "
             "live run or report)"),
     setting("timezone", "ZONE",
             "For showing times, and for logs that name no zone (default: this machine's)"),
+    setting("token-in-clear", "", "Let a token, key or password cross the network without TLS"),
 });
 
 inline constexpr auto live_options = std::to_array<Option>({

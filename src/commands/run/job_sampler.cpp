@@ -57,6 +57,9 @@ void JobSampler::add_frame(Frame& frame, const std::optional<JobEnd>& end) {
 }
 
 void JobSampler::watch() {
+  if (recording_ != nullptr)
+    recording_->outlast_full_disk(
+        [this](const std::string& problem) { log_->write(LogLevel::Warning, problem); });
   LiveOptions options = request_->live;
   options.job_pid = pid_;
   const auto source = LiveSource::open(options);

@@ -1,5 +1,6 @@
 #include "commands/top/feed.hpp"
 #include "os/fs/file.hpp"
+#include "os/machine.hpp"
 #include "sources/live/host/secrets.hpp"
 #include "sources/live/host/signalling.hpp"
 #include "sources/live/live_source.hpp"
@@ -21,8 +22,9 @@ std::string route_name(Route route) { return std::string{route ? name_of(*route)
 
 Route route_after(Route route, const nvidia::Options& options) {
   std::vector<Route> routes{std::nullopt};
-  routes.append_range(nvidia::Options{.dcgm_url = options.dcgm_url}.routes());
-  routes.emplace_back(SolSource::None);
+  routes.emplace_back(SolSource::Gpm);
+  if (options.dcgm_url) routes.emplace_back(SolSource::Dcgm);
+  routes.append_range(std::array{SolSource::PmSampling, SolSource::None});
   return routes[(std::ranges::find(routes, route) - routes.begin() + 1) % routes.size()];
 }
 
@@ -102,7 +104,10 @@ class LiveFeed final : public Feed {
       if (auto finished = ended ? ended->finish() : Result<>{}; !finished || wanted.empty()) return finished;
       auto file = open_to_append(wanted, recording_mark);
       if (!file) return error_of(file);
-      recording_ = std::move(file->output);
+      recording_.emplace(std::move(file->output)).outlast_full_disk([this](const std::string& problem) {
+        const std::scoped_lock lock{mutex};
+        show_notice(problem);
+      });
     }
     if (!recording_) return {};
     Frame stored = frame;
@@ -215,6 +220,7 @@ class LiveFeed final : public Feed {
 }  // namespace
 
 std::unique_ptr<Feed> open_live_feed(const TopRequest& request, const Log& log) {
+  follow_clock_steps();
   return std::make_unique<LiveFeed>(request, log);
 }
 

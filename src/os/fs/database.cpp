@@ -71,6 +71,8 @@ Result<> Database::run(const std::string& sql, std::initializer_list<Value> valu
   return result;
 }
 
+bool is_full_disk(std::string_view error) { return error == sqlite3_errstr(SQLITE_FULL); }
+
 Result<std::int64_t> Database::number(const std::string& sql, std::initializer_list<Value> values) {
   std::int64_t number = 0;
   return run(sql, values, [&](const Row& row) { number = row.number(0); }).transform([&] { return number; });

@@ -48,6 +48,9 @@ class Database {
   std::map<std::string, std::unique_ptr<sqlite3_stmt, Close>> statements_;
 };
 
+/// Whether an error of a Database says that.
+bool is_full_disk(std::string_view error);
+
 /// What a file of SQLite's starts with.
 inline constexpr std::string_view database_mark{"SQLite format 3\0", 16};
 

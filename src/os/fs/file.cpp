@@ -129,6 +129,12 @@ std::vector<std::string> paths_matching(const std::string& pattern) {
   return paths;
 }
 
+std::string literal_pattern(std::string_view path) {
+  std::string pattern;
+  for (const char c : path) pattern.append(std::string_view{"*?[\\"}.contains(c) ? "\\" : "") += c;
+  return pattern;
+}
+
 std::string real_path(const std::string& path) {
   std::array<char, PATH_MAX> resolved;
   return ::realpath(path.c_str(), resolved.data()) != nullptr ? resolved.data() : "";

@@ -74,6 +74,9 @@ std::vector<std::string> list_directory(const std::string& path);
 /// The paths that fit a shell pattern, sorted.
 std::vector<std::string> paths_matching(const std::string& pattern);
 
+/// The shell pattern that only this path fits.
+std::string literal_pattern(std::string_view path);
+
 /// The absolute path with links followed, or nothing when there is no such file.
 std::string real_path(const std::string& path);
 

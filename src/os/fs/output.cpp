@@ -13,6 +13,8 @@
 namespace gpusol {
 namespace {
 
+constexpr std::size_t max_unwritten_bytes = 16U << 20U;
+
 SystemResult<void> write_in_place(const std::string& path, std::string_view text) {
   const Fd file{::open(path.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666)};
   if (!file) return std::unexpected{errno};
@@ -64,9 +66,20 @@ Result<Output> Output::append_to(const std::string& path) {
   return output;
 }
 
-Result<> Output::write(std::string_view text) { return compressor_ ? compress(text, false) : store(text); }
+Result<> Output::write(std::string_view text) {
+  if (unwritten_.size() > max_unwritten_bytes) {
+    ++left_out_;
+    return store({});
+  }
+  return compressor_ ? compress(text, false) : store(text);
+}
 
-Result<> Output::finish() { return compressor_ ? compress({}, true) : Result<>{}; }
+Result<> Output::finish() {
+  warn_ = {};
+  auto finished = compressor_ ? compress({}, true) : store({});
+  if (!finished || left_out_ == 0) return finished;
+  return failure("{} lacks {} frames from the time in which its disk was full", name_, left_out_);
+}
 
 Result<> Output::compress(std::string_view text, bool last) {
   ZSTD_inBuffer in{.src = text.data(), .size = text.size(), .pos = 0};
@@ -81,10 +94,20 @@ Result<> Output::compress(std::string_view text, bool last) {
 }
 
 Result<> Output::store(std::string_view bytes) {
-  if (const auto written = write_all(fd_.get(), bytes); !written) {
-    return failure("cannot write to {}: {}. What was written before is kept", name_,
-                   describe_errno(written.error()));
+  unwritten_ += bytes;
+  while (!unwritten_.empty()) {
+    const auto size = ::write(fd_.get(), unwritten_.data(), unwritten_.size());
+    const int error = errno;
+    if (size >= 0) unwritten_.erase(0, size);
+    if (size >= 0 || error == EINTR) continue;
+    const std::string problem = fmt::format("cannot write to {}: {}", name_, describe_errno(error));
+    if (!warn_ || (error != ENOSPC && error != EDQUOT))
+      return failure("{}. What was written before is kept", problem);
+    if (!std::exchange(is_waiting_for_room_, true))
+      warn_(problem + ". The frames wait in memory until there is room");
+    return {};
   }
+  is_waiting_for_room_ = false;
   return {};
 }
 

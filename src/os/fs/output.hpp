@@ -4,6 +4,7 @@
 #include <string>
 #include <string_view>
 
+#include <functional>
 #include "base/result.hpp"
 #include "os/fs/file.hpp"
 
@@ -22,6 +23,10 @@ class Output {
 
   Result<> write(std::string_view text);
 
+  /// From now on a full disk is no error before `finish`. What does not fit waits in memory, and past 16 MiB
+  /// of that, whole writes are left out. `warn` is told when the wait begins.
+  void outlast_full_disk(std::function<void(const std::string&)> warn) { warn_ = std::move(warn); }
+
   /// Ends the compressed data, so that the file can be appended to again.
   Result<> finish();
 
@@ -35,6 +40,10 @@ class Output {
 
   std::string name_;
   Fd fd_;
+  std::function<void(const std::string&)> warn_;
+  std::string unwritten_;
+  bool is_waiting_for_room_ = false;
+  std::size_t left_out_ = 0;
   std::unique_ptr<ZSTD_CCtx_s, FreeCompressor> compressor_;
 };
 

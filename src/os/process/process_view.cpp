@@ -5,22 +5,17 @@
 #include <grp.h>
 #include <sched.h>
 #include <sys/fsuid.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
-#include <cstdint>
+#include <array>
+#include <climits>
 
 #include "base/strings.hpp"
 
 namespace gpusol {
 namespace {
 
-// From linux/openat2.h, which headers as old as glibc 2.28's lack. The number is every architecture's.
-constexpr long openat2_call = 437;
-constexpr std::uint64_t resolve_no_magic_links = 0x02, resolve_in_root = 0x10;
-struct OpenHow {
-  std::uint64_t flags, mode, resolve;
-};
+constexpr int max_links = 40;
 
 std::string path_of(const Fd& folder, std::string_view rest) {
   return fmt::format("/proc/self/fd/{}/{}", folder.get(), rest);
@@ -54,16 +49,30 @@ std::string ProcessView::descriptor(int number) const {
   return read_link(path_of(folder_, fmt::format("fd/{}", number))).value_or("");
 }
 
-SystemResult<Fd> ProcessView::open_inside(const Fd& root, const std::string& path) {
-  // Only the name is opened: a device can act on being opened for reading.
-  const OpenHow how{
-      .flags = O_PATH | O_CLOEXEC, .mode = 0, .resolve = resolve_in_root | resolve_no_magic_links};
-  Fd name{static_cast<int>(::syscall(openat2_call, root.get(), path.c_str(), &how, sizeof how))};
-  // Before Linux 5.6, a link could lead out of another root. Our own is no other.
-  if (!name && errno == ENOSYS && is_same_file(path_of(root, ""), "/"))
-    name = Fd{::open(path.c_str(), O_PATH | O_CLOEXEC)};
-  if (!name) return std::unexpected{errno};
-  const std::string handle = fmt::format("/proc/self/fd/{}", name.get());
+// Links and ".." are followed here, one step at a time, since the kernel would follow them out of that root.
+// openat2 could do it too, but older kernels lack it and sandboxes block it.
+SystemResult<Fd> ProcessView::open_inside(const Fd& root, std::string path) {
+  std::vector<Fd> trail;
+  int links = 0;
+  for (std::string_view rest = path; !rest.empty();) {
+    const std::string name{take_until(rest, '/')};
+    if (name == ".." && !trail.empty()) trail.pop_back();
+    if (name.empty() || name == "." || name == "..") continue;
+    // Only the name is opened: a device can act on being opened for reading.
+    Fd next{
+        ::openat((trail.empty() ? root : trail.back()).get(), name.c_str(), O_PATH | O_NOFOLLOW | O_CLOEXEC)};
+    if (!next) return std::unexpected{errno};
+    std::array<char, PATH_MAX> target;
+    const auto size = ::readlinkat(next.get(), "", target.data(), target.size());
+    if (size <= 0) {
+      trail.push_back(std::move(next));
+      continue;
+    }
+    if (++links > max_links) return std::unexpected{ELOOP};
+    if (target.front() == '/') trail.clear();
+    rest = path = fmt::format("{}/{}", std::string_view{target.data(), static_cast<std::size_t>(size)}, rest);
+  }
+  const std::string handle = trail.empty() ? "" : fmt::format("/proc/self/fd/{}", trail.back().get());
   if (!is_regular_file(handle)) return std::unexpected{EINVAL};
   return open_without_blocking(handle);
 }

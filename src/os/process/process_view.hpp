@@ -28,7 +28,7 @@ class ProcessView {
   [[nodiscard]] SystemResult<void> join_network() const;
 
  private:
-  static SystemResult<Fd> open_inside(const Fd& root, const std::string& path);
+  static SystemResult<Fd> open_inside(const Fd& root, std::string path);
 
   Fd folder_;
   uid_t user_ = 0;

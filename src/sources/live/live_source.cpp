@@ -33,6 +33,8 @@ Result<std::unique_ptr<LiveSource>> LiveSource::open(LiveOptions options) {
   const bool has_agent = agent && *agent;
   // Any number of programs can read GPM at once. The other routes stay the agent's.
   if (has_agent && !options.nvidia.route) options.nvidia.route = SolSource::Gpm;
+  // The job is about to wake its GPU, which must not be missed.
+  if (options.job_pid) options.nvidia.keeps_gpus_awake = true;
   auto source = std::make_unique<LiveSource>(options);
   if (has_agent) source->borrowed_.emplace(std::move(*agent));
   source->reads_driver_ = options.agent.remotes.empty();
@@ -65,7 +67,12 @@ void LiveSource::sample(Frame& frame, Seconds timeout) {
   if (reads_driver_) gpus_.request();
   frame.host = host_.read(frame.interval);
   if (reads_driver_) gpus_.collect(start + to_duration(timeout), frame);
-  if (borrowed_) borrowed_->add_to(frame);
+  frame.job = job_;
+  // Beside an agent there is no PM sampling, so the counters need not wait for the processes' names.
+  if (borrowed_) {
+    gpus_.add_counters(frame);
+    borrowed_->add_to(frame);
+  }
   if (ports_due_.is_due()) ports_ = read_ports(roots_.sysfs);
   frame.ports = ports_;
   // GCC 15.2's insert_range empties the elements that follow when the range is empty, so this appends.
@@ -76,6 +83,7 @@ void LiveSource::sample(Frame& frame, Seconds timeout) {
   const Deadline collected = steady_now();
   workloads_.update(frame, collected - std::exchange(tracked_at_, collected), host_.disks(),
                     gpus_.pids_are_local());
+  if (!borrowed_) gpus_.add_counters(frame);
   serving_.update(frame);
 }
 
@@ -101,8 +109,11 @@ bool LiveSource::take(Frame& frame) {
   for (auto& gpu : frame.gpus) {
     // After a suspension, one reading does not speak for all the time that passed.
     gpu.interval = frame.interval > (interval_ * 5) + first_timeout_ ? interval_ : frame.interval;
-    if (gpu.memory_shared && gpu.state == GpuState::Ok)
-      gpu.readings.memory_total_bytes = frame.host.memory_total_bytes;
+    if (!gpu.memory_shared || gpu.state != GpuState::Ok) continue;
+    gpu.readings.memory_total_bytes = frame.host.memory_total_bytes;
+    // AMD's driver lets an APU have only a part of what is free.
+    if (!gpu.is_amd())
+      gpu.readings.memory_free_bytes = frame.host.memory_total_bytes - frame.host.memory_used_bytes;
   }
   const bool host_read = frame.host.cpu_total_cores && frame.host.memory_total_bytes;
   frame.sources.emplace_back(
@@ -110,7 +121,6 @@ bool LiveSource::take(Frame& frame) {
       host_read
           ? ""
           : fmt::format("The host's figures cannot be read from {}. Mount procfs there", roots_.procfs));
-  frame.job = job_;
   derive(frame);
   return true;
 }

@@ -28,6 +28,9 @@ class LiveSource final : public FrameSource {
   void wait_until_due(int wake) const;
   bool take(Frame& frame);
 
+  /// While it is released, NVIDIA's GPUs have no readings, and can be reset.
+  void release_driver(bool is_released) { gpus_.release_driver(is_released); }
+
  private:
   void sample(Frame& frame, Seconds timeout);
 

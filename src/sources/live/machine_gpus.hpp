@@ -15,6 +15,9 @@ class MachineGpus {
   void request();
   void collect(Deadline deadline, Frame& frame);
 
+  /// These three are NvidiaSource's.
+  void add_counters(Frame& frame) { nvidia_.add_counters(frame); }
+  void release_driver(bool is_released) { nvidia_.release_driver(is_released); }
   [[nodiscard]] bool is_opening_counters() const { return nvidia_.is_opening_counters(); }
 
   /// Whether the drivers' PIDs are those that /proc shows.
@@ -24,7 +27,7 @@ class MachineGpus {
   nvidia::NvidiaSource nvidia_;
   nvidia::KernelLog kernel_log_;
   std::optional<DriverClient> amd_;
-  bool is_amd_only_, pids_are_local_;
+  bool is_amd_only_, pids_are_local_, may_miss_processes_;
 };
 
 }  // namespace gpusol

@@ -26,7 +26,7 @@ constexpr int max_failures = 3;
 // gpusol's own SOL is the mean of a maximum, which the means of the pipes do not give.
 void complete(Frame& frame, bool for_sizing) {
   if (for_sizing && std::ranges::all_of(frame.gpus, [](const Gpu& gpu) { return gpu.slices.empty(); })) {
-    for (Gpu& gpu : frame.gpus) derive(gpu.readings);
+    for (Gpu& gpu : frame.gpus) derive(gpu.readings, gpu.name);
     return;
   }
   std::vector<std::pair<Reading, Reading>> given;

@@ -24,7 +24,7 @@ std::string_view frame_json(JsonWriter& json, const Frame& frame, const Assessme
       if (!with_waterfalls) return;
       json.key("waterfalls").objects(frame.gpus, [&](JsonWriter&, const Gpu& gpu) {
         json.key("gpu").text(gpu.id);
-        write_waterfall(json, waterfall_of(gpu.readings).value_or(Waterfall{}));
+        write_waterfall(json, waterfall_of(gpu.readings, gpu.name).value_or(Waterfall{}));
       });
     });
   });

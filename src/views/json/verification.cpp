@@ -13,6 +13,7 @@ void write_trial(JsonWriter& json, const Trial& trial, double tolerance) {
   json.key("difference_points").number(trial.difference());
   json.key(trial.load->work == Work::Copy ? "bytes_per_s" : "flops_per_s").number(trial.work_per_s);
   json.key("sm_clock_mhz").number(trial.sm_clock_mhz);
+  json.key("measured_clock_mhz").number(trial.measured_clock_mhz);
   json.key("ok").boolean(trial.holds(tolerance));
   json.key("missing").object([&] {
     if (!trial.busy_pct) json.key("busy_pct").text(name_of(trial.busy_pct.reason()));

@@ -63,11 +63,23 @@ void add_device(Exposition& out, const std::string& prefix, const Device& device
   }
 }
 
+// A series that begins with its first error shows no increase, so the sum is there from the start.
+void add_xids(Exposition& out, const Gpu& gpu, const LabelSet& labels, const UtilizationTotals& utilization) {
+  double sum = 0;
+  for (const auto& [number, count] : utilization.totals(gpu).xids) {
+    out.add("gpusol_xid_errors_total", "Xid errors of that number.", labels.with("xid", number), count);
+    sum += count;
+  }
+  if (sum > 0 || gpu.readings.last_xid == Missing::NoneSeen)
+    out.add("gpusol_gpu_xid_errors_total", "Xid errors of any number.", labels, sum);
+}
+
 void add_gpu(Exposition& out, const Gpu& gpu, const LabelSet& node, const UtilizationTotals& utilization) {
   const LabelSet labels = with_device(node, gpu);
   add_device(out, "gpusol_gpu", gpu, labels, utilization);
   out.add("gpusol_gpu_up", "0 if the GPU is lost, or its driver does not answer.", labels,
           flag(gpu.state == GpuState::Ok));
+  add_xids(out, gpu, labels, utilization);
   if (const Reading mask = gpu.readings.throttle) {
     for (const auto bit : named_throttle_bits) {
       out.add("gpusol_gpu_throttled", "1 while that reason lowers the clock.",
@@ -107,8 +119,9 @@ void add_allocations(Exposition& out, const Frame& frame, const LabelSet& node) 
           100 / static_cast<double>(shares.size()));
       // Where its processes cannot be told apart, all of the device is still its only workload's.
       const auto or_all = [&](Reading sum, GpuField field) {
-        return shares.size() == 1 && share.device != nullptr ? sum.or_else(share.device->readings.*field)
-                                                             : sum;
+        return shares.size() == 1 && share.device != nullptr && sum != Missing::NotVisible
+                   ? sum.or_else(share.device->readings.*field)
+                   : sum;
       };
       add("busy_pct", part, or_all(share.busy_pct, &GpuReadings::busy_pct));
       add("sol_compute_pct", part, or_all(share.compute_pct, &GpuReadings::compute_sol_pct));

@@ -15,7 +15,7 @@ namespace gpusol {
 namespace {
 
 std::string with_limiter(std::string figure, std::span<const SolPart> parts, const GpuReadings& readings) {
-  const auto* part = busiest(parts, readings);
+  const auto* part = limiter_of(parts, readings);
   if (part == nullptr || readings.*part->field == 0.0) return figure;
   return fmt::format("{} {}", part->name, figure);
 }

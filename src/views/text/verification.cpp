@@ -26,6 +26,11 @@ std::string trial_table(const GpuVerification& gpu, double tolerance) {
                      share(trial.reading_pct), share(trial.arithmetic_pct),
                      trial.difference() ? fmt::format("{:+.1f}", *trial.difference()) : "-",
                      trial.holds(tolerance) ? "ok" : "FAILED"});
+      if (std::abs((trial.measured_clock_mhz - trial.sm_clock_mhz).value_or(0)) >
+          0.02 * trial.sm_clock_mhz.value_or(0)) {
+        table.add_note(fmt::format("the GPU ran at {} MHz, where the driver said {}",
+                                   fixed(trial.measured_clock_mhz, 0), fixed(trial.sm_clock_mhz, 0)));
+      }
       if (!trial.reading_pct)
         table.add_note(fmt::format("no reading: {}", name_of(trial.reading_pct.reason())));
     }

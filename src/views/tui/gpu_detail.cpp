@@ -16,7 +16,7 @@ using R = GpuReadings;
 
 FactPanel waterfall_panel(const Gpu& gpu, int width) {
   FactPanel panel{"Where the peak went", width};
-  const auto waterfall = waterfall_of(gpu.readings);
+  const auto waterfall = waterfall_of(gpu.readings, gpu.name);
   if (!waterfall) panel.share("idle", gpu.readings.busy_pct, Style::Busy);
   for (const WaterfallRow& row : waterfall_rows(waterfall.value_or(Waterfall{})))
     panel.share(row.name, row.share_pct, row.name == "delivered" ? Style::Compute : Style::Busy, row.meaning);
@@ -25,7 +25,7 @@ FactPanel waterfall_panel(const Gpu& gpu, int width) {
 
 // The busiest part is the one that sets the SOL.
 void add_parts(FactPanel& panel, std::span<const SolPart> parts, const R& r, Style style) {
-  const SolPart* limiter = busiest(parts, r);
+  const SolPart* limiter = limiter_of(parts, r);
   for (const SolPart& part : parts)
     panel.share(fmt::format("{}{}", part.name, &part == limiter ? " ▸ SOL" : ""), r.*part.field, style);
 }

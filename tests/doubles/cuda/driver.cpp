@@ -1,11 +1,15 @@
-// A double of libcuda.so.1. It numbers the GPUs in the reverse of NVML's order. Work takes the time
-// that it would on a GPU that reaches a quarter of its peak.
+// A double of libcuda.so.1. It numbers the GPUs in the reverse of NVML's order, unless CUDA_VISIBLE_DEVICES
+// names them. Work takes the time that it would on a GPU that reaches a quarter of its peak, at the "clock"
+// in "simulated" if NVML's is not the true one.
 #include <cuda.h>
 
 #include <charconv>
 #include <fstream>
 #include <thread>
 
+#include <algorithm>
+#include <cstring>
+#include <map>
 #include "../nvml/activity.hpp"
 #include "simulation.hpp"
 
@@ -19,6 +23,9 @@ struct State {
   bool initialized = false;
   nvmlDevice_t current = nullptr;
   nvml_double::Activity queued{};
+  double worked_s = 1;  ///< What the GPU's own clocks go by.
+  std::map<CUdeviceptr, std::array<std::uint64_t, 2>> stamps;
+  std::vector<CUdevice> visible;
   std::size_t fmas_in_kernel = 0;
   CUdeviceptr next_address = 1U << 20U;
 };
@@ -28,7 +35,27 @@ State& state() {
   return only;
 }
 
-int gpu_count() { return static_cast<int>(nvml_double::items(Call{}["gpus"]).size()); }
+// Unless they are named, no whole GPU is listed beside one that has MIG slices.
+std::vector<CUdevice> visible_devices() {
+  const Call call;
+  const auto gpus = nvml_double::items(call["gpus"]);
+  const char* named = std::getenv("CUDA_VISIBLE_DEVICES");
+  const bool has_slices = std::ranges::any_of(gpus, [](const auto& gpu) { return gpu["slices"].is_array(); });
+  std::vector<CUdevice> devices;
+  for (auto device = static_cast<CUdevice>(gpus.size()); device-- > 0;) {
+    if (named == nullptr ? !has_slices
+                         : std::string_view{named}.contains(gpus[device]["uuid"].get_string().value()))
+      devices.push_back(device);
+  }
+  return devices;
+}
+
+double clock_hz(const Call& call) {
+  const auto own = call["simulated"]["clock"];
+  return number<double>(own.is_number() ? own : call["sm_clock"]) * 1e6;
+}
+
+CUfunction stamp_kernel() { return reinterpret_cast<CUfunction>(&state()); }
 
 CUresult result_of(const Call& call) {
   return state().initialized ? static_cast<CUresult>(call.fault()) : CUDA_ERROR_NOT_INITIALIZED;
@@ -38,9 +65,7 @@ CUresult in_context(const Call& call) {
   return state().current != nullptr ? result_of(call) : CUDA_ERROR_INVALID_CONTEXT;
 }
 
-double cycles_per_s(const Call& call) {
-  return number<double>(call["sms"]) * number<double>(call["sm_clock"]) * 1e6;
-}
+double cycles_per_s(const Call& call) { return number<double>(call["sms"]) * clock_hz(call); }
 
 }  // namespace
 
@@ -64,19 +89,22 @@ CUresult cuGetErrorName(CUresult /*error*/, const char** name) {
 
 CUresult cuInit(unsigned /*flags*/) {
   const int fault = Call{}.fault();
-  const char* visible = std::getenv("CUDA_VISIBLE_DEVICES");
-  if (visible != nullptr && std::string_view{visible} == "-1") return CUDA_ERROR_NO_DEVICE;
+  state().visible = visible_devices();
+  if (state().visible.empty()) return CUDA_ERROR_NO_DEVICE;
+  for (const CUdevice device : state().visible)
+    std::ofstream{nvml_double::side_file(".cuda"), std::ios::app} << device << '\n';
   state().initialized = fault == 0;
   return static_cast<CUresult>(fault);
 }
 
 CUresult cuDeviceGetCount(int* count) {
-  *count = gpu_count();
+  *count = static_cast<int>(state().visible.size());
   return result_of(Call{});
 }
 
 CUresult cuDeviceGet(CUdevice* device, int ordinal) {
-  *device = gpu_count() - 1 - ordinal;
+  if (ordinal >= std::ssize(state().visible)) return CUDA_ERROR_INVALID_DEVICE;
+  *device = state().visible[ordinal];
   return result_of(Call{});
 }
 
@@ -139,14 +167,27 @@ CUresult cuModuleLoadData(CUmodule* /*module*/, const void* image) {
   return in_context(Call{state().current});
 }
 
-CUresult cuModuleGetFunction(CUfunction* /*function*/, CUmodule /*module*/, const char* /*name*/) {
+CUresult cuMemcpyDtoH_v2(void* target, CUdeviceptr source, size_t bytes) {
+  for (std::size_t at = 0; at < bytes; at += 16)
+    std::memcpy(static_cast<char*>(target) + at, state().stamps[source + at].data(), 16);
   return in_context(Call{state().current});
 }
 
-CUresult cuLaunchKernel(CUfunction /*function*/, unsigned grid_x, unsigned grid_y, unsigned grid_z,
+CUresult cuModuleGetFunction(CUfunction* function, CUmodule /*module*/, const char* name) {
+  if (std::string_view{name}.ends_with("stamp")) *function = stamp_kernel();
+  return in_context(Call{state().current});
+}
+
+CUresult cuLaunchKernel(CUfunction function, unsigned grid_x, unsigned grid_y, unsigned grid_z,
                         unsigned block_x, unsigned block_y, unsigned block_z, unsigned /*shared*/,
                         CUstream /*stream*/, void** parameters, void** /*extra*/) {
   const Call call{state().current};
+  if (function == stamp_kernel()) {
+    const double now = state().worked_s + (4 * std::ranges::fold_left(state().queued, 0.0, std::plus{}));
+    state().stamps[*static_cast<CUdeviceptr*>(parameters[0])] = {
+        static_cast<std::uint64_t>(now * clock_hz(call)), static_cast<std::uint64_t>(now * 1e9)};
+    return in_context(call);
+  }
   const double threads = 1.0 * grid_x * grid_y * grid_z * block_x * block_y * block_z;
   const double fmas =
       threads * *static_cast<unsigned*>(parameters[1]) * static_cast<double>(state().fmas_in_kernel);
@@ -159,6 +200,7 @@ CUresult cuCtxSynchronize() {
   for (std::size_t pipe = 0; pipe < state().queued.size(); ++pipe) {
     const double seconds = std::exchange(state().queued.at(pipe), 0);
     std::this_thread::sleep_for(std::chrono::duration<double>{4 * seconds});
+    state().worked_s += 4 * seconds;
     nvml_double::shared_activity().at(pipe) += seconds;
   }
   return in_context(Call{state().current});

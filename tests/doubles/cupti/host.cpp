@@ -17,8 +17,8 @@ struct CUpti_Profiler_Host_Object {
 
 namespace {
 
-// The first three are the simulated pipes, in their order.
-std::array<const char*, 13> base_names{"sm__pipe_tensor_cycles_active_realtime",
+// The first three are the simulated pipes, in their order. The last is Turing's name for the first.
+std::array<const char*, 14> base_names{"sm__pipe_tensor_cycles_active_realtime",
                                        "sm__inst_executed_pipe_fma_realtime",
                                        "dramc__throughput",
                                        "sm__cycles_active",
@@ -30,7 +30,8 @@ std::array<const char*, 13> base_names{"sm__pipe_tensor_cycles_active_realtime",
                                        "tpc__warps_active_realtime",
                                        "gr__cycles_active",
                                        "sm__inst_executed_pipe_xu_realtime",
-                                       "pcie__throughput"};
+                                       "pcie__throughput",
+                                       "sm__pipe_shared_cycles_active_realtime"};
 
 std::string_view base_of(std::string_view metric) {
   return metric.substr(0, metric.find(".avg.pct_of_peak_sustained_elapsed"));

@@ -84,6 +84,21 @@ nvmlReturn_t nvmlDeviceGetRunningProcessDetailList(nvmlDevice_t /*device*/,
   return NVML_ERROR_NOT_SUPPORTED;
 }
 
+nvmlReturn_t nvmlDeviceGetProcessesUtilizationInfo(nvmlDevice_t device,
+                                                   nvmlProcessesUtilizationInfo_t* request) {
+  if (request->version != nvmlProcessesUtilizationInfo_v1) return NVML_ERROR_ARGUMENT_VERSION_MISMATCH;
+  return Call{device}([&](const Call& call) {
+    auto active = nvml_double::items(call["processes"]);
+    std::erase_if(active, [](const auto& process) { return !process["busy"].is_number(); });
+    if (active.empty()) return NVML_ERROR_NOT_FOUND;
+    if (std::exchange(request->processSamplesCount, static_cast<unsigned>(active.size())) < active.size())
+      return NVML_ERROR_INSUFFICIENT_SIZE;
+    for (auto* entry = request->procUtilArray; const auto& process : active)
+      *entry++ = {.pid = number<unsigned>(process["pid"]), .smUtil = number<unsigned>(process["busy"])};
+    return NVML_SUCCESS;
+  });
+}
+
 nvmlReturn_t nvmlDeviceGetTemperatureV(nvmlDevice_t device, nvmlTemperature_t* temperature) {
   if (temperature->version != nvmlTemperature_v1) return NVML_ERROR_ARGUMENT_VERSION_MISMATCH;
   return Call{device}.number("temperature", &temperature->temperature);

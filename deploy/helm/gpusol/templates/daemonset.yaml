@@ -17,6 +17,8 @@ spec:
       runtimeClassName: {{ . | quote }}
       {{- end }}
       nodeSelector: {{ toJson .Values.nodeSelector }}
+      affinity: {{ toJson .Values.affinity }}
+      securityContext: {{ toJson .Values.podSecurityContext }}
       tolerations: {{ toJson .Values.tolerations }}
       containers:
         - name: gpusol
@@ -25,6 +27,13 @@ spec:
             - serve
             - --listen=0.0.0.0:{{ .Values.port }}
             - --token-file=/etc/gpusol/token
+            {{- if .Values.tokenInClear }}
+            - --token-in-clear
+            {{- else }}
+            - --tls-cert=/etc/gpusol-tls/tls.crt
+            - --tls-key=/etc/gpusol-tls/tls.key
+            {{- end }}
+            - --counters={{ .Values.counters }}
             - --sysfs=/host/sys
             - {{ if .Values.historyFolder }}--history=/var/lib/gpusol/history.db{{ else }}--no-history{{ end }}
             {{- if .Values.dcgmNames }}
@@ -33,18 +42,20 @@ spec:
             {{- range .Values.extraArgs }}
             - {{ . | quote }}
             {{- end }}
+          env: {{ toJson .Values.extraEnv }}
           ports:
             - {name: http, containerPort: {{ .Values.port }}}
           readinessProbe:
-            httpGet: {path: /healthz, port: http}
+            httpGet: {path: /healthz, port: http, scheme: {{ ternary "HTTP" "HTTPS" .Values.tokenInClear }}}
           resources: {{ toJson .Values.resources }}
-          securityContext:
-            readOnlyRootFilesystem: true
-            allowPrivilegeEscalation: {{ .Values.privileged }}
-            seccompProfile: {type: RuntimeDefault}
-            capabilities:
-              drop: [ALL]
-              add: [SYS_PTRACE{{ if .Values.privileged }}, SYS_ADMIN, SETUID, SETGID{{ end }}]
+          {{- /* DAC_READ_SEARCH opens other users' processes, and the kubelet's folders. */}}
+          {{- $rights := list "SYS_PTRACE" "DAC_READ_SEARCH" }}
+          {{- if .Values.privileged }}{{ $rights = concat $rights (list "SYS_ADMIN" "SETUID" "SETGID") }}{{ end }}
+          {{- $context := dict "readOnlyRootFilesystem" true "allowPrivilegeEscalation" .Values.privileged }}
+          {{- $_ := set $context "seccompProfile" (dict "type" "RuntimeDefault") }}
+          {{- $_ := set $context "capabilities" (dict "drop" (list "ALL") "add" $rights) }}
+          {{- range $key, $value := .Values.securityContext }}{{ $_ := set $context $key $value }}{{ end }}
+          securityContext: {{ toJson $context }}
           volumeMounts:
             - {name: token, mountPath: /etc/gpusol, readOnly: true}
             - {name: sys, mountPath: /host/sys, readOnly: true}
@@ -54,6 +65,12 @@ spec:
             {{- if .Values.historyFolder }}
             - {name: history, mountPath: /var/lib/gpusol}
             {{- end }}
+            {{- if not .Values.tokenInClear }}
+            - {name: tls, mountPath: /etc/gpusol-tls, readOnly: true}
+            {{- end }}
+            {{- range .Values.extraVolumeMounts }}
+            - {{ toJson . }}
+            {{- end }}
       volumes:
         - {name: token, secret: {secretName: {{ .Values.tokenSecret | quote }}}}
         - {name: sys, hostPath: {path: /sys}}
@@ -62,4 +79,10 @@ spec:
         - {name: socket, emptyDir: {}}
         {{- with .Values.historyFolder }}
         - {name: history, hostPath: {path: {{ . | quote }}, type: DirectoryOrCreate}}
+        {{- end }}
+        {{- if not .Values.tokenInClear }}
+        - {name: tls, secret: {secretName: {{ include "gpusol.tlsSecret" . | quote }}}}
+        {{- end }}
+        {{- range .Values.extraVolumes }}
+        - {{ toJson . }}
         {{- end }}

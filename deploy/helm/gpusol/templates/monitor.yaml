@@ -23,6 +23,13 @@ spec:
       interval: {{ .Values.serviceMonitor.interval }}
       # pod and namespace are the workload's, not the agent's.
       honorLabels: true
+      {{- if not .Values.tokenInClear }}
+      scheme: https
+      tlsConfig:
+        serverName: {{ include "gpusol.serverName" . | quote }}
+        ca:
+          secret: {name: {{ include "gpusol.tlsSecret" . | quote }}, key: ca.crt}
+      {{- end }}
       authorization:
         credentials: {name: {{ .Values.tokenSecret | quote }}, key: token}
 {{- end }}

@@ -84,7 +84,7 @@ void CardReader::read_processes() {
     slice = {.instance_id = number, .readings = missing_gpu_readings(Missing::NotSupported)};
     slice.name.assign(fmt::format("{} 1/{}", message_.name.view(), nodes_.size()));
     drop_counters(slice.readings, Missing::NeedsProfiler);
-    slice.readings.busy_pct = table_.partition_busy_pct.at(number++);
+    slice.readings.busy_pct = table_.busy_pct_of(number++, nodes_.size());
     slice.readings.memory_used_bytes = used;
     slice.readings.memory_total_bytes = plausible(node.memory_bytes, Unit::Bytes);
   }

@@ -3,9 +3,11 @@
 #include <cmath>
 #include <limits>
 
+#include <utility>
 #include "model/catalogue.hpp"
 #include "model/rate.hpp"
 #include "model/throttle.hpp"
+#include "sources/live/amd/tagged_table.hpp"
 
 namespace gpusol::amd {
 namespace {
@@ -62,6 +64,18 @@ class TableBytes {
     return all;
   }
 
+  [[nodiscard]] Rollup fields(const TaggedField& tagged) const {
+    if (tagged.count == 0) return {};
+    switch (tagged.width) {
+      case 1: return fields<std::uint8_t>(tagged.offset, tagged.count);
+      case 2: return fields<std::uint16_t>(tagged.offset, tagged.count);
+      case 4: return fields<std::uint32_t>(tagged.offset, tagged.count);
+      default: return fields<std::uint64_t>(tagged.offset, tagged.count);
+    }
+  }
+
+  [[nodiscard]] std::string_view bytes() const { return bytes_; }
+
  private:
   std::string_view bytes_;
 };
@@ -82,6 +96,12 @@ Reading throttle_in(const TableBytes& table) {
                             (is_hot ? throttle_bit("software-thermal") : 0));
 }
 
+void count_links(const Rollup& states, GpuReadings& readings) {
+  if (states.max().value_or(2) > 1) return;
+  readings.links_up = sum_of(states);
+  readings.links_down = states.covered().count() - *sum_of(states);
+}
+
 void read_xgmi(const TableBytes& table, const Layout& layout, MetricsTable& result) {
   const auto traffic = [&](std::size_t direction) {
     const std::size_t offset =
@@ -90,10 +110,36 @@ void read_xgmi(const TableBytes& table, const Layout& layout, MetricsTable& resu
   };
   result.xgmi_read_bytes = traffic(0);
   result.xgmi_written_bytes = traffic(1);
-  const Rollup states = table.fields<std::uint16_t>(layout.link_states, xgmi_links);
-  if (states.max().value_or(2) > 1) return;
-  result.readings.links_up = sum_of(states);
-  result.readings.links_down = states.covered().count() - *sum_of(states);
+  count_links(table.fields<std::uint16_t>(layout.link_states, xgmi_links), result.readings);
+}
+
+void read_tagged(const TableBytes& table, MetricsTable& result) {
+  auto places = find_tagged_fields(table.bytes());
+  const auto all = [&](Tag tag) { return table.fields(places[tag]); };
+  const auto mean = [&](Tag tag) { return all(tag).empty() ? Missing::NotSupported : all(tag).mean(); };
+  GpuReadings& r = result.readings;
+  r.temperature_c = mean(Tag::Hotspot);
+  r.memory_temperature_c = mean(Tag::MemoryTemperature);
+  r.power_w = mean(Tag::Power);
+  r.busy_pct = mean(Tag::Activity);
+  r.dram_pct = mean(Tag::MemoryActivity);
+  r.dram_peak_bytes_per_s = mean(Tag::Bandwidth).times(1e9);
+  r.energy_total_j = mean(Tag::Energy).times(1.0 / 65'536);
+  r.sm_clock_mhz = mean(Tag::CoreClocks);
+  r.memory_clock_mhz = mean(Tag::MemoryClock);
+  r.pcie_width = mean(Tag::PcieWidth);
+  r.pcie_generation = pcie_generation_of(mean(Tag::PcieSpeed).times(0.1));
+  r.pcie_replays_total = mean(Tag::Replays);
+  result.xgmi_read_bytes = sum_of(all(Tag::XgmiRead)).times(kibibyte);
+  result.xgmi_written_bytes = sum_of(all(Tag::XgmiWritten)).times(kibibyte);
+  count_links(all(Tag::LinkStates), r);
+  for (int id = std::to_underlying(Tag::Ticks); auto& ticks : result.ticks)
+    ticks = mean(static_cast<Tag>(id++));
+  const TaggedField busy = places[Tag::ChipletBusy];
+  for (std::size_t place = 0; place < std::min(busy.count, chiplets); ++place) {
+    const Rollup one = table.fields({busy.offset + (place * busy.width), 1, busy.width});
+    if (!one.empty()) result.chiplet_busy_pct.push_back(*one.mean());
+  }
 }
 
 }  // namespace
@@ -120,6 +166,7 @@ MetricsTable read_metrics_table(const KernelFile& file) {
                       .xgmi_written_bytes = reason};
   result.ticks.fill(reason);
   result.partition_busy_pct.fill(reason);
+  if (format == 1.0 && table.field<std::uint8_t>(3) == 9.0) read_tagged(table, result);
   if (!is_known) return result;
 
   GpuReadings& r = result.readings;
@@ -150,6 +197,17 @@ MetricsTable read_metrics_table(const KernelFile& file) {
     if (!all.empty()) busy = plausible(all.mean(), Unit::Percent);
   }
   return result;
+}
+
+Reading MetricsTable::busy_pct_of(std::size_t partition, std::size_t partitions) const {
+  if (chiplet_busy_pct.empty() || chiplet_busy_pct.size() % partitions != 0)
+    return partition_busy_pct.at(partition);
+  // Each partition has an equal run of the chiplets.
+  const std::size_t size = chiplet_busy_pct.size() / partitions;
+  Rollup own;
+  for (const double busy : std::span{chiplet_busy_pct}.subspan(partition * size, size))
+    own.add(busy, Seconds{1});
+  return plausible(own.mean(), Unit::Percent);
 }
 
 Reading throttle_between(const MetricsTable& before, const MetricsTable& after) {

@@ -7,7 +7,7 @@
 
 namespace gpusol::amd {
 
-/// What the binary file gpu_metrics says, in versions 1.3 to 1.8. Any other has only reasons, and so has
+/// What the binary file gpu_metrics says, in versions 1.3 to 1.9. Any other has only reasons, and so has
 /// whatever lies past the end of a short one.
 struct MetricsTable {
   GpuReadings readings;
@@ -17,7 +17,10 @@ struct MetricsTable {
   /// The firmware's ticks, and those under PROCHOT, the power limit, and the heat of socket, regulator and
   /// HBM.
   std::array<Reading, 6> ticks;
-  std::array<Reading, 8> partition_busy_pct;
+  std::array<Reading, 8> partition_busy_pct;  ///< In versions 1.6 to 1.8.
+  std::vector<double> chiplet_busy_pct;       ///< In version 1.9.
+
+  [[nodiscard]] Reading busy_pct_of(std::size_t partition, std::size_t partitions) const;
 };
 
 MetricsTable read_metrics_table(const KernelFile& file);

@@ -24,13 +24,29 @@ void DriverClient::worker_ended(std::string problem) {
   back_off_.failed();
 }
 
+void DriverClient::rest(Missing reason, std::span<const std::string> pci_addresses) {
+  if (worker_) worker_->dismiss(steady_now() + std::chrono::seconds{5});
+  worker_.reset();
+  gpu_count_ = 0;
+  problem_.clear();
+  resting_ = reason;
+  if (!slots_.empty()) return;
+  for (const std::string& address : pci_addresses) slots_.emplace_back().gpu.pci_address = address;
+}
+
 void DriverClient::connect(Deadline deadline) {
+  resting_.reset();
+  for (Slot& slot : slots_) {
+    slot.answered_tick = tick_;
+    slot.answered_at = steady_now();
+  }
   start_worker();
   while (gpu_count_ == 0 && receive(deadline)) {
   }
 }
 
 bool DriverClient::request() {
+  if (resting_) return false;
   while (receive(steady_now())) {
   }
   if (!worker_ && back_off_.is_due()) start_worker();
@@ -124,10 +140,12 @@ void DriverClient::collect(Deadline deadline, Frame& frame) {
 }
 
 void DriverClient::add_gpu(Slot& slot, int index, Frame& frame) const {
-  if (!std::exchange(slot.fresh, false)) {
+  if (!std::exchange(slot.fresh, false) || resting_) {
     const bool vanished = (gpu_count_ > 0 && gpu_count_ < slots_.size()) || slot.gpu.state == GpuState::Lost;
-    slot.gpu.state = vanished ? GpuState::Lost : GpuState::Stalled;
-    slot.gpu.readings = missing_gpu_readings(vanished ? Missing::GpuLost : Missing::Stalled);
+    const GpuState unread = resting_ ? GpuState::Ok : GpuState::Stalled;
+    slot.gpu.state = vanished ? GpuState::Lost : unread;
+    slot.gpu.readings =
+        missing_gpu_readings(vanished ? Missing::GpuLost : resting_.value_or(Missing::Stalled));
     slot.gpu.slices.clear();
     slot.processes.clear();
   }
@@ -148,9 +166,10 @@ void DriverClient::add_gpu(Slot& slot, int index, Frame& frame) const {
 
 void DriverClient::add_statuses(Frame& frame) const {
   std::string problem = problem_;
-  if (problem.empty() && std::ranges::all_of(slots_, &Slot::refused)) problem = driver_.when_refused;
+  if (problem.empty() && !resting_ && std::ranges::all_of(slots_, &Slot::refused))
+    problem = driver_.when_refused;
   frame.sources.emplace_back(std::string{driver_.source}, problem.empty(), problem);
-  if (!problem.empty()) return;
+  if (!problem.empty() || resting_) return;
 
   const bool unlisted = std::ranges::any_of(slots_, [](const Slot& slot) {
     return !slot.refused && slot.gpu.state == GpuState::Ok && !slot.processes_listed;

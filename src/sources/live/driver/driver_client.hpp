@@ -36,6 +36,13 @@ class DriverClient {
   /// reading.
   void collect(Deadline deadline, Frame& frame);
 
+  /// Ends the worker, so that nothing has the driver open. Until `connect`, the GPUs stay in the frames with
+  /// that reason for every reading. If the driver has never listed any, those at the addresses stand for
+  /// them.
+  void rest(Missing reason, std::span<const std::string> pci_addresses = {});
+
+  [[nodiscard]] bool is_resting() const { return resting_.has_value(); }
+
  private:
   struct Slot {
     Gpu gpu;
@@ -63,6 +70,7 @@ class DriverClient {
   std::unique_ptr<WorkerProcess> worker_;
   std::size_t gpu_count_ = 0;  ///< As the running worker gave it. 0 until it has said hello.
   std::string problem_;
+  std::optional<Missing> resting_;
   BackOff back_off_;
   std::uint32_t tick_ = 0;
   std::vector<Slot> slots_;

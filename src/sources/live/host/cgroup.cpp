@@ -28,11 +28,27 @@ constexpr auto controllers = std::to_array<Controller>({
 
 std::string base_of(const Roots& roots) { return roots.sysfs + "/fs/cgroup"; }
 
+// From inside a cgroup namespace, a path elsewhere goes up to a shared ancestor and does not name it. So the
+// rest is looked for at each depth of the mount, which must be the host's. An owner's id makes it unique.
+std::string path_from_outside(const std::string& mount, std::string_view path) {
+  if (!owner_of_cgroup(path)) return {};
+  while (take_prefix(path, "/..")) {
+  }
+  std::string ancestors;
+  for (int depth = 0; depth <= 4; ++depth, ancestors += "/*") {
+    const auto found = paths_matching(literal_pattern(mount) + ancestors + literal_pattern(path));
+    if (!found.empty()) return found.size() == 1 ? found.front().substr(mount.size()) : "";
+  }
+  return {};
+}
+
 CgroupFolder folder_in(std::initializer_list<std::string> mounts, std::string_view path, bool v2) {
   while (path.ends_with('/')) path.remove_suffix(1);
-  if (path.starts_with("/..")) return {};  // Outside our cgroup namespace.
+  const bool is_outside = path.starts_with("/../") || path == "/..";
   for (const auto& mount : mounts) {
-    if (exists(mount + std::string{path})) return {.mount = mount, .path = std::string{path}, .v2 = v2};
+    std::string whole = is_outside ? path_from_outside(mount, path) : std::string{path};
+    if (is_outside ? !whole.empty() : exists(mount + whole))
+      return {.mount = mount, .path = std::move(whole), .v2 = v2};
   }
   return {};
 }

@@ -10,8 +10,10 @@ bool is_hex(char c) { return is_digit(c) || (c >= 'a' && c <= 'f'); }
 // "podUID", or "kubepods-burstable-podUID.slice" with '_' for '-'.
 std::optional<Owner> pod_in(std::string_view part, std::string_view above) {
   const auto start = part.rfind("pod");
-  if (start == std::string_view::npos || !(above.contains("kubepods") || part.contains("kubepods")))
-    return std::nullopt;
+  // Seen from another pod, the path leaves out the ancestors that the two share.
+  const bool is_of_kubelet =
+      above.contains("kubepods") || part.contains("kubepods") || (above.starts_with("/../") && start == 0);
+  if (start == std::string_view::npos || !is_of_kubelet) return std::nullopt;
   auto rest = part.substr(start + 3);
   std::string uid{take_while(rest, [](char c) { return is_hex(c) || c == '-' || c == '_'; })};
   if (uid.size() < 8 || !(rest.empty() || rest.starts_with(".slice"))) return std::nullopt;
@@ -42,26 +44,30 @@ std::optional<Owner> container_in(std::string_view part, std::string_view above)
 }  // namespace
 
 std::optional<Owner> owner_of_cgroup(std::string_view path) {
+  std::optional<Owner> outermost;
   for (auto rest = path; !rest.empty();) {
     const auto above = path.substr(0, path.size() - rest.size());
     const auto part = take_until(rest, '/');
-    for (const auto recognize : {pod_in, slurm_job_in, container_in}) {
-      auto owner = recognize(part, above);
-      if (!owner) continue;
-      owner->path = path.substr(0, above.size() + part.size());
-      return owner;
-    }
+    auto owner = slurm_job_in(part, above);
+    if (!owner && !outermost) owner = pod_in(part, above).or_else([&] { return container_in(part, above); });
+    if (!owner) continue;
+    owner->path = path.substr(0, above.size() + part.size());
+    if (owner->scheduler == "slurm") return owner;
+    outermost = std::move(owner);
   }
-  return std::nullopt;
+  return outermost;
 }
 
 std::optional<Owner> owner_of_process(std::string_view cgroups) {
+  std::optional<Owner> first;
   for (auto line : split(cgroups, '\n')) {
     take_until(line, ':');
     take_until(line, ':');
-    if (auto owner = owner_of_cgroup(line)) return owner;
+    auto owner = owner_of_cgroup(line);
+    if (owner && owner->scheduler == "slurm") return owner;
+    if (!first) first = std::move(owner);
   }
-  return std::nullopt;
+  return first;
 }
 
 }  // namespace gpusol

@@ -13,7 +13,7 @@ struct Owner {
   std::string path;  ///< The start of the cgroup's path that holds all of the owner.
 };
 
-/// The outermost owner in a cgroup's path.
+/// The Slurm job in a cgroup's path, even inside a pod that is its node, and else the outermost owner.
 std::optional<Owner> owner_of_cgroup(std::string_view path);
 
 /// The same for any of the paths in the text of /proc/PID/cgroup.

@@ -6,14 +6,16 @@
 
 namespace gpusol {
 
+bool is_in_pid_namespace(const std::string& procfs) {
+  // The first PID namespace always has this number. A kernel without namespaces has no such folder.
+  return exists(procfs + "/self/ns") && read_link(procfs + "/self/ns/pid") != "pid:[4026531836]";
+}
+
 bool driver_pids_are_local(const std::string& procfs, bool driver_translates_pids) {
-  // The first PID namespace always has this number.
-  const auto own_namespace = read_link(procfs + "/self/ns/pid");
-  if (own_namespace == "pid:[4026531836]") return true;
+  if (!is_in_pid_namespace(procfs)) return true;
   // Kernel threads show only in the host's /proc.
   const auto second = parse_process_stat(read_file(procfs + "/2/stat").value_or(""));
   const bool shows_host = second && second->is_kernel_thread;
-  if (!own_namespace && !exists(procfs + "/self/ns")) return true;  // A kernel without namespaces.
   return driver_translates_pids != shows_host;
 }
 

@@ -6,6 +6,8 @@
 #include <array>
 #include <utility>
 
+#include <cmath>
+#include <ctime>
 #include "base/strings.hpp"
 #include "os/fs/file.hpp"
 #include "os/machine.hpp"
@@ -20,6 +22,16 @@ constexpr Seconds details_lifetime{30};
 constexpr Seconds quiet_io_lifetime{5};
 
 constexpr std::size_t longest_command = 4096;
+
+// /proc counts in ticks of 10 ms, which is a tenth of a core in a short frame. A process's CPU clock is
+// exact, but goes by our own PIDs, so it counts only where the two agree.
+double exact_cpu_s(int pid, double in_ticks_s) {
+  clockid_t clock = 0;
+  timespec used{};
+  if (::clock_getcpuclockid(pid, &clock) != 0 || ::clock_gettime(clock, &used) != 0) return in_ticks_s;
+  const double exact = static_cast<double>(used.tv_sec) + (static_cast<double>(used.tv_nsec) / 1e9);
+  return std::abs(exact - in_ticks_s) < 0.1 ? exact : in_ticks_s;
+}
 
 Reading allowed_cpus_in(const KernelFile& status) {
   return count_cpus(rest_of_line(status.text(), "Cpus_allowed_list:").value_or(""));
@@ -91,7 +103,10 @@ ProcessTable::Entry* ProcessTable::find(int pid) {
     entry.stat_text_ = std::move(text);
   }
   if (entry.pid == 0) return nullptr;
-  entry.cpu_cores = entry.cpu_.update(entry.stat.cpu_s, elapsed_);
+  // Where a frame is long, a tick is under a hundredth of it.
+  const bool is_exact = procfs_ == "/proc" && (round_ <= 2 || elapsed_ < Seconds{0.9});
+  entry.cpu_s = std::max(entry.cpu_s, is_exact ? exact_cpu_s(pid, entry.stat.cpu_s) : entry.stat.cpu_s);
+  entry.cpu_cores = entry.cpu_.update(entry.cpu_s, elapsed_);
   return &entry;
 }
 

@@ -42,6 +42,7 @@ class ProcessTable {
   struct Entry {
     int pid = 0;
     ProcessStat stat;
+    double cpu_s = 0;  ///< As in `stat`, but finer than its ticks where the kernel tells.
     Reading cpu_cores = Missing::WarmingUp;
 
    private:

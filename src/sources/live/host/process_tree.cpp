@@ -54,11 +54,12 @@ void ProcessTree::RawFrame::admit(ProcessTable& table, ProcessTable::Entry& entr
   // An exited process that is not yet reaped shows its I/O to root alone.
   const bool io_hidden = entry.stat.state == 'Z' && !io.in;
   members.emplace_back(entry.pid, entry.stat.parent, entry.stat.start_ticks,
-                       Totals{entry.stat.cpu_s + entry.stat.reaped_cpu_s, io_hidden ? before[1] : io.in,
-                              io_hidden ? before[2] : io.out});
+                       Totals{entry.cpu_s + entry.stat.reaped_cpu_s, io_hidden ? before[1] : io.in,
+                              io_hidden ? before[2] : io.out},
+                       entry.cpu_s - entry.stat.cpu_s);
   pids.insert(entry.pid);
   if (entry.cpu_cores.value_or(0) >= 0.85) saturated.push_back(entry.pid);
-  rss_bytes += entry.stat.rss_bytes;
+  resident[entry.pid] = entry.stat.rss_bytes;
   add(members.back().totals, 1);
 }
 
@@ -72,6 +73,7 @@ void ProcessTree::carry_over(ProcessTable& table, RawFrame& round) const {
     const bool absorbed = !lives && (round.pids.contains(member.parent) || reaped.contains(member.parent));
     if (absorbed) reaped.insert(member.pid);
     if (lives || absorbed) round.add(member.totals, -1);
+    if (absorbed) round.add({member.untold_cpu_s, 0.0, 0.0}, 1);
   }
 }
 
@@ -108,7 +110,8 @@ void ProcessTree::read(ProcessTable& table, ChildFinder& child_finder, Seconds e
   readings.cpu_used_cores = round.grown[0];
   readings.read_bytes_per_s = round.grown[1];
   readings.write_bytes_per_s = round.grown[2];
-  readings.memory_used_bytes = members_.empty() ? Reading{Missing::NotVisible} : round.rss_bytes;
+  readings.memory_used_bytes =
+      members_.empty() ? Reading{Missing::NotVisible} : memory_.read(table, round.resident);
 }
 
 }  // namespace gpusol

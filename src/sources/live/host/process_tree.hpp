@@ -8,6 +8,7 @@
 #include "model/frame.hpp"
 #include "sources/live/host/child_finder.hpp"
 #include "sources/live/host/process_table.hpp"
+#include "sources/live/host/tree_memory.hpp"
 
 namespace gpusol {
 
@@ -33,6 +34,7 @@ class ProcessTree {
     int parent;
     double start_ticks;
     Totals totals;
+    double untold_cpu_s;  ///< The part of its CPU time that is below a tick, which its parent does not get.
   };
 
   /// The members found so far in one reading, and how much their totals grew.
@@ -40,7 +42,7 @@ class ProcessTree {
     std::vector<Member> members;
     std::unordered_set<int> pids;
     std::vector<int> saturated;
-    double rss_bytes = 0;
+    TreeMemory::ResidentSizes resident;
     Totals grown{0.0, 0.0, 0.0};
 
     void add(const Totals& totals, double sign);
@@ -53,6 +55,7 @@ class ProcessTree {
   int root_;
   std::vector<Member> members_;  ///< Parents before their children.
   std::vector<int> saturated_;
+  TreeMemory memory_;
   std::array<double, 3> owed_{};
 };
 

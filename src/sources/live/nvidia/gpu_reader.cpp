@@ -17,7 +17,8 @@ const GpuMessage& GpuReader::identify() {
   const auto code = nvml_->handle(static_cast<unsigned>(message_.index), &device_);
   message_.refused = reason_for(code) == Missing::NoPermission;
   // A GPU that fell off the bus earlier gives "unknown error" here as often as "lost".
-  message_.lost = code != NVML_SUCCESS;
+  message_.lost = code != NVML_SUCCESS && code != NVML_ERROR_RESET_REQUIRED;
+  if (code == NVML_ERROR_RESET_REQUIRED) message_.readings = missing_gpu_readings(Missing::NeedsReset);
   if (code != NVML_SUCCESS) {
     device_ = nullptr;
     return message_;
@@ -41,6 +42,9 @@ const GpuMessage& GpuReader::read(std::uint32_t tick) {
   GpuReadings& readings = message_.readings = gauges_->read(message_.xids);
   message_.lost = std::ranges::any_of(
       gpu_metrics, [&](const auto& metric) { return readings.*metric.field == Missing::GpuLost; });
+  if (std::ranges::any_of(gpu_metrics,
+                          [&](const auto& metric) { return readings.*metric.field == Missing::NeedsReset; }))
+    readings.recovery_action = std::max(1.0, readings.recovery_action.value_or(0));
   if (message_.lost) {
     gauges_.reset();
     sessions_.clear();

@@ -75,17 +75,35 @@ std::vector<KernelLog::Xid> KernelLog::read_new() {
   return found;
 }
 
+bool KernelLog::was_reported(const Event& event, bool is_from_log) {
+  const auto other = std::ranges::find_if(unmatched_, [&](const Report& report) {
+    return report.is_from_log != is_from_log && report.number == event.name && report.gpu == event.gpu;
+  });
+  if (other == unmatched_.end()) {
+    unmatched_.emplace_back(event.name, event.gpu, is_from_log, 2);
+    return false;
+  }
+  unmatched_.erase(other);
+  return true;
+}
+
 void KernelLog::add_to(Frame& frame) {
   if (std::ranges::all_of(frame.gpus, &Gpu::is_amd)) return;
+  // The two are read one after the other, so an error can fall into two frames.
+  for (Report& report : unmatched_) --report.frames_left;
+  std::erase_if(unmatched_, [](const Report& report) { return report.frames_left == 0; });
+  std::erase_if(frame.events, [this](const Event& event) { return was_reported(event, false); });
   for (const Xid& xid : read_new()) {
     // The kernel's stamps and the steady clock both count from the boot.
     const Seconds age = std::max<Seconds>(Seconds{}, steady_now().time_since_epoch() - xid.since_boot);
     const auto gpu =
         std::ranges::find_if(frame.gpus, [&](const Gpu& other) { return names_gpu(xid.pci_address, other); });
     // Another GPU may be another job's. But one that is gone has no address any more.
-    if (age < std::chrono::days{1} && (gpu != frame.gpus.end() || xid.number == fell_off_the_bus))
-      frame.events.emplace_back(frame.time - to_duration(age), "xid", std::to_string(xid.number),
-                                gpu != frame.gpus.end() ? gpu->id : "");
+    if (age >= std::chrono::days{1} || (gpu == frame.gpus.end() && xid.number != fell_off_the_bus)) continue;
+    Event event{frame.time - to_duration(age), "xid", std::to_string(xid.number),
+                gpu != frame.gpus.end() ? gpu->id : ""};
+    if (age > (2 * frame.interval) + Seconds{1} || !was_reported(event, true))
+      frame.events.push_back(std::move(event));
   }
   std::string problem;
   if (has_undated_xid_)

@@ -13,7 +13,7 @@ class KernelLog {
   explicit KernelLog(std::string path) : path_{std::move(path)}, file_{open_without_blocking(path_)} {}
 
   /// Adds the new ones to a frame that has its GPUs, and says among its sources whether the log is read. The
-  /// first call goes back a day.
+  /// first call goes back a day. An error that NVML reports too ends up as one event.
   void add_to(Frame& frame);
 
  private:
@@ -23,12 +23,21 @@ class KernelLog {
     int number;
   };
 
+  /// An Xid that only NVML or only the log has reported so far.
+  struct Report {
+    std::string number, gpu;
+    bool is_from_log;
+    int frames_left;
+  };
+
   void read_line(std::string_view line, std::vector<Xid>& found);
   std::vector<Xid> read_new();
+  bool was_reported(const Event& event, bool is_from_log);
 
   std::string path_;
   SystemResult<Fd> file_;
   LineBuffer lines_;
+  std::vector<Report> unmatched_;
   bool has_undated_xid_ = false;
 };
 

@@ -108,8 +108,8 @@ Missing reason_for(nvmlReturn_t code) {
     case NVML_ERROR_DEPRECATED: return Missing::NotSupported;
     case NVML_ERROR_NO_PERMISSION:
     case NVML_ERROR_OPERATING_SYSTEM: return Missing::NoPermission;
-    case NVML_ERROR_GPU_IS_LOST:
-    case NVML_ERROR_RESET_REQUIRED: return Missing::GpuLost;
+    case NVML_ERROR_GPU_IS_LOST: return Missing::GpuLost;
+    case NVML_ERROR_RESET_REQUIRED: return Missing::NeedsReset;
     case NVML_ERROR_IN_USE: return Missing::InUse;
     case NVML_ERROR_NOT_FOUND:
     case NVML_ERROR_NO_DATA:

@@ -59,6 +59,7 @@ struct Nvml {
   GPUSOL_LIBRARY_FUNCTION(pcie_max_width, nvmlDeviceGetMaxPcieLinkWidth);
   GPUSOL_LIBRARY_FUNCTION(field_values, nvmlDeviceGetFieldValues);
   GPUSOL_LIBRARY_FUNCTION(process_utilization, nvmlDeviceGetProcessUtilization);
+  GPUSOL_LIBRARY_FUNCTION(processes_utilization, nvmlDeviceGetProcessesUtilizationInfo);
   GPUSOL_LIBRARY_FUNCTION(create_events, nvmlEventSetCreate);
   GPUSOL_LIBRARY_FUNCTION(free_events, nvmlEventSetFree);
   GPUSOL_LIBRARY_FUNCTION(register_events, nvmlDeviceRegisterEvents);

@@ -4,7 +4,6 @@
 #include <utility>
 
 #include "model/metric.hpp"
-#include "os/machine.hpp"
 
 namespace gpusol::nvidia {
 namespace {
@@ -70,18 +69,37 @@ Reading ProcessList::add_processes(nvmlDevice_t device, GpuMessage& message) {
   return code == NVML_SUCCESS ? Reading{1.0} : reason_for(code);
 }
 
-void ProcessList::add_busy_time(nvmlDevice_t device, GpuMessage& message) {
-  if (message.process_count == 0) return;
-  // The driver takes a sample as seldom as once a second, so a shorter span could be empty.
-  const auto now = wall_clock_now();
-  const Time since = std::min(std::exchange(asked_at_, now), now - std::chrono::seconds{1});
+// Some cards, such as the RTX PRO 6000, answer only the newer call.
+nvmlReturn_t ProcessList::read_samples(nvmlDevice_t device, unsigned long long since_us, bool is_busy) {
   unsigned count = 112;
   const auto code = fetch_all(count, [&] {
     samples_.assign(count, {});
-    return nvml_->process_utilization(device, samples_.data(), &count,
-                                      static_cast<unsigned long long>(since.time_since_epoch().count()));
+    return nvml_->process_utilization(device, samples_.data(), &count, since_us);
   });
   samples_.resize(code == NVML_SUCCESS ? count : 0);
+  const bool has_answered = code == NVML_SUCCESS || code == NVML_ERROR_NOT_FOUND;
+  if (has_answered && (!is_busy || !samples_.empty())) return code;
+  std::vector<nvmlProcessUtilizationInfo_v1_t> entries;
+  nvmlProcessesUtilizationInfo_t request{
+      .version = nvmlProcessesUtilizationInfo_v1, .processSamplesCount = 112, .lastSeenTimeStamp = since_us};
+  const auto newer_code = fetch_all(request.processSamplesCount, [&] {
+    entries.assign(request.processSamplesCount, {});
+    request.procUtilArray = entries.data();
+    return nvml_->processes_utilization(device, &request);
+  });
+  if (newer_code != NVML_SUCCESS) return newer_code == NVML_ERROR_NOT_FOUND ? newer_code : code;
+  for (const auto& entry : std::span{entries}.first(request.processSamplesCount))
+    samples_.push_back({.pid = entry.pid, .smUtil = entry.smUtil});
+  return NVML_SUCCESS;
+}
+
+void ProcessList::add_busy_time(nvmlDevice_t device, GpuMessage& message) {
+  if (message.process_count == 0) return;
+  // The driver takes a sample as seldom as once a second, so a shorter span could be empty. It stamps them by
+  // the system's clock.
+  const auto now = std::chrono::floor<Time::duration>(std::chrono::system_clock::now());
+  const Time since = std::min(std::exchange(asked_at_, now), now - std::chrono::seconds{1});
+  const auto code = read_samples(device, since.time_since_epoch().count(), message.readings.busy_pct != 0.0);
 
   // Only active processes have samples. But a busy GPU without any sane sample has told nothing.
   const auto is_sample_of = [](const auto& sample, const ProcessMessage& process) {
@@ -92,6 +110,9 @@ void ProcessList::add_busy_time(nvmlDevice_t device, GpuMessage& message) {
         return std::ranges::any_of(listed(message),
                                    [&](const auto& process) { return is_sample_of(sample, process); });
       });
+  const bool others_work = std::ranges::any_of(
+      samples_, [](const auto& sample) { return sample.smUtil > 0 && sample.smUtil <= 100; });
+  const Missing untold = others_work ? Missing::NotVisible : Missing::WarmingUp;
   for (auto& process : listed(message)) {
     double sum = 0;
     double taken = 0;
@@ -108,7 +129,7 @@ void ProcessList::add_busy_time(nvmlDevice_t device, GpuMessage& message) {
                                      &nvmlProcessUtilizationSample_t::pid)) {
       process.busy_pct = Missing::OutOfRange;
     } else {
-      process.busy_pct = told ? Reading{0.0} : Missing::WarmingUp;
+      process.busy_pct = told ? Reading{0.0} : untold;
     }
   }
 }

@@ -22,6 +22,8 @@ class ProcessList {
  private:
   nvmlReturn_t add_list(const ProcessListFunction& list, nvmlDevice_t device, GpuMessage& message);
 
+  nvmlReturn_t read_samples(nvmlDevice_t device, unsigned long long since_us, bool is_busy);
+
   const Nvml* nvml_;
   std::vector<std::byte> records_;
   std::vector<nvmlProcessUtilizationSample_t> samples_;

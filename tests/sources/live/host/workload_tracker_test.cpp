@@ -39,6 +39,10 @@ TEST(Owner, IsKnownFromTheCgroupPath) {
       {"/system.slice/docker-" + container_id + ".scope", "docker container/cccccccccccc"},
       {"/docker/" + container_id, "docker container/cccccccccccc"},
       {"/machine.slice/libpod-" + container_id + ".scope/container", "podman container/cccccccccccc"},
+      {"/kubepods/pod0a1b2c3d/" + container_id + "/system.slice/slurmstepd.scope/job_12/step_0",
+       "slurm slurm/12"},
+      {"/slurm/uid_7/job_5/step_0/docker-" + container_id + ".scope", "slurm slurm/5"},
+      {"/../../pod0a1b2c3d-1111/" + container_id, "kubernetes pod/0a1b2c3d-1111"},
       {"/system.slice/slurmstepd.scope/system", ""},
       {"/user.slice/job_7/session-3.scope", ""},
   };
@@ -46,6 +50,22 @@ TEST(Owner, IsKnownFromTheCgroupPath) {
     const auto owner = owner_of_cgroup(path);
     EXPECT_EQ(owner ? owner->scheduler + ' ' + owner->id : "", expected);
   }
+}
+
+TEST_F(Workloads, APodIsMeasuredFromTheCgroupNamespaceOfAnotherPod) {
+  const std::string pod = "kubepods-burstable-pod0a1b2c3d.slice";
+  const std::string folder = "sys/fs/cgroup/kubepods.slice/kubepods-burstable.slice/" + pod;
+  tree.write(
+      files_of({.pid = 50, .cgroups = "0::/../../" + pod + "/cri-containerd-" + container_id + ".scope\n"}));
+  tree.write({{folder + "/cri-containerd-" + container_id + ".scope/cpu.max", "400000 100000"},
+              {folder + "/memory.current", "5000"},
+              {folder + "/cpu.stat", "usage_usec 0\n"}});
+  sample({50});
+  tree.write({{folder + "/cpu.stat", "usage_usec 6000000\n"}});
+  const WorkloadReadings readings = sample({50}).workloads.at(0).readings;
+  EXPECT_EQ(readings.cpu_used_cores, 3.0);
+  EXPECT_EQ(readings.cpu_allocated_cores, 4.0);
+  EXPECT_EQ(readings.memory_used_bytes, 5000.0);
 }
 
 TEST_F(Workloads, APodUnderV2HasItsTightestLimitsAndItsContainersThrottling) {

@@ -15,6 +15,12 @@ constexpr unsigned threads_per_block = 256;
 constexpr unsigned blocks_per_sm = 4;
 constexpr unsigned fma_rounds = 200;
 
+struct Stamp {
+  std::uint64_t cycles = 0, time_ns = 0;
+};
+
+using Stamps = std::array<Stamp, 2>;
+
 }  // namespace
 
 Result<CudaContext> CudaContext::open(const std::string& uuid, const std::string& cublas) {
@@ -61,8 +67,11 @@ Result<> CudaContext::prepare(int ordinal) {
     step("cuMemAlloc", cuda_.allocate, buffer, buffer_bytes);
     step("cuMemsetD32", cuda_.fill, *buffer, bits_of_one, buffer_bytes / sizeof(float));
   }
+  step("cuMemAlloc", cuda_.allocate, &stamps_, sizeof(Stamps));
+  step("cuMemsetD32", cuda_.fill, stamps_, 0U, sizeof(Stamps) / 4);
   step("cuModuleLoadData", cuda_.load_module, &module, fma_kernel_ptx().c_str());
   step("cuModuleGetFunction", cuda_.module_function, &fma_kernel_, module, fma_kernel_name);
+  step("cuModuleGetFunction", cuda_.module_function, &stamp_kernel_, module, stamp_kernel_name);
   return result;
 }
 
@@ -90,14 +99,36 @@ Result<double> CudaContext::queue(const KnownLoad& load) const {
       .transform([blocks] { return 2.0 * fmas_per_round * fma_rounds * threads_per_block * blocks; });
 }
 
-Result<double> CudaContext::run(const KnownLoad& load, int repeats) const {
-  double total = 0;
+// Each SM counts its own cycles, so there are blocks for all of them, and one SM's write.
+Result<> CudaContext::queue_stamp(std::size_t place) const {
+  CUdeviceptr address = stamps_ + (place * sizeof(Stamp));
+  std::array<void*, 1> parameters{&address};
+  return cuda_.check("cuLaunchKernel", cuda_.launch(stamp_kernel_, blocks_per_sm * sms_, 1U, 1U, 1U, 1U, 1U,
+                                                    0U, nullptr, parameters.data(), nullptr));
+}
+
+Result<Batch> CudaContext::run(const KnownLoad& load, int repeats) const {
+  Batch batch;
+  if (const auto queued = queue_stamp(0); !queued) return error_of(queued);
   for (int repeat = 0; repeat < repeats; ++repeat) {
     const auto work = queue(load);
-    if (!work) return work;
-    total += *work;
+    if (!work) return error_of(work);
+    batch.work += *work;
   }
-  return cuda_.check("cuCtxSynchronize", cuda_.synchronize()).transform([total] { return total; });
+  Stamps stamps;
+  const auto done =
+      queue_stamp(1)
+          .and_then([&] { return cuda_.check("cuCtxSynchronize", cuda_.synchronize()); })
+          .and_then([&] {
+            return cuda_.check("cuMemcpyDtoH", cuda_.copy_to_host(stamps.data(), stamps_, sizeof stamps));
+          });
+  if (!done) return error_of(done);
+  if (const auto& [before, after] = stamps;
+      before.time_ns > 0 && after.time_ns > before.time_ns && after.cycles > before.cycles) {
+    batch.cycles = static_cast<double>(after.cycles - before.cycles);
+    batch.timed = std::chrono::duration<double, std::nano>{after.time_ns - before.time_ns};
+  }
+  return batch;
 }
 
 }  // namespace gpusol::nvidia

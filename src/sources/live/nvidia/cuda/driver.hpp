@@ -28,6 +28,7 @@ struct CudaDriver {
   GPUSOL_LIBRARY_FUNCTION(allocate, cuMemAlloc_v2);
   GPUSOL_LIBRARY_FUNCTION(fill, cuMemsetD32_v2);
   GPUSOL_LIBRARY_FUNCTION(copy, cuMemcpyDtoDAsync_v2);
+  GPUSOL_LIBRARY_FUNCTION(copy_to_host, cuMemcpyDtoH_v2);
   GPUSOL_LIBRARY_FUNCTION(load_module, cuModuleLoadData);
   GPUSOL_LIBRARY_FUNCTION(module_function, cuModuleGetFunction);
   GPUSOL_LIBRARY_FUNCTION(launch, cuLaunchKernel);

@@ -37,8 +37,21 @@ std::string fma_kernel_ptx() {
 {}  st.global.f32 [%data+64], %x0;
   ret;
 }}
+.visible .entry {}(.param .u64 stamp) {{
+  .reg .u64 %stamp, %cycles, %time;
+  .reg .u32 %sm;
+  .reg .pred %first;
+  ld.param.u64 %stamp, [stamp];
+  cvta.to.global.u64 %stamp, %stamp;
+  mov.u32 %sm, %smid;
+  setp.eq.u32 %first, %sm, 0;
+  mov.u64 %cycles, %clock64;
+  mov.u64 %time, %globaltimer;
+  @%first st.global.v2.u64 [%stamp], {{%cycles, %time}};
+  ret;
+}}
 )",
-                     fma_kernel_name, chains, start, round, sum);
+                     fma_kernel_name, chains, start, round, sum, stamp_kernel_name);
 }
 
 }  // namespace gpusol::nvidia

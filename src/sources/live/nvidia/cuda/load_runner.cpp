@@ -37,10 +37,11 @@ Result<Order> keep_running(const CudaContext& bench, const KnownLoad& load, Chan
   parent.send(answer);
   for (const Deadline began = steady_now();;) {
     const Deadline start = steady_now();
-    const auto work = bench.run(load, repeats);
-    if (!work) return error_of(work);
+    const auto batch = bench.run(load, repeats);
+    if (!batch) return error_of(batch);
     if (load.pauses) std::this_thread::sleep_for(steady_now() - start);
-    answer.done = {answer.done.work + *work, steady_now() - began};
+    answer.done = {answer.done.work + batch->work, steady_now() - began, answer.done.cycles + batch->cycles,
+                   answer.done.timed + batch->timed};
 
     Order order;
     const auto size = parent.receive(order, steady_now());

@@ -9,6 +9,8 @@ namespace gpusol::nvidia {
 struct WorkDone {
   double work = 0;
   Seconds elapsed{};
+  double cycles = 0;  ///< That an SM counted while the load ran, which was for `timed`.
+  Seconds timed{};
 };
 
 /// What CUDA says about the GPU.

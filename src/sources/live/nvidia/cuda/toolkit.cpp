@@ -9,17 +9,11 @@
 namespace gpusol::nvidia {
 namespace {
 
-std::string as_pattern(std::string_view path) {
-  std::string pattern;
-  for (const char c : path) pattern.append(std::string_view{"*?[\\"}.contains(c) ? "\\" : "") += c;
-  return pattern;
-}
-
 // Patterns for the tops of toolkits and environments, and for plain library folders.
 std::vector<std::string> usual_prefixes() {
   std::vector<std::string> prefixes;
   const auto add = [&](std::string_view folder, std::string_view rest = "") {
-    if (folder.starts_with('/')) prefixes.push_back(as_pattern(folder).append(rest));
+    if (folder.starts_with('/')) prefixes.push_back(literal_pattern(folder).append(rest));
   };
   const std::string library_path = variable("LD_LIBRARY_PATH");
   const std::string program_path = variable("PATH");
@@ -51,7 +45,7 @@ std::vector<std::string> copies_under(const std::string& prefix, const ToolkitLi
 std::vector<std::string> find_copies(const ToolkitLibrary& library, const std::string& given) {
   if (!given.empty() && !exists(given + "/.")) return {given.contains('/') ? given : "./" + given};
   std::vector<std::string> copies;
-  for (const auto& prefix : given.empty() ? usual_prefixes() : std::vector{as_pattern(given)}) {
+  for (const auto& prefix : given.empty() ? usual_prefixes() : std::vector{literal_pattern(given)}) {
     for (const auto& path : copies_under(prefix, library)) {
       // conda links a library into lib/, and leaves some of its companions beside the file itself.
       if (auto file = real_path(path); !file.empty() && !std::ranges::contains(copies, file))
@@ -64,7 +58,7 @@ std::vector<std::string> find_copies(const ToolkitLibrary& library, const std::s
 Result<SharedLibrary> open_copy(const ToolkitLibrary& library, const std::string& path, bool was_given) {
   const std::string file = real_path(path);
   if (file.empty()) return failure("there is no file {}", path);
-  const std::string folder = as_pattern(file.substr(0, file.rfind('/') + 1));
+  const std::string folder = literal_pattern(file.substr(0, file.rfind('/') + 1));
   std::vector<std::string> files;
   for (const auto companion : library.companions)
     files.append_range(paths_matching(folder + std::string{companion}));

@@ -1,5 +1,6 @@
 #include "sources/live/nvidia/cupti/errors.hpp"
 
+#include "sources/live/nvidia/counter_holders.hpp"
 #include "sources/live/nvidia/rights.hpp"
 
 namespace gpusol::nvidia {
@@ -9,18 +10,21 @@ RouteFault unsupported(std::string_view where) {
   return {Missing::NotSupported, fmt::format("PM sampling does not work {}", where)};
 }
 
-// Which code a rival causes is not documented. These three are what users report, from these calls.
-bool suggests_a_rival(const CuptiError& error) {
+// Which code a rival causes is not documented. These three are what users report, from these calls. Two of
+// them have other causes too, so they count only where a rival shows.
+bool suggests_a_rival(const CuptiError& error, const std::string& procfs) {
   if (error.code == CUPTI_ERROR_HARDWARE_BUSY) return true;
   const bool takes_counters = error.call.ends_with("Availability") || error.call.ends_with("Enable") ||
                               error.call.ends_with("SetConfig") || error.call.ends_with("Start");
-  return takes_counters && (error.code == CUPTI_ERROR_INVALID_OPERATION || error.code == CUPTI_ERROR_UNKNOWN);
+  return takes_counters &&
+         (error.code == CUPTI_ERROR_INVALID_OPERATION || error.code == CUPTI_ERROR_UNKNOWN) &&
+         !find_holders(procfs).empty();
 }
 
 }  // namespace
 
 RouteFault explain(const CuptiError& error, const std::string& path, const std::string& procfs) {
-  if (suggests_a_rival(error)) return {Missing::InUse};
+  if (suggests_a_rival(error, procfs)) return {Missing::InUse};
   switch (error.code) {
     case CUPTI_ERROR_INSUFFICIENT_PRIVILEGES:
       // sudo drops the environment that led to this copy, and root would not trust it unasked.

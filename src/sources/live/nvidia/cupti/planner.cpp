@@ -18,10 +18,12 @@ std::string_view group_in(std::string_view name) {
 }
 
 // For each of the role's base metrics, the group's name for it and then the plain one.
-std::vector<std::string> candidates_for(const Role& role, std::string_view group,
+std::vector<std::string> candidates_for(const Role& role, const Chip& chip, std::string_view group,
                                         const std::vector<std::string>& names) {
   std::vector<std::string> found;
-  for (const auto base : role.candidates) {
+  const bool is_turings = chip.name.starts_with("TU") && !role.on_turing.empty();
+  for (const auto base :
+       is_turings ? std::span{&role.on_turing, 1} : std::span<const std::string_view>{role.candidates}) {
     for (const auto wanted_group : std::set<std::string_view, std::greater<>>{group, ""}) {
       for (const std::string_view name : names) {
         if (name.substr(name.rfind('.') + 1) == base && group_in(name) == wanted_group)
@@ -46,7 +48,7 @@ CuptiResult<Plan> plan_group(const Cupti& cupti, const Chip& chip, std::string_v
   Plan plan;
   std::optional<CuptiError> refusal;
   for (const Role& role : roles) {
-    for (auto& candidate : candidates_for(role, group, names)) {
+    for (auto& candidate : candidates_for(role, chip, group, names)) {
       plan.metrics.push_back(std::move(candidate));
       const auto passes = passes_for(cupti, chip, plan.metrics);
       if (!passes) refusal = passes.error();
@@ -62,6 +64,16 @@ CuptiResult<Plan> plan_group(const Cupti& cupti, const Chip& chip, std::string_v
   return plan;
 }
 
+// The tensor pipe, which is the first role, is worth more than all the others. Then comes the count of roles,
+// and then their order of importance.
+std::size_t worth(const CuptiResult<Plan>& plan) {
+  if (!plan || plan->roles.empty()) return 0;
+  std::size_t sum = (plan->roles.size() + (plan->roles.front() == roles.data() ? roles.size() : 0))
+                    << roles.size();
+  for (const Role* role : plan->roles) sum += std::size_t{1} << static_cast<unsigned>(&roles.back() - role);
+  return sum;
+}
+
 }  // namespace
 
 CuptiResult<Plan> plan_one_pass(const Cupti& cupti, const Chip& chip) {
@@ -75,10 +87,9 @@ CuptiResult<Plan> plan_one_pass(const Cupti& cupti, const Chip& chip) {
   groups.emplace_back();
 
   CuptiResult<Plan> best;
-  const auto filled = [](const CuptiResult<Plan>& plan) { return plan ? plan->roles.size() : 0; };
   for (const auto group : groups) {
-    if (filled(best) == roles.size()) break;
-    if (auto plan = plan_group(cupti, chip, group, *names); filled(best) == 0 || filled(plan) > filled(best))
+    if (best && best->roles.size() == roles.size()) break;
+    if (auto plan = plan_group(cupti, chip, group, *names); worth(best) == 0 || worth(plan) > worth(best))
       best = std::move(plan);
   }
   return best;

@@ -12,6 +12,7 @@ struct Role {
   std::string_view name;
   GpuField field;
   std::array<std::string_view, 4> candidates;
+  std::string_view on_turing;  ///< In their place. On other chips that name means something else.
 };
 
 /// In order of importance. The `_realtime` forms are laid out to fit into one pass together.
@@ -19,7 +20,8 @@ inline constexpr auto roles = std::to_array<Role>({
     {"tensor",
      &GpuReadings::tensor_pct,
      {"sm__pipe_tensor_cycles_active_realtime_v2", "sm__pipe_tensor_cycles_active_realtime",
-      "sm__pipe_tensor_cycles_active"}},
+      "sm__pipe_tensor_cycles_active"},
+     "sm__pipe_shared_cycles_active_realtime"},
     {"dram", &GpuReadings::dram_pct, {"dramc__throughput", "dram__throughput"}},
     {"sm_active", &GpuReadings::sm_active_pct, {"sm__cycles_active"}},
     {"issue", &GpuReadings::issue_pct, {"sm__inst_executed_realtime"}},

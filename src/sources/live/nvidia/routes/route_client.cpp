@@ -1,5 +1,6 @@
 #include "sources/live/nvidia/routes/route_client.hpp"
 
+#include <fmt/ranges.h>
 #include <ranges>
 #include <utility>
 
@@ -15,7 +16,10 @@ constexpr auto longest_silence = 30s;
 
 void RouteClient::start() {
   back_off_.started();
-  auto worker = WorkerProcess::start(*entry_, arguments_);
+  auto arguments = arguments_;
+  named_gpus_ = gpus_ | std::views::keys | std::ranges::to<std::vector<std::string>>();
+  if (names_gpus_) arguments.push_back(fmt::to_string(fmt::join(named_gpus_, ",")));
+  auto worker = WorkerProcess::start(*entry_, std::move(arguments));
   if (worker) {
     worker_ = std::move(*worker);
   } else {
@@ -55,6 +59,11 @@ void RouteClient::request() {
   if (gpus_.empty()) {
     dismiss();
     return;
+  }
+  if (worker_ && names_gpus_ && !std::ranges::includes(named_gpus_, gpus_ | std::views::keys)) {
+    dismiss();
+    behind_ = false;
+    for (auto& entry : gpus_ | std::views::values) entry.answered = false;
   }
   if (!worker_ && back_off_.is_due()) start();
   if (!worker_) return;

@@ -11,9 +11,11 @@ namespace gpusol::nvidia {
 /// again with back-off when it dies or hangs.
 class RouteClient {
  public:
-  /// `subject` names the route in messages.
-  RouteClient(const WorkerEntry& entry, std::vector<std::string> arguments, std::string_view subject)
-      : entry_{&entry}, arguments_{std::move(arguments)}, subject_{subject} {}
+  /// `subject` names the route in messages. With `names_gpus`, the worker gets one more argument: the UUIDs
+  /// of the GPUs that are wanted, with commas. It is started anew when another is wanted.
+  RouteClient(const WorkerEntry& entry, std::vector<std::string> arguments, std::string_view subject,
+              bool names_gpus = false)
+      : entry_{&entry}, arguments_{std::move(arguments)}, subject_{subject}, names_gpus_{names_gpus} {}
   RouteClient(const RouteClient&) = delete;
   RouteClient& operator=(const RouteClient&) = delete;
   ~RouteClient() { dismiss(); }
@@ -55,6 +57,8 @@ class RouteClient {
   const WorkerEntry* entry_;
   std::vector<std::string> arguments_;
   std::string_view subject_;
+  bool names_gpus_;
+  std::vector<std::string> named_gpus_;
   std::unique_ptr<WorkerProcess> worker_;
   BackOff back_off_;
   std::string failure_;  ///< How the last worker ended, until a new one answers.

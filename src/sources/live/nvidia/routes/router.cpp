@@ -48,17 +48,27 @@ bool passes_by_itself(Missing reason) {
          reason == Missing::SamplesLost;
 }
 
-// A route that may only be stumbling keeps its GPU for a while. An exporter gets the time to
-// restart, since it could not get the counters back from PM sampling. Its zeros may only be old.
-bool hands_over(SolSource source, Missing reason, bool has_worked, Deadline::duration failing_for) {
-  if (source == SolSource::Dcgm) return (!has_worked && reason != Missing::StuckAtZero) || failing_for > 120s;
+// A route that may only be stumbling keeps its GPU for a while.
+bool hands_over(Missing reason, Deadline::duration failing_for) {
   return reason == Missing::NotSupported || reason == Missing::NoPermission || failing_for > 2s;
+}
+
+// The route gives the extremes of the busiest counter, and Compute SOL allows for the tensor counter's
+// ceiling.
+void scale_extremes(Gpu& gpu) {
+  GpuReadings& readings = gpu.readings;
+  const SolPart* part = busiest(compute_parts, readings);
+  if (part == nullptr || tensor_share(readings.tensor_pct, gpu.name).value_or(0) <= *(readings.*part->field))
+    return;
+  for (Reading* extreme : {&readings.compute_min_pct, &readings.compute_max_pct})
+    *extreme =
+        part->field == &GpuReadings::tensor_pct ? tensor_share(*extreme, gpu.name) : Missing::NotSupported;
 }
 
 std::string gpm_detail(Missing reason, const std::string& procfs) {
   switch (reason) {
     case Missing::NotSupported:
-      return "This GPU lacks GPM, which came with Hopper (H100) and is not in GeForce cards";
+      return "This GPU lacks GPM, which came with Hopper (H100) and is in GeForce cards from RTX 50 on";
     case Missing::NoPermission:
       return "The driver refused GPM's counters. " + how_to_get_rights(read_rights(procfs));
     default: return "The driver failed to read GPM's counters. gpusol keeps trying; look at `dmesg`";
@@ -67,15 +77,18 @@ std::string gpm_detail(Missing reason, const std::string& procfs) {
 
 }  // namespace
 
-Router::Router(const Options& options) : procfs_{options.procfs}, devices_{options.devices} {
+Router::Router(const Options& options)
+    : procfs_{options.procfs}, devices_{options.devices}, consent_{options} {
   for (const SolSource source : options.routes()) {
     Stage& stage = stages_.emplace_back(source);
     if (source == SolSource::Dcgm && options.dcgm_url) {
       stage.client = std::make_unique<RouteClient>(exporter_worker, std::vector{options.dcgm_url->text()},
                                                    "The reader of dcgm-exporter");
     } else if (source == SolSource::PmSampling) {
-      stage.client =
-          std::make_unique<RouteClient>(sampling_worker, std::vector{options.cupti, procfs_}, "CUPTI");
+      stage.client = std::make_unique<RouteClient>(
+          sampling_worker,
+          std::vector<std::string>{options.cupti, procfs_, options.asks_for_sampling() ? "beside-dcgm" : ""},
+          "CUPTI", true);
     }
   }
 }
@@ -105,6 +118,7 @@ std::optional<RouteFault> Router::try_stage(Stage& stage, Gpu& gpu) {
   } else if (stage.client) {
     const RouteReply& reply = stage.client->take(gpu.id);
     copy_reply(reply, gpu);
+    scale_extremes(gpu);
     detail = reply.detail.view();
     if (record.stuck_detector.is_stuck(gpu.readings)) {
       drop_counters(gpu.readings, Missing::StuckAtZero);
@@ -139,17 +153,31 @@ std::string Router::explain(const RouteFault& fault) {
                                               holder_;
 }
 
-void Router::route(Gpu& gpu) {
+bool Router::is_left_alone(Stage& stage, Gpu& gpu, const Frame& frame) {
+  const auto refusal = gpu.slices.empty() ? consent_.refusal_for(gpu, frame) : std::nullopt;
+  if (!refusal) return false;
+  stage.records.erase(gpu.id);
+  stage.verdicts.emplace_back(gpu.index.value_or(0), refusal->detail, !refusal->is_a_loss);
+  gpu.counter_problem = refusal->detail;
+  return true;
+}
+
+void Router::route(Gpu& gpu, const Frame& frame) {
   std::optional<Missing> shown;  // The first reason that says more than "not supported".
   std::vector<Verdict*> unsupported;
   for (auto& stage : stages_) {
     // Between a profiler's passes the counters are free, and taking them would break it.
-    if (stage.source == SolSource::PmSampling && shown == Missing::InUse) break;
+    if (stage.source == SolSource::PmSampling && (shown == Missing::InUse || shown == Missing::NeedsReset))
+      break;
+    if (stage.source == SolSource::PmSampling && is_left_alone(stage, gpu, frame)) {
+      for (Verdict* earlier : unsupported) earlier->replaced = true;
+      if (!shown || shown == Missing::NotSupported) shown = Missing::TurnedOff;
+      break;
+    }
     const auto fault = try_stage(stage, gpu);
     Record& record = stage.records[gpu.id];
     Verdict& verdict = stage.verdicts.emplace_back(gpu.index.value_or(0));
     if (!fault) {
-      record.has_worked = true;
       record.fault.reset();
     } else if (!passes_by_itself(fault->reason)) {
       if (!record.fault) record.failing_since = steady_now();
@@ -164,9 +192,7 @@ void Router::route(Gpu& gpu) {
     }
     gpu.counter_problem = verdict.detail = explain(*record.fault);
     if (record.fault->reason == Missing::NotSupported) unsupported.push_back(&verdict);
-    if (!hands_over(stage.source, record.fault->reason, record.has_worked,
-                    steady_now() - record.failing_since))
-      break;
+    if (!hands_over(record.fault->reason, steady_now() - record.failing_since)) break;
   }
   if (shown) drop_all_counters(gpu, *shown);
 }
@@ -174,8 +200,11 @@ void Router::route(Gpu& gpu) {
 SourceStatus Router::status_of(const Stage& stage, std::size_t gpu_count) {
   SourceStatus status{.name = std::string{name_of(stage.source)}, .replaced = true};
   std::map<std::string_view, std::vector<int>> gpus_by_detail;
+  // Beside a fault, what is no fault would only distract.
+  const bool has_fault = std::ranges::any_of(
+      stage.verdicts, [](const Verdict& verdict) { return !verdict.detail.empty() && !verdict.replaced; });
   for (const auto& verdict : stage.verdicts) {
-    if (verdict.detail.empty()) continue;
+    if (verdict.detail.empty() || (has_fault && verdict.replaced)) continue;
     gpus_by_detail[verdict.detail].push_back(verdict.gpu_index);
     status.replaced = status.replaced && verdict.replaced;
   }
@@ -188,18 +217,21 @@ SourceStatus Router::status_of(const Stage& stage, std::size_t gpu_count) {
   return status;
 }
 
-void Router::collect(Deadline deadline, Frame& frame) {
+void Router::collect(Deadline deadline) {
   for (auto& stage : stages_) {
     if (stage.client) stage.client->collect(deadline);
     stage.verdicts.clear();
   }
+}
+
+void Router::add_counters(Frame& frame) {
   std::size_t chosen = 0;
   for (auto& gpu : frame.gpus) {
-    const auto is_named = [&](std::string_view name) { return names_gpu(name, gpu); };
-    if (!devices_.empty() && std::ranges::none_of(devices_, is_named)) continue;
+    const auto is_named = [&](std::string_view name) { return names_gpu(name, gpu, frame); };
+    if (gpu.is_amd() || (!devices_.empty() && std::ranges::none_of(devices_, is_named))) continue;
     ++chosen;
     if (gpu.state == GpuState::Ok) {
-      route(gpu);
+      route(gpu, frame);
       continue;
     }
     // One slow answer from NVML is no reason to end a session.

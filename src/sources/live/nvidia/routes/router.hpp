@@ -4,6 +4,7 @@
 
 #include "sources/live/nvidia/options.hpp"
 #include "sources/live/nvidia/routes/route_client.hpp"
+#include "sources/live/nvidia/routes/sampling_consent.hpp"
 #include "sources/live/nvidia/stuck_counters.hpp"
 
 namespace gpusol::nvidia {
@@ -20,15 +21,17 @@ class Router {
   /// Asks the routes that the last frame needed, and returns at once.
   void request();
 
-  /// Sets the counters of the frame's GPUs, and adds a status for each route that was tried.
-  void collect(Deadline deadline, Frame& frame);
+  /// Waits for their replies.
+  void collect(Deadline deadline);
+
+  /// Sets the counters of NVIDIA's GPUs in the frame, and adds a status for each route that was tried.
+  void add_counters(Frame& frame);
 
   [[nodiscard]] bool is_opening() const;
 
  private:
   /// How one route has done on one GPU.
   struct Record {
-    bool has_worked = false;
     std::optional<RouteFault> fault;  ///< Since it last worked.
     Deadline failing_since;
     StuckCounterDetector stuck_detector;
@@ -48,13 +51,15 @@ class Router {
     std::vector<Verdict> verdicts;
   };
 
-  void route(Gpu& gpu);
+  void route(Gpu& gpu, const Frame& frame);
+  bool is_left_alone(Stage& stage, Gpu& gpu, const Frame& frame);
   std::optional<RouteFault> try_stage(Stage& stage, Gpu& gpu);
   std::string explain(const RouteFault& fault);
   static SourceStatus status_of(const Stage& stage, std::size_t gpu_count);
 
   std::string procfs_;
   std::vector<std::string> devices_;
+  SamplingConsent consent_;
   std::vector<Stage> stages_;
   std::string holder_;
   Deadline holder_due_at_;

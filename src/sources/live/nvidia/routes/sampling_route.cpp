@@ -23,8 +23,8 @@ using Attempt = std::expected<T, RouteFault>;
 
 class SamplingRoute final : public Route {
  public:
-  SamplingRoute(std::string given, std::string procfs)
-      : given_{std::move(given)}, procfs_{std::move(procfs)} {}
+  SamplingRoute(std::string given, std::string procfs, bool may_run_beside_dcgm)
+      : given_{std::move(given)}, procfs_{std::move(procfs)}, may_run_beside_dcgm_{may_run_beside_dcgm} {}
   SamplingRoute(const SamplingRoute&) = delete;
   SamplingRoute& operator=(const SamplingRoute&) = delete;
 
@@ -40,11 +40,17 @@ class SamplingRoute final : public Route {
   }
 
   void tend() override {
+    if (std::ranges::any_of(slots_, [](const auto& entry) { return entry.second.session != nullptr; }))
+      give_way();
     for (auto& slot : slots_ | std::views::values) drain(slot);
   }
 
   void read(const WantedGpu& gpu, RouteReply& reply) override {
     Slot& slot = slots_[std::string{gpu.uuid.view()}];
+    if (give_way()) {
+      reply.fail({Missing::InUse});
+      return;
+    }
     if (gpu.stuck && slot.session) slot.fail({Missing::StuckAtZero});
     drain(slot);
     if (slot.session) {
@@ -72,6 +78,17 @@ class SamplingRoute final : public Route {
     return explain(error, cupti_ ? cupti_->library.path() : "", procfs_);
   }
 
+  // Ends every session if a program runs that needs the counters, and returns whether one does. Between a
+  // profiler's passes they are free, and taking them would break it.
+  bool give_way() {
+    const bool is_needed = std::ranges::any_of(watch_.holders(), [this](const CounterHolder& holder) {
+      return holder.is_profiler || (holder.is_dcgm && !may_run_beside_dcgm_);
+    });
+    if (!is_needed) return false;
+    for (auto& slot : slots_ | std::views::values) slot = {};
+    return true;
+  }
+
   void drain(Slot& slot) const {
     if (!slot.session) return;
     if (const auto drained = slot.session->drain(); !drained) {
@@ -84,12 +101,7 @@ class SamplingRoute final : public Route {
 
   void reopen(Slot& slot, std::string_view uuid) {
     slot.back_off.started();
-    // Between a profiler's passes the counters are free, and taking them would break it.
-    const auto sign =
-        slot.fault.reason == Missing::InUse ? &CounterHolder::is_profiler : &CounterHolder::always_takes_them;
-    if (std::ranges::any_of(find_holders(procfs_), sign)) {
-      slot.fail({Missing::InUse});
-    } else if (auto session = open(uuid)) {
+    if (auto session = open(uuid)) {
       slot.session = std::move(*session);
     } else {
       slot.fail(session.error());
@@ -173,6 +185,8 @@ class SamplingRoute final : public Route {
   }
 
   std::string given_, procfs_;
+  bool may_run_beside_dcgm_;
+  HolderWatch watch_{procfs_};
   std::optional<CudaDriver> cuda_;
   std::optional<Cupti> cupti_;
   bool initialized_ = false;
@@ -182,13 +196,15 @@ class SamplingRoute final : public Route {
 
 void serve_samples(std::span<const std::string> arguments, Channel parent) {
   ::prctl(PR_SET_NAME, std::string{sampler_process_name}.c_str());
-  ::unsetenv("CUDA_VISIBLE_DEVICES");  // It is meant for the user's job, and NVML ignores it too.
-  SamplingRoute route{arguments[0], arguments[1]};
+  // CUDA then touches no other GPU. Unless they are named, it lists no whole GPU beside one that has MIG
+  // slices.
+  ::setenv("CUDA_VISIBLE_DEVICES", arguments[3].c_str(), 1);
+  SamplingRoute route{arguments[0], arguments[1], !arguments[2].empty()};
   serve_route(route, parent);
 }
 
 }  // namespace
 
-const WorkerEntry sampling_worker{"--sampling-worker", 2, serve_samples};
+const WorkerEntry sampling_worker{"--sampling-worker", 4, serve_samples};
 
 }  // namespace gpusol::nvidia

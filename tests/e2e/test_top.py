@@ -134,7 +134,7 @@ def test_without_a_gpu_it_shows_the_host_and_says_why(tmux):
 
 
 def test_a_key_changes_the_route_and_another_records(driver, tmux, tmp_path):
-    driver.set(h100(pm=pm("GH100")))
+    driver.set(h100(pm=pm("GH100"), processes=[{"pid": os.getpid()}]))
     tmux.start(*LIVE)
     tmux.shows(ROW)
     tmux.keys("r", "2")

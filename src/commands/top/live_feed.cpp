@@ -79,6 +79,9 @@ class LiveFeed final : public Feed {
   CommandResult<> watch_machine(Selector& selector) {
     for (LiveOptions options = request_->source.live; !stop_requested();) {
       options.nvidia.route = read_locked(route_);
+      // The key passes PM sampling on its way to other routes, which must not take other users' GPUs.
+      const bool is_by_key = options.nvidia.route != request_->source.live.nvidia.route;
+      options.nvidia.sampling = is_by_key ? nvidia::Sampling::Trial : nvidia::Sampling::OwnWork;
       const auto source = LiveSource::open(options);
       if (!source) return error_of(ExitCode::BadInput, source);
       // A watched process may end before the next round, which is no mistake in the options.

@@ -19,16 +19,19 @@ CASES = {
     "nearly_full": "memory-near-full",
 }
 
+# These rules would take up to half an hour. Each is hurried only for its own job, or a steady job of another
+# kind could pass for a hung one.
+SLOW_RULES = {"hung": "hung_s", "idle-allocated": "idle_s", "memory-leak": "leak_s"}
+
 
 def check(rig: Rig) -> None:
-    seconds = rig.seconds * 1.5
-    # The slow rules would take up to half an hour.
-    quick = ",".join(f"{name}={seconds * 0.6:.3f}" for name in ("hung_s", "idle_s", "leak_s"))
+    seconds = rig.seconds * 2
     report = rig.recordings.with_name("report.json")
     for workload, wanted in CASES.items():
         report.unlink(missing_ok=True)
         files = ["--report", str(report), "--record", str(rig.recordings / f"{wanted}.jsonl.zst")]
-        command = rig.command("run", *files, "--threshold", quick, "--", *rig.workload(workload, seconds))
+        hurry = ["--threshold", f"{SLOW_RULES[wanted]}={seconds * 0.6:.3f}"] if wanted in SLOW_RULES else []
+        command = rig.command("run", *files, *hurry, "--", *rig.workload(workload, seconds))
         done = subprocess.run(command, capture_output=True, text=True, timeout=PATIENCE_S, check=False)
         findings = json.loads(report.read_text())["findings"] if report.exists() else []
         found = [finding["id"] for finding in findings]

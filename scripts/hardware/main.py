@@ -1,33 +1,32 @@
 """Runs every check, and leaves summary.txt, details.json and recordings.tar.gz in OUTDIR."""
 
 import argparse
-import json
 import shutil
+import signal
 import tempfile
-import time
 import traceback
 from collections.abc import Callable
 from pathlib import Path
 
-from hardware import fields, findings, overhead, routes
-from hardware.rig import PATIENCE_S, Rig, running
+from hardware import agent, fields, findings, idle, overhead, profilers, routes
+from hardware.rig import Rig
 
 HERE = Path(__file__).resolve().parent
 
 
+class OutOfTime(BaseException):
+    """The overall deadline has come. No check catches it."""
+
+
 def under_training(rig: Rig) -> None:
-    steps = rig.recordings.with_name("steps")
-    with steps.open("w") as output, running(rig.workload("training", 480), stdout=output) as job:
-        deadline = time.monotonic() + PATIENCE_S
-        while not steps.stat().st_size:
-            if job.poll() is not None or time.monotonic() > deadline:
-                raise RuntimeError(
-                    "the training loop did not start. Run this script with a Python that has PyTorch"
-                )
-            time.sleep(0.1)
-        time.sleep(rig.seconds)
+    with rig.working("training") as steps:
         fields.check(rig)
-        overhead.check(rig, steps)
+        overhead.check(rig, "training", steps)
+
+
+def under_launches(rig: Rig) -> None:
+    with rig.working("launch_bound") as steps:
+        overhead.check(rig, "launch_bound", steps)
 
 
 def health(rig: Rig) -> None:
@@ -58,11 +57,36 @@ def attempt(rig: Rig, name: str, check: Callable[[Rig], None]) -> None:
         rig.record(name, False, f"broke down: {error}", traceback.format_exc())
 
 
-def save(rig: Rig, folder: Path) -> None:
-    lines = [f"{result['verdict']:<12}{result['name']}: {result['summary']}\n" for result in rig.results]
-    (folder / "summary.txt").write_text("".join(lines))
-    (folder / "details.json").write_text(json.dumps(rig.results, indent=1))
-    shutil.make_archive(str(folder / "recordings"), "gztar", rig.recordings)
+CHECKS: dict[str, Callable[[Rig], None]] = {
+    "health": health,
+    "idle": idle.check,
+    "routes": routes.check,
+    "findings": findings.check,
+    "training": under_training,
+    "agent": agent.check,
+    "profilers": profilers.check,
+    "launches": under_launches,
+}
+
+
+def run_checks(rig: Rig, names: list[str], device: str, deadline_s: int) -> None:
+    def give_up(*_: object) -> None:
+        raise OutOfTime
+
+    signal.signal(signal.SIGALRM, give_up)
+    signal.alarm(deadline_s)
+    left = list(names)
+    try:
+        choose_gpu(rig, device)
+        rig.routes = routes.working_routes(rig)
+        while left:
+            attempt(rig, left[0], CHECKS[left[0]])
+            del left[0]
+            shutil.make_archive(str(rig.folder / "recordings"), "gztar", rig.recordings)
+        signal.alarm(0)
+    except OutOfTime:
+        rig.record("deadline", False, f"{deadline_s} s are over. For the rest, give --only {' '.join(left)}")
+        shutil.make_archive(str(rig.folder / "recordings"), "gztar", rig.recordings)
 
 
 def main() -> int:
@@ -74,6 +98,10 @@ def main() -> int:
     parser.add_argument("--device", default="", help="the GPU to use (default: the first idle one)")
     parser.add_argument("--cupti", help="passed on to gpusol")
     parser.add_argument("--seconds", type=float, default=Rig.seconds, help="the length of one measurement")
+    parser.add_argument("--deadline", type=int, default=540, help="stop after so many seconds (default 540)")
+    parser.add_argument(
+        "--only", nargs="+", choices=CHECKS, default=list(CHECKS), help="run only these checks"
+    )
     arguments = parser.parse_args()
     if not (arguments.installed / "bin" / "gpusol").exists():
         parser.error(f"{arguments.installed} has no bin/gpusol. Run scripts/install, or give --installed")
@@ -86,17 +114,10 @@ def main() -> int:
         for part in ("bin", "lib/gpusol"):
             if (arguments.installed / part).exists():
                 shutil.copytree(arguments.installed / part, scratch / part, symlinks=True)
-        rig = Rig(scratch / "bin" / "gpusol", scratch / "recordings", seconds=arguments.seconds)
+        rig = Rig(
+            scratch / "bin" / "gpusol", scratch / "recordings", arguments.folder, seconds=arguments.seconds
+        )
         rig.options = ["--cupti", arguments.cupti] if arguments.cupti else []
         rig.recordings.mkdir()
-        choose_gpu(rig, arguments.device)
-        checks = {
-            "health": health,
-            "routes": routes.check,
-            "training loop": under_training,
-            "findings": findings.check,
-        }
-        for title, check in checks.items():
-            attempt(rig, title, check)
-            save(rig, arguments.folder)
+        run_checks(rig, arguments.only, arguments.device, arguments.deadline)
     return int(any(result["verdict"] == "FAILED" for result in rig.results))

@@ -1,16 +1,16 @@
-"""Whether watching slows a training loop or changes its clocks. The watched turns become recordings."""
+"""Whether watching slows a job or changes its clocks. The watched turns become recordings."""
 
 import math
 import statistics
-import subprocess
 import time
-from contextlib import ExitStack
+from contextlib import nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 
-from hardware.rig import Rig, running
+from hardware.rig import Rig
 
 ROUNDS = 4
+STUDENTS_T = 3.18  # For 95%, with that many rounds.
 MOST_SLOWDOWN_PCT = 0.5
 MOST_CLOCK_CHANGE_PCT = 1
 
@@ -22,15 +22,8 @@ class Turn:
     memory_mhz: float
 
 
-def take_turn(rig: Rig, steps: Path, route: str | None) -> Turn:
-    with ExitStack() as stack:
-        if route:
-            recording = rig.recordings / f"training-{route}.jsonl"
-            size = recording.stat().st_size if recording.exists() else 0
-            options = ["--counters", route, "--interval", "200ms", "--output", str(recording)]
-            watcher = stack.enter_context(running(rig.command("stream", *options), stderr=subprocess.DEVNULL))
-            while watcher.poll() is None and not (recording.exists() and recording.stat().st_size > size):
-                time.sleep(0.05)
+def take_turn(rig: Rig, job: str, steps: Path, route: str | None) -> Turn:
+    with rig.watching(route, job) if route else nullcontext():
         start, clocks = time.monotonic(), []
         while time.monotonic() < start + rig.seconds:
             clocks.append([float(cell) for cell in rig.nvidia_smi("clocks.sm", "clocks.mem")])
@@ -41,17 +34,17 @@ def take_turn(rig: Rig, steps: Path, route: str | None) -> Turn:
 
 
 def change_pct(pairs: list[tuple[Turn, Turn]], figure: str) -> tuple[float, float]:
-    """The mean change from the unwatched turn of each round, and two standard errors."""
+    """The mean change from the unwatched turn of each round, and the half-width of its 95% interval."""
     changes = [100 * (getattr(watched, figure) / getattr(alone, figure) - 1) for alone, watched in pairs]
-    return statistics.fmean(changes), 2 * statistics.stdev(changes) / math.sqrt(len(changes))
+    return statistics.fmean(changes), STUDENTS_T * statistics.stdev(changes) / math.sqrt(len(changes))
 
 
-def check(rig: Rig, steps: Path) -> None:
-    """`steps` is where a running training loop writes the time of each step."""
-    routes: list[str | None] = [None, "none", *rig.routes]
+def check(rig: Rig, job: str, steps: Path) -> None:
+    """`steps` is where that job, which is running, writes the time of each step."""
+    routes: list[str | None] = [None, *(rig.routes or ["none"])]
     # Every other round runs backwards, so that a GPU that warms up favours no route.
     rounds = [
-        {route: take_turn(rig, steps, route) for route in routes[:: -1 if number % 2 else 1]}
+        {route: take_turn(rig, job, steps, route) for route in routes[:: -1 if number % 2 else 1]}
         for number in range(ROUNDS)
     ]
     for route in routes[1:]:
@@ -69,5 +62,8 @@ def check(rig: Rig, steps: Path) -> None:
         if any(margin < -error for margin, error in margins):
             holds = False
         rig.record(
-            f"cost of --counters {route}", holds, summary, [[vars(turn) for turn in pair] for pair in pairs]
+            f"cost of --counters {route} to {job}",
+            holds,
+            summary,
+            [[vars(turn) for turn in pair] for pair in pairs],
         )

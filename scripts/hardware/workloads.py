@@ -41,6 +41,26 @@ def starved() -> Step:
     return step
 
 
+def launch_bound() -> Step:
+    """Kernels so short that the time goes to launching them, which any cost of watching would show in."""
+    data = torch.zeros(16, device="cuda")
+    return repeated(lambda: data.add_(1), 50)
+
+
+def profiled() -> Step:
+    """It fails unless PyTorch's profiler sees the GPU's kernels."""
+    train = training(1024, 1024)
+
+    def step() -> None:
+        with torch.profiler.profile() as profile:
+            train()
+            torch.cuda.synchronize()
+        if not any("CUDA" in str(event.device_type) for event in profile.events()):
+            raise SystemExit("torch.profiler saw no kernel")
+
+    return step
+
+
 def streaming() -> Step:
     data = torch.zeros(1 << 28, device="cuda")
     return repeated(lambda: data.add_(1), 50)
@@ -109,6 +129,8 @@ WORKLOADS: dict[str, Callable[[], Step]] = {
     for make in (
         training,
         starved,
+        launch_bound,
+        profiled,
         streaming,
         one_block,
         few_threads,

@@ -1,16 +1,12 @@
-"""`verify` and scripts/hardware-check, on a simulated GPU that works at a quarter of its peak at most."""
+"""`verify`, on a simulated GPU that works at a quarter of its peak at most."""
 
-import json
 import os
-import shutil
 import subprocess
-import sys
-import tarfile
 
 import pytest
 from machines import scrape
 from nvml_double import idle_h100, uuid
-from support import GIB, GPUSOL, ROOT, parse, run
+from support import GIB, parse, run
 
 LOADS = ["tf32-256", "tf32-1024", "tf32-4096", "fp32", "copy", "fp32-half-duty"]
 
@@ -112,45 +108,3 @@ def test_force_runs_beside_others(driver, verify):
 def test_a_load_that_cannot_run_is_an_error(driver, verify, faults, words):
     driver.set(idle_h100(faults=faults))
     assert words in verify(code=1).stderr
-
-
-@pytest.mark.full
-def test_the_hardware_check_runs_through_and_reports_a_wrong_field(driver, tmp_path):
-    driver.set(idle_h100(pm=None, smi={"temperature.gpu": 90}))
-    (tmp_path / "installed" / "bin").mkdir(parents=True)
-    shutil.copy(GPUSOL, tmp_path / "installed" / "bin")
-    machine = ROOT / "tests" / "doubles" / "machine"
-    done = subprocess.run(
-        [
-            sys.executable,
-            ROOT / "scripts" / "hardware-check",
-            tmp_path / "out",
-            "--installed",
-            tmp_path / "installed",
-            "--seconds",
-            "0.3",
-        ],
-        env=os.environ
-        | {
-            "PATH": f"{machine}:{os.environ['PATH']}",
-            "PYTHONPATH": str(machine),
-            "CUDA_HOME": str(driver.toolkit),
-        },
-        check=False,
-    )
-    results = {
-        result["name"]: result for result in json.loads((tmp_path / "out" / "details.json").read_text())
-    }
-    who = "root" if os.geteuid() == 0 else "an ordinary user"
-    assert (done.returncode, results["health"]["verdict"]) == (1, "ok")
-    assert results[f"doctor as {who}"]["summary"] == "working routes: gpm"
-    assert "fp32 " in results[f"verify gpm as {who}"]["summary"]
-    assert results[f"verify pm-sampling as {who}"]["verdict"] == "not checked"
-    assert results["fields against nvidia-smi"]["summary"] == "temperature.gpu 62.0 against 90.0"
-    assert "sm_mhz +0.00%" in results["cost of --counters gpm"]["summary"]
-    jobs = [result for name, result in results.items() if " gets " in name]
-    assert [job["verdict"] for job in jobs] == ["FAILED"] * 10
-    for job in jobs:
-        assert "exit code 0" in " ".join(job["details"].split())
-    with tarfile.open(tmp_path / "out" / "recordings.tar.gz") as recordings:
-        assert "./training-gpm.jsonl" in recordings.getnames()

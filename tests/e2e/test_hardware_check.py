@@ -1,0 +1,69 @@
+"""scripts/hardware-check, on the doubles of the driver, nvidia-smi, PyTorch and Nsight Compute."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+import tarfile
+
+import pytest
+from nvml_double import idle_h100
+from support import GPUSOL, ROOT
+
+pytestmark = [pytest.mark.full, pytest.mark.alone, pytest.mark.timeout(900)]
+
+
+@pytest.fixture
+def check(driver, tmp_path):
+    """Returns the exit code, and the results by their names."""
+    (tmp_path / "installed" / "bin").mkdir(parents=True)
+    shutil.copy(GPUSOL, tmp_path / "installed" / "bin")
+    machine = ROOT / "tests" / "doubles" / "machine"
+    env = os.environ | {
+        "PATH": f"{machine}:{os.environ['PATH']}",
+        "PYTHONPATH": f"{machine}:{machine.parent}",
+        "GPUSOL_CUBLAS": str(driver.toolkit),
+        "CUDA_HOME": str(driver.toolkit),
+    }
+
+    def run_check(*options):
+        script = [sys.executable, ROOT / "scripts" / "hardware-check", tmp_path / "out"]
+        done = subprocess.run(
+            [*script, "--installed", tmp_path / "installed", *options], env=env, check=False
+        )
+        results = json.loads((tmp_path / "out" / "details.json").read_text())
+        assert len((tmp_path / "out" / "summary.txt").read_text().splitlines()) == len(results)
+        return done.returncode, {result["name"]: result for result in results}
+
+    return run_check
+
+
+def test_a_sound_machine_passes_every_check(driver, check, tmp_path):
+    driver.set(idle_h100(busy_samples=[0], sm_clock=1980))
+    code, results = check("--seconds", "3")
+    assert ([result for result in results.values() if result["verdict"] == "FAILED"], code) == ([], 0)
+    who = "root" if os.geteuid() == 0 else "an ordinary user"
+    passed = {name for name, result in results.items() if result["verdict"] == "ok"}
+    assert passed >= {
+        *(f"verify {route} as {who}" for route in ("gpm", "pm-sampling")),
+        *("an idle GPU under --counters pm-sampling", "one_block gets underfilled", "spinning gets hung"),
+        *("Nsight Compute beside pm-sampling", "torch.profiler beside gpm", "pause --driver"),
+    }
+    assert "sm_mhz +0.00%" in results["cost of --counters gpm to launch_bound"]["summary"]
+    with tarfile.open(tmp_path / "out" / "recordings.tar.gz") as recordings:
+        assert "./training-gpm.jsonl" in recordings.getnames()
+
+
+def test_a_wrong_field_and_findings_that_do_not_come_fail(driver, check):
+    driver.set(idle_h100(pm=None, smi={"temperature.gpu": 90}), ignores_workloads=True)
+    code, results = check("--seconds", "0.4", "--only", "training", "findings")
+    assert (code, results["fields against nvidia-smi"]["summary"]) == (1, "temperature.gpu 62.0 against 90.0")
+    assert [result["verdict"] for name, result in results.items() if " gets " in name] == ["FAILED"] * 10
+
+
+def test_the_deadline_ends_it_with_the_results_so_far(driver, check):
+    driver.set(idle_h100())
+    code, results = check("--deadline", "10", "--seconds", "600")
+    assert (code, list(results)) == (1, ["health", "deadline"])
+    assert "--only idle routes findings" in results["deadline"]["summary"]

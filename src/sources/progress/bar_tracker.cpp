@@ -136,6 +136,8 @@ void BarTracker::read(const BarDraw& draw, std::string_view title, int depth, st
     begin(is_only_drawing ? BarDraw{.total = draw.total, .is_tqdm = false} : draw, depth);
   } else {
     std::rotate(open, open + 1, passes_.end());
+    // A pass of under a tenth of a second is drawn only at its start, so the next one begins where it stood.
+    for (OpenPass& other : passes_) other.was_interrupted |= draw.step == 0 && other.depth < depth;
   }
   OpenPass& pass = passes_.back();
   pass.words = std::move(words);

@@ -107,6 +107,16 @@ TEST(Bars, AnEpochBarAroundAStepBarHasNoSteps) {
   }
 }
 
+TEST(Bars, AnEpochBarIsNoStepBarWhereTheStepBarIsTooQuickToBeDrawn) {
+  std::string output;
+  SimulatedBar epochs{output, 60, {}};
+  for (int epoch = 0; epoch < 60; ++epoch) {
+    const SimulatedBar steps{output, 5, {.depth = 1}};
+    epochs.step(0.05);
+  }
+  EXPECT_EQ(pace_in(output), "nothing");
+}
+
 TEST(Bars, WithoutTitlesAreToldApartByTheirLengthOrTheirPace) {
   for (const int validation_steps : {10, 20}) {
     std::string output;

@@ -80,7 +80,7 @@ std::string RecentFigures::text(Seconds window) const {
   }
   std::string text = fmt::format("gpus={}", moments_.back().gpus);
   for (const auto& [key, rollup] : means) {
-    if (!rollup.empty()) text += fmt::format(" {}={:.6g}", key, *rollup.mean());
+    if (!rollup.empty()) text += fmt::format(" {}={:.12g}", key, *rollup.mean());
   }
   return text;
 }

@@ -13,6 +13,7 @@ namespace gpusol {
 struct Thresholds {
   double steady_s = 5;
   double working_busy_pct = 50;
+  double waiting_busy_pct = 85;
   double gap_busy_pct = 5, gap_share_pct = 20;
   double pause_share_pct = 10;
   double compute_bound_pct = 45;
@@ -43,6 +44,7 @@ struct ThresholdName {
 inline constexpr auto threshold_names = std::to_array<ThresholdName>({
     {"steady_s", &Thresholds::steady_s},
     {"working_busy_pct", &Thresholds::working_busy_pct},
+    {"waiting_busy_pct", &Thresholds::waiting_busy_pct},
     {"gap_busy_pct", &Thresholds::gap_busy_pct},
     {"gap_share_pct", &Thresholds::gap_share_pct},
     {"pause_share_pct", &Thresholds::pause_share_pct},

@@ -154,6 +154,12 @@ struct Job {
   std::string phase;             ///< The mark in force at the end of the interval.
   std::optional<int> exit_code;  ///< In the last frame. 128 plus the signal, if one ended it.
   std::optional<int> signal;
+  /// In the last frame of one that failed: "gpu" or "host" if it ran out of that memory, and "none" if its
+  /// messages show another error.
+  std::string out_of_memory;
+  std::string shell_command;  ///< The command with the quotes that a shell needs. Empty if it needs none.
+  std::optional<std::vector<std::string>> visible_gpus;  ///< Their ids, by CUDA_VISIBLE_DEVICES.
+  bool gpus_chosen = false;                              ///< The frame has only the GPUs that the user named.
   int run_in_file = 1;  ///< Not stored: a recording of release 0.1 can hold one run after another.
 };
 

@@ -116,7 +116,14 @@ class Decoder {
                    .command = std::string{text(job["command"])},
                    .phase = std::string{text(job["phase"])},
                    .exit_code = small_integer(job["exit_code"]),
-                   .signal = small_integer(job["signal"])};
+                   .signal = small_integer(job["signal"]),
+                   .out_of_memory = std::string{text(job["out_of_memory"])},
+                   .shell_command = std::string{text(job["shell_command"])},
+                   .gpus_chosen = value_or(job["gpus_chosen"], false)};
+      if (const Json visible = job["visible_gpus"]; visible.is_array()) {
+        auto& ids = frame.job->visible_gpus.emplace();
+        for_each(visible, [&](const Json& id) { ids.emplace_back(text(id)); });
+      }
     }
     if (const Json progress = json["progress"]; progress.is_object()) {
       const auto scope =

@@ -161,6 +161,10 @@ void write_job(JsonWriter& json, const Job& job) {
   json.key("phase").text(job.phase);
   json.key("exit_code").integer(job.exit_code);
   json.key("signal").integer(job.signal);
+  if (!job.out_of_memory.empty()) json.key("out_of_memory").text(job.out_of_memory);
+  if (!job.shell_command.empty()) json.key("shell_command").text(job.shell_command);
+  if (job.visible_gpus) json.key("visible_gpus").texts(*job.visible_gpus);
+  if (job.gpus_chosen) json.key("gpus_chosen").boolean(true);
 }
 
 void write_progress(JsonWriter& json, const std::optional<JobProgress>& progress) {

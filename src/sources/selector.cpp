@@ -40,8 +40,10 @@ void Selector::keep_devices(Frame& frame) {
     return !server.gpus.empty() && std::ranges::all_of(server.gpus, is_gone);
   });
   std::erase_if(frame.workloads, [&](const Workload& workload) {
-    return !workload.gpus.empty() && std::ranges::all_of(workload.gpus, is_gone);
+    const bool is_job = frame.job && workload.id == frame.job->workload;
+    return !is_job && !workload.gpus.empty() && std::ranges::all_of(workload.gpus, is_gone);
   });
+  if (frame.job) frame.job->gpus_chosen = true;
 }
 
 bool Selector::keep(Frame& frame) {

@@ -22,7 +22,9 @@ def test_a_finding_has_all_its_members_and_is_priced_against_the_attainable(judg
     assert (slow["gpus"], slow["severity"], slow["sure"]) == (["GPU-n1-0", "GPU-n1-1"], "warning", True)
     assert (slow["from"], slow["to"]) == ("2026-01-05T10:00:00.000Z", "2026-01-05T10:30:00.000Z")
     assert slow["evidence"]["compute_sol_pct"] == 15
-    assert slow["confirm"].startswith("ncu ")
+    # The data names no command or process that a profiler could be given.
+    assert slow["confirm"] is None
+    assert "table of kernels" in slow["look_for"]
     assert slow["advice"]
     # Memory is at 30 of the 60 that is attainable, so half of one GPU-hour is lost, and not 85% of it.
     assert (slow["lost_gpu_hours"], slow["cost"], result["findings"][1]["cost"]) == (0.5, 2, 0)
@@ -105,6 +107,28 @@ def test_fail_under_guards_the_steady_state(write):
     run("report", path, "--fail-under", "compute=60,busy=99")
     assert "compute is 60, under 61" in run("report", path, "--fail-under", "compute=61", code=3).stderr
     assert "could not be measured" in run("report", path, "--fail-under", "throughput=1", code=3).stderr
+
+
+@pytest.mark.parametrize(
+    ("state", "words"),
+    [
+        ({"state": "lost"}, "GPU 0 was lost for 48 s"),
+        ({"state": "stalled"}, "GPU 0 could not be read for 48 s"),
+        (NO_COUNTERS, "compute could not be measured for much of the run"),
+    ],
+)
+def test_fail_under_passes_no_run_that_was_mostly_unseen(write, state, words):
+    path = write(recording(60, lambda second: {} if second < 12 else state))
+    assert words in run("report", path, "--fail-under", "compute=40", code=3).stderr
+
+
+def test_the_shares_of_one_finding_agree_beside_a_long_start_up(write):
+    starved = {"busy": 58, "sm": 52, "tensor": 35}
+    text = " ".join(run("report", write(recording(60, lambda s: IDLE if s < 30 else starved))).stdout.split())
+    assert (
+        "wastes about 42% of the steady state: 12.6 GPU-seconds) The GPU waited for 42% of the time" in text
+    )
+    assert "Nothing to fix" not in text
 
 
 def test_every_view_of_a_file_has_the_same_headline_and_title(write, tmp_path):

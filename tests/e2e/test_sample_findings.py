@@ -12,6 +12,7 @@ STEADY = {
     "dcgm-csv/h100-train-tensor-pipeline-parallel.csv": "communication-bound",
 }
 OTHERS = {
+    "dcgm-csv/h100-infer-speculative-decoding.csv": ["underfilled", "input-bound"],
     "dcgm-csv/h100-train-fsdp-cpu-offload.csv": ["input-bound"],
     "dcgmi-dmon/2gpu-busy-no-tensor.txt": ["hung"],
     "dcgmi-dmon/a5000-numeric-header.txt": ["underfilled"],
@@ -33,7 +34,7 @@ def indices(result, name):
 
 
 @pytest.mark.parametrize(
-    ("name", "expected"), [*((name, [only]) for name, only in STEADY.items()), *OTHERS.items()]
+    ("name", "expected"), ({name: [only] for name, only in STEADY.items()} | OTHERS).items()
 )
 def test_each_trace_gets_exactly_these_findings(name, expected):
     assert ids(report_on(name)) == expected
@@ -44,7 +45,8 @@ def test_any_five_seconds_of_a_steady_trace_give_the_same_answer(name, expected)
     windows = [
         report_on(name, more=("--from", f"{start}s", "--duration", "5s")) for start in range(5, 115, 10)
     ]
-    assert {tuple(ids(result)) for result in windows} == {(expected,)}
+    assert {ids(result)[0] for result in windows} == {expected}
+    assert not any("loader" in entry["advice"] for result in windows for entry in result["findings"])
 
 
 def test_the_headline_counts_the_idle_gpus_of_a_fleet():

@@ -47,7 +47,6 @@ Verdict batch_limited(const ServerInput& serving) {
                                         percent(queue_pct), rounded(all.mean(signal::Waiting)),
                                         rounded(max_running), percent(fullest)),
                  .advice = advice + '.',
-                 .confirm = by_metrics,
                  .evidence = serving.evidence({{"queue_with_room_pct", queue_pct},
                                                {"most_running_requests", max_running},
                                                {"max_batch", limit}})};

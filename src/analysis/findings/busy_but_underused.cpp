@@ -7,16 +7,16 @@ Verdict busy_but_underused(const LoadInput& load) {
   const Reading compute = load.mean(signal::Compute);
   const Reading memory = load.mean(signal::Memory);
   if (!compute || !memory) return cannot_tell("it needs both SOLs");
+  if (!load.knows_busy() && std::max(*compute, *memory) < 1) return cannot_tell("busy time was not read");
   return Finding{
       .severity = load.severity_of_shortfall(),
-      .sure = load.gpu.read_fp32 && load.mean(signal::Tensor),
+      .sure = load.knows_busy() && load.gpu.read_fp32 && load.mean(signal::Tensor),
       .summary = fmt::format(
-          "The GPU is {} busy, yet arithmetic is at {} of its peak and memory at {}. No counter says why.",
-          percent(load.busy()), percent(compute), percent(memory)),
+          "The GPU is {}, yet arithmetic is at {} of its peak and memory at {}. No counter says why.",
+          load.knows_busy() ? percent(load.busy()) + " busy" : "at work", percent(compute), percent(memory)),
       .advice = fmt::format(
           "Turn on DCGM_FI_PROF_SM_ACTIVE (field 1002){}, which tells small kernels from waiting ones.",
           load.gpu.read_fp32 ? "" : " beside DCGM_FI_PROF_PIPE_FP32_ACTIVE (1007)"),
-      .confirm = by_kernel,
       .evidence = load.evidence(),
       .lost_s = load.shortfall_s()};
 }

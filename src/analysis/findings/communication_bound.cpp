@@ -14,7 +14,7 @@ Verdict communication_bound(const LoadInput& load) {
   const bool over_nvlink = nvlink.value_or(0) >= load.limits.link_pct;
   if (!over_nvlink && pcie.value_or(0) < load.limits.link_pct) return clear;
   return Finding{.severity = load.severity_of_shortfall(),
-                 .sure = over_nvlink,
+                 .sure = over_nvlink && load.knows_busy(),
                  .summary = fmt::format("Only {} of the SMs had work while {} carried steady traffic, at {} "
                                         "of its peak: the GPUs wait for each other.",
                                         percent(active), over_nvlink ? "NVLink" : "PCIe",
@@ -22,7 +22,6 @@ Verdict communication_bound(const LoadInput& load) {
                  .advice =
                      "Overlap communication with compute, give each GPU more work between exchanges (larger "
                      "or more micro-batches), or use less tensor parallelism.",
-                 .confirm = by_timeline,
                  .evidence = load.evidence({{"nvlink_pct", nvlink}, {"pcie_pct", pcie}}),
                  .lost_s = load.shortfall_s()};
 }

@@ -3,6 +3,7 @@
 #include <functional>
 #include <ranges>
 
+#include "analysis/findings/confirmation.hpp"
 #include "analysis/findings/finding_kinds.hpp"
 #include "analysis/findings/merge.hpp"
 #include "analysis/series/phases.hpp"
@@ -14,7 +15,8 @@ using namespace rules;
 
 // Empty when there are enough. Samples that are far apart are only moments, so it takes more of them.
 std::string too_few_samples(const GpuStats& stats, const Thresholds& limits) {
-  if (stats.signals[signal::Busy].empty() && !stats.empty()) return "busy time was not read";
+  if (stats.signals.at(activity_signal(stats)).empty() && !stats.empty())
+    return "neither busy time nor a counter was read";
   if (stats.covered.count() < 0.9 * limits.steady_s)
     return fmt::format("it needs {} of steady work", duration(Seconds{limits.steady_s}));
   constexpr std::uint64_t min_slow_samples = 12;
@@ -26,19 +28,19 @@ std::string too_few_samples(const GpuStats& stats, const Thresholds& limits) {
 
 int rank_of(const Finding& finding) {
   const FindingKind& kind = *std::ranges::find(finding_kinds(), finding.id, &FindingKind::id);
-  if (kind.peers != nullptr) return 0;
+  if (finding.id == "job-failed") return -1;
+  // A slight straggler takes its place by what it costs.
+  if (kind.peers != nullptr && finding.lost_s.value_or(0) >= 0.15 * finding.judged_s.value_or(0)) return 0;
   if (finding.id == "hung" || finding.severity == Severity::Critical) return 1;
   // A server's load explains what its GPUs show.
   if (kind.server != nullptr) return 2;
   if (finding.severity == Severity::Warning) return 3;
-  return kind.bottleneck != nullptr ? 4 : 5;
+  return kind.bottleneck != nullptr || kind.peers != nullptr || finding.id == "input-bound" ? 4 : 5;
 }
 
-std::string_view with_amds_tools(std::string_view command) {
-  if (command.starts_with("nsys")) return "rocprofv3 --sys-trace -- CMD";
-  if (command.starts_with("ncu")) return "rocprof-compute profile --name job -- CMD";
-  if (command.starts_with("nvidia-smi -q")) return "amd-smi metric --clock --temperature --power";
-  return command.starts_with("nvidia-smi") ? "amd-smi process" : command;
+// The share of the GPU's time that the finding is about.
+double share_in(const Finding& finding, const GpuSeries& gpu) {
+  return finding.judged_s.value_or(0) / std::max(gpu.downsampled.span().length().count(), 1e-3);
 }
 
 class RuleRunner {
@@ -67,16 +69,27 @@ class RuleRunner {
   }
 
   void check_load(const GpuSeries& gpu, const GpuStats& stats, std::size_t gaps, const std::string& phase) {
-    const LoadInput load{gpu, stats, gaps, run_.series.limits(), has_peers_};
+    const ExplainedByStraggler explained = in_straggling_job_[&gpu];
+    const LoadInput load{
+        gpu, stats, gaps, run_.series.limits(), has_peers_, explained.idleness, run_.only_ongoing};
     const std::string shortage = too_few_samples(stats, load.limits);
     // A hang or a straggler has explained these figures already.
-    bool is_explained = in_straggling_job_.contains(&gpu) || hung_s_[&gpu] > 0.2 * stats.covered.count();
+    bool is_explained = explained.kernels || hung_s_[&gpu] > 0.2 * stats.covered.count();
     const auto apply = [&](const FindingKind& kind, Verdict (*rule)(const LoadInput&), bool wanted) {
       Verdict verdict = shortage.empty() ? rule(load) : cannot_tell(shortage);
       const bool holds = verdict && *verdict;
       if (holds) {
-        (*verdict)->span = stats.span;
-        (*verdict)->phase = phase;
+        Finding& finding = **verdict;
+        finding.span = stats.span;
+        finding.phase = phase;
+        if (!finding.judged_s) {
+          finding.judged_s = stats.covered.count();
+          finding.judged = phase.empty() ? "the steady state" : "that phase";
+        }
+        // Beside long waits, efficient kernels are not what limits the job.
+        if (rule == kind.bottleneck && finding.severity == Severity::Info && load.waits_in_gaps() &&
+            !gpu.runs_server)
+          wanted = false;
       }
       if (!holds || wanted) keep(kind, std::move(verdict), &gpu);
       return holds;
@@ -88,12 +101,10 @@ class RuleRunner {
     }
   }
 
-  void check_pauses(const GpuSeries& gpu, const GpuStats& pauses, std::size_t count, Seconds work,
-                    std::string_view mark) {
-    if (gpu.runs_server || in_straggling_job_.contains(&gpu)) return;
+  void check_pauses(const GpuSeries& gpu, const PauseInput& input) {
+    if (gpu.runs_server || in_straggling_job_[&gpu].idleness) return;
     for (const FindingKind& kind : finding_kinds()) {
-      if (kind.pauses != nullptr)
-        keep(kind, kind.pauses({pauses, count, work, mark, run_.series.limits()}), &gpu);
+      if (kind.pauses != nullptr) keep(kind, kind.pauses(input), &gpu);
     }
   }
 
@@ -107,7 +118,12 @@ class RuleRunner {
       if (gpus_.empty() && kind.workloads == nullptr && kind.server == nullptr)
         keep(kind, cannot_tell("no GPU was read"), nullptr);
     }
+    for (Finding& finding : result_.findings) {
+      if (finding.advice.starts_with(nothing_to_fix) && !supports_all_clear(finding))
+        finding.advice.erase(0, nothing_to_fix.size());
+    }
     result_.findings = merge_findings(result_.findings);
+    for (Finding& finding : result_.findings) add_confirmation(finding, run_.series);
     std::ranges::stable_sort(result_.findings, {}, [](const Finding& finding) {
       return std::pair{rank_of(finding), -finding.lost_s.value_or(0)};
     });
@@ -115,9 +131,18 @@ class RuleRunner {
   }
 
  private:
-  [[nodiscard]] bool is_amds(const std::string& id) const {
-    const GpuSeries* gpu = run_.series.find(id);
-    return gpu != nullptr && gpu->is_amd;
+  // It needs a job that did not fail, on a sound GPU of its own that spent most of the run in the steady
+  // state and has no warning.
+  [[nodiscard]] bool supports_all_clear(const Finding& finding) const {
+    const std::string& id = finding.gpus.front();
+    const GpuSeries& gpu = *run_.series.find(id);
+    const auto warns = [&](const Finding& other) {
+      return other.severity != Severity::Info &&
+             (other.id == "job-failed" || std::ranges::contains(other.gpus, id));
+    };
+    return finding.sure && std::ranges::none_of(result_.findings, warns) &&
+           (run_.only_ongoing || (share_in(finding, gpu) >= 0.5 &&
+                                  !std::ranges::contains(run_.series.health().all(), gpu.card, &Fault::gpu)));
   }
 
   void check_server(const ServerSeries& server) {
@@ -158,10 +183,9 @@ class RuleRunner {
       finding.id = id;
       finding.title = kind.title_for(finding.cause);
       if (gpu != nullptr) finding.gpus = {gpu->id};
-      if (!finding.gpus.empty() && is_amds(finding.gpus.front()))
-        finding.confirm = with_amds_tools(finding.confirm);
       // The counters of a shared GPU count the other job's work too.
-      if (gpu != nullptr && gpu->with_others > Seconds::zero()) finding.sure = false;
+      if (kind.peers != nullptr) gpu = run_.series.find(finding.gpus.front());
+      if (gpu != nullptr && run_.series.may_be_of_others(*gpu)) finding.sure = false;
       result_.findings.push_back(std::move(finding));
     }
   }
@@ -169,7 +193,7 @@ class RuleRunner {
   RunInput run_;
   std::vector<const GpuSeries*> gpus_;
   bool has_peers_ = false;
-  std::set<const GpuSeries*> in_straggling_job_;
+  StragglingJobs in_straggling_job_;
   std::map<const GpuSeries*, double> hung_s_;
   Diagnosis result_;
 };
@@ -179,7 +203,11 @@ void check_phases(RuleRunner& runner, const RunSeries& series, const GpuSeries& 
   const Stages main = stages_of(gpu, phases.main, series.limits());
   const GpuStats& work = main[Stage::Steady].stats;
   if (work.empty()) return;
-  runner.check_pauses(gpu, main[Stage::Pause].stats, main[Stage::Pause].count, work.covered, "");
+  const Thresholds& limits = series.limits();
+  runner.check_pauses(gpu, {main[Stage::Pause].stats, main[Stage::Pause].count, work.covered, "", limits});
+  // Without a job that is followed, these are the times between different jobs.
+  if (gpu.with_job > Seconds::zero())
+    runner.check_pauses(gpu, {main.restarts.stats, main.restarts.count, work.covered, "", limits, true});
   runner.check_load(gpu, work, main.gaps, phases.main);
   for (const auto& phase : series.marks().phases()) {
     if (phase.name == phases.main) continue;
@@ -189,11 +217,23 @@ void check_phases(RuleRunner& runner, const RunSeries& series, const GpuSeries& 
     if (phase.count > 1 && (mostly_idle || is_side_phase(phase.name))) {
       // The time before the first mark is start-up, and does not recur.
       if (!phase.name.empty() || phase.count > 2)
-        runner.check_pauses(gpu, all, phase.count, work.covered, phase.name);
+        runner.check_pauses(gpu, {all, phase.count, work.covered, phase.name, limits});
     } else if (std::ranges::contains(phases.others, phase.name) && !stages[Stage::Steady].stats.empty()) {
       runner.check_load(gpu, stages[Stage::Steady].stats, stages.gaps, phase.name);
     }
   }
+}
+
+// Empty unless the GPU's present job is past its start-up. Light work just after a start is taken for
+// loading.
+GpuStats current_work(const Stages& stages, const RunSeries& series) {
+  const GpuStats& work = stages[Stage::Steady].stats;
+  const bool is_current =
+      !work.empty() &&
+      series.span().to - work.span.to < std::max<Seconds>(std::chrono::minutes{1}, 3 * work.sample_length());
+  const bool may_load = !stages[Stage::StartUp].stats.empty() && work.covered < std::chrono::seconds{30} &&
+                        work.mean(signal::Busy).value_or(100) < series.limits().working_busy_pct;
+  return is_current && !may_load ? work : GpuStats{};
 }
 
 }  // namespace
@@ -214,25 +254,18 @@ Diagnosis diagnose(const RunSeries& series) {
 
 std::vector<Finding> diagnose_recent(const RunSeries& series) {
   RuleRunner runner{series, true};
-  std::vector<RecentStats> recent;
+  std::vector<GpuStats> recent;
+  std::vector<std::size_t> gap_counts;
   std::vector<Span> steady;
   for (const GpuSeries* gpu : runner.gpus()) {
-    RecentStats& sum = recent.emplace_back();
-    for (const RecentStats& recent_stats : gpu->recent) {
-      sum.stats.add(recent_stats.stats);
-      sum.gaps += recent_stats.gaps;
-    }
-    const bool is_current =
-        !sum.stats.empty() && series.span().to - sum.stats.span.to <
-                                  std::max<Seconds>(std::chrono::minutes{1}, 3 * sum.stats.sample_length());
-    const bool worked =
-        is_current && sum.stats.signals[signal::Busy].max().value_or(0) >= series.limits().gap_busy_pct;
-    steady.push_back(worked ? sum.stats.span : Span{});
+    const Stages stages = recent_stages_of(*gpu, series.limits());
+    steady.push_back(recent.emplace_back(current_work(stages, series)).span);
+    gap_counts.push_back(stages.gaps);
   }
   runner.check_peers(steady);
-  for (const auto [gpu, recent_stats, span] : std::views::zip(runner.gpus(), recent, steady)) {
+  for (const auto [gpu, work, gaps] : std::views::zip(runner.gpus(), recent, gap_counts)) {
     runner.check_whole_run(*gpu);
-    if (!span.empty()) runner.check_load(*gpu, recent_stats.stats, recent_stats.gaps, "");
+    if (!work.empty()) runner.check_load(*gpu, work, gaps, "");
   }
   return std::move(runner).finish().findings;
 }

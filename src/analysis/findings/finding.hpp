@@ -24,10 +24,14 @@ struct Finding {
   std::string_view cause;
   std::string summary;  ///< What was seen, in sentences with figures.
   std::string advice;
-  std::string_view confirm;  ///< The command that would prove it.
+  std::string confirm;   ///< The command that would prove it, ready for a shell. Empty if none is known.
+  std::string look_for;  ///< What would prove it.
   std::vector<Evidence> evidence;
   /// GPU-seconds lost against what is attainable. An estimate, and missing where it has no price.
   Reading lost_s;
+  /// The GPU-seconds that the summary's shares of time are of, and their name. Missing for all of the run.
+  Reading judged_s;
+  std::string_view judged;
   Span span;
   std::string phase;  ///< The mark, if it holds for one phase only.
   std::vector<std::string> gpus;

@@ -10,15 +10,26 @@ constexpr auto input_titles = std::to_array<CauseTitle>({
     {"network", "waits for network"},
 });
 
+constexpr auto failure_titles = std::to_array<CauseTitle>({
+    {"gpu-memory", "out of GPU memory"},
+    {"host-memory", "out of host memory"},
+    {"killed", "the job was killed"},
+    {"crash", "the job crashed"},
+});
+
 constexpr auto throttle_titles = std::to_array<CauseTitle>({{"heat", "slowed by heat"}});
 
 constexpr auto all_finding_kinds = std::to_array<FindingKind>({
+    {.id = "job-failed",
+     .title = "the job failed",
+     .cause_titles = failure_titles,
+     .workloads = rules::job_failure},
     {.id = "straggler", .title = "holds its job up", .peers = rules::stragglers},
     {.id = "hung", .title = "seems hung", .gpu = rules::hung},
     {.id = "input-bound",
      .title = "waits for input",
      .cause_titles = input_titles,
-     .bottleneck = rules::input_bound},
+     .load = rules::input_bound},
     {.id = "memory-bound", .title = "memory-bound", .bottleneck = rules::memory_bound},
     {.id = "compute-bound", .title = "compute-bound", .bottleneck = rules::compute_bound},
     {.id = "communication-bound", .title = "waits for its peers", .bottleneck = rules::communication_bound},

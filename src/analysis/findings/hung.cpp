@@ -41,7 +41,6 @@ Verdict hung(const RunInput& run, const GpuSeries& gpu) {
                              duration(total), lasts ? ", up to the end," : "",
                              gpu.read_every_pipe ? "" : " Not every pipe was read."),
       .advice = "Look at where each rank stands, and set NCCL_DEBUG=INFO and a timeout for collectives.",
-      .confirm = "py-spy dump --native --pid PID",
       .evidence = {{"hung_s", total.count()}, {"episodes", static_cast<double>(spans.size())}},
       .lost_s = total.count(),
       .span = {spans.front().from, spans.back().to}};

@@ -25,7 +25,6 @@ Verdict idle_allocated(const RunInput& run, const GpuSeries& gpu) {
       .advice = gpu.runs_server
                     ? "Scale the server down while it has no traffic."
                     : "End the notebook or job that holds it, or have the scheduler reclaim idle GPUs.",
-      .confirm = "nvidia-smi --query-compute-apps=pid,name,used_memory --format=csv",
       .evidence = {{"idle_s", total.count()},
                    {"longest_s", longest.length().count()},
                    {"episodes", static_cast<double>(spans.size())},

@@ -23,7 +23,6 @@ Verdict kv_cache_bound(const ServerInput& serving) {
           "Give the cache more room: {}a larger share of the memory, quantized weights, or more GPUs. "
           "A higher batch limit will not help.",
           cache_is_small ? "" : "an FP8 KV cache, "),
-      .confirm = by_metrics,
       .evidence = serving.evidence({{"cache_short_pct", short_pct},
                                     {"preemptions", all.mean(signal::Preemptions).times(0) + preemptions}})};
 }

@@ -19,7 +19,6 @@ Verdict latency_bound(const LoadInput& load) {
       .advice =
           "Make the kernels fewer and larger: raise the batch size, and use torch.compile, fused attention "
           "and a fused optimizer.",
-      .confirm = "ncu --section WarpStateStats --section Occupancy --launch-count 50 CMD",
       .evidence = load.evidence(),
       .lost_s = load.shortfall_s()};
 }

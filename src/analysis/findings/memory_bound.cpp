@@ -17,8 +17,8 @@ Verdict memory_bound(const LoadInput& load) {
 
   const bool in_cache = memory && load.mean(signal::Dram).value_or(0) < 0.9 * *load.mean(signal::Memory);
   std::string summary =
-      memory ? fmt::format("{} bandwidth is the limit, at {} of its peak", in_cache ? "Cache" : "Memory",
-                           percent(load.mean(signal::Memory)))
+      memory ? fmt::format("{} bandwidth is the limit, at {}", in_cache ? "Cache" : "Memory",
+                           load.share_of_peak(signal::Memory))
              : fmt::format("Memory bandwidth is probably the limit: memory was in use {} of the time",
                            percent(duty));
   summary += compute ? fmt::format(", with arithmetic at {}.", percent(load.mean(signal::Compute))) : ".";
@@ -26,9 +26,9 @@ Verdict memory_bound(const LoadInput& load) {
                  .sure = memory && compute,
                  .summary = std::move(summary),
                  .advice =
-                     "The GPU is not wasted, and only fewer bytes for each result will help: a larger batch, "
+                     "The kernels are not wasteful, and only fewer bytes for each result will speed them up: "
+                     "a larger batch, "
                      "fused kernels, or smaller data types.",
-                 .confirm = by_kernel,
                  .evidence = load.evidence({{"memory_busy_pct", duty}}),
                  .lost_s = 0.0};
 }

@@ -112,7 +112,6 @@ Finding leak_of(std::string_view what, std::string_view cause, const MemoryGrowt
       .advice =
           "Look for what is kept from step to step, such as a list of losses or outputs that were not "
           "detached.",
-      .confirm = "torch.cuda.memory._record_memory_history()",
       .evidence = {{"growth_bytes_per_s", growth.bytes_per_s},
                    {"used_bytes", growth.last_bytes},
                    {"time_to_exhaustion_s", left_s}},
@@ -132,7 +131,6 @@ Verdict host_memory_leak(const RunInput& run, const HostUseSeries& use) {
     Finding finding = leak_of(what, "host", growth, use.memory_limit + -growth.last_bytes);
     finding.sure = !use.workload.empty();
     finding.advice = "Look for lists or caches that grow with each step, in the loader's workers too.";
-    finding.confirm = "memray attach PID";
     finding.gpus = use.gpus;
     return finding;
   });

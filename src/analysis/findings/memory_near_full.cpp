@@ -16,7 +16,6 @@ Verdict memory_near_full(const LoadInput& load) {
       .advice =
           "One larger batch could end the job. Lower the batch size or the longest sequence, checkpoint "
           "activations, or set PYTORCH_CUDA_ALLOC_CONF=expandable_segments:True.",
-      .confirm = "torch.cuda.memory_summary()",
       .evidence = {{"peak_bytes", peak}, {"total_bytes", load.gpu.memory_total_bytes}, {"changes", moves}}};
 }
 

@@ -39,7 +39,7 @@ bool times_agree(const Span& own, const Span& other) {
 
 bool is_true_of(const Finding& entry, const Finding& other) {
   const auto kind = [](const Finding& of) {
-    return std::tie(of.id, of.cause, of.severity, of.sure, of.phase, of.server, of.advice, of.confirm);
+    return std::tie(of.id, of.cause, of.severity, of.sure, of.phase, of.server, of.advice);
   };
   // A leak of host memory is one workload's, whichever GPUs that has.
   return entry.cause != "host" && kind(entry) == kind(other) && times_agree(entry.span, other.span) &&
@@ -76,11 +76,12 @@ std::vector<Finding> merge_findings(const std::vector<Finding>& findings) {
     Finding& sum = is_first ? merged.emplace_back(entry) : merged[place->second];
     if (is_first) {
       sum.gpus.clear();
-      sum.lost_s = 0.0;
+      sum.lost_s = sum.judged_s = 0.0;
     }
     sum.gpus.append_range(own.gpus);
     sum.span.add(own.span);
     sum.lost_s = sum.lost_s + own.lost_s;
+    sum.judged_s = sum.judged_s + own.judged_s;
     if (own.summary != entry.summary) sum.summary = entry.summary + " Each GPU is close to these figures.";
   }
   return merged;

@@ -16,7 +16,6 @@ Verdict no_tensor_cores(const LoadInput& load) {
           "If the work is matrix products or convolutions, use mixed precision (torch.autocast with "
           "bfloat16) or TF32 (torch.set_float32_matmul_precision(\"high\")), and sizes that are multiples of "
           "8.",
-      .confirm = "ncu --section ComputeWorkloadAnalysis --launch-count 50 CMD",
       .evidence = {{"fp_pipe_pct", plain}, {"tensor_pct", tensor}},
       .lost_s = load.stats.covered.count() * *plain / 100 * saved_share};
 }

@@ -7,6 +7,12 @@ double LoadInput::attained() const {
                                 of_busy(signal::Memory).value_or(0) / limits.memory_bound_pct));
 }
 
+std::string LoadInput::share_of_peak(signal::Gpu signal) const {
+  if (busy() >= 90) return fmt::format("{} of its peak", percent(mean(signal)));
+  return fmt::format("{} of its peak while kernels run, or {} with the idle time", percent(of_busy(signal)),
+                     percent(mean(signal)));
+}
+
 std::vector<Evidence> LoadInput::evidence(std::initializer_list<Evidence> more) const {
   std::vector<Evidence> all{{"busy_pct", mean(signal::Busy)},
                             {"sm_active_pct", mean(signal::SmActive)},

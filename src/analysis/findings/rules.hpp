@@ -26,15 +26,29 @@ struct LoadInput {
   const GpuStats& stats;
   std::size_t gaps;
   const Thresholds& limits;
-  bool has_peers;  ///< Other GPUs are at work in the same run.
+  bool has_peers;              ///< Other GPUs are at work in the same run.
+  bool idleness_is_explained;  ///< By a straggler.
+  bool is_of_moment;           ///< The stats are of the last minute.
 
   /// Missing too when the signal was read for under half the time.
   [[nodiscard]] Reading mean(signal::Gpu signal) const {
     return stats.signals.at(signal).covered() * 2 >= stats.covered ? stats.mean(signal) : Reading{};
   }
 
-  [[nodiscard]] double busy() const { return stats.mean(signal::Busy).value_or(0); }
-  [[nodiscard]] bool works() const { return busy() >= limits.working_busy_pct; }
+  /// Where busy time was not read, all of the time counts as busy, which understates what the kernels attain.
+  [[nodiscard]] bool knows_busy() const { return activity_signal(stats) == signal::Busy; }
+  [[nodiscard]] double busy() const { return stats.mean(signal::Busy).value_or(100); }
+  [[nodiscard]] bool works() const {
+    return knows_busy() ? busy() >= limits.working_busy_pct : !waits_in_gaps();
+  }
+
+  /// Whether idle stretches recur, and take much of the time.
+  [[nodiscard]] bool waits_in_gaps() const {
+    return gaps >= 3 && stats.mean(signal::Gap).value_or(0) >= limits.gap_share_pct;
+  }
+
+  /// "60% of its peak", or where the GPU is often idle, that figure with the one that the kernels attain.
+  [[nodiscard]] std::string share_of_peak(signal::Gpu signal) const;
 
   /// As a share of busy time, so that idleness is blamed once.
   [[nodiscard]] Reading of_busy(signal::Gpu signal) const {
@@ -45,7 +59,7 @@ struct LoadInput {
   [[nodiscard]] double attained() const;
 
   /// The busy time that an attainable rate would save.
-  [[nodiscard]] double shortfall_s() const { return stats.total(signal::Busy) / 100 * (1 - attained()); }
+  [[nodiscard]] double shortfall_s() const { return stats.covered.count() * busy() / 100 * (1 - attained()); }
 
   /// Whether heat or the power brake held the clock back for a tenth of the work or more.
   [[nodiscard]] bool runs_hot() const { return stats.mean(signal::Hot).value_or(0) >= 10; }
@@ -59,12 +73,10 @@ struct LoadInput {
   [[nodiscard]] std::vector<Evidence> evidence(std::initializer_list<Evidence> more = {}) const;
 };
 
-inline constexpr std::string_view by_timeline = "nsys profile --trace=cuda,nvtx,osrt --duration 30 CMD";
-inline constexpr std::string_view by_kernel =
-    "ncu --section SpeedOfLight --section LaunchStats --launch-count 50 CMD";
+/// The start of an advice, which stays only where the whole account supports it.
+inline constexpr std::string_view nothing_to_fix = "Nothing to fix. ";
 
 // What bounds a steady load. The first that holds is the answer.
-Verdict input_bound(const LoadInput& load);
 Verdict memory_bound(const LoadInput& load);
 Verdict compute_bound(const LoadInput& load);
 Verdict communication_bound(const LoadInput& load);
@@ -73,6 +85,7 @@ Verdict latency_bound(const LoadInput& load);
 Verdict busy_but_underused(const LoadInput& load);
 
 // What can hold beside that.
+Verdict input_bound(const LoadInput& load);
 Verdict no_tensor_cores(const LoadInput& load);
 Verdict throttled(const LoadInput& load);
 Verdict memory_near_full(const LoadInput& load);
@@ -87,8 +100,6 @@ struct ServerInput {
   /// Its requests, its cache and its rate.
   [[nodiscard]] std::vector<Evidence> evidence(std::initializer_list<Evidence> more) const;
 };
-
-inline constexpr std::string_view by_metrics = "vllm bench serve --max-concurrency N, at several N";
 
 // Why a server does not do more. The first that holds is the answer.
 Verdict kv_cache_bound(const ServerInput& serving);
@@ -111,6 +122,9 @@ Verdict gpu_memory_leak(const RunInput& run, const GpuSeries& gpu);
 /// A verdict on each workload's host memory, and on the tensors of each job that counts them.
 std::vector<Verdict> workload_memory_leaks(const RunInput& run, std::span<const GpuSeries* const> gpus);
 
+/// How the job ended, if it failed.
+std::vector<Verdict> job_failure(const RunInput& run, std::span<const GpuSeries* const> gpus);
+
 /// One GPU's pauses of one kind.
 struct PauseInput {
   const GpuStats& pauses;
@@ -118,13 +132,21 @@ struct PauseInput {
   Seconds work;           ///< The steady state beside them.
   std::string_view mark;  ///< Their name, if the job gave one.
   const Thresholds& limits;
+  bool are_restarts = false;  ///< The job freed the GPU's memory in them.
 };
 
 Verdict recurring_pauses(const PauseInput& input);
 
-/// `steady` is each GPU's steady state, in the order of `gpus`. The findings name their GPUs, and
-/// `waiting` gets the peers that wait for them.
+/// Which figures of a GPU the straggler of its job explains.
+struct ExplainedByStraggler {
+  bool idleness = false;
+  bool kernels = false;  ///< The counters are low because much of the busy time is spent spinning.
+};
+
+using StragglingJobs = std::map<const GpuSeries*, ExplainedByStraggler>;
+
+/// `steady` is each GPU's steady state, in the order of `gpus`. The findings name their GPUs.
 std::vector<Finding> stragglers(const RunSeries& series, std::span<const GpuSeries* const> gpus,
-                                std::span<const Span> steady, std::set<const GpuSeries*>& waiting);
+                                std::span<const Span> steady, StragglingJobs& jobs);
 
 }  // namespace gpusol::rules

@@ -47,16 +47,26 @@ bool hold_like_memory(const Member& left, const Member& right) {
   return unlike * 10 <= likeness_parts;
 }
 
-bool are_peers(const Member& left, const Member& right, bool one_job) {
+bool is_known_as_one_job(const GpuSeries& one, const GpuSeries& other) {
+  return (one.with_job > Seconds::zero() && other.with_job > Seconds::zero()) || share_a_workload(one, other);
+}
+
+// Of GPUs that are not known to be one job's.
+bool could_be_one_job(const Member& left, const Member& right) {
   const GpuSeries& one = *left.gpu;
   const GpuSeries& other = *right.gpu;
-  const bool known = one_job || share_a_workload(one, other);
-  const bool both_have_owners = !one.workloads.empty() && !other.workloads.empty();
-  const bool could_span_nodes =
-      one.node != other.node && both_have_owners && !one.workloads.begin()->starts_with("slurm/");
-  if (!known && both_have_owners && !could_span_nodes) return false;
   const Seconds slack = std::max(Seconds{30}, 3 * one.downsampled.cells().front().span.length());
-  return !one.runs_server && (known || std::chrono::abs(left.started - right.started) <= slack) &&
+  if (std::chrono::abs(left.started - right.started) > slack) return false;
+  if (one.workloads.empty() && other.workloads.empty())
+    return one.node == other.node || (left.start_was_seen && right.start_was_seen);
+  // Only pods can be parts of one job on one node.
+  const bool are_parts = one.node != other.node || !one.job_family.starts_with('/');
+  return are_parts && !one.job_family.empty() && one.job_family == other.job_family;
+}
+
+bool are_peers(const Member& left, const Member& right) {
+  return !left.gpu->runs_server && !right.gpu->runs_server &&
+         (is_known_as_one_job(*left.gpu, *right.gpu) || could_be_one_job(left, right)) &&
          hold_like_memory(left, right);
 }
 
@@ -96,26 +106,29 @@ std::vector<double> shares_apart(const std::vector<const Member*>& group, const 
   return apart;
 }
 
-Finding describe(double busy, double peer_busy, double apart_pct, std::size_t peers) {
+Finding describe(double busy, double peer_busy, double apart_pct, std::size_t peers, bool sure) {
   const bool idles = busy < peer_busy;
+  const std::string_view hedge = sure ? "The" : "If they are ranks of one job, the";
   return {
-      .summary = fmt::format(
-          "For {} of the time this GPU differed from its {}: it was {} busy against their {}. {}",
-          percent(apart_pct), counted(peers, "peer"), percent(busy), percent(peer_busy),
-          idles ? "They spin in a collective while they wait for it." : "They wait for it to finish."),
+      .sure = sure,
+      .summary =
+          fmt::format("This GPU was {} busy, against {} for its {}. {} others {} for {} of the time.",
+                      percent(busy), percent(peer_busy), counted(peers, "peer"), hedge,
+                      idles ? "wait for it in a collective, which counts as busy," : "wait for it to finish",
+                      percent(std::abs(busy - peer_busy))),
       .advice =
           idles ? "Find what this rank does on the host while the others wait, such as writing checkpoints, "
                   "logging or loading data. Do it less often, in the background, or spread it over the ranks."
                 : "Check this GPU's clocks and temperature, and whether its rank gets more work than the "
                   "others.",
-      .confirm = by_timeline,
       .evidence = {{"busy_pct", busy},
                    {"peer_busy_pct", peer_busy},
                    {"share_pct", apart_pct},
                    {"peers", static_cast<double>(peers)}}};
 }
 
-std::vector<Finding> judge(const std::vector<const Member*>& group, bool known, const Thresholds& limits) {
+std::vector<Finding> judge(const std::vector<const Member*>& group, bool known, const Thresholds& limits,
+                           StragglingJobs& jobs) {
   const Span span = common_span(group);
   const bool started_together = std::ranges::all_of(group, &Member::start_was_seen);
   if (span.length().count() < 0.9 * limits.steady_s || group.size() < (known || started_together ? 2U : 3U))
@@ -128,7 +141,12 @@ std::vector<Finding> judge(const std::vector<const Member*>& group, bool known, 
     means.push_back(*busy.mean());
   }
   const double peer_busy = median(means);
-  const auto is_odd = [&](double mean) { return std::abs(mean - peer_busy) >= limits.straggler_points; };
+  // Smaller distances mean something where the GPUs are known to be one job's.
+  const double farthest = std::max(peer_busy - std::ranges::min(means), std::ranges::max(means) - peer_busy);
+  const bool is_far = farthest >= limits.straggler_points / 2;
+  double points = limits.straggler_points;
+  if (known) points /= is_far ? 2 : 4;
+  const auto is_odd = [&](double mean) { return std::abs(mean - peer_busy) >= points; };
   const auto odd = static_cast<std::size_t>(std::ranges::count_if(means, is_odd));
   // The ranks of one job move in step. Jobs that only look alike do not.
   const bool in_step = std::ranges::all_of(means, [&](double mean) {
@@ -137,15 +155,19 @@ std::vector<Finding> judge(const std::vector<const Member*>& group, bool known, 
   if (odd == 0 || odd * 2 > group.size() || !(in_step || known)) return {};
 
   std::vector<Finding> findings;
-  const auto apart = shares_apart(group, span, limits.straggler_points);
+  const auto apart = shares_apart(group, span, points);
+  const bool peers_rest = std::ranges::any_of(means, [&](double mean) { return mean >= peer_busy + points; });
   for (const auto [member, mean, apart_pct] : std::views::zip(group, means, apart)) {
+    jobs[member->gpu] = {.idleness = is_odd(mean) || peers_rest, .kernels = is_far};
     if (!is_odd(mean)) continue;
-    Finding& finding = findings.emplace_back(describe(mean, peer_busy, apart_pct, group.size() - odd));
-    finding.sure = (known || started_together) && group.size() > 2;
+    const bool sure = (known || started_together) && group.size() > 2;
+    Finding& finding = findings.emplace_back(describe(mean, peer_busy, apart_pct, group.size() - odd, sure));
     // The whole job loses the time in which one waits for the other.
-    finding.lost_s = member->gpu->downsampled.over(signal::Busy, span).covered().count() *
-                     std::abs(mean - peer_busy) / 100 * static_cast<double>(group.size()) /
-                     static_cast<double>(odd);
+    finding.judged_s = member->gpu->downsampled.over(signal::Busy, span).covered().count() *
+                       static_cast<double>(group.size()) / static_cast<double>(odd);
+    finding.judged = "the steady state";
+    finding.lost_s = finding.judged_s.times(std::abs(mean - peer_busy) / 100);
+    if (std::abs(mean - peer_busy) < limits.pause_share_pct) finding.severity = Severity::Info;
     finding.span = span;
     finding.gpus = {member->gpu->id};
   }
@@ -155,26 +177,22 @@ std::vector<Finding> judge(const std::vector<const Member*>& group, bool known, 
 }  // namespace
 
 std::vector<Finding> stragglers(const RunSeries& series, std::span<const GpuSeries* const> gpus,
-                                std::span<const Span> steady, std::set<const GpuSeries*>& waiting) {
+                                std::span<const Span> steady, StragglingJobs& jobs) {
   std::vector<Member> members;
   for (const auto [gpu, span] : std::views::zip(gpus, steady)) {
     if (auto member = member_for(*gpu, span, series.span())) members.push_back(std::move(*member));
   }
-  const bool one_job = !series.jobs().empty() && !series.job_gpus_are_assumed();
   std::vector<std::vector<const Member*>> groups;
   for (const Member& member : members) {
-    const auto group = std::ranges::find_if(
-        groups, [&](const auto& others) { return are_peers(*others.front(), member, one_job); });
+    const auto group =
+        std::ranges::find_if(groups, [&](const auto& others) { return are_peers(*others.front(), member); });
     (group != groups.end() ? *group : groups.emplace_back()).push_back(&member);
   }
   std::vector<Finding> findings;
   for (const auto& group : groups) {
-    const bool known = one_job || std::ranges::all_of(group, [&](const Member* member) {
-                         return share_a_workload(*member->gpu, *group.front()->gpu);
-                       });
-    auto found = judge(group, known, series.limits());
-    if (!found.empty()) waiting.insert_range(group | std::views::transform(&Member::gpu));
-    findings.append_range(found);
+    const bool known = std::ranges::all_of(
+        group, [&](const Member* member) { return is_known_as_one_job(*member->gpu, *group.front()->gpu); });
+    findings.append_range(judge(group, known, series.limits(), jobs));
   }
   return findings;
 }

@@ -11,12 +11,13 @@ Verdict throttled(const LoadInput& load) {
   const Reading capped = load.stats.mean(signal::Capped);
   const bool by_heat = load.runs_hot();
   Finding finding{.cause = by_heat ? "heat" : "power",
-                  .confirm = "nvidia-smi -q -d PERFORMANCE,TEMPERATURE,POWER",
                   .evidence = {{"clock_loss_pct", loss},
                                {"heat_or_brake_pct", hot.mean()},
                                {"power_cap_pct", capped},
                                {"power_limit_w", load.gpu.power_limit_w},
                                {"power_default_limit_w", load.gpu.power_default_limit_w}}};
+  finding.judged_s = load.stats.signals[signal::ClockLoss].covered().count();
+  finding.judged = "the working time";
   constexpr std::string_view cool_it =
       "Check the airflow, the fans and the power supply. If one GPU is hotter than its peers, have it looked "
       "at.";
@@ -56,7 +57,7 @@ Verdict throttled(const LoadInput& load) {
     return finding;
   }
   finding.summary = fmt::format("The GPU was at its power limit for {} of the work.", percent(capped));
-  finding.advice = "That is normal at full load. Nothing to fix.";
+  finding.advice = "That is normal at full load.";
   finding.lost_s = 0.0;
   return finding;
 }

@@ -8,10 +8,9 @@ Verdict underloaded_server(const ServerInput& serving) {
   if (!queue_pct) return cannot_tell("the server does not give its queue");
   if (*queue_pct >= serving.limits.queue_share_pct / 4) return clear;
 
-  Finding finding{
-      .advice =
-          "More traffic would be nearly free. Send it more, run fewer replicas, or move it to a smaller GPU.",
-      .confirm = by_metrics};
+  Finding finding{.advice =
+                      "More traffic would be nearly free. Send it more, run fewer replicas, or move it to a "
+                      "smaller GPU."};
   const Reading cache_pct = all.mean(signal::KvCache);
   const auto& [now, full] = std::tie(serving.ceiling.at_concurrency, serving.ceiling.at_full_batch);
   Reading headroom;

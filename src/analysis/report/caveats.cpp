@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include "analysis/report/report.hpp"
 
+#include "analysis/report/job_notes.hpp"
 #include "model/figures.hpp"
 
 namespace gpusol {
@@ -49,24 +50,11 @@ void add_caveats(const RunSummary& summary, Notices& notices) {
                                  "recorded. They are DCGM's fields 1004 and 1007."});
   }
   const RunSeries& series = summary.series();
-  if (series.job_gpus_are_assumed() && !gpus.empty()) {
-    notices.notes.push_back(
-        {.id = "job-gpus-assumed",
-         .message = "No process of the job was seen on a GPU, as in a container with PIDs of its own. So "
-                    "this is about the GPUs that no other program is known to use. --devices chooses them."});
-  }
-  std::vector<std::string> shared;
-  for (const GpuSeries* gpu : series.subjects()) {
-    if (gpu->with_others > Seconds::zero()) shared.push_back(gpu->id);
-  }
-  if (!shared.empty()) {
-    notices.notes.push_back(
-        {.id = "gpu-shared",
-         .message = fmt::format("Another job shared {}. Its figures are those of both jobs together.",
-                                name_gpus(series, shared))});
-  }
+  if (!series.jobs().empty()) add_notes_on_job_gpus(series, notices.notes);
   for (const auto& [name, detail] : summary.source_problems()) {
-    notices.notes.push_back({.id = "source-failed", .message = fmt::format("{}: {}", name, detail)});
+    const std::string own = series.jobs().empty() ? detail : about_job_gpus(name, detail, gpus);
+    if (!own.empty())
+      notices.notes.push_back({.id = "source-failed", .message = fmt::format("{}: {}", name, own)});
   }
   if (const auto count = summary.workload_samples_left_out(); count > 0) {
     notices.warnings.push_back(

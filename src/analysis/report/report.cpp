@@ -111,7 +111,10 @@ Report make_report(RunSummary summary, Notices notices, const ReportOptions& opt
   for (const GpuSeries* gpu : gpus) {
     for (const auto& cell : gpu->downsampled.cells()) result.gpu_s += cell.covered.count();
     const Reading peak = gpu->downsampled.over(signal::MemoryUsed, series.span()).max();
-    if (peak.value_or(-1) > result.peak_memory_bytes.value_or(-1)) result.peak_memory_bytes = peak;
+    if (peak.value_or(-1) <= result.peak_memory_bytes.value_or(-1)) continue;
+    result.peak_memory_bytes = peak;
+    result.memory_left_bytes = gpu->least_free_bytes;
+    result.memory_total_bytes = gpu->memory_total_bytes;
   }
   std::erase_if(result.faults, [&](const Fault& fault) {
     const bool was_over = fault.cleared.value_or(Time::max()) < series.span().from;

@@ -41,6 +41,8 @@ struct Report {
   GpuStats steady;  ///< Pooled over the GPUs.
 
   Reading peak_memory_bytes;  ///< Of the fullest GPU.
+  Reading memory_left_bytes;  ///< The least that was free on that GPU.
+  Reading memory_total_bytes;
   std::vector<Phase> phases;
   Diagnosis diagnosis;
   std::vector<Fault> faults;  ///< With a job, not those of other GPUs.

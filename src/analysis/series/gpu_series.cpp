@@ -2,6 +2,9 @@
 
 #include <utility>
 
+#include "analysis/usage/workload_name.hpp"
+#include "base/strings.hpp"
+#include "base/utf8.hpp"
 #include "model/metric.hpp"
 
 namespace gpusol {
@@ -10,8 +13,9 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr std::size_t max_workloads = 8;
-constexpr Seconds recent_length = 5s;
-constexpr std::size_t max_recent_parts = 12;
+constexpr Seconds recent_length = 60s;
+constexpr std::size_t min_recent_samples = 16;
+constexpr std::size_t max_recent_samples = 600;
 
 // A server idles between requests, and takes nearly all memory at once, by design.
 bool is_server(std::string_view command) {
@@ -19,6 +23,41 @@ bool is_server(std::string_view command) {
       {"vllm serve", "vllm.entrypoints", "VLLM::", "sglang.launch_server", "sglang::", "tritonserver",
        "trtllm-serve", "text-generation-", "ollama", "llama-server"});
   return std::ranges::any_of(signs, [&](std::string_view sign) { return command.contains(sign); });
+}
+
+// A job's pods are told by their names. Without a scheduler, its parts have one name and several GPUs each.
+std::string job_family_of(const Frame& frame, const Workload& workload) {
+  if (workload.scheduler == "kubernetes") return name_job(frame.node, workload).name;
+  if (workload.scheduler == "slurm" || workload.gpus.size() < 2) return {};
+  return '/' + std::to_string(workload.gpus.size()) + '/' + workload.name;
+}
+
+// Returns whether the workload that held the GPU has given way to another.
+bool note_holder(GpuSeries& series, const Frame& frame, const Gpu& gpu) {
+  const Workload* other = nullptr;
+  for (const auto& workload : frame.workloads) {
+    if (!std::ranges::contains(workload.gpus, gpu.id)) continue;
+    if (workload.id == series.holder) return false;
+    if (other == nullptr) other = &workload;
+  }
+  // A job that is followed is one job, whoever comes and goes beside it.
+  return other != nullptr && !std::exchange(series.holder, other->id).empty() && !frame.job;
+}
+
+// Of the job's processes on the GPU, or else of all, the one that holds the most memory.
+std::optional<RunningProcess> running_process_on(const Frame& frame, const Gpu& gpu) {
+  std::optional<RunningProcess> found;
+  double most_bytes = -1;
+  for (const auto& process : frame.processes) {
+    const auto use = std::ranges::find(process.gpus, gpu.id, &GpuUse::id);
+    // Only a process of this machine and this moment has a start time.
+    if (!process.start_ticks || use == process.gpus.end() || use->memory_bytes.value_or(0) <= most_bytes ||
+        (frame.job && (frame.job->exit_code || process.workload != frame.job->workload)))
+      continue;
+    most_bytes = use->memory_bytes.value_or(0);
+    found = {process.pid, base_name(word_at(process.command, 0)).starts_with("python")};
+  }
+  return found;
 }
 
 // Returns whether a scheduler has given the GPU to someone.
@@ -32,6 +71,7 @@ bool note_holders(GpuSeries& series, const Frame& frame, const Gpu& gpu) {
     const bool is_new =
         series.workloads.size() < max_workloads && series.workloads.insert(workload.id).second;
     if (!is_new) continue;
+    if (series.workloads.size() == 1) series.job_family = job_family_of(frame, workload);
     series.runs_server =
         series.runs_server || std::ranges::any_of(frame.processes, [&](const Process& process) {
           return process.workload == workload.id && is_server(process.command);
@@ -63,6 +103,8 @@ void note_memory(GpuSeries& series, const GpuReadings& r, const Thresholds& limi
   series.memory_total_bytes = total.or_else(series.memory_total_bytes);
   if (!total || !r.memory_used_bytes) return;
   const Reading taken = r.memory_used_bytes + r.memory_reserved_bytes.value_or(0);
+  const double free_bytes = r.memory_free_bytes.value_or(std::max(0.0, *total - *taken));
+  series.least_free_bytes = std::min(free_bytes, series.least_free_bytes.value_or(free_bytes));
   if (*taken < *total * limits.near_full_pct / 100) {
     series.settled_memory = {};
     return;
@@ -75,18 +117,17 @@ void note_memory(GpuSeries& series, const GpuReadings& r, const Thresholds& limi
 bool looks_hung(const GpuReadings& r, Reading busy) {
   constexpr double nothing_pct = 0.5;
   constexpr double some_traffic_bytes_per_s = 1e9;
-  return busy.value_or(0) >= 90 && r.compute_sol_pct.value_or(100) < nothing_pct &&
+  return busy.or_else(r.sm_active_pct).value_or(0) >= 90 && r.compute_sol_pct.value_or(100) < nothing_pct &&
          r.dram_pct.value_or(100) < nothing_pct &&
          r.nvlink_total_bytes_per_s.value_or(0) < some_traffic_bytes_per_s;
 }
 
-void keep_recent(GpuSeries& series, const GpuSample& sample, bool in_gap) {
-  if (series.recent.empty() || series.recent.back().stats.covered >= recent_length) {
-    if (series.recent.size() == max_recent_parts) series.recent.pop_front();
-    series.recent.emplace_back();
-  }
-  series.recent.back().stats.add(sample);
-  if (!std::exchange(series.in_gap, in_gap) && in_gap) ++series.recent.back().gaps;
+void keep_recent(std::deque<RecentSample>& recent, const RecentSample& latest) {
+  recent.push_back(latest);
+  while (recent.size() > max_recent_samples ||
+         (recent.size() > min_recent_samples &&
+          latest.sample.span.to - recent.front().sample.span.from > recent_length))
+    recent.pop_front();
 }
 
 }  // namespace
@@ -100,7 +141,14 @@ void add_sample(GpuSeries& series, const Frame& frame, const Gpu& gpu, const Dev
   GpuSample sample{frame.time, gpu.interval};
   read_signals(frame, gpu, device, limits, sample);
   note_memory(series, r, limits, sample);
+  if (const Reading change = r.busy_pct - std::exchange(series.last_busy_pct, r.busy_pct))
+    sample.set(signal::Flutter, std::abs(*change));
   const bool allocated = note_holders(series, frame, gpu);
+  series.process = running_process_on(frame, gpu);
+  const StageSigns signs{.is_idle = shows_idle(r, limits),
+                         .memory_bytes = r.memory_used_bytes,
+                         .steps = frame.progress ? frame.progress->readings.steps.value_or(0) : 0,
+                         .has_new_holder = note_holder(series, frame, gpu)};
   series.power_limit_w = gpu.readings.power_limit_w.or_else(series.power_limit_w);
   series.power_default_limit_w = gpu.readings.power_default_limit_w.or_else(series.power_default_limit_w);
   series.read_fp32 = series.read_fp32 || r.fp32_pct;
@@ -109,12 +157,12 @@ void add_sample(GpuSeries& series, const Frame& frame, const Gpu& gpu, const Dev
   series.downsampled.add(sample, options.max_cells);
   auto phase = series.phases.find(options.phase);
   if (phase == series.phases.end()) phase = series.phases.try_emplace(std::string{options.phase}).first;
-  phase->second.add(sample, busy, limits);
+  phase->second.add(sample, signs, limits);
   series.hung.add(looks_hung(r, busy), sample.span);
   const bool holds_memory = r.memory_used_bytes.value_or(0) > gibibyte;
   series.idle_held.add(busy.value_or(100) < 1 && (holds_memory || (allocated && series.id == gpu.id)),
                        sample.span);
-  if (options.keeps_recent) keep_recent(series, sample, busy.value_or(100) < limits.gap_busy_pct);
+  if (options.keeps_recent) keep_recent(series.recent, {sample, signs});
 }
 
 }  // namespace gpusol

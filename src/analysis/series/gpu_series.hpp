@@ -10,10 +10,16 @@
 
 namespace gpusol {
 
-/// A few seconds of one GPU, for the findings of the moment.
-struct RecentStats {
-  GpuStats stats;
-  std::size_t gaps = 0;
+/// One sample of the last minute, for the findings of the moment.
+struct RecentSample {
+  GpuSample sample;
+  StageSigns signs;
+};
+
+/// A process that was on the GPU in the latest sample of this machine, so that a tool can attach to it.
+struct RunningProcess {
+  int pid;
+  bool is_python;
 };
 
 /// What the rules know about one GPU, or one MIG slice.
@@ -30,17 +36,21 @@ struct GpuSeries {
   DownsampledSeries<signal::charted_count> downsampled;
   std::map<std::string, StageSplitter, std::less<>> phases;  ///< By mark. The unmarked time has no name.
   Episodes hung, idle_held;
-  std::deque<RecentStats> recent;
+  std::deque<RecentSample> recent;
 
-  Reading memory_total_bytes, power_limit_w, power_default_limit_w;
+  Reading memory_total_bytes, least_free_bytes, power_limit_w, power_default_limit_w;
   bool read_fp32 = false, read_every_pipe = false;
   bool runs_server = false;
-  std::set<std::string> workloads;    ///< The first few that held it.
+  std::set<std::string> workloads;  ///< The first few that held it.
+  /// What the parts of one job on several nodes have in common. Empty if its first workload is no such part.
+  std::string job_family;
+  std::optional<RunningProcess> process;
   Seconds with_job{}, with_others{};  ///< In frames that have a job.
 
   Seconds with_unknown{};  ///< For how long a process without a name has been beside the job.
   Reading settled_memory;  ///< Where its use last moved to.
-  bool in_gap = false;
+  Reading last_busy_pct;
+  std::string holder;  ///< The workload that held it last.
 };
 
 /// How a frame is to be taken in.

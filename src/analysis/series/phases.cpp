@@ -29,10 +29,11 @@ std::vector<Phase> unmarked_phases(const RunSeries& series, std::span<const GpuS
   for (const GpuSeries* gpu : gpus) {
     const Stages stages = stages_of(*gpu, "", series.limits());
     const GpuStats& steady = stages[Stage::Steady].stats;
-    if (steady.signals[signal::Busy].empty()) continue;
+    const signal::Gpu activity = activity_signal(steady);
+    if (steady.signals.at(activity).empty()) continue;
     ++workers;
-    const bool leads = steady.total(signal::Busy) > max_work;
-    max_work = std::max(max_work, steady.total(signal::Busy));
+    const bool leads = steady.total(activity) > max_work;
+    max_work = std::max(max_work, steady.total(activity));
     for (auto [phase, totals] : std::views::zip(phases, stages.parts)) {
       phase.stats.add(totals.stats);
       if (leads || phase.count == 0)
@@ -59,6 +60,12 @@ bool is_side_phase(std::string_view name) {
   });
 }
 
+Stages recent_stages_of(const GpuSeries& gpu, const Thresholds& limits) {
+  StageSplitter splitter{StageSplitter::Keeps::LastJob};
+  for (const auto& [sample, signs] : gpu.recent) splitter.add(sample, signs, limits);
+  return splitter.result(limits);
+}
+
 Stages stages_of(const GpuSeries& gpu, std::string_view mark, const Thresholds& limits) {
   const auto found = gpu.phases.find(mark);
   return found == gpu.phases.end() ? Stages{} : found->second.result(limits);
@@ -76,8 +83,10 @@ WorkPhases work_phases(const RunSeries& series, std::span<const GpuSeries* const
   std::tuple<bool, double, Seconds> best{false, -1, {}};
   for (const auto& phase : marked) {
     double work = 0;
-    for (const GpuSeries* gpu : gpus)
-      work += all_of(stages_of(*gpu, phase.name, series.limits())).total(signal::Busy);
+    for (const GpuSeries* gpu : gpus) {
+      const GpuStats all = all_of(stages_of(*gpu, phase.name, series.limits()));
+      work += all.total(activity_signal(all));
+    }
     // A job that does nothing but evaluate has that for its work.
     const bool is_long = phase.length * 5 >= series.span().length();
     const bool is_work =

@@ -31,6 +31,10 @@ WorkPhases work_phases(const RunSeries& series, std::span<const GpuSeries* const
 bool is_side_phase(std::string_view name);
 
 Stages stages_of(const GpuSeries& gpu, std::string_view mark, const Thresholds& limits);
+
+/// Of the last minute, without the jobs that have ended in it.
+Stages recent_stages_of(const GpuSeries& gpu, const Thresholds& limits);
+
 GpuStats all_of(const Stages& stages);
 
 /// The main phase's steady state, pooled over the GPUs. Where none worked, all of the run.

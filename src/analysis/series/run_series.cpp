@@ -16,6 +16,20 @@ bool ever_worked(const GpuSeries& gpu, const Thresholds& limits) {
   return gpu.downsampled.over(signal::Busy, gpu.downsampled.span()).max().value_or(0) >= limits.gap_busy_pct;
 }
 
+// It was idle, or held far less memory, when the frames began.
+bool began_with_job(const GpuSeries& gpu, const Thresholds& limits) {
+  if (gpu.downsampled.cells().empty()) return false;
+  const auto& first = gpu.downsampled.cells().front().signals;
+  const Reading peak = gpu.downsampled.over(signal::MemoryUsed, gpu.downsampled.span()).max();
+  return peak ? first[signal::MemoryUsed].min().value_or(*peak) < *peak / 2
+              : first[signal::Busy].min().value_or(100) < limits.gap_busy_pct;
+}
+
+// Keeps those that pass, unless none does.
+void prefer(std::vector<const GpuSeries*>& gpus, const auto& passes) {
+  if (std::ranges::any_of(gpus, passes)) std::erase_if(gpus, std::not_fn(passes));
+}
+
 }  // namespace
 
 std::size_t RunSeries::max_cells() const {
@@ -158,15 +172,38 @@ bool RunSeries::job_gpus_are_assumed() const {
   });
 }
 
+const Job* RunSeries::job_on(const std::string& node) const {
+  const auto found = jobs_.lower_bound({node, ""});
+  return found != jobs_.end() && found->first.first == node ? &found->second : nullptr;
+}
+
+bool RunSeries::may_be_of_others(const GpuSeries& gpu) const {
+  if (gpu.with_others > Seconds::zero()) return true;
+  const Job* job = job_on(gpu.node);
+  if (job == nullptr || gpu.with_job > Seconds::zero()) return false;
+  return !job_gpus_are_assumed() || !(job->gpus_chosen || job->visible_gpus || began_with_job(gpu, limits_));
+}
+
 std::vector<const GpuSeries*> RunSeries::subjects() const {
   const bool assumed = job_gpus_are_assumed();
+  bool is_guess = assumed;
   std::vector<const GpuSeries*> chosen;
   for (const GpuSeries& gpu : gpus_ | std::views::values) {
-    const bool is_jobs = assumed ? gpu.with_others <= Seconds::zero() : gpu.with_job > Seconds::zero();
-    if (!gpu.has_slices && (jobs_.empty() || is_jobs)) chosen.push_back(&gpu);
+    if (gpu.has_slices) continue;
+    const Job* job = job_on(gpu.node);
+    // --devices names a card, whose other slices are still not the job's.
+    const bool is_named = job != nullptr && job->gpus_chosen && (assumed || gpu.id == gpu.card);
+    const bool is_visible =
+        job == nullptr || !job->visible_gpus || std::ranges::contains(*job->visible_gpus, gpu.card);
+    const bool is_jobs =
+        assumed ? is_visible && gpu.with_others <= Seconds::zero() : gpu.with_job > Seconds::zero();
+    is_guess = is_guess && !(is_named && gpu.id == gpu.card);
+    if (jobs_.empty() || is_named || is_jobs) chosen.push_back(&gpu);
   }
-  const auto worked = [this](const GpuSeries* gpu) { return ever_worked(*gpu, limits_); };
-  if (assumed && std::ranges::any_of(chosen, worked)) std::erase_if(chosen, std::not_fn(worked));
+  if (is_guess) {
+    prefer(chosen, [this](const GpuSeries* gpu) { return ever_worked(*gpu, limits_); });
+    prefer(chosen, [this](const GpuSeries* gpu) { return began_with_job(*gpu, limits_); });
+  }
   std::ranges::sort(chosen, {},
                     [](const GpuSeries* gpu) { return std::tie(gpu->node, gpu->index, gpu->id); });
   return chosen;

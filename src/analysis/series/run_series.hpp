@@ -38,12 +38,21 @@ class RunSeries {
   /// Null for an id that no frame had.
   [[nodiscard]] const GpuSeries* find(const std::string& id) const;
 
-  /// The GPUs and slices to judge, by node and index: the job's, or all where there is no job. If no
-  /// process of the job was seen on any, they are those that no other program is known to use.
+  /// The GPUs and slices to judge, by node and index: all where there is no job, or where the user chose
+  /// them. Else they are those on which a process of the job was seen. If there are none, they are those that
+  /// the job can see and that no other program is known to use.
   [[nodiscard]] std::vector<const GpuSeries*> subjects() const;
 
-  /// Whether the job's GPUs had to be assumed.
+  /// Whether no process of the job was seen on any GPU.
   [[nodiscard]] bool job_gpus_are_assumed() const;
+
+  /// Whether the figures of one of the subjects may be those of another job.
+  [[nodiscard]] bool may_be_of_others(const GpuSeries& gpu) const;
+
+  /// Null if there is none.
+  [[nodiscard]] const Job* job_on(const std::string& node) const;
+
+  [[nodiscard]] bool has_gpus() const { return !gpus_.empty(); }
 
   /// The job's part on each node, by node and workload.
   using Key = std::pair<std::string, std::string>;

@@ -6,15 +6,16 @@
 namespace gpusol {
 namespace {
 
-// Below this, the GPU waits often enough for its host's state to say something.
-constexpr double waiting_busy_pct = 80;
-
 Reading larger(Reading left, Reading right) {
   return left && right ? std::max(*left, *right) : left.or_else(right);
 }
 
 Reading share_pct(Reading part, Reading whole) {
   return whole.value_or(0) > 0 ? part.times(100 / *whole) : Reading{};
+}
+
+Reading proven_busy(const GpuReadings& r) {
+  return larger(r.sm_active_pct, larger(r.compute_sol_pct, r.memory_sol_pct));
 }
 
 Reading pcie_share(const GpuReadings& r) {
@@ -42,19 +43,25 @@ void read_throttling(const Gpu& gpu, GpuSample& sample) {
     sample.set(signal::ClockLoss, hot || (capped && limit_lowered) ? std::max(0.0, 100 - *clock) : 0);
 }
 
-void read_surroundings(const Frame& frame, const Gpu& gpu, GpuSample& sample) {
+void read_surroundings(const Frame& frame, const Gpu& gpu, double busy_pct, GpuSample& sample) {
   const Workload* workload = workload_on(frame, gpu);
   const HostReadings& host = frame.host;
   if (workload == nullptr && !host.cpu_used_cores) return;
   const WorkloadReadings own = workload != nullptr ? workload->readings : WorkloadReadings{};
   Reading main_cores;
+  double rank_cores = 0;
   for (const auto& process : frame.processes) {
+    if (workload != nullptr && process.workload != workload->id) continue;
+    if (!process.gpus.empty()) rank_cores += process.cpu_cores.value_or(0);
     if (std::ranges::contains(process.gpus, gpu.id, &GpuUse::id))
       main_cores = larger(main_cores, process.cpu_cores);
   }
-  sample.set(signal::JobCores, own.cpu_used_cores.or_else(host.cpu_used_cores));
-  sample.set(signal::JobCpuShare, share_pct(own.cpu_used_cores, own.cpu_allocated_cores)
-                                      .or_else(share_pct(host.cpu_used_cores, host.cpu_total_cores)));
+  sample.set(signal::Waited, 100 - busy_pct);
+  sample.set(signal::JobCores, own.cpu_used_cores);
+  sample.set(signal::JobCpuShare,
+             share_pct(own.cpu_used_cores, own.cpu_allocated_cores.or_else(host.cpu_total_cores)));
+  sample.set(signal::HostCpuShare, share_pct(host.cpu_used_cores, host.cpu_total_cores));
+  sample.set(signal::HelperCores, main_cores ? own.cpu_used_cores - rank_cores : Reading{});
   sample.set(signal::JobThrottled, own.cpu_throttled_pct);
   // Where the GPU's own process is not known, it would pass for a helper.
   sample.set(signal::SaturatedHelpers, main_cores ? own.cpu_saturated_helpers : Reading{});
@@ -62,13 +69,27 @@ void read_surroundings(const Frame& frame, const Gpu& gpu, GpuSample& sample) {
   sample.set(signal::StoragePressure, own.storage_pressure_pct.or_else(host.storage_pressure_pct));
   sample.set(signal::StorageRead, own.read_bytes_per_s.or_else(host.read_bytes_per_s));
   sample.set(signal::StorageWritten, own.write_bytes_per_s.or_else(host.write_bytes_per_s));
-  sample.set(signal::NetworkIn, own.rx_bytes_per_s.or_else(host.rx_bytes_per_s));
+  sample.set(signal::NetworkIn, own.rx_bytes_per_s);
+  sample.set(signal::HostNetworkIn, host.rx_bytes_per_s);
 }
 
 }  // namespace
 
 Reading effective_busy(const GpuReadings& r) {
-  return r.busy_pct ? larger(r.busy_pct, larger(r.sm_active_pct, r.compute_sol_pct)) : r.busy_pct;
+  if (!r.busy_pct) return r.busy_pct;
+  // The driver's busy time trails the counters by up to a second. Raising it wherever work begins, and
+  // keeping it wherever work ends, would hide that much of every gap. The graphics engine's counter measures
+  // the same thing over the counters' own interval.
+  constexpr double trailing_points = 5;
+  const bool trails = r.graphics_pct && std::abs(*r.graphics_pct - *r.busy_pct) > trailing_points;
+  return larger(trails ? r.graphics_pct : r.busy_pct, larger(r.sm_active_pct, r.compute_sol_pct));
+}
+
+std::optional<bool> shows_idle(const GpuReadings& r, const Thresholds& limits) {
+  if (r.busy_pct) return *effective_busy(r) < limits.gap_busy_pct;
+  // A kernel on a single SM still shows as 0.7%.
+  const bool works = proven_busy(r).value_or(0) >= 0.5;
+  return works || r.sm_active_pct ? std::optional{!works} : std::nullopt;
 }
 
 const Workload* workload_on(const Frame& frame, const Gpu& gpu) {
@@ -100,10 +121,15 @@ void read_signals(const Frame& frame, const Gpu& gpu, const Device& device, cons
   if (r.nvlink_total_bytes_per_s)
     sample.set(signal::Nvlink, share_pct(r.nvlink_total_bytes_per_s, 2 * nvlink_peak_bytes_per_s(gpu.name)));
   sample.set(signal::Pcie, pcie_share(r));
-  if (!busy) return;
+  if (!busy) {
+    sample.set(signal::BusyAtLeast, proven_busy(r));
+    if (const auto is_idle = shows_idle(r, limits)) sample.set(signal::Gap, flag(*is_idle));
+    if (proven_busy(r).value_or(0) >= limits.working_busy_pct) read_throttling(gpu, sample);
+    return;
+  }
   sample.set(signal::Gap, flag(*busy < limits.gap_busy_pct));
   if (*busy >= limits.working_busy_pct) read_throttling(gpu, sample);
-  if (*busy < waiting_busy_pct) read_surroundings(frame, gpu, sample);
+  if (*busy < limits.waiting_busy_pct + 5) read_surroundings(frame, gpu, *busy, sample);
 }
 
 }  // namespace gpusol

@@ -2,6 +2,7 @@
 
 #include <fmt/ranges.h>
 
+#include "analysis/report/coverage.hpp"
 #include "commands/common/latest_run.hpp"
 #include "commands/common/whole_job_log.hpp"
 #include "os/fs/output.hpp"
@@ -112,14 +113,18 @@ Result<> write_report_files(const JobOptions& job, const TimeZone& zone, const R
 
 CommandResult<> check_floors(const JobOptions& job, const Report& report) {
   std::vector<std::string> misses;
+  if (auto unseen = missing_gpu_time(report); !unseen.empty() && !job.floors.empty())
+    misses.push_back(std::move(unseen));
   for (const auto& [name, min] : job.floors) {
+    std::optional<signal::Gpu> signal;
+    if (name == "compute") signal = signal::Compute;
+    if (name == "memory") signal = signal::Memory;
+    if (name == "busy") signal = signal::Busy;
     Reading value = report.job ? report.job->throughput.mean : Reading{};
-    if (name == "compute") value = report.steady.mean(signal::Compute);
-    if (name == "memory") value = report.steady.mean(signal::Memory);
-    if (name == "busy") value = report.steady.mean(signal::Busy);
-    if (!value) {
-      misses.push_back(fmt::format("{} could not be measured{}", name,
-                                   name == "throughput" ? "" : " (`gpusol doctor` says why)"));
+    if (signal) value = report.steady.mean(*signal);
+    if (!value || (signal && !covers_steady_state(report, *signal))) {
+      misses.push_back(fmt::format("{} could not be measured{}{}", name, value ? " for much of the run" : "",
+                                   signal ? " (`gpusol doctor` says why)" : ""));
     } else if (*value < min) {
       misses.push_back(fmt::format("{} is {:.4g}, under {}", name, *value, min));
     }

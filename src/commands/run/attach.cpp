@@ -76,7 +76,8 @@ CommandResult<> run_attach(const AttachRequest& request, const Log& log) {
   if (auto printed = print_result(job_socket->address() + '\n'); !printed) return printed;
 
   allow_stop_requests();
-  JobSampler sampler{run, log, **feed, *recording ? &**recording : nullptr, request.pid};
+  MemoryFailureWatch memory_watch{run.live.roots.procfs, run.job.log};
+  JobSampler sampler{run, log, **feed, memory_watch, *recording ? &**recording : nullptr, request.pid};
   RunSummary* summary = sampler.finish(answer_until_job_ends(*job_socket, **feed));
   if (summary == nullptr) {
     log.write(LogLevel::Error, "reading this machine hangs, so there is no summary. Look at dmesg");

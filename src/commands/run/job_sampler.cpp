@@ -4,21 +4,33 @@
 
 #include "os/machine.hpp"
 #include "sources/live/host/secrets.hpp"
+#include "sources/live/job/job_launch.hpp"
 #include "sources/live/live_source.hpp"
 #include "sources/selector.hpp"
 #include "views/json/frame.hpp"
 
 namespace gpusol {
+namespace {
+
+std::string as_in_proc(const std::vector<std::string>& arguments) {
+  return fmt::to_string(fmt::join(arguments, std::string_view{"\0", 1}));
+}
+
+}  // namespace
 
 using namespace std::chrono_literals;
 
-JobSampler::JobSampler(const RunRequest& request, const Log& log, JobFeed& feed, Output* recording, int pid)
+JobSampler::JobSampler(const RunRequest& request, const Log& log, JobFeed& feed,
+                       MemoryFailureWatch& memory_watch, Output* recording, int pid)
     : request_{&request},
       log_{&log},
       feed_{&feed},
+      memory_watch_{&memory_watch},
       recording_{recording},
       job_{.workload = tree_id(pid),
-           .command = masked_command(fmt::to_string(fmt::join(request.command, std::string_view{"\0", 1})))},
+           .command = masked_command(as_in_proc(request.command)),
+           .shell_command = shell_command_of(as_in_proc(request.command)),
+           .gpus_chosen = !request.selection.devices.empty()},
       pid_{pid},
       summary_{request.analysis.thresholds},
       done_{std::async(std::launch::async, &JobSampler::watch, this)} {}
@@ -39,10 +51,13 @@ void JobSampler::remember_for_job(const Frame& frame) {
 }
 
 void JobSampler::add_frame(Frame& frame, const std::optional<JobEnd>& end) {
+  if (frame.job && !frame.gpus.empty()) job_.visible_gpus = std::move(frame.job->visible_gpus);
   Job& job = frame.job.emplace(job_);
+  memory_watch_->keep_up();
   if (end) {
     job.exit_code = end->exit_code;
     job.signal = end->signal;
+    if (end->exit_code != 0) job.out_of_memory = memory_watch_->verdict();
   }
   feed_->fill(frame, end.has_value());
   summary_.add(frame);

@@ -11,6 +11,7 @@
 #include "os/stop.hpp"
 #include "os/wakeup.hpp"
 #include "sources/live/job/job_feed.hpp"
+#include "sources/live/job/memory_failure.hpp"
 
 namespace gpusol {
 
@@ -19,7 +20,8 @@ namespace gpusol {
 class JobSampler {
  public:
   /// Its arguments must outlive it. `recording` is null without --record.
-  JobSampler(const RunRequest& request, const Log& log, JobFeed& feed, Output* recording, int pid);
+  JobSampler(const RunRequest& request, const Log& log, JobFeed& feed, MemoryFailureWatch& memory_watch,
+             Output* recording, int pid);
 
   /// Takes a last frame, and returns all that was seen. Null if the thread is stuck; then this
   /// object must never be destroyed.
@@ -34,6 +36,7 @@ class JobSampler {
   const RunRequest* request_;
   const Log* log_;
   JobFeed* feed_;
+  MemoryFailureWatch* memory_watch_;
   Output* recording_;
   Job job_;
   Deadline started_at_ = steady_now();

@@ -45,6 +45,7 @@ RunRequest read_run_request(OptionReader& options, const SharedOptions& shared) 
 struct JobSetup {
   std::unique_ptr<JobFeed> feed;
   JobSocket job_socket;
+  std::unique_ptr<MemoryFailureWatch> memory_watch;
   std::optional<Output> recording;
   std::vector<OutputRelay> relays;
   ChildJob::Launch launch;
@@ -77,6 +78,7 @@ Result<JobSetup> set_up_job(const RunRequest& request, const Log& log) {
   auto job_socket = JobSocket::open();
   if (!job_socket) return error_of(job_socket);
   JobSetup setup{.feed = std::move(*feed), .job_socket = std::move(*job_socket)};
+  setup.memory_watch = std::make_unique<MemoryFailureWatch>(request.live.roots.procfs, request.job.log);
   setup.launch = {.command = request.command,
                   .variables = {{job_socket_variable, setup.job_socket.address()}}};
   auto recording = open_job_recording(request.recording, log);
@@ -97,6 +99,7 @@ std::size_t read_job_messages(JobSetup& setup) {
       const auto copy = setup.relays[stream].read();
       if (!copy) break;
       setup.feed->add_output(stream, copy->bytes, copy->follows_a_loss);
+      setup.memory_watch->add_output(copy->bytes);
       count += copy->bytes.size() / 256;
     }
   }
@@ -145,7 +148,9 @@ CommandResult<> run_job(const RunRequest& request, const Log& log) {
   for (auto& relay : setup->relays) relay.job_end() = {};
 
   allow_stop_requests();
-  JobSampler sampler{request, log, *setup->feed, setup->recording ? &*setup->recording : nullptr, job->pid()};
+  JobSampler sampler{
+      request,   log, *setup->feed, *setup->memory_watch, setup->recording ? &*setup->recording : nullptr,
+      job->pid()};
   const JobEnd end = wait_for_job_end(*job, *setup);
   RunSummary* summary = sampler.finish(end);
   job->release();

@@ -46,6 +46,7 @@ Result<std::unique_ptr<LiveSource>> LiveSource::open(LiveOptions options) {
     auto job = source->workloads_.follow_job(*options.job_pid);
     if (!job) return error_of(job);
     source->job_ = std::move(*job);
+    source->job_launch_.emplace(options.roots.procfs, *options.job_pid);
   }
   if (source->reads_driver_) source->gpus_.connect(steady_now() + to_duration(options.driver_timeout));
 
@@ -121,6 +122,7 @@ bool LiveSource::take(Frame& frame) {
       host_read
           ? ""
           : fmt::format("The host's figures cannot be read from {}. Mount procfs there", roots_.procfs));
+  if (job_launch_) job_launch_->add_to(frame);
   derive(frame);
   return true;
 }

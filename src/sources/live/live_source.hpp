@@ -6,6 +6,7 @@
 #include "sources/agent/borrowed_counters.hpp"
 #include "sources/live/host/host_meter.hpp"
 #include "sources/live/host/workload_tracker.hpp"
+#include "sources/live/job/job_launch.hpp"
 #include "sources/live/machine_gpus.hpp"
 #include "sources/live/serving/serving_source.hpp"
 #include "store/frame_source.hpp"
@@ -52,6 +53,7 @@ class LiveSource final : public FrameSource {
   Deadline sampled_at_, tracked_at_, due_at_;
   bool first_frame_ = true;
   std::optional<Job> job_;
+  std::optional<JobLaunch> job_launch_;
 };
 
 }  // namespace gpusol

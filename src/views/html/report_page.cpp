@@ -16,9 +16,11 @@ std::string finding_cards(const RunSeries& series, const Report& report) {
   std::string cards = report.diagnosis.findings.empty() ? html("<p>{}</p>", all_clear(report)) : "";
   for (const Finding& finding : report.diagnosis.findings) {
     cards += html(
-        R"(<article class="{0}"><h3><span class="badge">{0}</span> {1} <small>{2}</small></h3><p>{3}</p><p class="advice">{4}</p><p class="dim">Confirm: <code>{5}</code></p></article>)",
+        R"(<article class="{0}"><h3><span class="badge">{0}</span> {1} <small>{2}</small></h3><p>{3}</p><p class="advice">{4}</p><p class="dim">{5})",
         severity_names.at(std::to_underlying(finding.severity)), finding.title,
-        circumstances_of(finding, series, &report), finding.summary, finding.advice, finding.confirm);
+        circumstances_of(finding, series, &report), finding.summary, finding.advice, finding.look_for);
+    if (!finding.confirm.empty()) cards += html("<br>Confirm: <code>{}</code>", finding.confirm);
+    cards += "</p></article>";
   }
   return cards;
 }

@@ -58,6 +58,8 @@ void write_job(JsonWriter& json, const JobFigures& job, const Report& report) {
   json.key("cpu_cores").number(job.cpu_cores);
   json.key("cpu_limit_cores").number(job.cpu_limit_cores);
   json.key("peak_memory_bytes").number(job.peak_memory_bytes);
+  json.key("peak_gpu_memory_bytes").number(report.peak_memory_bytes);
+  json.key("gpu_memory_left_bytes").number(report.memory_left_bytes);
   json.key("energy_j").number(report.energy_j);
   json.key("joules_per_token").number(job.joules_per_token);
   json.key("joules_per_sample").number(job.joules_per_sample);
@@ -111,6 +113,7 @@ void write_finding(JsonWriter& json, const Finding& finding, Clock clock, const 
   write_evidence(json, finding.evidence);
   json.key("advice").text(finding.advice);
   json.key("confirm").text(finding.confirm);
+  json.key("look_for").text(finding.look_for);
   if (report == nullptr) return;
   json.key("lost_gpu_hours").number(report->hours_of(finding.lost_s));
   json.key("lost_pct").number(report->share_pct(finding.lost_s));

@@ -70,8 +70,10 @@ std::string findings_text(std::span<const Finding> findings, const RunSeries& se
       continue;
     }
     text += wrapped(indent + "→ ", finding.advice);
-    if (report != nullptr && finding.severity != Severity::Info)
-      text += wrapped(indent + "Confirm: ", finding.confirm);
+    if (report == nullptr || finding.severity == Severity::Info) continue;
+    // A command stays on one line, so that it can be copied.
+    if (!finding.confirm.empty()) text += indent + "Confirm: " + printable(finding.confirm) + '\n';
+    if (!finding.look_for.empty()) text += wrapped(indent, finding.look_for);
   }
   for (const auto& [id, count] : gpus_left_out)
     text += wrapped("", fmt::format("--json also lists {} for {}.", id, counted(count, "more GPU")));
@@ -82,10 +84,14 @@ std::string conclusions_text(const Report& report, const TimeFormat& format) {
   const RunSeries& series = report.summary.series();
 
   const std::string facts = phase_line(report.phases) + facts_text(facts_of(report));
-  const std::string findings = report.diagnosis.findings.empty() && report.headline.knows_activity
+  // A job that failed is told first how it ended.
+  const std::span all{report.diagnosis.findings};
+  const std::size_t failures = !all.empty() && all.front().id == "job-failed" ? 1 : 0;
+  const std::string findings = all.empty() && report.headline.knows_activity
                                    ? wrapped("", all_clear(report))
-                                   : findings_text(report.diagnosis.findings, series, &report);
-  return paragraphs({report.headline.parts.empty() ? "" : wrapped("", report.headline.text()),
+                                   : findings_text(all.subspan(failures), series, &report);
+  return paragraphs({findings_text(all.first(failures), series, &report),
+                     report.headline.parts.empty() ? "" : wrapped("", report.headline.text()),
                      faults_text(report.faults, series, report.summary.clock(), format), findings,
                      servers_text(server_facts(report)), facts});
 }

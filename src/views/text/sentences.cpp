@@ -7,6 +7,22 @@
 #include "views/text/clauses.hpp"
 
 namespace gpusol {
+namespace {
+
+// A share of the same time as the shares in the finding's summary, so that the two agree.
+std::string loss_of(const Finding& finding, const Report& report) {
+  const bool is_of_part = finding.judged_s.value_or(0) > 0 && *finding.judged_s < 0.995 * report.gpu_s;
+  const Reading share =
+      is_of_part ? finding.lost_s.times(100 / *finding.judged_s) : report.share_pct(finding.lost_s);
+  const Reading cost = report.cost_of(finding.lost_s);
+  const double lost_s = 3600 * *report.hours_of(finding.lost_s);
+  return fmt::format("wastes about {} of {}: {}{}", percent(share),
+                     is_of_part ? finding.judged : "the GPU time",
+                     lost_s < 600 ? rounded(lost_s) + " GPU-seconds" : rounded(lost_s / 3600) + " GPU-hours",
+                     cost ? ", which cost " + report.prices.money(cost) : "");
+}
+
+}  // namespace
 
 std::vector<Fact> facts_of(const Report& report) {
   const JobFigures job = report.job.value_or(JobFigures{});
@@ -23,6 +39,14 @@ std::vector<Fact> facts_of(const Report& report) {
   if (job.pause_s.value_or(0) > 0)
     line.add(job.pause_s, Unit::Duration, "leaving out {} of rare, long steps");
   line.move_to(facts, "Pace");
+
+  if (report.job && report.peak_memory_bytes) {
+    line.add(fmt::format("{}{} at most on {}", byte_size(report.peak_memory_bytes),
+                         report.memory_total_bytes ? " of " + byte_size(report.memory_total_bytes) : "",
+                         job.gpus.size() > 1 ? "the fullest GPU" : "the GPU"));
+    line.add(report.memory_left_bytes, Unit::Bytes, "which left {}");
+  }
+  line.move_to(facts, "Memory");
 
   const bool at_limit = job.cpu_cores.value_or(0) >= 0.9 * job.cpu_limit_cores.value_or(1e9);
   if (job.cpu_cores) {
@@ -68,12 +92,7 @@ std::string circumstances_of(const Finding& finding, const RunSeries& series, co
   if (!finding.gpus.empty()) parts.push_back(name_gpus(series, finding.gpus));
   if (!finding.phase.empty()) parts.push_back(fmt::format("in '{}'", finding.phase));
   if (!finding.sure) parts.emplace_back("not sure");
-  if (report != nullptr && finding.lost_s.value_or(0) > 0) {
-    const Reading cost = report->cost_of(finding.lost_s);
-    parts.push_back(fmt::format("costs about {} of the GPU time{}",
-                                percent(report->share_pct(finding.lost_s)),
-                                cost ? ", or " + report->prices.money(cost) : ""));
-  }
+  if (report != nullptr && finding.lost_s.value_or(0) > 0) parts.push_back(loss_of(finding, *report));
   return fmt::to_string(fmt::join(parts, "; "));
 }
 

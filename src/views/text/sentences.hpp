@@ -16,7 +16,7 @@ std::vector<Fact> facts_of(const Report& report);
 
 std::string facts_text(std::span<const Fact> facts);
 
-/// "underfilled; GPU 0, 1; not sure; costs about 41% of the GPU time, or 12.40". `report` may be null.
+/// "underfilled; GPU 0, 1; not sure; wastes about 41% of the GPU time: 3.1 GPU-hours". `report` may be null.
 std::string circumstances_of(const Finding& finding, const RunSeries& series, const Report* report);
 
 /// "GPU 0, 1; since 10:00:01", or from when to when and how often.

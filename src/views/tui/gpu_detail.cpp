@@ -152,8 +152,11 @@ Element summary(const Page& page, const Gpu& gpu) {
     // GPUs with the same finding share the words of the one that loses most.
     wrap_into(lines, {finding.gpus.size() > 1 ? "  On one    " : "  Evidence  ", Style::Dim},
               evidence_of(finding), Style::Dim, width);
-    if (finding.severity != Severity::Info)
+    if (finding.severity == Severity::Info) continue;
+    if (!finding.confirm.empty())
       wrap_into(lines, {"  Confirm   ", Style::Dim}, finding.confirm, Style::Dim, width);
+    if (!finding.look_for.empty())
+      wrap_into(lines, {"            ", Style::Dim}, finding.look_for, Style::Dim, width);
   }
   if (lines.empty() || gpu.state != GpuState::Ok) {
     const Line condition = condition_of(page, gpu);

@@ -84,7 +84,7 @@ TEST(SeveralGpus, AnOverheatingGpuIsNeverToldThatThereIsNothingToFix) {
     EXPECT_THAT(hot.summary + hot.advice, HasSubstr("Heat"));
     EXPECT_THAT(hot.advice, Not(HasSubstr("Nothing to fix")));
     EXPECT_EQ(cool.gpus, (GpuIds{"GPU-0", "GPU-2"}));
-    EXPECT_THAT(cool.advice, HasSubstr("Nothing to fix"));
+    EXPECT_THAT(cool.advice, testing::AnyOf(HasSubstr("Nothing to fix"), HasSubstr("normal at full load")));
   }
   EXPECT_EQ(findings_named("throttled", 20, 1, 3, change)[0].title, "slowed by heat");
 }

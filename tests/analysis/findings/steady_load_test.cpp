@@ -10,7 +10,8 @@ TEST(ComputeBound, HoldsWhenAnArithmeticPipeIsNearWhatCanBeAttained) {
 }
 
 TEST(ComputeBound, GoesByTheTimeInWhichKernelsRan) {
-  EXPECT_THAT(judge_steady({.busy = 60, .sm = 55, .tensor = 30, .dram = 10}), finds_only({"compute-bound"}));
+  EXPECT_THAT(judge_steady({.busy = 60, .sm = 55, .tensor = 30, .dram = 10}),
+              finds_only({"input-bound", "compute-bound"}));
 }
 
 TEST(ComputeBound, NeedsOnlyTheCounterOfTheBusyPipe) {
@@ -40,7 +41,7 @@ TEST(Underfilled, HoldsWhenMostMultiprocessorsHaveNoWork) {
 
 TEST(Underfilled, DoesNotHoldForAGpuThatIsMostlyIdle) {
   EXPECT_THAT(judge_steady({.busy = 49, .sm = 10, .tensor = 2, .fp32 = 1, .integer = 1, .dram = 2}),
-              finds_only({}));
+              finds_only({"input-bound"}));
 }
 
 TEST(CommunicationBound, HoldsWhenTheLinksWorkWhileTheMultiprocessorsAreEmpty) {
@@ -58,6 +59,22 @@ TEST(CommunicationBound, DoesNotHoldWhenTheTrafficOverlapsWithKernels) {
 TEST(BusyButUnderused, HoldsOnlyWhenTheCounterThatTellsWhyIsMissing) {
   EXPECT_THAT(judge_steady({.sm = unread, .tensor = 15, .dram = 30}), finds_only({"busy-but-underused"}));
   EXPECT_THAT(judge_steady({.sm = 80, .tensor = 15, .dram = 30}), finds_only({"latency-bound"}));
+}
+
+TEST(WithoutBusyTime, TheCountersGiveTheDiagnosis) {
+  EXPECT_THAT(judge_steady({.busy = unread}), finds_only({"compute-bound"}));
+  EXPECT_THAT(judge_steady({.busy = unread, .tensor = 10, .dram = 75}), finds_only({"memory-bound"}));
+  EXPECT_THAT(judge_steady({.busy = unread, .tensor = 15, .dram = 30}), finds_only({"latency-bound"}));
+  Activity rest = idle();
+  rest.busy = unread;
+  const Script starved = [=](int second) { return second % 5 < 3 ? Activity{.busy = unread} : rest; };
+  EXPECT_THAT(judge(record(30, {starved})), finds_only({"input-bound"}));
+}
+
+TEST(WithoutBusyTime, IdleTimeCannotBeToldFromSmallKernels) {
+  const Finding found = finding_of(judge_steady({.busy = unread, .sm = 52, .tensor = 32}), "underfilled");
+  EXPECT_FALSE(found.sure);
+  EXPECT_THAT(found.summary, testing::HasSubstr("or it waits between them"));
 }
 
 TEST(NoTensorCores, HoldsWhenOnlyThePlainPipesDoArithmetic) {

@@ -35,6 +35,36 @@ TEST(Straggler, NeedsAClearDifferenceAndAMajority) {
   EXPECT_THAT(judge(record(30, {always(), always(lagging)})), does_not_find("straggler"));
 }
 
+// One pod on each node. The last is far less busy than the others.
+Diagnosis judge_pods(const std::vector<std::pair<std::string, std::string>>& pods, int gpus) {
+  Frames all;
+  for (const auto& [name_space, name] : pods) {
+    auto scripts = copies(gpus, always());
+    if (name == pods.back().second) scripts.back() = always(lagging);
+    Frames frames = held_by({.id = "pod/" + name, .scheduler = "kubernetes", .gpus = gpus},
+                            record(30, scripts, 1, "node-of-" + name));
+    for (Frame& frame : frames)
+      std::tie(frame.workloads[0].name_space, frame.workloads[0].name) = std::tie(name_space, name);
+    all = joined(all, frames);
+  }
+  return judge(all);
+}
+
+TEST(Straggler, ShowsAmongThePodsOfOneJobAndNoOthers) {
+  EXPECT_THAT(judge_pods({{"ml", "llm-master-0"}, {"ml", "llm-worker-0"}, {"ml", "llm-worker-1"}}, 1),
+              finds("straggler"));
+  EXPECT_THAT(judge_pods({{"ml", "llm-0-0-x7k2p"}, {"ml", "llm-0-1-b4q9z"}}, 2), finds("straggler"));
+  EXPECT_THAT(judge_pods({{"ml", "llm-worker-0"}, {"ml", "llm-worker-1"}, {"web", "llm-worker-2"}}, 1),
+              does_not_find("straggler"));
+  EXPECT_THAT(
+      judge_pods(
+          {{"web", "chat-7d9f8c6b5-x7k2p"}, {"web", "chat-7d9f8c6b5-b4q9z"}, {"web", "chat-7d9f8c6b5-m2n8c"}},
+          1),
+      does_not_find("straggler"));
+  EXPECT_THAT(judge_pods({{"web", "chat-0"}, {"web", "chat-1"}, {"web", "chat-2"}}, 1),
+              does_not_find("straggler"));
+}
+
 TEST(Straggler, IsNotAGpuOfAnotherJob) {
   const Frames other_memory = three_healthy_and(always({.busy = 60, .sm = 50, .tensor = 30, .used_gib = 10}));
   const Frames later_start = three_healthy_and(switches_at(101, idle(0), lagging), 300);

@@ -8,7 +8,8 @@ Diagnosis judge_400_s(const Script& gpu) { return judge(record(400, {gpu})); }
 TEST(InputBound, HoldsForShortGapsThatTakeMuchOfTheTime) {
   EXPECT_THAT(judge_400_s(cycle(3, 2)), finds_only({"input-bound"}));
   EXPECT_THAT(judge_400_s(cycle(2, 12)), finds_only({"input-bound"}));
-  EXPECT_THAT(judge_400_s(cycle(9, 2)), finds_only({"compute-bound"}));
+  EXPECT_THAT(judge_400_s(cycle(9, 2)), finds_only({"input-bound", "compute-bound"}));
+  EXPECT_THAT(judge_400_s(cycle(19, 1)), finds_only({"compute-bound"}));
 }
 
 TEST(InputBound, DoesNotTakeASlowStartForAGap) {
@@ -53,12 +54,32 @@ TEST(InputBound, HoldsWithoutACauseWhenTheHostWasNotRead) {
   EXPECT_NEAR(figure_of(found.evidence, "gap_pct"), 100.0 * 10 / 28, 0.1);
 }
 
-TEST(InputBound, NeedsACauseWhenBusyTimeIsLowWithoutGaps) {
+TEST(InputBound, HoldsWhenBusyTimeIsLowWithoutGaps) {
   const Frames light = record(30, {always({.busy = 30, .sm = 20, .tensor = 5, .dram = 5})});
   const Finding found = finding_of(judge(held_by({.main_cores = 1}, light)), "input-bound");
   EXPECT_EQ(found.cause, "launch");
   EXPECT_FALSE(found.sure) << found;
-  EXPECT_THAT(judge(light), cannot_check("input-bound"));
+  const Finding unexplained = finding_of(judge(light), "input-bound");
+  EXPECT_EQ(unexplained.cause, "unknown");
+  EXPECT_NEAR(*unexplained.lost_s, 0.7 * 30, 1e-6);
+}
+
+TEST(InputBound, DoesNotBlameTheHostsLoadForAJobThatSleeps) {
+  const auto on_full_host = [](double cores) {
+    Frames frames =
+        held_by({.main_cores = cores, .readings = {.cpu_used_cores = cores}}, record(30, {cycle(3, 2)}));
+    for (Frame& frame : frames) frame.host = {.cpu_used_cores = 16, .cpu_total_cores = 16};
+    return finding_of(judge(frames), "input-bound");
+  };
+  EXPECT_EQ(on_full_host(0.01).cause, "sync");
+  EXPECT_THAT(on_full_host(0.3).summary, testing::HasSubstr("other programs kept the host's CPUs full"));
+}
+
+TEST(InputBound, DoesNotTakeTheTimeBetweenJobsForGaps) {
+  const Script job_after_job = [](int second) {
+    return second % 40 < 20 ? idle(second % 40 < 4 ? 0 : 40) : Activity{};
+  };
+  EXPECT_THAT(judge_400_s(job_after_job), finds_only({"compute-bound"}));
 }
 
 TEST(InputBound, DoesNotHoldForAServerThatWaitsForRequests) {

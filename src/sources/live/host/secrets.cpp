@@ -152,14 +152,14 @@ void drop_arguments_of_others(Frame& frame) {
   }
 }
 
-std::string masked_command(std::string_view arguments) {
+std::string masked_command(std::string_view arguments, char separator) {
   PlacedSecrets placed;
   std::string result;
   std::string secret_option;
   bool first_value = false;
   while (!arguments.empty()) {
     const std::string argument = with_placed_secrets_masked(placed.masked(take_until(arguments, '\0')));
-    if (!result.empty()) result += ' ';
+    if (!result.empty()) result += separator;
     // vLLM takes several keys after one option.
     const bool further_key = secret_option.contains("api") && !argument.starts_with('-');
     if ((std::exchange(first_value, false) && !argument.starts_with("--")) || further_key) {

@@ -7,10 +7,10 @@
 
 namespace gpusol {
 
-/// A command line (arguments that end in NUL, as in /proc) joined by spaces, with "***" for the
+/// A command line (arguments that end in NUL, as in /proc) joined by the separator, with "***" for the
 /// values of options and variables that are named like secrets, for passwords in URLs, for
 /// tokens with a well-known prefix, and for what `wandb login` and `curl -u` are given.
-std::string masked_command(std::string_view arguments);
+std::string masked_command(std::string_view arguments, char separator = ' ');
 
 /// Leaves only the program.
 void drop_arguments(std::string& command);

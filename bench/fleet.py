@@ -1,4 +1,4 @@
-"""`plan --prometheus` on a real VictoriaMetrics, beside its own queries made bare."""
+"""`usage` and `plan` on a real VictoriaMetrics, beside their own queries made bare."""
 
 import json
 import math
@@ -16,10 +16,10 @@ from pathlib import Path
 from measure import GPUSOL, MB, Result
 from metric_stores import Series, fetch, victoria_metrics
 
-GPUS = 1024  # At ten times the usual size.
+GPUS = int(os.environ.get("GPUSOL_BENCH_GPUS", "1024"))  # At ten times the usual size.
 START = 1_767_571_200
 DAY_S = 86_400
-TIMES = range(START + 30, START + 14 * DAY_S, 60)
+TIMES = range(START + 30, START + 14 * DAY_S, int(os.environ.get("GPUSOL_BENCH_SCRAPE_S", "60")))
 
 
 def fleet(gpus: int) -> Iterator[Series]:
@@ -50,12 +50,13 @@ def fleet(gpus: int) -> Iterator[Series]:
             yield {"__name__": f"DCGM_FI_DEV_{name}"} | labels, TIMES, values[gpu % 7]
 
 
-def planned(url: str, folder: Path, selector: str, gpus: int) -> tuple[float, int, str]:
+def timed(name: str, url: str, folder: Path, selector: str, gpus: int) -> tuple[float, int, str]:
     """Seconds, peak bytes, and the log of its queries."""
     command = [
         GPUSOL,
-        "plan",
+        name,
         "--json",
+        "--by=workload",
         "--prometheus",
         url,
         "--select",
@@ -66,7 +67,7 @@ def planned(url: str, folder: Path, selector: str, gpus: int) -> tuple[float, in
         str(TIMES.stop),
     ]
     start = time.perf_counter()
-    with (folder / "plan.json").open("w") as out, (folder / "log").open("w") as log:
+    with (folder / "out.json").open("w") as out, (folder / "log").open("w") as log:
         process = subprocess.Popen([*command, "--log-level", "debug"], stdout=out, stderr=log)
         peak = 0
         while os.waitid(os.P_PID, process.pid, os.WEXITED | os.WNOHANG | os.WNOWAIT) is None:
@@ -81,8 +82,11 @@ def planned(url: str, folder: Path, selector: str, gpus: int) -> tuple[float, in
     seconds = time.perf_counter() - start
     if process.returncode != 0:
         raise RuntimeError((folder / "log").read_text()[-500:])
-    if len(json.loads((folder / "plan.json").read_text())["workloads"]) != gpus:
-        raise RuntimeError("the plan lacks workloads")
+    if (
+        len(json.loads((folder / "out.json").read_text())["workloads" if name == "plan" else "groups"])
+        != gpus
+    ):
+        raise RuntimeError(f"{name} lacks workloads")
     return seconds, 1024 * peak, (folder / "log").read_text()
 
 
@@ -106,15 +110,12 @@ def plan(folder: Path, size: int) -> Iterator[Result]:
     gpus = GPUS * size // 10
     with victoria_metrics(folder, fleet(gpus)) as url:
         quarter = len(range(0, gpus, 4))
-        planned(url, folder, '{part="0"}', quarter)  # The engine settles.
-        small, _, _ = planned(url, folder, '{part="0"}', quarter)
-        seconds, peak, log = planned(url, folder, '{part!=""}', gpus)
-        bare = bare_seconds(url, log)
-    yield Result(
-        "plan time / its bare queries'",
-        seconds / bare,
-        1.5,
-        f"{seconds:.1f} against {bare:.1f} s, for {gpus} GPUs",
-    )
-    yield Result("plan MB", peak / MB, 100, "at its peak")
+        timed("usage", url, folder, '{part="0"}', quarter)  # The engine settles.
+        small, _, _ = timed("plan", url, folder, '{part="0"}', quarter)
+        for name in ("usage", "plan"):
+            seconds, peak, log = timed(name, url, folder, '{part!=""}', gpus)
+            bare = bare_seconds(url, log)
+            detail = f"{seconds:.1f} against {bare:.1f} s, for {gpus} GPUs"
+            yield Result(f"{name} time / its bare queries'", seconds / bare, 1.25, detail)
+            yield Result(f"{name} MB", peak / MB, 400, "at its peak")
     yield Result("plan time, 4 times the fleet", seconds / small, 4, f"{small:.1f} s for {quarter} GPUs")

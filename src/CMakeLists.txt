@@ -23,7 +23,7 @@ gpusol_embed(gpusol_views web_files
   uplot_css web/node_modules/uplot/dist/uPlot.min.css
   uplot_js web/node_modules/uplot/dist/uPlot.iife.min.js
   uplot_licence web/node_modules/uplot/LICENSE)
-gpusol_layer(agent USES sources views)
+gpusol_layer(agent USES sources views LINKS simdjson::simdjson)
 gpusol_layer(commands USES agent LINKS simdjson::simdjson)
 gpusol_layer(cli USES commands LINKS CLI11::CLI11 tomlplusplus::tomlplusplus)
 # These are slow to compile and seldom change.

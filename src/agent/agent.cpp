@@ -40,7 +40,10 @@ Agent::Agent(const AgentSettings& settings, const Log& log, HistoryRecorder* his
       history_{history},
       broadcaster_{settings},
       routes_{settings, Access{settings.access, is_loopback}, broadcaster_, pauses_, history},
-      status_log_{log} {}
+      status_log_{log},
+      earlier_idleness_{settings} {
+  if (settings.notify_url) notifier_.emplace(*settings.notify_url, settings, log);
+}
 
 HttpHandler Agent::handler() {
   return [this](const HttpRequest& request) { return routes_.answer(request); };
@@ -51,6 +54,12 @@ void Agent::publish(Frame& frame) {
   if (history_ != nullptr) frame.sources.push_back(history_->status());
   const auto finished = std::make_shared<const Frame>(std::move(frame));
   broadcaster_.publish(finished);
+  for (const auto& [gpu, since] : earlier_idleness_.resumed_by(*finished))
+    broadcaster_.resume_idle(gpu, since);
+  if (notifier_) {
+    const auto [findings, faults] = broadcaster_.findings_and_faults();
+    notifier_->update(*finished, findings, faults);
+  }
   if (history_ != nullptr) history_->add(finished, settings_->input != AgentInput::Machine);
 }
 

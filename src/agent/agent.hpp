@@ -1,5 +1,7 @@
 #pragma once
 
+#include "agent/earlier_idleness.hpp"
+#include "agent/notifier.hpp"
 #include "agent/routes.hpp"
 #include "sources/live/live_options.hpp"
 #include "sources/selection.hpp"
@@ -33,6 +35,8 @@ class Agent {
   CounterPauses pauses_;
   Routes routes_;
   SourceStatusLog status_log_;
+  EarlierIdleness earlier_idleness_;
+  std::optional<Notifier> notifier_;
 };
 
 }  // namespace gpusol

@@ -54,6 +54,17 @@ void FrameBroadcaster::publish(std::shared_ptr<const Frame> frame) {
   published_.notify_all();
 }
 
+void FrameBroadcaster::resume_idle(const std::string& gpu, Time since) {
+  const std::scoped_lock lock{mutex_};
+  analyzer_.resume_idle(recent_.back()->node, gpu, since);
+}
+
+std::pair<std::vector<Finding>, std::vector<Fault>> FrameBroadcaster::findings_and_faults() {
+  const std::scoped_lock lock{mutex_};
+  const Frame& frame = *recent_.back();
+  return {{std::from_range, analyzer_.findings(frame.node)}, analyzer_.faults(frame)};
+}
+
 bool FrameBroadcaster::is_current_now() const { return steady_now() < overdue_at_; }
 
 bool FrameBroadcaster::is_current() {

@@ -24,6 +24,12 @@ class FrameBroadcaster {
 
   void publish(std::shared_ptr<const Frame> frame);
 
+  /// For a GPU of the latest frame.
+  void resume_idle(const std::string& gpu, Time since);
+
+  /// Of the latest frame. There must be one.
+  std::pair<std::vector<Finding>, std::vector<Fault>> findings_and_faults();
+
   /// Whether there is a frame that is not overdue. The last of a file never is.
   bool is_current();
 

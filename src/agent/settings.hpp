@@ -10,6 +10,7 @@
 #include "base/reading.hpp"
 #include "base/time.hpp"
 #include "model/serving.hpp"
+#include "os/net/url.hpp"
 
 namespace gpusol {
 
@@ -34,6 +35,7 @@ struct HistorySettings {
 struct AgentSettings {
   AccessSettings access;
   HistorySettings history;
+  std::optional<Url> notify_url;
   AgentInput input = AgentInput::Machine;
   Seconds interval{1};  ///< Between this machine's frames.
   std::string procfs;

@@ -15,6 +15,7 @@
   attach_command, \
   ceiling_command, \
   endpoints_command, \
+  usage_command, \
   plan_command, \
   serve_command, \
   pause_command, \

@@ -28,6 +28,7 @@ constexpr auto serve_options = std::to_array<Option>({
     setting("history", "FILE", "Where to keep it (default: history.db in the state folder)"),
     setting("history-size", "SIZE", "The most that it may take (default 500MB)"),
     setting("no-history", "", "Keep none"),
+    setting("notify", "URL", "Post each finding and health fault to this webhook, when it starts and ends"),
     socket_option,
     expect_gpus_option,
     setting("pause-group", "GROUP", "Who may use `gpusol pause`, beside root and the agent's user"),
@@ -63,6 +64,18 @@ Result<double> parse_history_size(std::string_view text) {
     if (equals_ignoring_case(trim(text), unit) && number * bytes >= 1e6) return number * bytes;
   }
   return failure("give 1MB or more, such as 200MB or 2GB");
+}
+
+// The address of a webhook is its password, so no message repeats it.
+void read_notify_url(OptionReader& options, AgentSettings& agent) {
+  if (!options.has("notify")) return;
+  const std::string text = options.text("notify");
+  const auto url = parse_url(text, {"", text.starts_with("https://") ? 443 : 80, "/"}, true);
+  if (url && text.contains("://") && !url->host.empty()) {
+    agent.notify_url = *url;
+  } else {
+    options.reject("--notify: give an address that begins with https:// or http://, and has no password");
+  }
 }
 
 Result<gid_t> parse_group(std::string_view text) {
@@ -120,6 +133,7 @@ ServeRequest read_serve_request(OptionReader& options, const SharedOptions& shar
   options.read("tls-key", parse_existing_path, request.key_file);
   agent.access.shows_arguments = options.read_switch("show-arguments");
   agent.has_dcgm_names = options.read_switch("dcgm-names");
+  read_notify_url(options, agent);
   options.read("history-size", parse_history_size, agent.history.max_bytes);
   if (options.read_switch("no-history")) agent.history.path.clear();
   options.read("pause-group", parse_group, agent.access.pause_group);

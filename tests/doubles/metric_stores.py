@@ -44,7 +44,9 @@ def running(command: Sequence[str], listen_option: str, ready_path: str) -> Iter
 
 
 @contextmanager
-def prometheus(folder: Path, series: Iterable[Series] = (), settings: Any = None) -> Iterator[str]:
+def prometheus(
+    folder: Path, series: Iterable[Series] = (), settings: Any = None, more: Sequence[str] = ()
+) -> Iterator[str]:
     (folder / "prometheus.yml").write_text(json.dumps(settings or {}))
     if series:
         with (folder / "samples").open("w") as samples:
@@ -75,8 +77,19 @@ def prometheus(folder: Path, series: Iterable[Series] = (), settings: Any = None
         f"--storage.tsdb.path={folder}/tsdb",
         "--storage.tsdb.retention.time=99y",
     ]
-    with running(["prometheus", *options], "--web.listen-address", "/-/ready") as url:
+    with running(["prometheus", *options, *more], "--web.listen-address", "/-/ready") as url:
         yield url
+
+
+def import_lines(series: Iterable[Series]) -> Iterator[bytes]:
+    # A large fleet repeats a few lists, whose text takes longer to write than to import.
+    texts: dict[tuple[int, int], tuple[Any, str]] = {}
+    for labels, times, values in series:
+        key = id(times), id(values)
+        if key not in texts:
+            samples = {"timestamps": [1000 * second for second in times], "values": values}
+            texts[key] = (times, values), json.dumps(samples)[1:]
+        yield f'{{"metric":{json.dumps(labels)},{texts[key][1]}\n'.encode()
 
 
 @contextmanager
@@ -88,13 +101,7 @@ def victoria_metrics(folder: Path, series: Iterable[Series]) -> Iterator[str]:
         "-search.maxQueryDuration=5m",
     ]
     with running(["victoria-metrics", *options], "-httpListenAddr", "/health") as url:
-        lines = (
-            json.dumps(
-                {"metric": labels, "timestamps": [1000 * second for second in times], "values": values}
-            ).encode()
-            + b"\n"
-            for labels, times, values in series
-        )
+        lines = import_lines(series)
         fetch(f"{url}/api/v1/import", lines)
         time.sleep(1)
         fetch(f"{url}/internal/force_flush")

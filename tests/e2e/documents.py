@@ -3,6 +3,7 @@
 from amd_trees import AmdTree
 from demand import DAY, daily, deployment, log
 from engines import vllm_metrics
+from fleets import Fleet
 from logs import CLEAN
 from made_up import recording
 from models import cached, config
@@ -38,6 +39,11 @@ def of_files(write):
         done = run("plan", write(text, name), "--json", "--price", 2)
         yield parse(done.stdout)
         yield from printed("plan", write(text, name), "--check", write(done.stdout, "plan.json"))
+    fleet = Fleet(1, nodes=1)
+    hours = ("usage", write(fleet.recording(0), "fleet.jsonl"), "--sacct", write(fleet.sacct(), "jobs.txt"))
+    for by in ("job", "node"):
+        yield from printed(*hours, "--by", by, "--month", "2026-02", "--price", 2)
+    yield from printed("usage", undated)
     model = ("ceiling", "--model", config(write), "--gpu", "H200", "--explain")
     yield from printed(*model, "--input-len", 100, "--output-len", 100, "--concurrency", 4)
     yield from printed(*model, "--train", "--seq-len", 1024, "--tokens-per-s", 5000)

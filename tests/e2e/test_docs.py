@@ -99,7 +99,7 @@ def test_every_command_of_a_page_runs(page, desk, agents, driver, exporter, spaw
         "--pid 4411": f"--pid {spawn().pid}",
     }
     stand_ins["gpusol verify"] = f"gpusol verify --duration 500ms --tolerance 50 --cublas {driver.toolkit}"
-    if re.search(r"pause|--connect|--from|plan", text):
+    if re.search(r"pause|--connect|--from|plan|usage", text):
         agent = agents.start()
         wait_until(lambda: agent.ask("/api/v1/report")[0] == 200)
         stand_ins |= dict.fromkeys(("node1", "node2"), agent.address)

@@ -7,6 +7,7 @@
 #include "commands/plan/earlier_plan.hpp"
 #include "fuzz/mutator.hpp"
 #include "sources/logs/joined_logs.hpp"
+#include "sources/slurm/sacct.hpp"
 #include "store/history_file.hpp"
 #include "support/fixture_tree.hpp"
 #include "views/html/report_page.hpp"
@@ -14,9 +15,11 @@
 #include "views/json/health.hpp"
 #include "views/json/plan.hpp"
 #include "views/json/report.hpp"
+#include "views/json/usage.hpp"
 #include "views/prometheus/frame_series.hpp"
 #include "views/text/report.hpp"
 #include "views/text/status.hpp"
+#include "views/text/usage.hpp"
 
 namespace gpusol {
 namespace {
@@ -46,6 +49,12 @@ void use_frames(std::span<const Frame> frames, const Notices& notices) {
   expect_json(frame_json(json, last, assessment, true));
   expect_json(health_json(json, last, report.summary.series().health().judge(last, limits)));
   expect_json(report_json(json, report));
+  UsageCounter counter{{.by = UsageBy::Job, .prices = 2.0, .limits = limits}, {}};
+  for (Frame frame : frames) counter.add(frame);
+  if (const UsageReport usage = std::move(counter).finish({}); !usage.span.empty()) {
+    expect_json(usage_json(json, usage));
+    EXPECT_THAT(usage_text(usage, to_rfc3339), Not(HasSubstr("\x1b")));
+  }
   if (!demands.groups().empty())
     expect_json(plan_json(
         json, make_plan(demands, {.zone_offset = [](Time) { return std::chrono::seconds{}; }}), notices));
@@ -108,6 +117,23 @@ TEST(Fuzzed, EarlierPlansAreReadOrRefused) {
     EXPECT_THAT(read.error(), testing::AnyOf(HasSubstr("plan"), HasSubstr("cannot read")));
     return false;
   });
+}
+
+TEST(Fuzzed, SlurmsAccounting) {
+  fuzz({sample_file("../slurm/steps.txt"), sample_file("../slurm/all-columns.txt")}, 200,
+       [](const std::string& text) {
+         const FixtureTree tree{{{"proc", text}}};
+         ReadIssues issues{"sacct"};
+         const auto jobs = read_sacct_file(tree.roots().procfs, {}, issues);
+         SlurmRecords records{jobs.value_or(std::vector<SlurmJob>{})};
+         Frame frame{.time = Time{std::chrono::seconds{1'798'598'860}},
+                     .interval = Seconds{1},
+                     .node = "gpu01",
+                     .gpus = {{{"a"}}, {{"b"}}}};
+         records.add_holders(frame);
+         EXPECT_LE(frame.workloads.size(), 2U);
+         return jobs && jobs->size() == 7;
+       });
 }
 
 }  // namespace

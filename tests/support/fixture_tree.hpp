@@ -39,7 +39,10 @@ class FixtureTree {
   void remove(const std::string& name) const { std::filesystem::remove_all(root_ / name); }
 
   [[nodiscard]] Roots roots() const {
-    return {.procfs = root_ / "proc", .sysfs = root_ / "sys", .kubelet_logs = root_ / "log"};
+    return {.procfs = root_ / "proc",
+            .sysfs = root_ / "sys",
+            .kubelet_logs = root_ / "log",
+            .kubelet = root_ / "kubelet"};
   }
 
  private:

@@ -28,6 +28,10 @@ privileged: false
 # A folder on the node. Empty keeps no history.
 historyFolder: /var/lib/gpusol
 
+# Its device-plugins/ says which pod has which GPU, so that one with no process has an owner too. That folder also
+# has the sockets of the device plugins, which the agent never opens. Empty mounts nothing.
+kubeletDir: /var/lib/kubelet
+
 dcgmNames: false
 extraArgs: []
 extraEnv: []

@@ -23,6 +23,11 @@ class LiveAnalyzer {
 
   void add(const Frame& frame) { nodes_.try_emplace(frame.node, limits_).first->second.series.add(frame); }
 
+  /// For a GPU of a node that was added, which was held and idle before its first frame.
+  void resume_idle(const std::string& name, const std::string& gpu, Time since) {
+    nodes_.at(name).series.resume_idle(gpu, since);
+  }
+
   /// For a node that was added. They are worked out again once as much time has passed as a load takes to
   /// judge.
   std::span<const Finding> findings(const std::string& name) {

@@ -19,6 +19,11 @@ class Episodes {
     ++samples_;
   }
 
+  /// Lets the stretch that lasts begin at an earlier time, if there is one.
+  void reach_back(Time from) {
+    if (!open_.empty()) open_.add({from, from});
+  }
+
   /// The stretch that lasts until the latest sample, however short. Empty when there is none.
   [[nodiscard]] Span latest() const { return open_; }
 

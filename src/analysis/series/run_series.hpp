@@ -30,6 +30,11 @@ class RunSeries {
     paces_[key] = std::move(pace);
   }
 
+  /// For a GPU that was held and idle before the first frame, if it still is.
+  void resume_idle(const std::string& gpu, Time since) {
+    if (const auto found = gpus_.find(gpu); found != gpus_.end()) found->second.idle_held.reach_back(since);
+  }
+
   [[nodiscard]] const Thresholds& limits() const { return limits_; }
   [[nodiscard]] const Span& span() const { return span_; }
 

@@ -28,6 +28,15 @@ void LedgerSum::add(const LedgerEntry& entry, const Prices& prices) {
   cost_.add(entry.hours, price.value_or(0));
 }
 
+void LedgerSum::add(const LedgerSum& other) {
+  hours.add(other.hours);
+  compute.add(other.compute);
+  memory.add(other.memory);
+  span.add(other.span);
+  is_priced_ = is_priced_ && other.is_priced_;
+  cost_.add(other.cost_);
+}
+
 /// One GPU's sample, as it is entered.
 class UsageLedger::Booking {
  public:

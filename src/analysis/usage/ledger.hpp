@@ -32,6 +32,7 @@ struct LedgerSum {
   Span span;
 
   void add(const LedgerEntry& entry, const Prices& prices);
+  void add(const LedgerSum& other);
 
   /// What the hours cost, in their form. Nothing unless all their GPUs have a price.
   [[nodiscard]] std::optional<GpuHours> cost() const {

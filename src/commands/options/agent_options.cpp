@@ -44,8 +44,9 @@ void read_agent_options(OptionReader& options, SourceOptions& source, const Log&
   const bool prefers_local = options.read_switch("local");
   const auto direct_flag = first_on_command_line(
       options, {"local", "counters", "dcgm-url", "cupti", "nvml", "procfs", "sysfs", "kernel-log"});
-  const auto sampling_flag = first_on_command_line(
-      options, {"interval", "watch", "server", "no-discovery", "server-key-file", "model", "kubelet-logs"});
+  const auto sampling_flag =
+      first_on_command_line(options, {"interval", "watch", "server", "no-discovery", "server-key-file",
+                                      "model", "kubelet-logs", "kubelet-dir"});
   const bool connects = options.is_on_command_line("connect");
   if (!source.files.empty()) {
     if (connects) options.reject("an agent cannot go with a file. Leave one of them out");

@@ -64,6 +64,10 @@ void read_credentials(OptionReader& options, HttpCall& call) {
   if (!call.login.empty() && (!call.login.contains(':') || !call.token.empty()))
     options.reject("give either a token, or a login as USER:PASSWORD");
   options.read("tls-ca", parse_existing_path, call.ca_file);
+  options.read("prometheus-cert", parse_existing_path, call.certificate_file);
+  options.read("prometheus-key", parse_existing_path, call.key_file);
+  if (call.certificate_file.empty() && !call.key_file.empty())
+    options.reject("--prometheus-key needs its certificate. Name that with --prometheus-cert");
 }
 
 }  // namespace
@@ -81,6 +85,7 @@ void read_prometheus_options(OptionReader& options, SourceOptions& source) {
   };
   PrometheusOptions& fleet = source.prometheus.emplace();
   fleet.call.timeout = 2min;
+  fleet.call.uses_proxy = true;
   fleet.to = time_of(source.selection.to, wall_clock_now());
   fleet.from = time_of(source.selection.from, fleet.to - 1h);
   if (fleet.to == Time::max() || fleet.from >= fleet.to || fleet.from < Time{}) {
@@ -97,6 +102,8 @@ void read_prometheus_options(OptionReader& options, SourceOptions& source) {
   }
   options.read("select", parse_label_selector, fleet.matchers);
   read_credentials(options, fleet.call);
+  if (options.is_on_command_line("prometheus-token-file") || variable("GPUSOL_PROMETHEUS_TOKEN").empty())
+    fleet.token_file = options.text("prometheus-token-file");
 }
 
 }  // namespace gpusol

@@ -74,6 +74,7 @@ void read_live_options(OptionReader& options, SourceOptions& source) {
   options.read("sysfs", parse_folder, live.roots.sysfs);
   options.read("kernel-log", parse_existing_path, live.roots.kernel_log);
   options.read("kubelet-logs", parse_folder, live.roots.kubelet_logs);
+  options.read("kubelet-dir", parse_folder, live.roots.kubelet);
 }
 
 void read_file_options(OptionReader& options, SourceOptions& source) {

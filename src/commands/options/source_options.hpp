@@ -37,6 +37,8 @@ inline constexpr auto live_options = std::to_array<Option>({
     setting("kernel-log", "FILE", "Where to look for Xid errors (default /dev/kmsg)"),
     setting("kubelet-logs", "FOLDER",
             "Has the kubelet's pods/ and containers/, for pods' names (default /var/log)"),
+    setting("kubelet-dir", "FOLDER",
+            "Has the kubelet's device-plugins/, for pods' GPUs (default /var/lib/kubelet)"),
 });
 
 inline constexpr auto server_options = std::to_array<Option>({

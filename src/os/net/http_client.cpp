@@ -53,7 +53,7 @@ class HttpTransfer {
     if (code_ == CURLE_OK) perform();
     if (own_error_) return std::unexpected{*own_error_};
     if (code_ != CURLE_OK && !has_enough_) return std::unexpected{curl_error()};
-    return HttpReply{status(), std::move(body_)};
+    return HttpReply{status(), std::move(body_), retry_after()};
   }
 
  private:
@@ -63,11 +63,21 @@ class HttpTransfer {
     if (code_ == CURLE_OK) code_ = curl_->easy_setopt(easy_, option, value);
   }
 
+  // libcurl reads https_proxy, all_proxy and no_proxy in either case, but http_proxy only in this one.
+  void set_proxy() {
+    if (!call_->uses_proxy || call_->url.is_loopback()) {
+      set(CURLOPT_PROXY, "");
+    } else if (const std::string named = variable("HTTP_PROXY");
+               !call_->url.uses_tls && !named.empty() && variable("http_proxy").empty()) {
+      set(CURLOPT_PROXY, named.c_str());
+    }
+  }
+
   // By default libcurl follows no redirect and reads no .netrc.
   void set_connection() {
     set(CURLOPT_ERRORBUFFER, detail_.data());
     set(CURLOPT_PROTOCOLS_STR, "http,https");
-    set(CURLOPT_PROXY, "");
+    set_proxy();
     set(CURLOPT_HTTP_VERSION, http_version);
     set(CURLOPT_NOSIGNAL, 1L);
     set(CURLOPT_QUICK_EXIT, 1L);  // Else the end of a call waits for the look-up of a name.
@@ -79,13 +89,15 @@ class HttpTransfer {
     set(CURLOPT_CAINFO, (trusts_system ? system_ca_file() : call_->ca_file).c_str());
     set(CURLOPT_CAPATH, folder.empty() ? nullptr : folder.c_str());
     set(CURLOPT_SSLVERSION, min_tls_version);
+    if (!call_->certificate_file.empty()) set(CURLOPT_SSLCERT, call_->certificate_file.c_str());
+    if (!call_->key_file.empty()) set(CURLOPT_SSLKEY, call_->key_file.c_str());
   }
 
   void set_request() {
     set(CURLOPT_URL, call_->url.text().c_str());
     set(CURLOPT_PATH_AS_IS, 1L);
     set(CURLOPT_USERAGENT, "gpusol");
-    if (call_->posts) set(CURLOPT_POSTFIELDS, "");
+    if (call_->posts) set(CURLOPT_POSTFIELDS, call_->body.c_str());
     if (!call_->login.empty()) set(CURLOPT_USERPWD, call_->login.c_str());
     if (!call_->token.empty()) {
       set(CURLOPT_HTTPAUTH, CURLAUTH_BEARER);
@@ -171,6 +183,12 @@ class HttpTransfer {
   }
 
   [[nodiscard]] int status() const { return number(CURLINFO_RESPONSE_CODE); }
+
+  [[nodiscard]] std::chrono::seconds retry_after() const {
+    curl_off_t seconds = 0;
+    curl_->easy_getinfo(easy_, CURLINFO_RETRY_AFTER, &seconds);
+    return std::chrono::seconds{std::max<curl_off_t>(seconds, 0)};
+  }
 
   [[nodiscard]] HttpError curl_error() const {
     const std::string_view detail =

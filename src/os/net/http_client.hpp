@@ -12,12 +12,13 @@
 
 #include "os/net/url.hpp"
 
-// The one HTTP client. It uses no proxy and follows no redirect, so it reaches only the host named.
+// The one HTTP client. It follows no redirect, and uses a proxy only where a call asks for that.
 namespace gpusol {
 
 struct HttpReply {
   int status;
   std::string body;
+  std::chrono::seconds retry_after{};  ///< By the header of that name. Zero without one.
 
   [[nodiscard]] bool wants_key() const { return status == 401 || status == 403; }
 };
@@ -31,6 +32,9 @@ struct HttpCall {
   std::vector<std::pair<std::string, std::string>> headers;
   std::string login;  ///< "USER:PASSWORD", for basic authentication.
   bool posts = false;
+  std::string body;                        ///< Of a POST.
+  std::string certificate_file, key_file;  ///< The client's own, for a server that asks for one.
+  bool uses_proxy = false;                 ///< The one that the environment names, except to loopback.
 
   std::string socket;                 ///< A Unix socket, in place of the URL's host.
   std::function<bool(uid_t)> trusts;  ///< Whether that socket's user may be sent the request.

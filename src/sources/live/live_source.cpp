@@ -85,6 +85,8 @@ void LiveSource::sample(Frame& frame, Seconds timeout) {
   workloads_.update(frame, collected - std::exchange(tracked_at_, collected), host_.disks(),
                     gpus_.pids_are_local());
   if (!borrowed_) gpus_.add_counters(frame);
+  // A job that is followed is a process tree, and would seem to share its GPUs with its own allocation.
+  if (!job_) allocations_.add_to(frame);
   serving_.update(frame);
 }
 

@@ -4,6 +4,7 @@
 
 #include "os/periodic_timer.hpp"
 #include "sources/agent/borrowed_counters.hpp"
+#include "sources/live/host/allocations.hpp"
 #include "sources/live/host/host_meter.hpp"
 #include "sources/live/host/workload_tracker.hpp"
 #include "sources/live/job/job_launch.hpp"
@@ -41,6 +42,7 @@ class LiveSource final : public FrameSource {
   MachineGpus gpus_;
   HostMeter host_;
   WorkloadTracker workloads_;
+  Allocations allocations_{roots_};
   ServingSource serving_;
   std::optional<BorrowedCounters> borrowed_;
   bool reads_driver_ = true;

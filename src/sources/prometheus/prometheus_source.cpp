@@ -1,6 +1,9 @@
 #include "sources/prometheus/prometheus_source.hpp"
 
+#include <fmt/ranges.h>
 #include <malloc.h>
+
+#include <ranges>
 
 #include "model/figures.hpp"
 #include "model/sol.hpp"
@@ -24,16 +27,16 @@ constexpr auto ingest_delay = 45s;
 constexpr int max_failures = 3;
 
 // gpusol's own SOL is the mean of a maximum, which the means of the pipes do not give.
-void complete(Frame& frame, bool for_sizing) {
-  if (for_sizing && std::ranges::all_of(frame.gpus, [](const Gpu& gpu) { return gpu.slices.empty(); })) {
-    for (Gpu& gpu : frame.gpus) derive(gpu.readings, gpu.name);
-    return;
-  }
+void complete(Frame& frame, bool needs_little) {
   std::vector<std::pair<Reading, Reading>> given;
   given.reserve(frame.gpus.size());
   for (const Gpu& gpu : frame.gpus)
     given.emplace_back(gpu.readings.compute_sol_pct, gpu.readings.memory_sol_pct);
-  derive(frame);
+  if (needs_little && std::ranges::all_of(frame.gpus, [](const Gpu& gpu) { return gpu.slices.empty(); })) {
+    for (Gpu& gpu : frame.gpus) derive(gpu.readings, gpu.name);
+  } else {
+    derive(frame);
+  }
   for (auto own = given.begin(); Gpu& gpu : frame.gpus) {
     gpu.readings.compute_sol_pct = own->first.or_else(gpu.readings.compute_sol_pct);
     gpu.readings.memory_sol_pct = own++->second.or_else(gpu.readings.memory_sol_pct);
@@ -46,44 +49,21 @@ Result<std::unique_ptr<PrometheusSource>> PrometheusSource::open(PrometheusOptio
                                                                  QueryLogger log_query) {
   // Otherwise the first large reply raises this threshold, and each arena then keeps a reply's memory.
   ::mallopt(M_MMAP_THRESHOLD, 1 << 20);
-  const auto names = metric_names(options);
-  if (!names) return failure("cannot read Prometheus at {}: {}", options.call.url.text(), names.error());
-  auto queries = queries_for(options, *names);
-  return std::make_unique<PrometheusSource>(std::move(options), std::move(queries), std::move(log_query));
+  auto source = std::make_unique<PrometheusSource>(std::move(options), std::move(log_query));
+  const auto warning = source->fetcher_.prepare();
+  if (!warning)
+    return failure("cannot read Prometheus at {}: {}", source->options_.call.url.text(), warning.error());
+  source->problem_ = *warning;
+  source->fetch_next();
+  return source;
 }
 
-PrometheusSource::PrometheusSource(PrometheusOptions options, std::vector<Query> queries,
-                                   QueryLogger log_query)
+PrometheusSource::PrometheusSource(PrometheusOptions options, QueryLogger log_query)
     : options_{std::move(options)},
-      queries_{std::move(queries)},
-      log_query_{std::move(log_query)},
+      fetcher_{options_, std::move(log_query)},
       next_end_{options_.from - (options_.from.time_since_epoch() % options_.step) + options_.step},
       reached_{options_.from} {
   options_.call.stop = stop_.get_token();
-  fetch_next();
-}
-
-PrometheusSource::Fetched PrometheusSource::fetch(const Steps& steps) {
-  Fetched fetched{std::make_unique<QueryChunk>(steps, homes_)};
-  for (const Query& query : queries_) {
-    std::string text = query.text;
-    if (query.table == Table::Pods) {
-      const std::string names = fetched.chunk->namespaces();
-      if (names.empty()) continue;
-      for (std::size_t mark = 0; (mark = text.find(namespaces_mark, mark)) != std::string::npos;)
-        text.replace(mark, namespaces_mark.size(), names);
-    }
-    log_query_(text, steps);
-    auto answer = query_range(options_, text, steps);
-    if (!answer) {
-      fetched.error = answer.error();
-      return fetched;
-    }
-    if (!answer->warning.empty()) fetched.warning = answer->warning;
-    fetched.chunk->add(query, std::move(*answer));
-  }
-  fetched.chunk->join();
-  return fetched;
 }
 
 void PrometheusSource::fetch_next() {
@@ -95,21 +75,21 @@ void PrometheusSource::fetch_next() {
   const Steps steps{next_end_, options_.step,
                     std::min<std::size_t>(room, 1 + ((end - next_end_) / options_.step))};
   next_end_ = steps.at(steps.count);
-  fetching_ = std::async(std::launch::async, &PrometheusSource::fetch, this, steps);
+  fetching_ = std::async(std::launch::async, &ChunkFetcher::fetch, &fetcher_, steps);
 }
 
-Result<> PrometheusSource::take(Fetched fetched) {
+Result<> PrometheusSource::take(FetchedChunk fetched) {
   const Steps steps = fetched.chunk->steps();
   const bool is_first = reached_ == options_.from;
   reached_ = steps.at(steps.count - 1);
   current_problem_ = fetched.error.empty() ? fetched.warning : fetched.error;
   if (!current_problem_.empty()) problem_ = current_problem_;
+  unread_.merge(fetched.unread);
   failures_in_a_row_ = fetched.error.empty() ? 0 : failures_in_a_row_ + 1;
   if (fetched.error.empty()) {
     gpu_count_ = std::max(gpu_count_, fetched.chunk->gpu_count());
     chunk_ = std::move(fetched.chunk);
-  } else if ((is_first && fetched.error.starts_with("HTTP status 4")) ||
-             (failures_in_a_row_ >= max_failures && !options_.follows)) {
+  } else if ((is_first && fetched.is_refused) || (failures_in_a_row_ >= max_failures && !options_.follows)) {
     return failure("cannot read Prometheus at {}: {}", options_.call.url.text(), fetched.error);
   } else {
     lost_ += static_cast<double>(steps.count) * steps.length;
@@ -138,7 +118,7 @@ Result<bool> PrometheusSource::next(Frame& frame) {
     if (const auto taken = take(fetching_.get()); !taken) return error_of(taken);
     fetch_next();
   }
-  complete(frame, options_.for_sizing);
+  complete(frame, options_.for_sizing || options_.for_hours);
   if (!current_problem_.empty())
     frame.sources.emplace_back("prometheus", false, "Prometheus's answer was partial: " + current_problem_);
   return any_frame_ = true;
@@ -153,6 +133,11 @@ Notices PrometheusSource::notices() const {
   notices.notes.emplace_back("prometheus-steps",
                              fmt::format("Prometheus gave means of {}, and for memory each step's maximum.",
                                          duration(options_.step)));
+  if (!unread_.empty()) {
+    notices.notes.emplace_back(
+        "query-failed", fmt::format("Prometheus did not answer for {}, so those figures are missing: {}.",
+                                    fmt::join(unread_ | std::views::keys, ", "), unread_.begin()->second));
+  }
   if (problem_.empty()) return notices;
   notices.notes.emplace_back(
       std::string{partial_note},

@@ -3,7 +3,7 @@
 #include <future>
 
 #include "model/notices.hpp"
-#include "sources/prometheus/query_chunk.hpp"
+#include "sources/prometheus/chunk_fetcher.hpp"
 #include "store/frame_source.hpp"
 
 namespace gpusol {
@@ -11,12 +11,11 @@ namespace gpusol {
 /// A fleet's frames, one for each node and step. The next chunk of time is fetched while one is being used.
 class PrometheusSource final : public FrameSource {
  public:
-  using QueryLogger = std::function<void(const std::string& query, const prometheus::Steps& steps)>;
+  /// `log_query` is told of each query, in other threads.
+  static Result<std::unique_ptr<PrometheusSource>> open(PrometheusOptions options,
+                                                        prometheus::QueryLogger log_query);
 
-  /// `log_query` is told of each query, in another thread.
-  static Result<std::unique_ptr<PrometheusSource>> open(PrometheusOptions options, QueryLogger log_query);
-
-  PrometheusSource(PrometheusOptions options, std::vector<prometheus::Query> queries, QueryLogger log_query);
+  PrometheusSource(PrometheusOptions options, prometheus::QueryLogger log_query);
   PrometheusSource(const PrometheusSource&) = delete;
   PrometheusSource& operator=(const PrometheusSource&) = delete;
   ~PrometheusSource() override { stop_.request_stop(); }
@@ -31,28 +30,21 @@ class PrometheusSource final : public FrameSource {
   static constexpr std::string_view partial_note = "partial-answer";
 
  private:
-  struct Fetched {
-    std::unique_ptr<prometheus::QueryChunk> chunk;
-    std::string error, warning;
-  };
-
-  Fetched fetch(const prometheus::Steps& steps);
   void fetch_next();
-  Result<> take(Fetched fetched);
+  Result<> take(prometheus::FetchedChunk fetched);
 
   PrometheusOptions options_;
-  std::vector<prometheus::Query> queries_;
-  QueryLogger log_query_;
   std::stop_source stop_;
-  std::map<std::string, std::string> homes_;
+  prometheus::ChunkFetcher fetcher_;
   Time next_end_, reached_;
   std::size_t gpu_count_ = 0;
   bool any_frame_ = false;
   int failures_in_a_row_ = 0;
   Seconds lost_{};
   std::string problem_, current_problem_;
+  std::map<std::string, std::string> unread_;  ///< Why, by the metric.
   std::unique_ptr<prometheus::QueryChunk> chunk_;
-  std::future<Fetched> fetching_;
+  std::future<prometheus::FetchedChunk> fetching_;
 };
 
 }  // namespace gpusol

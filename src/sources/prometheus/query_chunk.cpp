@@ -5,6 +5,7 @@
 #include <ranges>
 
 #include "base/strings.hpp"
+#include "model/node_name.hpp"
 #include "model/sol.hpp"
 #include "sources/dcgm/labels.hpp"
 
@@ -20,17 +21,40 @@ std::string label(const Labels& labels, std::initializer_list<std::string_view> 
 
 std::string host_in(const std::string& instance) { return instance.substr(0, instance.rfind(':')); }
 
+std::string pod_key_in(const Labels& labels) {
+  return label(labels, {"namespace", "kubernetes_namespace"}) + '/' +
+         label(labels, {"pod", "kubernetes_pod_name"});
+}
+
+std::string target_in(const Labels& labels) {
+  return label(labels, {"job"}) + '\n' + label(labels, {"instance"}) + '\n' + label(labels, {"pod"});
+}
+
 std::string key_of(Table table, const Labels& labels) {
   switch (table) {
-    case Table::Gpus:
-      return label(labels, {"uuid", "UUID"}) +
-             (labels.contains("GPU_I_ID") ? "/gi" + labels.at("GPU_I_ID") : "");
+    case Table::Gpus: {
+      const std::string slice = label(labels, {"GPU_I_ID", "slice"});
+      return label(labels, {"uuid", "UUID"}) + (slice.empty() ? "" : "/gi" + slice);
+    }
     case Table::Workloads: return label(labels, {"node"}) + ' ' + label(labels, {"workload"});
     case Table::Servers:
       return label(labels, {"node"}) + ' ' + label(labels, {"server"}) + ' ' + label(labels, {"workload"});
-    case Table::Pods: return label(labels, {"namespace"}) + '/' + label(labels, {"pod"});
+    case Table::Engines: return pod_key_in(labels) + ' ' + label(labels, {"instance"});
+    case Table::Pods: return pod_key_in(labels);
     default: return label(labels, {"node", "instance"});
   }
+}
+
+// Outside text goes into a query only as letters, digits, dashes and wildcards.
+std::string pattern_for(std::string_view name) {
+  std::string pattern{name};
+  std::ranges::replace_if(pattern, [](char c) { return !is_letter(c) && !is_digit(c) && c != '-'; }, '.');
+  return pattern;
+}
+
+std::vector<std::string> one_pattern(const std::set<std::string>& patterns) {
+  if (patterns.empty()) return {};
+  return {patterns.size() > 100 ? ".+" : fmt::to_string(fmt::join(patterns, "|"))};
 }
 
 void keep_higher(std::vector<float>& kept, const std::vector<float>& more) {
@@ -56,9 +80,17 @@ Reading read_columns(const auto* columns, std::size_t step, const auto& metrics,
 
 }  // namespace
 
+std::string QueryChunk::wanted_label(const Labels& labels) const {
+  if (fleet_->label.empty()) return {};
+  for (const std::string& name : spellings_of_label(fleet_->label)) {
+    if (const auto found = labels.find(name); found != labels.end()) return found->second;
+  }
+  return {};
+}
+
 QueryChunk::DeviceEntry& QueryChunk::add_gpu(const std::string& uuid, std::string_view node,
                                              const Values& samples) {
-  homes_->try_emplace(uuid, node);
+  fleet_->homes.try_emplace(uuid, node);
   DeviceEntry& gpu = gpus_[uuid];
   gpu.identity.id = uuid;
   gpu.identity.interval = steps_.length;
@@ -72,15 +104,40 @@ void QueryChunk::add_own_gpu(const Answer::Series& series) {
   gpu.is_own = true;
   gpu.identity.name = label(labels, {"name"});
   gpu.identity.index = to_integer(label(labels, {"gpu"}));
+  gpu.identity.label = wanted_label(labels);
   for (const SolSource source : {SolSource::Gpm, SolSource::Dcgm, SolSource::PmSampling}) {
     if (name_of(source) == label(labels, {"sol_source"})) gpu.identity.sol_source = source;
+  }
+}
+
+void QueryChunk::add_own_slice(const Labels& labels) {
+  const auto gpu = gpus_.find(label(labels, {"uuid"}));
+  const auto id = to_integer(label(labels, {"slice"}));
+  if (gpu == gpus_.end() || !id) return;
+  gpu->second.slices[*id].first = {
+      {slice_id(gpu->first, *id), label(labels, {"name"}), gpu->second.identity.sol_source}, *id};
+}
+
+// A GPU that is scraped twice has each holder twice.
+void QueryChunk::add_holder(DeviceEntry& gpu, Holder holder) {
+  const auto same = std::ranges::find_if(gpu.holders, [&](const Holder& other) {
+    return other.identity.id == holder.identity.id && other.slice == holder.slice;
+  });
+  if (same == gpu.holders.end()) {
+    gpu.holders.push_back(std::move(holder));
+    return;
+  }
+  keep_higher(same->samples, holder.samples);
+  for (const auto name : {&Workload::user, &Workload::label}) {
+    if ((same->identity.*name).empty()) same->identity.*name = holder.identity.*name;
   }
 }
 
 void QueryChunk::add_own_holder(Answer::Series series) {
   const Labels& labels = series.labels;
   const auto gpu = gpus_.find(label(labels, {"uuid"}));
-  Workload workload{.id = label(labels, {"workload"}), .user = label(labels, {"user"})};
+  Workload workload{
+      .id = label(labels, {"workload"}), .user = label(labels, {"user"}), .label = wanted_label(labels)};
   if (gpu == gpus_.end() || workload.id.empty()) return;
   for (const auto& [start, scheduler] :
        {std::pair{"slurm/", "slurm"}, {"pod/", "kubernetes"}, {"container/", "container"}}) {
@@ -90,25 +147,32 @@ void QueryChunk::add_own_holder(Answer::Series series) {
     workload.name = label(labels, {"exported_pod", "pod"});
     workload.name_space = label(labels, {"exported_namespace", "namespace"});
   }
-  gpu->second.holders.emplace_back(std::move(workload), std::move(series.values));
+  add_holder(gpu->second,
+             {std::move(workload), to_integer(label(labels, {"slice"})), "", std::move(series.values)});
 }
 
 void QueryChunk::add_dcgm_gpu(Answer::Series series) {
-  const DcgmOrigin origin = dcgm_origin(series.labels);
-  const std::string node = label(series.labels, {"kubernetes_node", "node", "Hostname", "hostname"});
+  const Labels& labels = series.labels;
+  const DcgmOrigin origin = dcgm_origin(labels);
+  const std::string node = label(labels, {"kubernetes_node", "node", "Hostname", "hostname"});
   if (origin.uuid.empty()) return;
-  DeviceEntry& gpu =
-      add_gpu(std::string{origin.uuid}, node.empty() ? host_in(label(series.labels, {"instance"})) : node,
-              series.values);
+  DeviceEntry& gpu = add_gpu(std::string{origin.uuid},
+                             node.empty() ? host_in(label(labels, {"instance"})) : node, series.values);
   if (gpu.is_own) return;
   gpu.identity.name = origin.model;
   gpu.identity.index = origin.index;
   gpu.identity.sol_source = SolSource::Dcgm;
-  if (const auto id = origin.instance_id) {
-    gpu.slices[*id].first = {{.id = slice_id(origin.uuid, *id),
-                              .name = std::string{origin.profile},
-                              .sol_source = SolSource::Dcgm},
-                             *id};
+  if (const auto id = origin.instance_id)
+    gpu.slices[*id].first = {{slice_id(origin.uuid, *id), std::string{origin.profile}, SolSource::Dcgm}, *id};
+
+  // Prometheus gives the labels of the exporter's own pod to the series that have no others.
+  const bool may_be_exporter = origin.job.empty() && origin.pod == label(labels, {"pod"});
+  const bool is_exporter = may_be_exporter && (fleet_->exporter_namespaces.contains(origin.name_space) ||
+                                               label(labels, {"container"}).contains("dcgm-exporter"));
+  if (origin.job.empty() && (origin.pod.empty() || is_exporter)) {
+    gpu.identity.label = wanted_label(labels);
+    keep_higher(gpu.free_samples[origin.instance_id], series.values);
+    return;
   }
   Workload workload{.id = fmt::format("slurm/{}", origin.job), .scheduler = "slurm"};
   if (origin.job.empty()) {
@@ -117,40 +181,85 @@ void QueryChunk::add_dcgm_gpu(Answer::Series series) {
                 .name = std::string{origin.pod},
                 .name_space = std::string{origin.name_space}};
   }
-  if (!origin.job.empty() || !origin.pod.empty())
-    gpu.holders.emplace_back(std::move(workload), std::move(series.values));
+  workload.user = label(labels, {"user"});
+  workload.label = wanted_label(labels);
+  add_holder(gpu, {std::move(workload), origin.instance_id, may_be_exporter ? target_in(labels) : "",
+                   std::move(series.values)});
+}
+
+void QueryChunk::add_server(const Query& query, const std::string& key, const Labels& labels) {
+  ServerEntry entry{{.id = label(labels, {"server"}),
+                     .engine = label(labels, {"engine"}),
+                     .workload = label(labels, {"workload"}),
+                     .model_name = label(labels, {"model", "model_name"})},
+                    label(labels, {"node"})};
+  if (query.table == Table::Engines) {
+    const std::string instance = label(labels, {"instance"});
+    entry.identity.engine = to_lower(query.metric.front()) == 'v' ? "vllm" : "sglang";
+    entry.identity.id = instance.empty() ? pod_key_in(labels) : instance;
+    entry.identity.url = "http://" + instance;
+    if (!pod_key_in(labels).ends_with('/')) entry.pod = pod_key_in(labels);
+    if (entry.node.empty()) entry.node = host_in(instance);
+  }
+  servers_.try_emplace({query.table, key}, std::move(entry));
 }
 
 void QueryChunk::add(const Query& query, Answer answer) {
   for (Answer::Series& series : answer.series) {
+    const Labels& labels = series.labels;
     switch (query.table) {
       case Table::OwnGpus: add_own_gpu(series); continue;
+      case Table::OwnSlices: add_own_slice(labels); continue;
       case Table::OwnHolders: add_own_holder(std::move(series)); continue;
       case Table::DcgmGpus: add_dcgm_gpu(std::move(series)); continue;
+      case Table::Targets: targets_.insert(target_in(labels)); continue;
+      case Table::PodLabels: pod_labels_[pod_key_in(labels)] = wanted_label(labels); continue;
       case Table::InstanceNames:
-        instances_[label(series.labels, {"nodename"})] = label(series.labels, {"instance"});
+        host_names_[host_in(label(labels, {"instance"}))] = label(labels, {"nodename"});
+        for (const auto* name : {"node", "nodename"})
+          instances_[plain_node_name(label(labels, {name}))] = label(labels, {"instance"});
+        instances_.erase("");
         continue;
       default: break;
     }
-    const std::string key = key_of(query.table, series.labels);
-    if (query.table == Table::Servers) servers_[key] = series.labels;
-    if (query.table == Table::Instances) instances_.try_emplace(host_in(key), key);
+    const std::string key = key_of(query.table, labels);
+    if (query.table == Table::Servers || query.table == Table::Engines) add_server(query, key, labels);
+    if (query.table == Table::Instances) instances_.try_emplace(plain_node_name(host_in(key)), key);
     columns_[{query.table, key}].emplace_back(query.column, query.scale, std::move(series.values));
   }
 }
 
-std::string QueryChunk::namespaces() const {
-  std::set<std::string_view> names;
-  for (const DeviceEntry& gpu : gpus_ | std::views::values) {
-    for (const Holder& holder : gpu.holders) {
-      const std::string& name = holder.identity.name_space;
-      // Any other name is none of Kubernetes's, and could change the query.
-      if (!name.empty() &&
-          std::ranges::all_of(name, [](char c) { return is_letter(c) || is_digit(c) || c == '-'; }))
-        names.insert(name);
+// A day of the CPUs of this many large nodes is within Prometheus's default limit of 50 million samples.
+std::vector<std::string> QueryChunk::instance_patterns() const {
+  constexpr std::size_t nodes_in_a_request = 40;
+  std::set<std::string> nodes;
+  for (const std::string& uuid : gpus_ | std::views::keys)
+    nodes.insert(plain_node_name(fleet_->homes.at(uuid)));
+  std::vector<std::string> patterns;
+  for (std::size_t count = 0; const std::string& node : nodes) {
+    const auto known = instances_.find(node);
+    const std::string own = known != instances_.end() ? pattern_for(known->second)
+                                                      : fmt::format("(?i:{})([.:].*)?", pattern_for(node));
+    if (count++ % nodes_in_a_request == 0) {
+      patterns.push_back(own);
+    } else {
+      patterns.back() += '|' + own;
     }
   }
-  return names.size() > 100 ? ".+" : fmt::to_string(fmt::join(names, "|"));
+  return patterns;
+}
+
+std::vector<std::string> QueryChunk::patterns_for(std::string_view mark) const {
+  if (mark == instances_mark) return instance_patterns();
+  std::set<std::string> patterns;
+  for (const DeviceEntry& gpu : gpus_ | std::views::values) {
+    for (const Holder& holder : gpu.holders) {
+      const std::string name =
+          mark == jobs_mark ? holder.target.substr(0, holder.target.find('\n')) : holder.identity.name_space;
+      if (!name.empty()) patterns.insert(pattern_for(name));
+    }
+  }
+  return one_pattern(patterns);
 }
 
 const QueryChunk::Columns* QueryChunk::columns_of(Table table, const std::string& key) const {
@@ -158,49 +267,123 @@ const QueryChunk::Columns* QueryChunk::columns_of(Table table, const std::string
   return found != columns_.end() ? &found->second : nullptr;
 }
 
+void QueryChunk::join_holders(DeviceEntry& gpu, const std::string& node) {
+  const auto is_exporter = [&](const Holder& holder) { return targets_.contains(holder.target); };
+  for (Holder& holder : gpu.holders) {
+    Workload& workload = holder.identity;
+    if (is_exporter(holder)) {
+      gpu.identity.label = workload.label;
+      keep_higher(gpu.free_samples[holder.slice], holder.samples);
+    }
+    const std::string pod = workload.name_space + '/' + workload.name;
+    if (const auto found = pod_labels_.find(pod); found != pod_labels_.end()) workload.label = found->second;
+    holder.columns = {columns_of(Table::Workloads, node + ' ' + workload.id), columns_of(Table::Pods, pod)};
+  }
+  std::erase_if(gpu.holders, is_exporter);
+  for (const float count : gpu.samples) gpu.full_step = std::fmax(gpu.full_step, count);
+}
+
 void QueryChunk::join() {
   std::map<std::string, Node> nodes;
+  std::map<std::string, Node*> nodes_by_name, nodes_by_pod;
   for (auto& [uuid, gpu] : gpus_) {
-    const std::string& name = homes_->at(uuid);
-    nodes[name].gpus.push_back(&gpu);
+    const std::string& name = fleet_->homes.at(uuid);
+    Node& node = nodes[name];
+    node.gpus.push_back(&gpu);
+    nodes_by_name[plain_node_name(name)] = &node;
     gpu.columns = columns_of(Table::Gpus, uuid);
     for (auto& [slice, columns] : gpu.slices | std::views::values)
       columns = columns_of(Table::Gpus, slice.id);
-    for (Holder& holder : gpu.holders)
-      holder.columns = {columns_of(Table::Workloads, name + ' ' + holder.identity.id),
-                        columns_of(Table::Pods, holder.identity.name_space + '/' + holder.identity.name)};
+    join_holders(gpu, name);
+    for (const Holder& holder : gpu.holders) {
+      if (!servers_.empty()) nodes_by_pod[holder.identity.name_space + '/' + holder.identity.name] = &node;
+    }
   }
-  for (const auto& [key, labels] : servers_) {
-    const auto node = nodes.find(label(labels, {"node"}));
-    if (node == nodes.end()) continue;
-    node->second.servers.emplace_back(Server{.id = label(labels, {"server"}),
-                                             .engine = label(labels, {"engine"}),
-                                             .workload = label(labels, {"workload"}),
-                                             .model_name = label(labels, {"model"})},
-                                      columns_of(Table::Servers, key));
+  for (auto& [key, server] : servers_) {
+    server.columns = columns_of(key.first, key.second);
+    const auto named = host_names_.find(server.node);
+    Node* node = nodes_by_pod[server.pod];
+    if (node == nullptr)
+      node = nodes_by_name[plain_node_name(named != host_names_.end() ? named->second : server.node)];
+    if (node != nullptr) node->servers.push_back(&server);
   }
   for (auto& [name, node] : nodes) {
     node.name = name;
-    node.columns = {columns_of(Table::Hosts, name), columns_of(Table::Instances, instances_[name])};
+    node.own_columns = columns_of(Table::Hosts, name);
+    node.exporter_columns = columns_of(Table::Instances, instances_[plain_node_name(name)]);
     std::ranges::stable_sort(node.gpus, {}, [](const DeviceEntry* gpu) { return gpu->identity.index; });
     nodes_.push_back(std::move(node));
   }
 }
 
-// In a step in which one pod follows another, the GPU counts for the one that had it longer.
+// dcgm-exporter starts a new series at each change of holder, so their samples add up to the step. Where they
+// add up to much more, the holders were there side by side.
+double QueryChunk::presence_of(const DeviceEntry& gpu, const Holder& holder) const {
+  float all = 0;
+  if (const auto free = gpu.free_samples.find(holder.slice); free != gpu.free_samples.end())
+    all = std::fmax(0.0F, free->second[step_]);
+  for (const Holder& other : gpu.holders) {
+    if (other.slice == holder.slice) all += std::fmax(0.0F, other.samples[step_]);
+  }
+  if (gpu.is_own || all > 1.5 * gpu.full_step) all = gpu.samples[step_];
+  return std::min(1.0, static_cast<double>(holder.samples[step_]) / all);
+}
+
 void QueryChunk::fill_workloads(Frame& frame, const DeviceEntry& gpu) const {
-  float max = 0;
-  for (const Holder& holder : gpu.holders) max = std::fmax(max, holder.samples[step_]);
   for (const Holder& holder : gpu.holders) {
-    if (std::isnan(holder.samples[step_]) || holder.samples[step_] < 0.75 * max) continue;
+    if (std::fmax(0.0F, holder.samples[step_]) == 0) continue;
     auto workload = std::ranges::find(frame.workloads, holder.identity.id, &Workload::id);
     if (workload == frame.workloads.end()) {
       workload = frame.workloads.insert(workload, holder.identity);
+      workload->presence = presence_of(gpu, holder);
       for (const Columns* columns : holder.columns)
         read_columns(columns, step_, workload_metrics, workload->readings);
     }
     if (!std::ranges::contains(workload->gpus, gpu.identity.id)) workload->gpus.push_back(gpu.identity.id);
+    if (holder.slice) workload->slices.push_back(slice_id(gpu.identity.id, *holder.slice));
   }
+}
+
+// As in the agent's own figures, RDMA is part of the traffic. A RoCE port is an Ethernet link too, so the
+// speeds of the two kinds cannot be added.
+void QueryChunk::fill_host(HostReadings& host, const Node& node) const {
+  read_columns(node.own_columns, step_, host_metrics, host);
+  if (node.exporter_columns == nullptr) return;
+  HostReadings read;
+  const Reading rdma_link = read_columns(node.exporter_columns, step_, host_metrics, read);
+  const auto add_rdma = [](Reading& all, Reading rdma) { all = rdma ? rdma + all.value_or(0) : all; };
+  add_rdma(read.rx_bytes_per_s, read.infiniband_rx_bytes_per_s);
+  add_rdma(read.tx_bytes_per_s, read.infiniband_tx_bytes_per_s);
+  if (rdma_link.value_or(0) > read.link_bytes_per_s.value_or(0)) read.link_bytes_per_s = rdma_link;
+  for (const auto& metric : host_metrics)
+    host.*metric.field = (host.*metric.field).or_else(read.*metric.field);
+}
+
+void QueryChunk::fill_server(Frame& frame, const ServerEntry& entry) const {
+  Server server = entry.identity;
+  server.typical_tokens_per_s = read_columns(entry.columns, step_, server_metrics, server.readings);
+  const ServerReadings& r = server.readings;
+  if (!r.running_requests && !r.waiting_requests && !r.output_tokens_per_s) return;
+  const bool is_placed = !entry.pod.empty() || !server.workload.empty();
+  const auto workload = std::ranges::find_if(frame.workloads, [&](const Workload& other) {
+    if (!is_placed) return frame.workloads.size() == 1;
+    return other.id == server.workload || entry.pod == other.name_space + '/' + other.name;
+  });
+  if (workload != frame.workloads.end()) {
+    server.workload = workload->id;
+    server.gpus = workload->gpus;
+  } else if (!entry.pod.empty()) {
+    return;
+  } else if (!is_placed) {
+    server.gpus_assumed = true;
+    server.gpus.assign_range(frame.gpus | std::views::transform(&Gpu::id));
+  }
+  // The agent's series, which have no address, come first and are of the same server.
+  const auto is_agents = [&](const Server& other) {
+    return other.url.empty() && other.workload == server.workload;
+  };
+  if (server.url.empty() || std::ranges::none_of(frame.servers, is_agents))
+    frame.servers.push_back(std::move(server));
 }
 
 void QueryChunk::fill(Frame& frame, const Node& node) const {
@@ -216,15 +399,8 @@ void QueryChunk::fill(Frame& frame, const Node& node) const {
     }
     fill_workloads(frame, *entry);
   }
-  for (const Columns* columns : node.columns) read_columns(columns, step_, host_metrics, frame.host);
-  for (const auto& [identity, columns] : node.servers) {
-    Server server = identity;
-    server.typical_tokens_per_s = read_columns(columns, step_, server_metrics, server.readings);
-    const auto workload = std::ranges::find(frame.workloads, server.workload, &Workload::id);
-    if (workload != frame.workloads.end()) server.gpus = workload->gpus;
-    if (server.readings.running_requests || server.readings.output_tokens_per_s)
-      frame.servers.push_back(std::move(server));
-  }
+  fill_host(frame.host, node);
+  for (const ServerEntry* server : node.servers) fill_server(frame, *server);
 }
 
 bool QueryChunk::next(Frame& frame) {

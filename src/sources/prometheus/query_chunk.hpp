@@ -1,23 +1,33 @@
 #pragma once
 
+#include <set>
+
 #include "model/frame.hpp"
 #include "sources/prometheus/client.hpp"
 #include "sources/prometheus/queries.hpp"
 
 namespace gpusol::prometheus {
 
+/// What holds for all the chunks of one source.
+struct FleetFacts {
+  std::string label;  ///< The one that GPUs and workloads get.
+  /// Where dcgm-exporter runs, as the series show that have its pod beside the workload's.
+  std::set<std::string, std::less<>> exporter_namespaces;
+  /// Each GPU's node by its UUID. An exporter's pod changes its name.
+  std::map<std::string, std::string> homes;
+};
+
 /// The answers for some steps, joined into nodes.
 class QueryChunk {
  public:
-  /// `homes` has each GPU's node by its UUID, and keeps it over all chunks: an exporter's pod changes its
-  /// name.
-  QueryChunk(const Steps& steps, std::map<std::string, std::string>& homes) : steps_{steps}, homes_{&homes} {}
+  /// `fleet` must outlive it.
+  QueryChunk(const Steps& steps, FleetFacts& fleet) : steps_{steps}, fleet_{&fleet} {}
 
-  /// In the order of `queries_for`.
+  /// Those without a mark first, and else in the order of `queries_for`.
   void add(const Query& query, Answer answer);
 
-  /// Of the pods on GPUs, as a regular expression.
-  [[nodiscard]] std::string namespaces() const;
+  /// Regular expressions for a mark in queries.hpp, each for one request. None if nothing would fit.
+  [[nodiscard]] std::vector<std::string> patterns_for(std::string_view mark) const;
 
   /// Call it once, after the last `add`.
   void join();
@@ -40,6 +50,8 @@ class QueryChunk {
 
   struct Holder {
     Workload identity;
+    std::optional<int> slice;
+    std::string target;  ///< The scrape job, instance and pod of a series that may name the exporter itself.
     Values samples;
     std::array<const Columns*, 2> columns{};
   };
@@ -48,32 +60,53 @@ class QueryChunk {
     Gpu identity;
     bool is_own = false;
     Values samples;
+    float full_step = 0;  ///< The most samples that any of its series had in a step.
     std::vector<Holder> holders;
+    std::map<std::optional<int>, Values> free_samples;  ///< By slice.
     const Columns* columns = nullptr;
     std::map<int, std::pair<Slice, const Columns*>> slices;
+  };
+
+  struct ServerEntry {
+    Server identity;
+    std::string node;
+    std::string pod;  ///< "NAMESPACE/POD", of an engine's own series.
+    const Columns* columns = nullptr;
   };
 
   struct Node {
     std::string name;
     std::vector<const DeviceEntry*> gpus;
-    std::array<const Columns*, 2> columns{};
-    std::vector<std::pair<Server, const Columns*>> servers;
+    const Columns *own_columns = nullptr, *exporter_columns = nullptr;
+    std::vector<const ServerEntry*> servers;
   };
 
+  [[nodiscard]] std::string wanted_label(const Labels& labels) const;
   DeviceEntry& add_gpu(const std::string& uuid, std::string_view node, const Values& samples);
   void add_own_gpu(const Answer::Series& series);
+  void add_own_slice(const Labels& labels);
   void add_own_holder(Answer::Series series);
   void add_dcgm_gpu(Answer::Series series);
+  void add_server(const Query& query, const std::string& key, const Labels& labels);
+  static void add_holder(DeviceEntry& gpu, Holder holder);
+  [[nodiscard]] std::vector<std::string> instance_patterns() const;
   [[nodiscard]] const Columns* columns_of(Table table, const std::string& key) const;
+  void join_holders(DeviceEntry& gpu, const std::string& node);
+  [[nodiscard]] double presence_of(const DeviceEntry& gpu, const Holder& holder) const;
   void fill(Frame& frame, const Node& node) const;
+  void fill_host(HostReadings& host, const Node& node) const;
+  void fill_server(Frame& frame, const ServerEntry& entry) const;
   void fill_workloads(Frame& frame, const DeviceEntry& gpu) const;
 
   Steps steps_;
-  std::map<std::string, std::string>* homes_;
+  FleetFacts* fleet_;
   std::map<std::string, DeviceEntry> gpus_;
   std::map<std::pair<Table, std::string>, Columns> columns_;
-  std::map<std::string, Labels> servers_;
-  std::map<std::string, std::string> instances_;  ///< By the name of their node.
+  std::map<std::pair<Table, std::string>, ServerEntry> servers_;
+  std::map<std::string, std::string> host_names_;  ///< By node_exporter's address, without its port.
+  std::map<std::string, std::string> instances_;   ///< By the plain name of their node.
+  std::map<std::string, std::string> pod_labels_;
+  std::set<std::string> targets_;
   std::vector<Node> nodes_;
   std::size_t step_ = 0, node_ = 0;
 };

@@ -107,6 +107,14 @@ void add_allocations(Exposition& out, const Frame& frame, const LabelSet& node) 
              share.memory_pct + usage.memory_sol_pct, share.memory_bytes + usage.gpu_memory_bytes,
              slice != gpu.slices.end() ? &*slice : whole};
   }
+  // A scheduler may have given a GPU to a workload that has no process on it.
+  for (const Workload& workload : frame.workloads) {
+    for (const Gpu& gpu : frame.gpus) {
+      if (!gpu.slices.empty() || !std::ranges::contains(workload.gpus, gpu.id)) continue;
+      const Reading none = Missing::NotSeparable;
+      devices[gpu.id].try_emplace(workload.id, none, none, none, none, &gpu);
+    }
+  }
   for (const auto& [device, shares] : devices) {
     for (const auto& [workload, share] : shares) {
       const LabelSet labels = with_device(with_workload(node, frame, workload), frame, device);

@@ -63,17 +63,12 @@ std::vector<Fact> facts_of(const Report& report) {
   line.move_to(facts, "Energy");
 
   if (const auto cost = report.usage.cost()) {
-    const GpuHours& hours = report.usage.hours;
-    const auto priced = [&](double GpuHours::* part, std::string_view state) {
-      if (hours.*part > 0)
-        line.add(fmt::format("{} {} ({})", rounded(hours.*part), state, report.prices.money((*cost).*part)));
-    };
-    line.add(fmt::format("{} for {} GPU-hours", report.prices.money(cost->installed()),
-                         rounded(hours.installed())));
-    priced(&GpuHours::idle, "of them held and idle");
-    priced(&GpuHours::unallocated, "of them unallocated");
-    line.add(fmt::format("the findings put the loss at about {}",
-                         report.prices.money(report.cost_of(report.lost_s()))));
+    const Prices& prices = report.prices;
+    line.add(fmt::format(
+        "{} for {} GPU-hours, of which {} was idle{}. The findings estimate that {} was lost",
+        prices.money(cost->installed()), rounded(report.usage.hours.installed()), prices.money(cost->idle),
+        cost->unallocated > 0 ? fmt::format(" and {} unallocated", prices.money(cost->unallocated)) : "",
+        prices.money(report.cost_of(report.lost_s()))));
   }
   line.move_to(facts, "Cost");
   return facts;

@@ -61,6 +61,9 @@ spec:
             - {name: sys, mountPath: /host/sys, readOnly: true}
             - {name: pods, mountPath: /var/log/pods, readOnly: true}
             - {name: containers, mountPath: /var/log/containers, readOnly: true}
+            {{- if .Values.kubeletDir }}
+            - {name: devices, mountPath: /var/lib/kubelet/device-plugins, readOnly: true}
+            {{- end }}
             - {name: socket, mountPath: /run/gpusol}
             {{- if .Values.historyFolder }}
             - {name: history, mountPath: /var/lib/gpusol}
@@ -76,6 +79,9 @@ spec:
         - {name: sys, hostPath: {path: /sys}}
         - {name: pods, hostPath: {path: /var/log/pods}}
         - {name: containers, hostPath: {path: /var/log/containers}}
+        {{- with .Values.kubeletDir }}
+        - {name: devices, hostPath: {path: {{ printf "%s/device-plugins" . | quote }}}}
+        {{- end }}
         - {name: socket, emptyDir: {}}
         {{- with .Values.historyFolder }}
         - {name: history, hostPath: {path: {{ . | quote }}, type: DirectoryOrCreate}}

@@ -15,7 +15,8 @@ struct Roots {
   std::string procfs = "/proc";
   std::string sysfs = "/sys";
   std::string kernel_log = "/dev/kmsg";
-  std::string kubelet_logs = "/var/log";  ///< Has pods/ and containers/.
+  std::string kubelet_logs = "/var/log";     ///< Has pods/ and containers/.
+  std::string kubelet = "/var/lib/kubelet";  ///< Has device-plugins/.
 };
 
 /// A file's text, or why it could not be read. Its readings inherit that reason.

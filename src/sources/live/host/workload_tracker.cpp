@@ -149,6 +149,9 @@ void WorkloadTracker::name_process(Process& process, bool pids_are_local,
   }
   for (const auto& use : process.gpus) {
     if (!std::ranges::contains(tracked.workload.gpus, use.id)) tracked.workload.gpus.push_back(use.id);
+    if (auto& slices = tracked.workload.slices;
+        use.instance_id && !std::ranges::contains(slices, slice_id(use.id, *use.instance_id)))
+      slices.push_back(slice_id(use.id, *use.instance_id));
   }
   process.resolved = true;
   process.start_ticks = entry->stat.start_ticks;
@@ -183,6 +186,7 @@ void WorkloadTracker::update(Frame& frame, Seconds elapsed, const ByteCounts& di
   for (auto& [id, tracked] : tracked_) {
     tracked.holds_gpu = false;
     tracked.workload.gpus.clear();
+    tracked.workload.slices.clear();
   }
   std::map<int, Placement> placements;
   for (auto& process : frame.processes) name_process(process, pids_are_local, placements);

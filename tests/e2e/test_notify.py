@@ -70,6 +70,19 @@ def test_a_finding_is_posted_once_at_its_start_and_once_at_its_end_with_its_owne
     )
 
 
+def test_a_job_is_not_blamed_for_the_idle_time_of_the_one_before_it(agents, hook, write):
+    def holder(second):
+        return held_by(name=f"slurm/{1 + second // 2400}", scheduler="slurm")
+
+    agents.replay(write(recording(4800, IDLE, interval=10, more=holder), "run.jsonl"), *hook.option)
+    wait_until(lambda: len(hook.posts) >= 3)
+    assert [(post["workload"], post["status"], post["from"][11:16]) for post in hook.posts] == [
+        ("slurm/1", "firing", "10:00"),
+        ("slurm/1", "resolved", "10:00"),
+        ("slurm/2", "firing", "10:40"),
+    ]
+
+
 def test_a_receiver_that_hangs_or_fails_delays_no_frame_and_loses_no_alert(agents, driver, hook):
     driver.set(h100(0, busy=0), h100(1, busy=0, faults={"*": GPU_IS_LOST}))
     hook.is_open.clear()

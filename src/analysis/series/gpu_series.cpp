@@ -160,6 +160,8 @@ void add_sample(GpuSeries& series, const Frame& frame, const Gpu& gpu, const Dev
   phase->second.add(sample, signs, limits);
   series.hung.add(looks_hung(r, busy), sample.span);
   const bool holds_memory = r.memory_used_bytes.value_or(0) > gibibyte;
+  // A job is not to blame for the idle time of the one before it.
+  if (signs.has_new_holder) series.idle_held.add(false, sample.span);
   series.idle_held.add(busy.value_or(100) < 1 && (holds_memory || (allocated && series.id == gpu.id)),
                        sample.span);
   if (options.keeps_recent) keep_recent(series.recent, {sample, signs});

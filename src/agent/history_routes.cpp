@@ -1,6 +1,7 @@
 #include "agent/history_routes.hpp"
 
 #include "base/strings.hpp"
+#include "model/period_bucketer.hpp"
 #include "sources/time_bound.hpp"
 #include "store/history_reader.hpp"
 #include "views/html/plan_page.hpp"
@@ -31,7 +32,7 @@ Result<Span> span_of(const HttpRequest& request, Time now) {
     if (time != nullptr && *time >= Time{} && *time < now + std::chrono::years{10}) return *time;
     return failure("Give '{}' as 2026-01-05T10:00:00Z, as a Unix time, or as -2h for two hours ago", name);
   };
-  const auto from = time_of("from", request.path.ends_with("/plan") ? "-14d" : "-1h");
+  const auto from = time_of("from", request.path.ends_with("/plan") ? "-35d" : "-1h");
   const auto to = time_of("to", "now");
   if (!from || !to) return error_of(from ? to : from);
   if (*from >= *to) return failure("'from' must be before 'to'");
@@ -131,10 +132,9 @@ HttpResponse plan_of(const AgentSettings& settings, const HttpRequest& request, 
         return true;
       });
   demands.finish();
-  if (read && demands.groups().empty())
-    return refusal(404, "The history has no GPU and no workload for that time");
+  if (read && demands.is_empty()) return refusal(404, "The history has no GPU and no workload for that time");
   const bool is_markup = read && request.parameter("format", "json") == "html";
-  HttpResponse response = json_or_failure(read, [&](JsonWriter& json) {
+  HttpResponse response = json_or_failure(read, [&](JsonWriter&) {
     const Plan plan = make_plan(
         demands, {.price = settings.price, .now = now, .from = span.from, .zone_offset = [&](Time time) {
                     return zone->offset(time);
@@ -142,8 +142,7 @@ HttpResponse plan_of(const AgentSettings& settings, const HttpRequest& request, 
     Notices notices;
     issues.add_to(notices);
     add_plan_notes(plan, notices);
-    return is_markup ? plan_markup(plan, notices, [&](Time time) { return zone->format(time); })
-                     : std::string{plan_json(json, plan, notices)};
+    return is_markup ? plan_markup(plan, notices) : plan_json(plan, notices);
   });
   if (is_markup) response.type = "text/html; charset=utf-8";
   return response;

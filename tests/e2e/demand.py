@@ -15,10 +15,10 @@ def daily(low, high):
     return lambda second: low + (high - low) * (1 + math.cos(2 * math.pi * (second - 5 * HOUR) / DAY)) / 2
 
 
-def log(days, *loads, memory=lambda gpu, second: 60_000, interval=300):
+def log(days, *loads, memory=lambda gpu, second: 60_000, interval=300, start=START):
     """nvidia-smi's CSV, with a GPU for each load."""
     rows = (
-        f"{START + timedelta(seconds=second + interval):%Y/%m/%d %H:%M:%S}.000, {gpu}, "
+        f"{start + timedelta(seconds=second + interval):%Y/%m/%d %H:%M:%S}.000, {gpu}, "
         f"{round(load(second))}, {memory(gpu, second)}, 81920\n"
         for second in range(0, round(days * DAY), interval)
         for gpu, load in enumerate(loads)
@@ -42,7 +42,7 @@ def busy(load, used=60):
     return lambda second: NO_COUNTERS | {"busy": load(second), "used": used}
 
 
-def deployment(days, load, replicas=lambda second: 8, server=None):
+def deployment(days, load, replicas=lambda second: 8, server=None, interval=300):
     """Up to 8 replicas of a GPU each, which share the load that 8 would have."""
 
     def share(second):
@@ -57,7 +57,7 @@ def deployment(days, load, replicas=lambda second: 8, server=None):
         ]
         return {"workloads": pods, "servers": servers}
 
-    return recording(days * DAY, *[busy(share)] * 8, interval=300, more=more)
+    return recording(days * DAY, *[busy(share)] * 8, interval=interval, more=more)
 
 
 def plan(*arguments, **options):

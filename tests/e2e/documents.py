@@ -33,7 +33,7 @@ def of_files(write):
         return {"engine": "vllm", "output_tokens_per_s": daily(100, 900)(second), "kv_cache_pct": 10}
 
     for name, text in {
-        "pods.jsonl": deployment(4, daily(5, 40), server=server),
+        "pods.jsonl": deployment(7, daily(5, 40), server=server, interval=900),
         "days.csv": log(30, lambda second: 20 + second / DAY, lambda _: 0),
     }.items():
         done = run("plan", write(text, name), "--json", "--price", 2)

@@ -92,11 +92,11 @@ def test_it_fits_a_phone_and_keeps_its_theme(agents, browser):
 
 
 def test_it_has_the_plan(agents, browser, write):
-    agent = agents.replay(write(deployment(4, daily(5, 30)), "run.jsonl"))
+    agent = agents.replay(write(deployment(7, daily(5, 30)), "run.jsonl"))
     browser.resize(360, 740)
     browser.open(f"http://{agent.address}/#view=plan")
     browser.shows("kubectl -n ml scale deployment/llm --replicas=7")
-    assert browser.value("document.querySelectorAll('.heat td[class]').length") == 4 * 24
+    assert browser.value("document.querySelectorAll('.heat td[class]').length") == 7 * 24
     assert browser.value("document.documentElement.scrollWidth") <= 360
 
 

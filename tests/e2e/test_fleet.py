@@ -1,24 +1,25 @@
-"""--prometheus, against real servers that hold four days of three clusters."""
+"""--prometheus, against real servers that hold a week of three clusters."""
 
 import base64
 import itertools
 import json
 import random
+import re
 import shutil
 import threading
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from urllib.parse import parse_qs, urlsplit
+from urllib.parse import parse_qs, urlencode, urlsplit
 
 import pytest
-from demand import DAY, POD_ENDINGS, daily, decision, first, log, plan
+from demand import DAY, HOUR, POD_ENDINGS, advice, daily, decision, first, log, plan
 from made_up import START
 from metric_stores import fetch, prometheus, victoria_metrics
 from support import GIB, mean, notes, report, run
 from tmux import Tmux
 
-SECONDS = range(0, 4 * DAY, 150)
-SPAN = ("--from", "2026-01-05 10:00", "--to", "2026-01-09 10:00")
+SECONDS = range(0, 7 * DAY, 150)
+SPAN = ("--from", "2026-01-05 10:00", "--to", "2026-01-12 10:00")
 LOAD = daily(5, 30)
 PEAKS = random.Random(8).sample(range(12, 100), 5)
 
@@ -180,6 +181,16 @@ def test_a_site_without_agents_counts_each_gpu_once(engine):
     ] == [(0.5, 2), (100, 1000), (100, 1250)]
 
 
+@pytest.mark.parametrize("name", ["a", "b"])
+def test_the_printed_autoscaler_rule_finds_the_load_in_the_same_source(engine, name):
+    rule = "\n".join(advice(first(*cluster(engine, name)))["autoscale"]["settings"])
+    # These series are scraped less often than a rule's may be.
+    query = re.search(r"query: '(.*)'", rule)[1].replace("[2m]", "[6m]")
+    peak = int(START.timestamp()) + 5 * DAY + 5 * HOUR
+    reply = json.loads(fetch(f"{engine}/api/v1/query?" + urlencode({"query": query, "time": peak})))
+    assert [float(series["value"][1]) for series in reply["data"]["result"]] == pytest.approx([2.4], rel=0.02)
+
+
 def test_a_sidecars_limit_is_not_the_pods(engine):
     memory = first(*cluster(engine, "d"))["resources"]["memory"]
     assert (memory["used"]["max"], memory["allocated"]) == (pytest.approx(40.1), None)
@@ -198,7 +209,7 @@ def test_the_agents_counters_and_servers_are_read(engine):
 def test_a_log_gives_the_same_verdicts_and_targets(engine, write):
     from_fleet = {own["name"]: decision(own) for own in plan(*cluster(engine, "c"))["workloads"]}
     assert from_fleet == {
-        f"m{peak}": decision(first(write(log(4, *[daily(5, peak)] * 6, interval=150)))) for peak in PEAKS
+        f"m{peak}": decision(first(write(log(7, *[daily(5, peak)] * 6, interval=150)))) for peak in PEAKS
     }
     assert len(set(from_fleet.values())) > 2
 
@@ -216,9 +227,9 @@ def test_credentials_are_sent_and_passing_faults_are_tried_again(engine, write):
         options = (*cluster(url, "c"), "--header", "X-Scope-OrgID: team")
         assert "--prometheus-token-file" in run("plan", *options, code=1).stderr
         assert not plan(
-            *options, "--prometheus-token-file", write("s3cret\n", "token"), "--from", "2026-01-09"
+            *options, "--prometheus-token-file", write("s3cret\n", "token"), "--from", "2026-01-12"
         )["partial"]
-        assert not plan(*options, "--from", "2026-01-09", env={"GPUSOL_PROMETHEUS_LOGIN": "me:s3cret"})[
+        assert not plan(*options, "--from", "2026-01-12", env={"GPUSOL_PROMETHEUS_LOGIN": "me:s3cret"})[
             "partial"
         ]
 

@@ -8,12 +8,13 @@ import pytest
 from demand import DAY, HOUR, advice, busy, daily, decision, deployment, first, log, plan, workload
 from made_up import START, recording
 from models import config
-from support import notes, run
+from support import notes, parse, run
 
 
 def test_an_oversized_server_gets_a_safe_path(write):
     path = write(deployment(7, daily(5, 30)), "run.jsonl")
-    own = first(path, "--price", 2, "--timezone", "Asia/Tokyo")
+    result = plan(path, "--price", 2, "--timezone", "Asia/Tokyo")
+    (own,) = result["workloads"]
     gpu = own["resources"]["gpu"]
     assert (own["name"], own["kind"], gpu["basis"], gpu["allocated"]) == ("ml/llm", "serving", "busy", 8)
     assert (gpu["verdict"], gpu["steps"], gpu["larger_steps"]) == ("over", [7, 6, 5, 4, 3], [3])
@@ -23,35 +24,64 @@ def test_an_oversized_server_gets_a_safe_path(write):
     )
     assert (own["off_peak"]["start_hour"], own["off_peak"]["end_hour"]) == (8, 16)
     assert own["settings"] == ["kubectl -n ml scale deployment/llm --replicas=7"]
-    assert own["cost"]["wasted"] == pytest.approx(2 * 5 * 7 * 24)
+    assert own["cost"]["wasted"] == pytest.approx(2 * 8 * (1 - 0.175) * 7 * 24, rel=0.001)
     assert [decision(own, name) for name in ("cpu", "memory", "gpu_memory")] == [
         ("over", 20),
         ("over", 100),
         ("right", 640),
     ]
 
-    entries = advice(own)
-    replicas = entries["autoscale"]["replicas_by_hour_of_week"]
-    assert (replicas[12], replicas[0], len(replicas)) == (1, 3, 168)
-    assert 'pod=~"llm-' in "".join(entries["autoscale"]["settings"])
-    assert entries["batch-off-peak"]["saving"]["gpu_hours_per_month"] == pytest.approx(8 * 730 / 24)
+    cut, autoscale, *_ = result["actions"]
+    assert (cut["title"], cut["owner"]) == ("Cut ml/llm from 8 to 3 GPUs", "namespace ml")
+    assert cut["saving"]["text"] == "Saves about 3,650 GPU-hours ($7,300) a month."
+    assert [line[-1] for step in cut["steps"] for line in step["settings"]] == list("76543")
+    assert result["saving"]["per_month"] == pytest.approx(7300 + autoscale["saving"]["per_month"])
+    replicas = advice(own)["autoscale"]["replicas_by_hour_of_week"]
+    assert (replicas[12], replicas[0], len(replicas)) == (2, 4, 168)
+    assert 'pod=~"llm-' in "".join(autoscale["steps"][-1]["settings"])
 
 
-def test_it_warns_when_now_is_peak_time(write):
+def test_its_hours_are_those_of_usage_and_its_saving_is_the_same_under_every_grouping(write):
+    def more(second):
+        job = workload("slurm/7", [2, 3], user="ada")
+        return {"workloads": [workload("jupyter-a", [0, 1], user="bob"), *[job] * (second < DAY)]}
+
+    gpus = [busy(daily(0, 80)), busy(lambda _: 0), *[busy(lambda second: 90 * (second < DAY), 0)] * 2]
+    path = write(recording(4 * DAY, *gpus, busy(lambda _: 30), interval=1800, more=more), "run.jsonl")
+    for by in ("workload", "namespace", "user", "job", "node"):
+        result = plan(path, "--by", by, "--price", 3)
+        usage = parse(run("usage", path, "--json", "--by", by, "--price", 3).stdout)
+        for part in ("installed", "unallocated", "allocated", "busy", "idle", "unmeasured"):
+            assert result["total"][f"{part}_gpu_hours"] == usage["total"][f"{part}_gpu_hours"]
+        wasted = sum(own["cost"]["wasted"] for own in result["workloads"])
+        assert wasted == pytest.approx(usage["total"]["cost"]["idle"])
+        assert wasted == pytest.approx(3 * (96 * (0.6 + 1 + 0.7) + 48 * 0.1), rel=0.001)
+        assert result["saving"] == {"gpu_hours_per_month": 730, "per_month": 3 * 730}
+
+
+def test_only_current_data_says_that_now_is_peak_time(write):
+    days = (datetime.now(UTC) - START).days
     shift = (datetime.now(UTC).hour - 15) * HOUR
-    peak, quiet = (
-        write(log(4, *[lambda s, by=by: daily(5, 30)(s - by)] * 8), f"{by}.csv")
-        for by in (shift, shift + DAY // 2)
-    )
-    assert "Now is peak time" in run("plan", peak).stdout
-    assert "Now is peak time" not in run("plan", quiet).stdout
+
+    def text(by, first_day):
+        rows = log(
+            7, *[lambda s: daily(5, 30)(s - by)] * 4, interval=1800, start=START + timedelta(days=first_day)
+        )
+        return " ".join(run("plan", write(rows)).stdout.split())
+
+    assert "Now is peak time" in text(shift, days - 7)
+    assert "Now is peak time" not in text(shift + DAY // 2, days - 7)
+    old = text(shift, days - 37)
+    assert "It is 30 days old" in old
+    assert "Now is peak time" not in old
+    assert "next begin" not in old
 
 
 def test_the_kind_of_a_workload_can_be_given(write):
-    path = write(log(4, *[lambda _: 30] * 8, interval=1800))
+    path = write(log(7, *[lambda _: 30] * 8, interval=1800))
     own = first(path)
     assert (own["kind"], decision(own), own["off_peak"]) == ("training", ("right", 8), None)
-    assert "not in fewer GPUs" in own["resources"]["gpu"]["remark"]
+    assert "Fewer GPUs would only make it slower" in own["resources"]["gpu"]["remark"]
     assert [first(path, "--kind", kind)["kind"] for kind in ("serving", "dev")] == ["serving", "dev"]
     assert decision(first(path, "--kind", "serving")) == ("over", 3)
 
@@ -69,13 +99,15 @@ def test_a_finished_job_is_judged_on_its_run_and_keeps_room_above_a_rare_peak(wr
     path = write(
         recording(2 * HOUR, {}, {}, *[busy(lambda _: 0, 0)] * 2, {}, interval=30, more=more), "run.jsonl"
     )
-    finished, running = plan(path)["workloads"]
+    jobs = {own["name"]: own for own in plan(path)["workloads"]}
+    assert list(jobs) == ["slurm/7", "slurm/8", "(no owner)"]
+    finished, running = jobs["slurm/7"], jobs["slurm/8"]
     assert [decision(finished, name) for name in ("gpu", "cpu", "memory")] == [
+        ("over", 2),
         ("over", 3),
-        ("over", 2.4),
         ("over", 48),
     ]
-    assert finished["settings"][0] == "#SBATCH --gpus=3"
+    assert finished["settings"][0] == "#SBATCH --gpus=2"
     assert (finished["resources"]["network"]["allocated"], decision(running)) == (
         1250,
         ("too-little-data", None),
@@ -89,7 +121,7 @@ def test_a_job_that_is_seen_only_in_part_or_very_briefly_is_not_judged(write):
         return {"workloads": [long] * (second < HOUR) + [workload("slurm/8", [1])] * (1800 < second < 1980)}
 
     path = write(recording(2 * HOUR, {}, {}, interval=60, more=more), "run.jsonl")
-    jobs = plan(path, "--from", f"{START + timedelta(minutes=20):%F %T}")["workloads"]
+    jobs = plan(path, "--from", f"{START + timedelta(minutes=20):%F %T}")["workloads"][:2]
     assert [decision(job, "memory") for job in jobs] == [("too-little-data", None)] * 2
     assert "--from" in jobs[0]["resources"]["memory"]["remark"]
 
@@ -125,7 +157,7 @@ def test_idle_notebooks_are_reclaimed_by_owner_and_shared_by_memory_and_overlap(
     path = write(recording(4 * DAY, *users.values(), interval=300, more={"workloads": pods}), "run.jsonl")
     entries = {own["name"]: advice(own) for own in plan(path)["workloads"]}
     assert entries["ml/jupyter-a"]["reclaim"]["owners"] == [{"name": "a", "idle_gpu_hours": 4 * 22}]
-    assert [name for name in entries if "time-slice" in entries[name]] == ["ml/jupyter-a", "ml/jupyter-b"]
+    assert {name for name in entries if "time-slice" in entries[name]} == {"ml/jupyter-a", "ml/jupyter-b"}
     assert "replicas: 2" in entries["ml/jupyter-a"]["time-slice"]["settings"][-1]
     assert [own["name"] for own in plan(path, "--by", "user")["workloads"]] == list(users)
     assert [
@@ -153,7 +185,7 @@ def test_a_gpu_that_lacks_samples_is_not_idle(write):
 
 def test_a_log_its_history_and_its_agent_give_the_same_plan(agents, write):
     path = write(
-        log(4, *[daily(5, 42)] * 8, memory=lambda gpu, second: 30_000 + 999 * (second == 6000), interval=150)
+        log(7, *[daily(5, 42)] * 4, memory=lambda gpu, second: 30_000 + 999 * (second == 6000), interval=150)
     )
     agent = agents.replay(path)
     sources = [
@@ -162,9 +194,9 @@ def test_a_log_its_history_and_its_agent_give_the_same_plan(agents, write):
         agent.api("plan")["workloads"][0],
         first(f"http://{agent.address}", "--from", "2026-01-01"),
     ]
-    assert [decision(own) for own in sources] == [("over", 5)] * 4
+    assert [decision(own) for own in sources] == [("over", 3)] * 4
     assert [own["resources"]["gpu_memory"]["used"]["max"] for own in sources] == [
-        pytest.approx(8 * 30_999 / 1024, rel=0.001)
+        pytest.approx(4 * 30_999 / 1024, rel=0.001)
     ] * 4
 
 
@@ -178,35 +210,24 @@ def test_a_log_its_history_and_its_agent_give_the_same_plan(agents, write):
 )
 def test_check_says_whether_to_go_on(write, after, expected, reason):
     def readings(second):
-        return server(**{"kv": 1, "tokens": 800 / 7} | after) if second >= 4 * DAY else server(kv=1)
+        return server(**{"kv": 1, "tokens": 800 / 7} | after) if second >= 7 * DAY else server(kv=1)
 
     path = write(
-        deployment(6, daily(5, 30), lambda second: 8 if second < 4 * DAY else 7, readings),
+        deployment(8, daily(5, 30), lambda second: 8 if second < 7 * DAY else 7, readings, interval=1800),
         "run.jsonl",
     )
-    earlier = write(json.dumps(plan(path, "--to", f"{START + timedelta(days=4):%F %T}")), "plan.json")
+    earlier = write(json.dumps(plan(path, "--to", f"{START + timedelta(days=7):%F %T}")), "plan.json")
     (result,) = plan(path, "--check", earlier, code=3 * (expected == "roll-back"))["workloads"]
     assert result["decision"] == expected
     assert reason in " ".join(result["reasons"])
     assert result["next"]["gpu"] == (6 if expected == "go-on" else None)
 
 
-def test_a_check_goes_by_single_gpus_where_the_plan_did(write):
-    def more(second):
-        return {"workloads": [workload("notebook-0", range(8 if second < 4 * DAY else 7))]}
-
-    gpus = [busy(lambda _: 50), *[busy(lambda _: 0, 0)] * 7]
-    path = write(recording(6 * DAY, *gpus, interval=1800, more=more), "run.jsonl")
-    earlier = write(json.dumps(plan(path, "--to", f"{START + timedelta(days=4):%F %T}")), "plan.json")
-    result = first(path, "--check", earlier)
-    assert (result["decision"], result["next"]["gpu"]) == ("go-on", 6)
-
-
 def test_outside_text_stays_text_in_every_form(write, tmp_path):
     name = "=1+1;<img src=x>$(id)\x1b[2J-5d8f7b6c9-bcdfg"
     pod = workload(name, [0, 1, 2, 3], namespace="@ns", memory=1)
     path = write(
-        recording(4 * DAY, *[busy(daily(1, 9))] * 4, interval=1800, more={"workloads": [pod]}), "run.jsonl"
+        recording(7 * DAY, *[busy(daily(1, 9))] * 4, interval=1800, more={"workloads": [pod]}), "run.jsonl"
     )
     text = run("plan", path, "--html", tmp_path / "plan.html").stdout
     assert "kubectl -n NAMESPACE set resources KIND/NAME" in text

@@ -55,9 +55,9 @@ void use_frames(std::span<const Frame> frames, const Notices& notices) {
     expect_json(usage_json(json, usage));
     EXPECT_THAT(usage_text(usage, to_rfc3339), Not(HasSubstr("\x1b")));
   }
-  if (!demands.groups().empty())
-    expect_json(plan_json(
-        json, make_plan(demands, {.zone_offset = [](Time) { return std::chrono::seconds{}; }}), notices));
+  if (!demands.is_empty())
+    expect_json(
+        plan_json(make_plan(demands, {.zone_offset = [](Time) { return std::chrono::seconds{}; }}), notices));
   prometheus::Exposition series;
   add_frame_series(series, last, utilization, assessment);
 

@@ -106,7 +106,7 @@ inline std::unique_ptr<planning::DemandTable> demands_of(const Frames& frames,
 /// Local time is UTC, and now is the end of the data, unless the options say otherwise.
 inline PlanOptions completed(PlanOptions options, const planning::DemandTable& demands) {
   if (!options.zone_offset) options.zone_offset = [](Time) { return std::chrono::seconds{0}; };
-  if (options.now == Time{}) options.now = planning::start_of(demands.end());
+  if (options.now == Time{}) options.now = planning::start_of(demands.span().end);
   return options;
 }
 

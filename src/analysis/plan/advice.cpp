@@ -4,212 +4,166 @@
 #include <ranges>
 #include <utility>
 
+#include "analysis/plan/resizing.hpp"
 #include "analysis/plan/rules.hpp"
 #include "analysis/plan/scheduler_settings.hpp"
-#include "model/figures.hpp"
+#include "analysis/plan/words.hpp"
 
+// What to do about a workload, and what each action saves beyond those before it.
 namespace gpusol::planning {
 namespace {
 
-constexpr double busy_share = 0.8;
-// Less than this share of the GPU time is not worth a change.
-constexpr double min_gain = 0.1;
+/// Its mean number of GPUs on the last day, with none above that size.
+Reading mean_gpus(const WorkloadPlan& plan, Reading most) {
+  if (!most) return {};
+  const Curve gpus = curve_of(*plan.demand, Gpus);
+  Curve day{std::from_range, last_day_of(gpus)};
+  for (Point& point : day) point.value = std::min(point.value, *most);
+  return mean_of(day);
+}
 
-const Resource& gpu_of(const WorkloadPlan& plan) { return plan.resources[GpuResource]; }
+void advise_size(WorkloadPlan& plan) {
+  const Resource& gpu = plan.resources[GpuResource];
+  if (auto raise = raise_advice(plan)) {
+    if (gpu.verdict == Verdict::Under && plan.gpus_after_advice) {
+      raise->saving = plan.priced((gpu.allocated - gpu.target).times(hours_per_month));
+      plan.gpus_after_advice = plan.gpus_after_advice + gpu.target - gpu.allocated;
+    }
+    add_saving(plan, std::move(*raise), {});
+  }
+  if (auto cut = cut_advice(plan))
+    add_saving(plan, std::move(*cut), gpu.verdict == Verdict::Over ? mean_gpus(plan, gpu.target) : Reading{});
+}
 
-void advise_reclaim(WorkloadPlan& plan) {
+std::vector<IdleOwner> idle_owners(const Demand& demand) {
+  std::vector<IdleOwner> owners{demand.idle_hours.begin(), demand.idle_hours.end()};
+  std::ranges::stable_sort(owners, std::greater{}, &IdleOwner::second);
+  return owners;
+}
+
+void advise_ending_idle_sessions(WorkloadPlan& plan, Reading gpus_now) {
   const Demand& demand = *plan.demand;
   const double hours = std::ranges::fold_left(demand.idle_hours | std::views::values, 0.0, std::plus{});
-  // A server waits for requests by design, unless it never has any.
-  if (hours < 0.02 * plan.gpu_hours || hours == 0 ||
-      (plan.kind == Kind::Serving && hours < 0.9 * plan.gpu_hours))
+  if (const auto taken = std::ranges::find(plan.advice, "reclaim", &Advice::id); taken != plan.advice.end()) {
+    taken->owners = idle_owners(demand);
     return;
-  Advice advice{
-      .id = "reclaim",
-      .gpu_hours_per_month = plan.has_finished ? Reading{} : hours * hours_per_month / plan.covered_hours};
-  advice.owners.assign(demand.idle_hours.begin(), demand.idle_hours.end());
-  std::ranges::stable_sort(advice.owners, std::greater{}, &std::pair<std::string, double>::second);
-  const auto named = advice.owners | std::views::take(4) | std::views::transform([](const auto& owner) {
-                       return fmt::format("{} ({})", owner.first, rounded(owner.second));
-                     });
-  advice.summary = fmt::format(
-      "{} GPU-hours were held and idle, for up to {} on end: {}. Ask the holders to let go, or end idle "
-      "sessions after a set time.",
-      rounded(hours), duration(demand.longest_idle * slot_length), fmt::join(named, ", "));
-  plan.wasted_gpu_hours = std::max(plan.wasted_gpu_hours, hours);
-  plan.advice.push_back(std::move(advice));
-}
-
-void advise_scale_up(WorkloadPlan& plan) {
-  std::vector<std::string> parts;
-  for (const auto [title, resource] : std::views::zip(resource_titles, plan.resources)) {
-    if (resource.verdict == Verdict::Under)
-      parts.push_back(fmt::format("{} from {} to {} {}", title, rounded(resource.allocated),
-                                  rounded(resource.target), resource.unit));
   }
-  if (parts.empty()) return;
-  const Resource& gpu = gpu_of(plan);
-  plan.advice.push_back({.id = "scale-up",
-                         .summary = fmt::format("It runs too hot. Raise {}. A full resource hides how much "
-                                                "more is wanted, so plan again afterwards.",
-                                                fmt::join(parts, ", and ")),
-                         .gpu_hours_per_month = gpu.verdict == Verdict::Under
-                                                    ? (*gpu.allocated - *gpu.target) * hours_per_month
-                                                    : Reading{}});
+  // A server waits for requests by design, unless it hardly ever has any.
+  const bool is_serving = plan.kind == Kind::Serving;
+  if (hours == 0 || hours < (is_serving ? 0.9 : 0.02) * plan.gpu_hours) return;
+  Advice advice{.id = "reclaim",
+                .title = fmt::format("Free the idle GPUs of {}", demand.called()),
+                .owners = idle_owners(demand)};
+  const auto named = advice.owners | std::views::take(4) | std::views::transform([](const IdleOwner& owner) {
+                       return fmt::format("{} ({} GPU-hours)", owner.first, size_words(owner.second));
+                     }) |
+                     std::ranges::to<std::vector>();
+  advice.summary = fmt::format("For {} GPU-hours, GPUs were held without any work, for up to {} on end.",
+                               size_words(hours), span_words(demand.longest_idle));
+  advice.steps = {
+      {fmt::format("Ask those who hold the idle GPUs to let them go. The most idle time is that of {}.",
+                   listed(named))},
+      {"End sessions that have been idle for 30 minutes, or give them a time limit."}};
+  const bool is_sure = !is_serving && plan.can_be_cut();
+  add_saving(plan, std::move(advice), is_sure ? gpus_now - (hours / plan.covered_hours) : Reading{});
+  // It is the one to do first, since it takes nothing from those who work.
+  std::ranges::rotate(plan.advice, plan.advice.end() - 1);
 }
 
-void advise_autoscale(WorkloadPlan& plan) {
+void advise_autoscale(WorkloadPlan& plan, CurveView load, const Context& context) {
   const Demand& demand = *plan.demand;
-  const double max = std::ceil(*gpu_of(plan).target / demand.replica_gpus);
-  Advice advice{.id = "autoscale"};
-  for (const Reading peak : plan.week_peaks)
-    advice.replicas.push_back(
-        std::clamp(std::ceil(peak.value_or(1e9) / busy_share / demand.replica_gpus), 1.0, max));
-  const double mean = std::ranges::fold_left(advice.replicas, 0.0, std::plus{}) / hours_per_week;
-  if (mean > (1 - min_gain) * max) return;
-  const double min_count = std::ranges::min(advice.replicas);
-  advice.gpu_hours_per_month = (max - mean) * demand.replica_gpus * hours_per_month;
-  advice.summary = fmt::format(
-      "By the hour of the week it needs {} to {} replicas, {} on average, against {} all the time for the "
-      "peak. Allow for the minutes that a replica takes to load.",
-      min_count, max, fixed(mean, 1), max);
-  // The rule leaves the way to the target to the steps.
-  advice.settings = autoscaler_settings(
-      plan, min_count, std::max(max, std::ceil(*gpu_of(plan).allocated / demand.replica_gpus)));
-  plan.advice.push_back(std::move(advice));
+  const Resource& gpu = plan.resources[GpuResource];
+  const double grain = demand.replica_gpus;
+  // A rule on the GPUs' activity would not see a full cache, or a replica that is short of CPU.
+  const Resource& cpu = plan.resources[CpuResource];
+  if (demand.cache_led_slots * slot_hours > 0.01 * plan.gpu_hours || plan.forecast.peak.value <= 0 ||
+      cpu.max.value_or(0) / cpu.allocated.value_or(INFINITY) > headroom * *gpu.max / *gpu.allocated)
+    return;
+  Curve replicas{std::from_range, load};
+  for (Point& point : replicas) point.value /= grain;
+  const Autoscaler rule =
+      fit_autoscaler(replicas,
+                     {plan.forecast.likely_peak / plan.forecast.present_peak,
+                      plan.forecast.cautious_peak / plan.forecast.peak.value},
+                     {.min_replicas = min_replicas(plan),
+                      .max_replicas = std::ceil(std::max(*gpu.target, *gpu.allocated) / grain)},
+                     context.calendar);
+  if (rule.mean_replicas * grain > (1 - min_gain) * plan.gpus_after_advice.value_or(0)) return;
+  const std::string settings = autoscaler_settings(plan, rule);
+  Advice advice{
+      .id = "autoscale",
+      .title = fmt::format("Scale {} with its load, from {} to {} replicas", demand.called(),
+                           rule.min_replicas, rule.max_replicas),
+      .summary = fmt::format("It would need {} replicas on average, where a fixed size needs {}. This allows "
+                             "10 minutes for a replica to start.",
+                             fixed(rule.mean_replicas, 1), std::ceil(*gpu.target / grain)),
+      .settings = settings,
+      .replicas = rule.replicas_by_hour};
+  if (gpu.verdict == Verdict::Over) advice.steps.emplace_back("Finish the cut of its GPUs first.");
+  advice.steps.emplace_back(
+      settings.empty()
+          ? "Have an autoscaler keep the load of each replica at 75%, and wait 30 minutes before it "
+            "removes one."
+          : "Put the address of your Prometheus into this rule for KEDA, and apply it.",
+      settings);
+  add_saving(plan, std::move(advice), rule.mean_replicas * grain);
 }
 
-void advise_batch(WorkloadPlan& plan, const OffPeak& window) {
-  const Resource& gpu = gpu_of(plan);
+// It saves nothing by itself, and would take the same hours as autoscaling.
+void advise_batch(WorkloadPlan& plan, CurveView load, const OffPeak& window, const Context& context) {
+  const Resource& gpu = plan.resources[GpuResource];
   const double size = std::min(*gpu.allocated, *gpu.target);
   const double grain = plan.demand->replica_gpus;
-  const int hours = (window.end_hour - window.start_hour + 24) % 24;
+  const std::size_t hours = (window.end_hour - window.start_hour + 24) % 24;
   double peak = 0;
-  for (int hour = 0; std::cmp_less(hour, hours_per_week); ++hour) {
-    if ((hour - window.start_hour + 24) % 24 < hours)
-      peak = std::max(peak, plan.week_peaks.at(hour).value_or(0));
+  for (const Point& point : load) {
+    if ((context.calendar.hour_of_week(point.slot) + 24 - window.start_hour) % 24 < hours)
+      peak = std::max(peak, point.value);
   }
-  const double free = size - (grain * std::max(1.0, std::ceil(peak / busy_share / grain)));
+  const double growth = plan.forecast.cautious_peak / plan.forecast.peak.value;
+  const double free =
+      size - (grain * std::max(min_replicas(plan), std::ceil(headroom * growth * peak / grain)));
   if (free < 1) return;
-  plan.advice.push_back({.id = "batch-off-peak",
-                         .summary = fmt::format(
-                             "From {:02}:00 to {:02}:00, {} of {} GPUs are free for batch work: {} GPU-hours "
-                             "a day. These are the hours that autoscaling would save, so choose one.",
-                             window.start_hour, window.end_hour, free, size, free * hours),
-                         .gpu_hours_per_month = free * hours * hours_per_month / 24});
-}
-
-/// One GPU's memory, and what the workload needs of it.
-std::pair<Reading, Reading> memory_of(const WorkloadPlan& plan) {
-  const Demand& demand = *plan.demand;
-  const Reading size = demand.unknown_limits[GpuMemorySize]
-                           ? Reading{}
-                           : quantile_of(mean_curve(demand, GpuMemorySize, Gpus), 0.5);
-  return {size, quantile_of(curve_of(demand, GpuMemory), 1).times(headroom)};
-}
-
-void advise_mig(WorkloadPlan& plan) {
-  const std::string& name = plan.demand->gpu_name;
-  const bool has_sevenths =
-      std::ranges::any_of(std::array{"A100", "A800", "H100", "H800", "H20", "B200", "B300"},
-                          [&](const char* chip) { return name.contains(chip); });
-  const Resource& gpu = gpu_of(plan);
-  const auto [size, need] = memory_of(plan);
-  if (!has_sevenths || !size || !need || gpu.allocated != 1.0 || plan.service.queue_pct.value_or(0) > 0)
-    return;
-  for (const auto& [sevenths, eighths] : {std::pair{1, 1}, {2, 2}, {3, 4}, {4, 4}}) {
-    if (headroom * *gpu.typical_peak > sevenths / 7.0 || *need > *size * eighths / 8) continue;
-    plan.advice.push_back(
-        {.id = "mig",
-         .summary = fmt::format("It fits a {}g MIG slice, with {}/7 of the SMs and about {} GiB. That is a "
-                                "larger step than 20%, and each kernel will take longer.",
-                                sevenths, sevenths, fixed(*size * eighths / 8, 0)),
-         .settings = "nvidia-smi mig -lgip    # lists the profiles' names",
-         .gpu_hours_per_month = (1 - std::max(sevenths / 7.0, eighths / 8.0)) * hours_per_month});
-    return;
-  }
-}
-
-void advise_sharing_within(WorkloadPlan& plan) {
-  const auto [size, need] = memory_of(plan);
-  if (!size || !need) return;
-  const double held = plan.max_held.value_or(0);
-  // What one GPU holds cannot be split over two.
-  const double on_each = std::max(1.0, std::floor(*size / (headroom * plan.demand->fullest_gpu_gib)));
-  const double gpus = std::ceil(std::max({held / on_each, *gpu_of(plan).typical_peak / busy_share, 1.0}));
-  if (gpus > held - 1) return;
-  plan.advice.push_back({.id = "time-slice",
-                         .summary = fmt::format("What {} GPUs hold at most would fit on {}, by memory and by "
-                                                "load. Time-slicing does not keep their memory apart.",
-                                                rounded(held), gpus),
-                         .settings = time_slicing_settings(std::ceil(held / gpus)),
-                         .gpu_hours_per_month = (held - gpus) * hours_per_month});
-}
-
-/// Workloads on one GPU.
-struct Bin {
-  std::vector<WorkloadPlan*> plans;
-  double free_memory;
-  std::map<Slot, double> load;
-
-  // They may be busy together for up to 5% of the time that either is.
-  [[nodiscard]] bool has_room(const WorkloadPlan& plan, double memory, CurveView own) const {
-    if (plans.front()->demand->gpu_name != plan.demand->gpu_name || memory > free_memory) return false;
-    const auto clashes = std::ranges::count_if(own, [&](const Point& point) {
-      const auto other = load.find(point.slot);
-      return other != load.end() && other->second + point.value > 1;
-    });
-    return static_cast<std::size_t>(clashes) * 20 <= std::min(own.size(), load.size());
-  }
-};
-
-bool is_sized(const WorkloadPlan& plan) {
-  return gpu_of(plan).verdict != Verdict::TooLittleData && plan.demand->is_single && !plan.has_finished;
+  const bool is_alternative = std::ranges::contains(plan.advice, "autoscale", &Advice::id);
+  add_saving(
+      plan,
+      {.id = "batch-off-peak",
+       .title =
+           fmt::format("Run batch work on the GPUs of {} {}", plan.demand->called(), window_words(window)),
+       .summary = fmt::format("In those hours it can spare {} of its {} GPUs, or {} GPU-hours a day.{}", free,
+                              size, free * static_cast<double>(hours),
+                              is_alternative ? " Autoscaling would save the same hours, so choose one." : ""),
+       .steps = {{fmt::format("At {:02}:00, scale it to {}, and start batch jobs that can be preempted.",
+                              window.start_hour, amount_words(size - free, "GPUs"))},
+                 {fmt::format("Scale it back to {} before {:02}:00.", amount_words(size, "GPUs"),
+                              window.end_hour)}}},
+      {});
 }
 
 }  // namespace
 
-void add_advice(WorkloadPlan& plan, const Context& context) {
-  advise_reclaim(plan);
-  advise_scale_up(plan);
-  if (!is_sized(plan) || context.options->is_partial) return;
-  if (const auto window = plan.off_peak;
-      plan.kind == Kind::Serving && window && plan.service.queue_pct.value_or(0) <= 1) {
-    advise_autoscale(plan);
-    advise_batch(plan, *window);
+void add_saving(WorkloadPlan& plan, Advice advice, Reading gpus_after) {
+  if (gpus_after && plan.gpus_after_advice) {
+    const double left = std::clamp(*gpus_after, 0.0, *plan.gpus_after_advice);
+    advice.saving = plan.priced((*plan.gpus_after_advice - left) * hours_per_month);
+    plan.gpus_after_advice = left;
   }
-  if (plan.kind == Kind::Dev) advise_sharing_within(plan);
-  if (plan.kind != Kind::Training) advise_mig(plan);
+  advice.subject = plan.demand;
+  plan.advice.push_back(std::move(advice));
 }
 
-void add_sharing(std::span<WorkloadPlan> plans) {
-  std::vector<Bin> bins;
-  for (WorkloadPlan& plan : plans) {
-    if (plan.kind != Kind::Dev || !is_sized(plan) || gpu_of(plan).allocated != 1.0) continue;
-    const auto [size, need] = memory_of(plan);
-    if (!size || !need) continue;
-    Curve busy = curve_of(*plan.demand, Load);
-    std::erase_if(busy, [](const Point& point) { return point.value < 0.01; });
-    auto bin =
-        std::ranges::find_if(bins, [&](const Bin& other) { return other.has_room(plan, *need, busy); });
-    if (bin == bins.end()) bin = bins.insert(bin, {.free_memory = *size});
-    bin->plans.push_back(&plan);
-    bin->free_memory -= *need;
-    for (const Point& point : busy) bin->load[point.slot] += point.value;
+void add_advice(WorkloadPlan& plan, CurveView load, const Context& context) {
+  const Resource& gpu = plan.resources[GpuResource];
+  const Reading gpus_now = plan.is_running ? mean_gpus(plan, gpu.allocated) : Reading{};
+  plan.gpus_after_advice = gpus_now;
+  advise_size(plan);
+  advise_ending_idle_sessions(plan, gpus_now);
+  if (!plan.can_be_cut() || !plan.demand->is_single || plan.reclaimed_gpus > 0) return;
+  if (plan.kind == Kind::Serving && context.span.is_dated) {
+    advise_autoscale(plan, load, context);
+    if (const auto window = plan.off_peak) advise_batch(plan, load, *window, context);
   }
-  for (const Bin& bin : bins | std::views::filter([](const Bin& other) { return other.plans.size() > 1; })) {
-    const auto count = static_cast<double>(bin.plans.size());
-    const auto names = bin.plans | std::views::take(12) |
-                       std::views::transform([](const WorkloadPlan* plan) { return plan->demand->name; });
-    const Advice advice{
-        .id = "time-slice",
-        .summary = fmt::format("These {} fit on one GPU, by memory and since they are seldom busy together: "
-                               "{}. Time-slicing does not keep their memory apart.",
-                               count, fmt::join(names, ", ")),
-        .settings = time_slicing_settings(count),
-        .gpu_hours_per_month = (1 - (1 / count)) * hours_per_month};
-    for (WorkloadPlan* plan : bin.plans) plan->advice.push_back(advice);
-  }
+  add_slicing(plan);
 }
 
 }  // namespace gpusol::planning

@@ -1,16 +1,12 @@
 #include "analysis/plan/curve.hpp"
 
 #include <algorithm>
+#include <deque>
 #include <ranges>
 
 #include "base/statistics.hpp"
 
 namespace gpusol::planning {
-
-Calendar::Calendar(const DemandTable& demands, const PlanOptions& options) : first_{demands.first()} {
-  for (Slot slot = first_; slot < demands.end(); slot += slots_per_hour)
-    offsets_.push_back(demands.is_dated() ? options.zone_offset(start_of(slot)) / slot_length : 0);
-}
 
 Curve curve_of(const Demand& demand, Channel channel) {
   if (!demand.has(channel)) return {};
@@ -29,6 +25,10 @@ Curve mean_curve(const Demand& demand, Channel sum, Channel count) {
 
 CurveView since(CurveView curve, Slot slot) {
   return {std::ranges::lower_bound(curve, slot, {}, &Point::slot), curve.end()};
+}
+
+CurveView last_day_of(CurveView curve) {
+  return curve.empty() ? curve : since(curve, curve.back().slot + 1 - slots_per_day);
 }
 
 Reading mean_of(CurveView curve) {
@@ -53,6 +53,18 @@ Curve daily_peaks(CurveView curve, const Calendar& calendar) {
     if (point.value > peaks.back().value) peaks.back() = point;
   }
   return peaks;
+}
+
+Slot most_slots_above(CurveView curve, double limit) {
+  std::deque<Slot> within_a_day;
+  std::size_t most = 0;
+  for (const Point& point : curve) {
+    if (point.value <= limit) continue;
+    within_a_day.push_back(point.slot);
+    while (within_a_day.front() <= point.slot - slots_per_day) within_a_day.pop_front();
+    most = std::max(most, within_a_day.size());
+  }
+  return static_cast<Slot>(most);
 }
 
 }  // namespace gpusol::planning

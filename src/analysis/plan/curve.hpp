@@ -2,27 +2,10 @@
 
 #include <span>
 
-#include "analysis/plan/plan.hpp"
+#include "analysis/plan/calendar.hpp"
+#include "analysis/plan/demand.hpp"
 
 namespace gpusol::planning {
-
-/// Local time for each slot of a demand table.
-class Calendar {
- public:
-  Calendar(const DemandTable& demands, const PlanOptions& options);
-
-  [[nodiscard]] Slot day(Slot slot) const { return local(slot) / slots_per_day; }
-  [[nodiscard]] std::size_t hour_of_week(Slot slot) const { return hour_of_week_at(local(slot)); }
-
-  /// 1970 began on a Thursday.
-  static std::size_t hour_of_week_at(Slot local) { return ((local / slots_per_hour) + 72) % hours_per_week; }
-
- private:
-  [[nodiscard]] Slot local(Slot slot) const { return slot + offsets_[(slot - first_) / slots_per_hour]; }
-
-  Slot first_;
-  std::vector<Slot> offsets_;  ///< For each hour.
-};
 
 struct Point {
   Slot slot;
@@ -50,6 +33,9 @@ Curve mean_curve(const Demand& demand, Channel sum, Channel count);
 /// Those from that slot on.
 CurveView since(CurveView curve, Slot slot);
 
+/// Those of the 24 hours up to the last point.
+CurveView last_day_of(CurveView curve);
+
 Reading mean_of(CurveView curve);
 
 /// By nearest rank, so always a value that occurred.
@@ -57,5 +43,8 @@ Reading quantile_of(CurveView curve, double share);
 
 /// Each day's highest point.
 Curve daily_peaks(CurveView curve, const Calendar& calendar);
+
+/// The most slots that are above the limit within any 24 hours. A percentile would hide an hour a day.
+Slot most_slots_above(CurveView curve, double limit);
 
 }  // namespace gpusol::planning

@@ -50,6 +50,24 @@ enum Channel : std::uint8_t {
   ChannelCount
 };
 
+/// The first half hour on a GPU may be no more than the loading of a model.
+inline constexpr Slot start_up_slots = 6;
+
+/// One group's time on one GPU. Times are numbers of slots.
+struct Holding {
+  Slot end = 0;
+  std::size_t member = 0;  ///< A hash of the pod or job that has it.
+  std::int32_t present = 0, measured = 0;
+  std::int32_t touched = 0;  ///< With any work, after the start-up.
+  float peak_pct = 0;        ///< Of busy time, after the start-up.
+  bool was_touched_at_start = false;
+};
+
+/// Whose series a cluster's Prometheus has, as far as the frames show.
+enum class Exporter : std::uint8_t { Unknown, Agent, Dcgm };
+
+inline constexpr std::string_view unnamed_machine = "all GPUs";
+
 /// What one group of workloads had and used.
 struct Demand {
   std::string name;
@@ -65,6 +83,16 @@ struct Demand {
   double shared_gpu_slots = 0;
   std::array<double, basis_names.size()> basis_slots{};
   Seconds resolution = slot_length;
+  Slot sparse_slots = 0;  ///< That belong to samples of over an hour.
+
+  Exporter exporter = Exporter::Unknown;
+  bool has_own_busy_series = false;  ///< Busy time is not merely the graphics engine's activity.
+  double cache_led_slots = 0;        ///< In which the KV cache set a GPU's load, and not its activity.
+  bool knows_rdma = false, uses_rdma = false;
+
+  std::map<std::size_t, Holding>
+      holdings;                   ///< By GPU. In a finished table, only those that it had at its end.
+  const Demand* group = nullptr;  ///< Of a workload under another grouping: where it was last counted.
 
   std::map<std::string, double> idle_hours;  ///< GPU-hours in long idle stretches, by owner.
   Slot longest_idle = 0;
@@ -75,6 +103,15 @@ struct Demand {
   [[nodiscard]] Reading at(Channel channel, Slot slot) const { return channels.at(channel).at(slot); }
 
   [[nodiscard]] bool has(Channel channel) const { return !channels.at(channel).empty(); }
+  /// Its name within a sentence.
+  [[nodiscard]] std::string_view called() const {
+    return is_machine && name == unnamed_machine ? "the machine" : std::string_view{name};
+  }
+  [[nodiscard]] bool shares_gpus() const {
+    double slots = 0;
+    for (const double part : basis_slots) slots += part;
+    return shared_gpu_slots > 0.1 * slots;
+  }
   [[nodiscard]] bool has_replicas() const {
     return object.starts_with("deployment/") || object.starts_with("statefulset/");
   }
@@ -90,10 +127,5 @@ struct Demand {
     return read >= 0.8 * all ? at(channel, slot).times(all / read) : Reading{};
   }
 };
-
-/// Of that many slots. The first and the last may be nearly empty, which matters in a short span.
-inline std::string span_words(Slot count) {
-  return (count * slot_length < std::chrono::hours{1} ? "at most " : "") + duration(count * slot_length);
-}
 
 }  // namespace gpusol::planning

@@ -28,6 +28,7 @@ double uneven_share(const Demand& demand) {
 
 // Where it is not clear it is training, for which no GPU that holds memory is ever cut.
 std::pair<Kind, std::string_view> kind_of(const Demand& demand, CurveView load) {
+  if (!demand.has(Nodes)) return {Kind::Dev, "its work ran outside every known job or pod"};
   if (demand.has_server) return {Kind::Serving, "an inference server runs in it"};
   if (is_named_like_development(demand)) return {Kind::Dev, "it is named like a notebook or an editor"};
   if (demand.object.starts_with("deployment/")) return {Kind::Serving, "its pods are a Deployment's"};

@@ -27,13 +27,6 @@ Reading server_share(const Frame& period, const Server& server, const Thresholds
                               : Reading{};
 }
 
-double presence_of(const Frame& period, const Workload& workload) {
-  const SubjectRollups* rollups = find_rollups(period, Subject::Workload, workload.id);
-  const double share =
-      rollups != nullptr ? rollups->columns[workload_metrics.size()].covered() / period.interval : 1;
-  return share > 0 && share < 0.99 ? share : 1;
-}
-
 double down_share(const Frame& period, const Gpu& gpu) {
   const SubjectRollups* rollups = find_rollups(period, Subject::Gpu, gpu.id);
   if (rollups != nullptr) return 1 - (rollups->columns[gpu_metrics.size()].mean().value_or(100) / 100);
@@ -48,13 +41,17 @@ GpuLoad load_of(const Frame& period, const Gpu& gpu, std::span<const Reading> se
   Reading by_servers = 0.0;
   Reading cache;
   bool has_server = false;
+  bool has_requests = false;
   for (const auto [server, share] : std::views::zip(period.servers, server_shares)) {
     if (!std::ranges::contains(server.gpus, gpu.id)) continue;
     has_server = true;
+    has_requests = has_requests || server.readings.output_tokens_per_s.value_or(0) > 0;
     by_servers = by_servers + share;
     cache = larger(cache, server.readings.kv_cache_pct.times(0.01));
   }
   if (has_server && by_servers) load = {std::min(1.0, *by_servers), Basis::Server};
+  load.has_requests = has_requests;
+  load.is_cache_led = load.basis != Basis::Server && cache.value_or(0) > load.share.value_or(1);
   if (load.share) load.share = larger(load.share, cache);
   return load;
 }

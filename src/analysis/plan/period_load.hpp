@@ -21,9 +21,6 @@ inline Reading larger(Reading left, Reading right) {
   return left && right ? std::max(*left, *right) : left.or_else(right);
 }
 
-/// The share of the period in which the workload was there.
-double presence_of(const Frame& period, const Workload& workload);
-
 /// The share in which the GPU was lost or stalled.
 double down_share(const Frame& period, const Gpu& gpu);
 
@@ -33,6 +30,8 @@ Reading server_share(const Frame& period, const Server& server, const Thresholds
 struct GpuLoad {
   Reading share;
   Basis basis = Basis::Busy;
+  bool is_cache_led = false;  ///< The KV cache sets it, since that is fuller than the GPU is active.
+  bool has_requests = false;
 };
 
 /// `server_shares` are those of the period's servers.

@@ -1,8 +1,7 @@
 #pragma once
 
-#include <functional>
-
 #include "analysis/plan/demand_table.hpp"
+#include "analysis/plan/forecast.hpp"
 #include "model/notices.hpp"
 
 // How much hardware is needed, and how to get there. docs/plan.md has the rules.
@@ -31,25 +30,25 @@ inline constexpr auto resource_titles =
 
 inline constexpr double headroom = 1.2;
 inline constexpr double hours_per_month = 730;
-inline constexpr std::size_t hours_per_week = 168;
 
 struct Resource {
   std::string_view unit;
   Reading allocated, mean, p50, p95, max, typical_peak;
   Verdict verdict = Verdict::TooLittleData;
   Reading target;
-  std::vector<double> steps, larger_steps;  ///< The second has those of the first that cut over 20%.
-  Reading backtest_size, over_capacity_pct;
+  std::vector<double> steps, larger_steps;   ///< The second has those of the first that cut over 20%.
+  Reading backtest_size, over_capacity_pct;  ///< The target, and the share of the data that is above it.
   std::string note;
 };
 
-/// For each hour from Monday 00:00, in local time.
-using Week = std::array<Reading, hours_per_week>;
+/// For each hour from Monday 00:00, in local time, with NaN for one without data. Empty without dates.
+using Week = std::vector<float>;
 
 struct OffPeak {
   int start_hour, end_hour;
-  Time next;  ///< The start of the window that is open now, or else of the next.
-  bool is_peak_now;
+  /// The start of the window that is open now, or else of the next. Old data has neither this nor the next.
+  std::optional<Time> next;
+  std::optional<bool> is_peak_now;
 };
 
 struct Trend {
@@ -59,13 +58,44 @@ struct Trend {
   Reading throughput_drift_pct, first_token_drift_pct, per_token_drift_pct;
 };
 
+/// GPU-hours, and what they cost where that is known.
+struct PricedHours {
+  Reading gpu_hours, cost;
+
+  [[nodiscard]] PricedHours times(double factor) const {
+    return {gpu_hours.times(factor), cost.times(factor)};
+  }
+};
+
+/// One part of a sum from the ledger, such as `&GpuHours::idle`.
+PricedHours priced_part(const LedgerSum& sum, const auto& part) {
+  const auto cost = sum.cost();
+  return {std::invoke(part, sum.hours), cost ? Reading{std::invoke(part, *cost)} : Reading{}};
+}
+
+/// A sentence that says what to do, and the lines to run or to set for it, if there are any.
+struct Step {
+  std::string text, settings;
+};
+
+/// A name, with its GPU-hours in long idle stretches.
+using IdleOwner = std::pair<std::string, double>;
+
+/// One action.
 struct Advice {
   std::string_view id;
-  std::string summary;
+  const Demand* subject = nullptr;  ///< The workload. Null for the cluster itself.
+  std::string title, summary;
+  std::vector<Step> steps;
   std::string settings;
-  Reading gpu_hours_per_month;                         ///< That it saves or frees. Negative for what it adds.
-  std::vector<std::pair<std::string, double>> owners;  ///< Of idle GPUs, with their GPU-hours.
-  std::vector<double> replicas;                        ///< By hour of the week.
+  PricedHours saving;  ///< In a month, beyond the workload's advice before it. Negative for what it adds.
+  std::vector<IdleOwner> owners;
+  std::vector<double> replicas;  ///< By hour of the week.
+};
+
+struct UnusedGpus {
+  double count = 0;
+  double in_each_member = 0;  ///< That every pod has.
 };
 
 /// What `plan --check` compares with.
@@ -76,29 +106,55 @@ struct Service {
 struct WorkloadPlan {
   const Demand* demand;
   Kind kind = Kind::Training;
-  std::string kind_reason;
+  std::string_view kind_reason;
   bool has_finished = false;
+  bool is_running = false;  ///< It was there on the last day of the data, and had not finished.
   double covered_hours = 0;
+  double gpu_hours = 0;  ///< Of the GPUs that are sized. For a machine, those are all that it has.
+  LedgerSum account;
+  Reading price;  ///< Of one of its GPU-hours.
   std::optional<Basis> basis;
+  std::string why_no_cut;   ///< What the data lacks for one.
+  bool has_queued = false;  ///< Requests waited often, for long, or on the last day.
+  UnusedGpus unused;
+  double reclaimed_gpus = 0;  ///< Of the unused, those that the first step takes away.
   std::array<Resource, ResourceCount> resources;
+  Forecast forecast;  ///< Of the GPUs' load.
   Reading load_now, max_held;
-  Reading members;        ///< Its pods, or a job's nodes, now.
-  Week week, week_peaks;  ///< The GPU load's mean and maximum.
+  Reading members;  ///< Its pods, or a job's nodes, now.
+  Week week;        ///< The GPUs' mean load.
   std::optional<OffPeak> off_peak;
   Trend trend;
   Service service;
   std::vector<Advice> advice;
-  std::string settings;  ///< For the first step.
+  Reading gpus_after_advice;  ///< On average.
+  std::string settings;       ///< For the first step.
   std::vector<std::string> watch;
-  double gpu_hours = 0, wasted_gpu_hours = 0;
-  Reading gpu_hours_per_month, spare_gpu_hours_per_month;  ///< Unless it has finished.
 
   [[nodiscard]] double member_count() const { return std::max(1.0, std::round(members.value_or(1))); }
 
-  /// Without a verdict, no waste does not mean none.
-  [[nodiscard]] Reading known_waste() const {
-    return wasted_gpu_hours > 0 || resources[GpuResource].verdict != Verdict::TooLittleData ? wasted_gpu_hours
-                                                                                            : Reading{};
+  [[nodiscard]] PricedHours priced(Reading gpu_hours_used) const {
+    return {gpu_hours_used, gpu_hours_used ? price.times(*gpu_hours_used) : Reading{}};
+  }
+
+  [[nodiscard]] PricedHours allocated_hours() const { return priced_part(account, &GpuHours::allocated); }
+
+  /// Its idle hours. Missing if none of its time was measured.
+  [[nodiscard]] PricedHours wasted_hours() const {
+    const bool is_unknown = account.hours.unmeasured > 0 && !account.hours.busy_pct();
+    return is_unknown ? PricedHours{} : priced_part(account, &GpuHours::idle);
+  }
+
+  /// Those hours of the data, for a month at the same rate. Missing unless it is running.
+  [[nodiscard]] PricedHours monthly(const PricedHours& hours) const {
+    return is_running ? hours.times(hours_per_month / covered_hours) : PricedHours{};
+  }
+
+  /// Whether advice may take GPUs from it.
+  [[nodiscard]] bool can_be_cut() const {
+    const Verdict verdict = resources[GpuResource].verdict;
+    return is_running && why_no_cut.empty() && !has_queued && !demand->shares_gpus() &&
+           (verdict == Verdict::Over || verdict == Verdict::Right);
   }
 };
 
@@ -106,10 +162,10 @@ struct PlanOptions {
   GroupBy by = GroupBy::Workload;
   std::optional<Kind> kind;
   Reading network_limit, storage_limit;  ///< In MB/s for each node.
-  Reading price;
+  Prices price;
   Time now;
   std::optional<Time> from;  ///< What came before was not read.
-  std::function<std::chrono::seconds(Time)> zone_offset;
+  ZoneOffset zone_offset;
   bool is_partial = false;  ///< The source has left something out, so the true peak may be higher.
 };
 
@@ -117,11 +173,22 @@ struct PlanOptions {
 struct Plan {
   const DemandTable* demands;
   PlanOptions options;
-  std::vector<WorkloadPlan> workloads;  ///< The most wasteful first.
+  /// One for each group, the most wasteful first. Advice is always worked out by workload, and a group has
+  /// that of its workloads, so the saving is the same under every grouping.
+  std::vector<WorkloadPlan> workloads;
+  std::optional<Advice> release;  ///< For the empty nodes.
+  LedgerSum total;
+  PricedHours saved, added;  ///< In a month, by the advice that saves and by that which adds.
 
-  [[nodiscard]] Reading cost_of(Reading gpu_hours) const {
-    return gpu_hours ? options.price.times(*gpu_hours) : Reading{};
+  /// All advice, with the largest saving or addition first.
+  [[nodiscard]] std::vector<const Advice*> actions() const;
+
+  [[nodiscard]] PricedHours saving() const {
+    return {saved.gpu_hours - added.gpu_hours, saved.cost - added.cost};
   }
+
+  /// How long before now the data ends. None without dates.
+  [[nodiscard]] std::optional<Seconds> age() const;
 };
 
 Plan make_plan(const DemandTable& demands, PlanOptions options);

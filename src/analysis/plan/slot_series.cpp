@@ -59,7 +59,42 @@ void Series::spread_runs() {
   runs_ = std::vector<Run>{};
 }
 
+void Series::coarsen() {
+  if (width_ > 1 || std::cmp_less(codes_.size(), slots_per_day)) return;
+  const std::vector<std::uint16_t> codes = std::exchange(codes_, {});
+  width_ = slots_per_hour;
+  end_ = first_;
+  for (Slot slot = first_; const std::uint16_t code : codes) {
+    if (code != no_value) store_coarsely(slot, *decoded(code));
+    ++slot;
+  }
+}
+
+void Series::make_room() {
+  const Slot size = (end_ - first_ + width_ - 1) / width_;
+  if (std::cmp_equal(size, codes_.size())) return;
+  // Doubling would leave up to half of a fleet's memory unused.
+  if (std::cmp_greater(size, codes_.capacity())) codes_.reserve((size * 9 / 8) + 64);
+  codes_.resize(size, no_value);
+}
+
+void Series::store_coarsely(Slot slot, double value) {
+  // The part of a node that comes late is added to its hour's highest, which errs on the safe side.
+  const bool is_late = slot < end_;
+  sum_ += value;
+  count_ += is_late ? 0 : 1;
+  end_ = std::max(end_, slot + 1);
+  make_room();
+  std::uint16_t& code = codes_[std::max<Slot>(0, slot - first_) / width_];
+  const double before = decoded(code).value_or(0);
+  if (is_late || value >= before) code = encoded(is_late ? before + value : value);
+}
+
 void Series::store(Slot slot, double value) {
+  if (width_ > 1) {
+    store_coarsely(slot, value);
+    return;
+  }
   if (first_ == end_) first_ = end_ = slot;
   if (!runs_.empty() && (slot < end_ || std::cmp_greater(runs_.size(), 16 + ((end_ - first_) / 16))))
     spread_runs();
@@ -73,16 +108,14 @@ void Series::store(Slot slot, double value) {
   }
   if (slot < first_) codes_.insert(codes_.begin(), std::exchange(first_, slot) - slot, no_value);
   end_ = std::max(end_, slot + 1);
-  // Doubling would leave up to half of a fleet's memory unused.
-  if (std::cmp_greater(end_ - first_, codes_.capacity())) codes_.reserve(((end_ - first_) * 9 / 8) + 64);
-  codes_.resize(end_ - first_, no_value);
+  make_room();
   codes_[slot - first_] = encoded(decoded(codes_[slot - first_]).value_or(0) + value);
 }
 
 Reading Series::at(Slot slot) const {
   if (slot < first_ || slot >= end_) return {};
   return codes_.empty() ? std::ranges::upper_bound(runs_, slot, {}, &Run::start)[-1].value
-                        : decoded(codes_[slot - first_]);
+                        : decoded(codes_[width_ > 1 ? (slot - first_) / slots_per_hour : slot - first_]);
 }
 
 }  // namespace gpusol::planning

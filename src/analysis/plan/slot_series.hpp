@@ -24,6 +24,12 @@ class Series {
   /// Call it before those that follow.
   void finish();
 
+  /// From now on, a series that takes two bytes a slot keeps only each hour's highest sum, and its mean.
+  void coarsen();
+
+  /// Of the slots' own sums. Missing unless it was coarsened.
+  [[nodiscard]] Reading mean_before_coarsening() const { return width_ > 1 ? sum_ / count_ : Reading{}; }
+
   [[nodiscard]] bool empty() const { return first_ == end_; }
   [[nodiscard]] Reading at(Slot slot) const;
 
@@ -34,11 +40,15 @@ class Series {
   };
 
   void store(Slot slot, double value);
+  void store_coarsely(Slot slot, double value);
   void spread_runs();
+  void make_room();
 
   Slot open_slot_ = 0;
   Reading open_sum_;
   Slot first_ = 0, end_ = 0;
+  double sum_ = 0;
+  std::int32_t count_ = 0, width_ = 1;  ///< The second is the number of slots for each code.
   std::vector<Run> runs_;
   std::vector<std::uint16_t> codes_;
 };

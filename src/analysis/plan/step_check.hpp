@@ -25,7 +25,7 @@ inline constexpr auto decision_names = std::to_array<std::string_view>({"go-on",
 struct StepCheck {
   std::string name;
   Decision decision = Decision::Hold;
-  std::vector<std::string> reasons;
+  std::vector<std::string> reasons, next_steps;
   std::optional<Time> step_at;
   std::array<Reading, ResourceCount> allocated, next_sizes;
   Service before, after;

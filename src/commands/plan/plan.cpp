@@ -38,7 +38,8 @@ struct PlanRequest {
   OutputFormat format = OutputFormat::AsText;
 };
 
-constexpr std::chrono::days default_plan_span{14};
+// It has a month's end, whichever day that falls on.
+constexpr std::chrono::weeks default_plan_span{5};
 
 // In MB/s. The case tells bits from bytes.
 Result<double> parse_rate(std::string_view text) {
@@ -71,7 +72,7 @@ void choose_plan_span(OptionReader& options, SourceOptions& source) {
 PlanRequest read_plan_request(OptionReader& options, const SharedOptions& shared) {
   PlanRequest request{.source = shared.source,
                       .thresholds = shared.analysis.thresholds,
-                      .plan = {.price = shared.analysis.price},
+                      .plan = {.price = shared.analysis.prices()},
                       .earlier_plan = options.text("check"),
                       .html_file = options.text("html"),
                       .format = read_output_format(options)};
@@ -100,22 +101,27 @@ CommandResult<> print_step_check(const PlanRequest& request, std::span<const pla
   return fail(ExitCode::CheckFailed, "{} should be rolled back", counted(bad, "step"));
 }
 
+CommandResult<> print_plan_json(const planning::Plan& plan, const Notices& notices) {
+  constexpr std::size_t batch_bytes = 1U << 16U;
+  CommandResult<> printed;
+  std::string batch;
+  write_plan_json(plan, notices, [&](std::string_view part) {
+    if (printed) batch += part;
+    if (batch.size() >= batch_bytes) printed = print_result(std::exchange(batch, {}));
+  });
+  return printed ? print_result(batch) : printed;
+}
+
 CommandResult<> print_plan(const PlanRequest& request, const planning::Plan& plan, const Notices& notices,
                            const Log& log) {
-  const TimeFormat format = request.source.logs.zone.formatter();
-  const Result<> saved = request.html_file.empty()
-                             ? Result<>{}
-                             : replace_file(request.html_file, plan_page(plan, notices, format));
-  std::string text;
-  if (JsonWriter json; request.format == OutputFormat::AsJson) {
-    text = plan_json(json, plan, notices);
-  } else if (request.format == OutputFormat::AsCsv) {
-    log_notices(log, notices);
-    text = plan_csv(plan);
-  } else {
-    text = plan_text(plan, notices, format);
-  }
-  if (auto printed = print_result(text); !printed) return printed;
+  const Result<> saved =
+      request.html_file.empty() ? Result<>{} : replace_file(request.html_file, plan_page(plan, notices));
+  const bool is_csv = request.format == OutputFormat::AsCsv;
+  if (is_csv) log_notices(log, notices);
+  auto printed = request.format == OutputFormat::AsJson
+                     ? print_plan_json(plan, notices)
+                     : print_result(is_csv ? plan_csv(plan) : plan_text(plan, notices));
+  if (!printed) return printed;
   return with_exit_code(ExitCode::Failed, saved);
 }
 
@@ -135,16 +141,18 @@ CommandResult<> run_plan(const PlanRequest& request, const Log& log) {
   });
   if (!notices) return error_of(notices);
   demands.finish();
-  if (demands.groups().empty())
+  if (demands.is_empty())
     return fail(ExitCode::BadInput, "the source has no GPU and no workload, so there is nothing to size");
 
   planning::PlanOptions options = request.plan;
   options.now = wall_clock_now();
   if (const auto& from = request.source.selection.from)
-    options.from =
-        std::holds_alternative<Time>(*from) ? std::get<Time>(*from) : planning::start_of(demands.first());
+    options.from = std::holds_alternative<Time>(*from) ? std::get<Time>(*from)
+                                                       : planning::start_of(demands.span().first);
   options.zone_offset = [&](Time time) { return request.source.logs.zone.offset(time); };
-  options.is_partial = std::ranges::contains(notices->notes, PrometheusSource::partial_note, &Note::id);
+  options.is_partial = std::ranges::any_of(notices->notes, [](const Note& note) {
+    return note.id == PrometheusSource::partial_note || note.id == "rows-lost";
+  });
   if (checks) return print_step_check(request, check_step(*earlier, demands, options), *notices);
   const planning::Plan plan = make_plan(demands, std::move(options));
   add_plan_notes(plan, *notices);
@@ -157,7 +165,7 @@ constexpr Command plan_command{
     .name = "plan",
     .summary = "Say how much hardware is needed, and how to get there safely",
     .examples =
-        "  gpusol plan --price 2.50                the local agent's last 14 days\n"
+        "  gpusol plan --price 2.50                the local agent's last five weeks\n"
         "  gpusol plan gpu.csv --kind serving --html plan.html\n"
         "  gpusol plan --prometheus http://prometheus:9090 --json > plan.json\n"
         "  gpusol plan --prometheus http://prometheus:9090 --check plan.json",

@@ -16,12 +16,10 @@ std::string plan_csv(const planning::Plan& plan) {
       "wasted_gpu_hours,wasted,steps,larger_steps,remark\n";
   for (const WorkloadPlan& own : plan.workloads) {
     for (const auto [key, r] : std::views::zip(resource_keys, own.resources)) {
-      const Reading wasted = key == "gpu" ? own.known_waste() : Reading{};
-      const std::array figures{r.allocated,     r.mean,
-                               r.p50,           r.p95,
-                               r.max,           r.target,
-                               r.backtest_size, r.over_capacity_pct,
-                               wasted,          plan.cost_of(wasted)};
+      const PricedHours wasted = key == "gpu" ? own.wasted_hours() : PricedHours{};
+      const std::array figures{
+          r.allocated,         r.mean,           r.p50,      r.p95, r.max, r.target, r.backtest_size,
+          r.over_capacity_pct, wasted.gpu_hours, wasted.cost};
       text += fmt::format("{},{},{},{},{},{},{},{},{}\n", text_cell(own.demand->name),
                           kind_names.at(std::to_underlying(own.kind)), key, r.unit,
                           verdict_names.at(std::to_underlying(r.verdict)),

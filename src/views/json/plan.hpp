@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <span>
 
 #include "analysis/plan/step_check.hpp"
@@ -7,7 +8,12 @@
 
 namespace gpusol {
 
-std::string_view plan_json(JsonWriter& json, const planning::Plan& plan, const Notices& notices);
+/// Hands over the document in parts, since that of a large fleet would take more memory than its plan.
+void write_plan_json(const planning::Plan& plan, const Notices& notices,
+                     const std::function<void(std::string_view)>& write);
+
+std::string plan_json(const planning::Plan& plan, const Notices& notices);
+
 std::string_view step_check_json(JsonWriter& json, std::span<const planning::StepCheck> results,
                                  const Notices& notices);
 

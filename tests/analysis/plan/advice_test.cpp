@@ -4,17 +4,21 @@ namespace gpusol::made_up {
 namespace {
 
 TEST(Advice, AutoscalesByTheLocalHourOrFillsTheQuietHoursWithBatchWork) {
-  const WorkloadPlan own = first_plan(as_replicas(record(7 * day, copies(8, daily(5, 30)), 30 * minute)),
+  const WorkloadPlan own = first_plan(as_replicas(record(7 * day, copies(8, daily(5, 40)), 15 * minute)),
                                       {.zone_offset = [](Time) { return std::chrono::seconds{9 * hour}; }});
   // Nine hours east of UTC, the load is lowest at noon and highest at midnight.
   EXPECT_EQ(own.off_peak.value().start_hour, 8);
   EXPECT_EQ(own.off_peak.value().end_hour, 16);
   const planning::Advice autoscale = advice_of(own, "autoscale");
   ASSERT_EQ(autoscale.replicas.size(), 7U * 24);
-  EXPECT_EQ(autoscale.replicas[12], 1);
-  EXPECT_EQ(autoscale.replicas[0], 3);
+  EXPECT_EQ(autoscale.replicas[12], 2);
+  EXPECT_EQ(autoscale.replicas[0], 5);
   EXPECT_THAT(autoscale.settings, testing::HasSubstr("pod=~\"llm-"));
-  EXPECT_NEAR(*advice_of(own, "batch-off-peak").gpu_hours_per_month, 8 * 730.0 / 24, 1e-6);
+  // An autoscaler must not skip the steps.
+  EXPECT_THAT(autoscale.settings, testing::HasSubstr("\n  maxReplicaCount: 8\n"));
+  const planning::Advice batch = advice_of(own, "batch-off-peak");
+  EXPECT_THAT(batch.summary, testing::HasSubstr("2 of its 4 GPUs, or 16 GPU-hours a day"));
+  EXPECT_EQ(batch.saving.gpu_hours, unread);
 }
 
 /// Four users' notebooks, which each work for two hours a day.
@@ -61,14 +65,17 @@ TEST(Advice, IsGivenByUserNamespaceOrNode) {
 }
 
 TEST(Advice, FitsASmallServerIntoAMigSlice) {
-  EXPECT_THAT(advice_of(first_plan(record_days(3, {daily(2, 20, 12)})), "mig").summary,
+  EXPECT_THAT(advice_of(first_plan(record_days(7, {daily(2, 20, 12)})), "mig").summary,
               testing::HasSubstr("2g MIG slice"));
 }
 
 TEST(Advice, DoesNotSplitWhatOneGpuHoldsOverTwo) {
-  EXPECT_THAT(advice_of(first_plan(record_days(3, copies(8, always(busy(0, 30))))), "time-slice").summary,
-              testing::HasSubstr("would fit on 4"));
-  EXPECT_EQ(advice_ids(first_plan(record_days(3, copies(8, always(busy(0, 45)))))), Names{"reclaim"});
+  const auto sessions = [](double used_gib) {
+    const Script session = [=](int second) { return busy(second % day < 2 * hour ? 10 : 0, used_gib); };
+    return first_plan(record_days(3, copies(8, session)));
+  };
+  EXPECT_THAT(advice_of(sessions(30), "time-slice").summary, testing::HasSubstr("would fit on 4"));
+  EXPECT_EQ(advice_ids(sessions(45)), Names{"reclaim"});
 }
 
 }  // namespace

@@ -40,5 +40,32 @@ TEST(DemandTable, DoesNotTakeAGapForUptime) {
   EXPECT_EQ(first_plan(without_second_day(record_days(4, {always()}))).trend.uptime_pct, unread);
 }
 
+TEST(DemandTable, PlansFromTheTimeAfterAClockWasSetAndNotFromAStraySample) {
+  for (const std::chrono::days error :
+       {std::chrono::days{-20'458}, std::chrono::days{-400}, std::chrono::days{9000}}) {
+    Frames frames = record_days(4, {always()});
+    Frame& stray = error.count() < 0 ? frames.front() : frames.back();
+    stray.time += error;
+    const auto demands = demands_of(frames);
+    EXPECT_EQ(demands->span().end - demands->span().first, 95 * planning::slots_per_hour) << error.count();
+    EXPECT_TRUE(demands->has_stray_samples());
+  }
+}
+
+TEST(DemandTable, OfALargeFleetKeepsEachHoursPeakAndTheTrueMean) {
+  // Its memory goes through 10, 20 and 30 GiB, and is 70 GiB once.
+  const Script memory = [](int second) {
+    return busy(90, second == 3 * day ? 70 : 10 * (1 + (second / 300 % 3)));
+  };
+  planning::DemandTable demands{planning::GroupBy::Workload, {}, planning::slots_per_day};
+  for (const Frame& frame : record(4 * day, {memory}, 5 * minute)) demands.add(frame);
+  demands.finish();
+  const planning::Plan plan = make_plan(demands, completed({}, demands));
+  const planning::Resource& used = plan.workloads.at(0).resources[GpuMemoryResource];
+  EXPECT_EQ(used.max, 70.0);
+  EXPECT_EQ(used.p50, 30.0);
+  EXPECT_NEAR(*used.mean, 20.05, 0.01);
+}
+
 }  // namespace
 }  // namespace gpusol::made_up

@@ -5,7 +5,7 @@ namespace gpusol::made_up {
 namespace {
 
 TEST(GpuSize, OfAnOversizedServerComesDownInSafeSteps) {
-  const Planned planned{as_replicas(record_days(4, copies(8, daily(5, 30))))};
+  const Planned planned{as_replicas(record_days(7, copies(8, daily(5, 30))))};
   const WorkloadPlan& own = planned.plan.workloads.at(0);
   const planning::Resource& gpu = own.resources[GpuResource];
   EXPECT_EQ(own.demand->name, "ml/llm");
@@ -18,19 +18,17 @@ TEST(GpuSize, OfAnOversizedServerComesDownInSafeSteps) {
   EXPECT_EQ(gpu.larger_steps, std::vector<double>{3});
   EXPECT_EQ(gpu.backtest_size, 3.0);
   EXPECT_EQ(gpu.over_capacity_pct, 0.0);
-  EXPECT_NEAR(own.wasted_gpu_hours, (8 - 3) * 4 * 24, 1e-3);
+  EXPECT_NEAR(*advice_of(own, "scale-down").saving.gpu_hours, (8 - 3) * 730, 1e-3);
   EXPECT_EQ(own.settings, "kubectl -n ml scale deployment/llm --replicas=7");
   EXPECT_EQ(sizing(own, CpuResource), "over: 20");
   EXPECT_EQ(sizing(own, MemoryResource), "over: 100");
   EXPECT_EQ(sizing(own, GpuMemoryResource), "right: 640");
-  // An autoscaler must not skip the steps.
-  EXPECT_THAT(advice_of(own, "autoscale").settings, testing::HasSubstr("\n  maxReplicaCount: 8\n"));
 }
 
-TEST(GpuSize, IsNotCutOnUnderThreeDaysOfData) {
-  const Frames frames = record_days(3, copies(8, daily(5, 30)));
+TEST(GpuSize, IsNotJudgedOnUnderThreeDaysOfData) {
+  const Frames frames = record_days(3, copies(8, daily(5, 70)));
   EXPECT_EQ(sizing(first_plan(between(frames, 0, (3 * day) - (2 * hour)))), "too-little-data");
-  EXPECT_EQ(sizing(first_plan(frames)), "over: 3");
+  EXPECT_EQ(sizing(first_plan(frames)), "right: 8");
 }
 
 TEST(GpuSize, OfAHotServerIsRaised) {
@@ -43,12 +41,12 @@ TEST(GpuSize, OfTrainingIsNotCutForALowLoad) {
   const WorkloadPlan own = first_plan(record_days(3, copies(8, always(busy(30)))));
   EXPECT_EQ(kind_of(own), "training");
   EXPECT_EQ(sizing(own), "right: 8");
-  EXPECT_THAT(own.resources[GpuResource].note, testing::HasSubstr("not in fewer GPUs"));
+  EXPECT_THAT(own.resources[GpuResource].note, testing::HasSubstr("Fewer GPUs would only make it slower"));
   EXPECT_FALSE(own.off_peak) << "from hour " << own.off_peak->start_hour;
 }
 
 WorkloadPlan plan_of_busy_servers(const Serving& serving) {
-  Frames frames = as_replicas(record(3 * day, copies(8, always(busy(100))), 6 * hour));
+  Frames frames = as_replicas(record_days(7, copies(8, always(busy(100)))));
   for (Frame& frame : frames) add_servers(frame, serving);
   return first_plan(frames);
 }
@@ -79,7 +77,7 @@ TEST(GpuSize, OfAServerIsNotCutWhileRequestsWaitAndNorIsAnythingElse) {
 TEST(GpuSize, DoesNotTakeDifferentServersOrOneSplitModelForReplicas) {
   for (const int gpus_each : {1, 8}) {
     SCOPED_TRACE(fmt::format("servers of {} GPUs", gpus_each));
-    Frames frames = record(3 * day, copies(8, always(busy(15))), 6 * hour);
+    Frames frames = record_days(7, copies(8, always(busy(15))));
     for (Frame& frame : frames) {
       for (int gpu = 0; gpu < 8; gpu += gpus_each) {
         add_workload(frame, fmt::format("slurm/{}", gpu), {.first_gpu = gpu, .gpus = gpus_each});
@@ -96,7 +94,7 @@ TEST(GpuSize, DoesNotTakeDifferentServersOrOneSplitModelForReplicas) {
 }
 
 TEST(GpuSize, KeepsEnoughReplicasForTheirCpu) {
-  const Frames frames = record(3 * day, copies(8, always(busy(15))), 6 * hour);
+  const Frames frames = record_days(7, copies(8, always(busy(15))));
   EXPECT_EQ(sizing(first_plan(as_replicas(frames, 15.5))), "right: 8");
   EXPECT_EQ(sizing(first_plan(as_replicas(frames, 8))), "over: 5");
   EXPECT_EQ(sizing(first_plan(as_replicas(frames, 1))), "over: 2");

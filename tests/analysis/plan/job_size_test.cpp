@@ -16,10 +16,10 @@ TEST(JobSize, IsJudgedOnAFinishedRunAndKeepsRoomAboveARarePeak) {
   }
   const Planned planned{frames};
   const WorkloadPlan& finished = planned.plan.workloads.at(0);
-  EXPECT_EQ(sizing(finished), "over: 3");
-  EXPECT_EQ(sizing(finished, CpuResource), "over: 2.4");
+  EXPECT_EQ(sizing(finished), "over: 2");
+  EXPECT_EQ(sizing(finished, CpuResource), "over: 3");
   EXPECT_EQ(sizing(finished, MemoryResource), "over: 48");
-  EXPECT_THAT(finished.settings, testing::HasSubstr("#SBATCH --gpus=3\n"));
+  EXPECT_THAT(finished.settings, testing::HasSubstr("#SBATCH --gpus=2\n"));
   EXPECT_EQ(finished.resources[planning::NetworkResource].allocated, 1250.0);
   EXPECT_EQ(sizing(planned.plan.workloads.at(1)), "too-little-data");
   const planning::Plan limited =

@@ -6,8 +6,9 @@ namespace {
 TEST(OffPeak, SaysWhetherNowIsPeakTime) {
   const Frames frames = record_days(3, {daily(5, 30)});
   const int next_peak = (3 * day) + (5 * hour);
-  EXPECT_TRUE(first_plan(frames, {.now = time_at(next_peak)}).off_peak.value().is_peak_now);
-  EXPECT_FALSE(first_plan(frames, {.now = time_at(next_peak + (12 * hour))}).off_peak.value().is_peak_now);
+  EXPECT_EQ(first_plan(frames, {.now = time_at(next_peak)}).off_peak.value().is_peak_now, true);
+  EXPECT_EQ(first_plan(frames, {.now = time_at(next_peak + (12 * hour))}).off_peak.value().is_peak_now,
+            false);
 }
 
 TEST(Trend, GivesADateWithItsUncertaintyAndTheDriftOfLatency) {

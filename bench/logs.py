@@ -8,6 +8,7 @@ import subprocess
 import time
 from collections.abc import Iterator
 from datetime import datetime, timedelta
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -101,8 +102,25 @@ def report(folder: Path, size: int) -> Iterator[Result]:
         detail = f"{larger / MB:.2f} against {anonymous / MB:.2f} MB of anonymous memory"
         yield Result("report memory / that at 300 MB", larger / anonymous, 1.02, detail)  # A few pages.
     ours, theirs = medians(5 if size == 1 else 1, lambda: wall_seconds(command), lambda: duckdb_seconds(path))
-    yield Result("report time / DuckDB's", ours / theirs, 0.75, f"{ours:.2f} against {theirs:.2f} s")
+    yield Result("report time / DuckDB's", ours / theirs, 0.5, f"{ours:.2f} against {theirs:.2f} s")
     yield Result("report MB", pss / MB, 32, "")
+
+
+def many_gpus(folder: Path, _size: int) -> Iterator[Result]:
+    """Ten times the GPUs may take ten times as long, and a fifth more."""
+    for gpus in (800, 8000):
+        with (folder / f"{gpus}.csv").open("w") as log:
+            log.write("timestamp,hostname,index,pod,utilization.gpu,memory.used,power.draw\n")
+            for minute in range(60):
+                log.writelines(
+                    f"{1767607200 + 60 * minute},n{gpu // 8},{gpu % 8},p{gpu // 8},"
+                    f"{(7 * gpu + minute) % 101},{1000 + gpu},{100 + minute}\n"
+                    for gpu in range(gpus)
+                )
+    for name, more in (("report", []), ("report --html", ["--html", str(folder / "report.html")])):
+        few, many = ([GPUSOL, "report", str(folder / f"{gpus}.csv"), *more] for gpus in (800, 8000))
+        short, long = medians(3, partial(wall_seconds, few), partial(wall_seconds, many))
+        yield Result(f"{name}, 8,000 / 800 GPUs", long / short, 12, f"{long:.2f} against {short:.2f} s")
 
 
 def limits(folder: Path, _size: int) -> Iterator[Result]:

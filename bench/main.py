@@ -25,6 +25,7 @@ BENCHMARKS = {
     "run": job.run,
     "module": python_module.module,
     "report": logs.report,
+    "many-gpus": logs.many_gpus,
     "serve": agent.agent,
     "history": agent.history,
     "plan": fleet.plan,
@@ -32,7 +33,7 @@ BENCHMARKS = {
     "accuracy": accuracy.accuracy,
 }
 # A history is as large as it can get, and the others have no size.
-OF_ONE_SIZE = {"history", "module", "limits", "accuracy"}
+OF_ONE_SIZE = {"history", "many-gpus", "module", "limits", "accuracy"}
 
 
 def main() -> int:

@@ -1,12 +1,12 @@
 gpusol_precompile(common_headers)
 
 gpusol_layer(base LINKS FastFloat::fast_float PCRE2::8BIT simdjson::simdjson utf8proc::utf8proc zstd::libzstd_shared)
-gpusol_layer(os USES base LINKS boost_headers curl_headers OpenSSL::SSL SQLite3::SQLite3 termkey ZLIB::ZLIB
+gpusol_layer(os USES base LINKS boost_headers curl_headers LibLZMA::LibLZMA OpenSSL::SSL SQLite3::SQLite3 termkey ZLIB::ZLIB
   zstd::libzstd_shared ${CMAKE_DL_LIBS})
 gpusol_layer(model USES base LINKS simdjson::simdjson)
 gpusol_layer(analysis USES model UNITS findings plan)
 gpusol_layer(store USES model os)
-gpusol_layer(sources USES model os store LINKS nvidia_headers simdjson::simdjson Threads::Threads
+gpusol_layer(sources USES model os store LINKS nvidia_headers pugixml::pugixml simdjson::simdjson Threads::Threads
   UNITS live live/nvidia logs)
 gpusol_layer(views USES model analysis UNITS tui)
 target_link_libraries(gpusol_views PUBLIC ftxui::dom)

@@ -30,11 +30,13 @@ requirements:
     - ftxui 6.1.*
     - libboost-headers >=1.88
     - libcurl
+    - liblzma-devel
     - libsqlite
     - libtermkey
     - libutf8proc
     - openssl 3.*
     - pcre2
+    - pugixml
     - simdjson 4.*
     - tomlplusplus 3.*
     - zlib

@@ -18,7 +18,6 @@ bool is_one_of(std::string_view word, std::string_view names) {
 
 bool is_weekday(std::string_view word) { return is_one_of(word.substr(0, 3), "mon tue wed thu fri sat sun"); }
 
-// An abbreviation such as CST can stand for several zones, so it is skipped and --timezone decides.
 bool is_zone_abbreviation(std::string_view word) {
   return word.size() >= 3 && word.size() <= 5 &&
          std::ranges::all_of(word, [](char c) { return c >= 'A' && c <= 'Z'; }) &&
@@ -69,12 +68,13 @@ Result<std::optional<WrittenTime>> TimeParser::parse(std::string_view text) {
   const auto colon = text.find(':');
   if (colon == std::string_view::npos) return std::nullopt;
 
-  const auto before = text.substr(0, colon + 3);
+  // HWiNFO writes 10:05:07 as "10:5:7".
+  const auto before = text.substr(0, colon + (text.size() > colon + 2 && text[colon + 2] == ':' ? 2 : 3));
   auto after = text.substr(before.size());
   double seconds = 0;
   if (take_prefix(after, ":")) {
     seconds = to_integer(take_while(after, is_digit)).value_or(99);
-    if (after.size() > 1 && (after[0] == '.' || after[0] == ',') && is_digit(after[1])) {
+    if (after.size() > 1 && (after[0] == '.' || after[0] == ',' || after[0] == ':') && is_digit(after[1])) {
       after.remove_prefix(1);
       double weight = 1;
       for (const char digit : take_while(after, is_digit)) seconds += (digit - '0') * (weight *= 0.1);
@@ -104,7 +104,7 @@ Result<std::optional<WrittenTime>> TimeParser::parse_minute(std::string_view bef
 
   before = before.substr(0, hour_start);
   if (before.size() > 1 && is_digit(before[before.size() - 2]) &&
-      std::string_view{"Tt_-"}.contains(before.back())) {
+      std::string_view{"Tt_-/"}.contains(before.back())) {
     before.remove_suffix(1);
   }
   std::string text = fmt::format("{} {}", before, after);
@@ -118,7 +118,11 @@ Result<std::optional<WrittenTime>> TimeParser::parse_minute(std::string_view bef
       hour = (*hour % 12) + (to_lower(word.front()) == 'p' ? 12 : 0);
     } else if (const auto offset = utc_offset_in(word)) {
       minute.utc_offset = offset;
-    } else if (!is_weekday(word) && !is_zone_abbreviation(word)) {
+    } else if (is_weekday(word)) {
+      continue;
+    } else if (is_zone_abbreviation(word)) {
+      minute.zone_name = zone_name_ = word;
+    } else {
       date.append(date.empty() ? "" : " ").append(word);
     }
   }
@@ -126,6 +130,8 @@ Result<std::optional<WrittenTime>> TimeParser::parse_minute(std::string_view bef
   if (date.empty()) return minute;
   const auto day = parse_date(date);
   if (!day) return error_of(day);
+  // The journal writes no year, so only its time of day can be used.
+  if (!*day && is_letter(date.front()) && parse_recent_date(date + " 2024", {"%b %d %Y"})) return minute;
   if (!*day) return std::nullopt;
   minute.date = *day;
   return minute;

@@ -16,6 +16,7 @@ struct WrittenTime {
   std::optional<std::chrono::local_days> date;
   Time::duration of_day{};
   std::optional<std::chrono::minutes> utc_offset;
+  std::string_view zone_name;  ///< Such as "PST". Valid until the parser's next call.
 
   /// Nothing unless it has both.
   [[nodiscard]] std::optional<Time> instant() const {
@@ -41,7 +42,7 @@ class TimeParser {
 
   DateOrder date_order_;
   // The text around the seconds changes once a minute, and only then is the slow date parser needed.
-  std::string before_seconds_, after_seconds_;
+  std::string before_seconds_, after_seconds_, zone_name_;
   std::optional<WrittenTime> minute_;
 };
 

@@ -8,6 +8,7 @@
 
 #include "cli/all_commands.hpp"
 #include "os/fs/file.hpp"
+#include "os/fs/input.hpp"
 #include "os/machine.hpp"
 
 namespace gpusol::cli {
@@ -59,9 +60,11 @@ std::string text_of(const toml::node& node) {  // NOLINT(misc-no-recursion): tom
 
 Result<> add_file_settings(const std::string& path, const std::set<std::string, std::less<>>& names,
                            Arguments& arguments) {
-  const auto text = read_file(path);
-  if (!text)
-    return failure("cannot read the settings in {}: {}. Check the path", path, describe_errno(text.error()));
+  const auto bytes = read_file(path);
+  if (!bytes)
+    return failure("cannot read the settings in {}: {}. Check the path", path, describe_errno(bytes.error()));
+  const auto text = Input::decode(*bytes);
+  if (!text) return failure("cannot read the settings in {}: {}", path, text.error());
   toml::table table;
   try {
     table = toml::parse(*text);

@@ -63,10 +63,11 @@ struct Gpu : Device {
   std::string vendor;
   std::string pci_address;
   GpuState state = GpuState::Ok;
-  std::optional<Seconds> reading_age;  ///< Of a stalled GPU: the time since it last answered.
-  Seconds interval{};                  ///< The time that this sample stands for, and its weight in means.
-  bool memory_shared = false;          ///< The GPU uses the host's memory.
-  std::string counter_problem;         ///< Live only: why the last route tried failed, and the fix.
+  std::optional<Seconds> reading_age;   ///< Of a stalled GPU: the time since it last answered.
+  Seconds interval{};                   ///< The time that this sample stands for, and its weight in means.
+  bool memory_shared = false;           ///< The GPU uses the host's memory.
+  std::uint32_t throttle_unlogged = 0;  ///< The reasons that a log with a column for each has none for.
+  std::string counter_problem;          ///< Live only: why the last route tried failed, and the fix.
   std::vector<Slice> slices;
   std::string label;  ///< Its value of the label that `usage` groups by.
 

@@ -161,6 +161,10 @@ class Decoder {
     for_each(json["throttle"], [&](const Json& name) { mask |= throttle_bit(text(name)); });
     gpu.readings.throttle = json["throttle"].is_array() ? throttle_from_mask(mask)
                                                         : missing_named(text(json["missing"]["throttle"]));
+    gpu.throttle_unlogged = 0;
+    for_each(json["throttle_unlogged"], [&](const Json& name) {
+      gpu.throttle_unlogged |= static_cast<std::uint32_t>(throttle_bit(text(name)));
+    });
     for_each(json["slices"], [&](const Json& item) {
       Slice& slice = gpu.slices.emplace_back();
       read_device(item, slice);

@@ -103,6 +103,8 @@ void write_gpu(JsonWriter& json, const Gpu& gpu) {
   } else {
     json.key("throttle").null();
   }
+  if (gpu.throttle_unlogged != 0)
+    json.key("throttle_unlogged").texts(throttle_names(static_cast<double>(gpu.throttle_unlogged)));
   json.key("slices").objects(gpu.slices, write_slice);
   json.key("missing").object([&] {
     write_reasons(json, gpu_metrics, gpu.readings);

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <string>
+#include <string_view>
 #include <vector>
 
 namespace gpusol {
@@ -21,10 +22,14 @@ struct Note {
   std::string message;
 };
 
+/// The id of the note that so many of a log's rows were left out that it could change the answer.
+inline constexpr std::string_view rows_lost_note = "rows-lost";
+
 /// What a reader must know beside the figures.
 struct Notices {
   std::vector<Warning> warnings;
   std::vector<Note> notes;
+  bool lacks_times = false;  ///< The source has no times and the user gave no interval, so no span is known.
 };
 
 }  // namespace gpusol

@@ -1,14 +1,20 @@
 #include "sources/input_kinds.hpp"
 
-#include <array>
+#include <fmt/ranges.h>
 
+#include <array>
+#include <map>
+#include <ranges>
+
+#include "base/regex.hpp"
 #include "base/strings.hpp"
-#include "sources/logs/gpu_numberer.hpp"
+#include "sources/logs/records/parsers.hpp"
 #include "sources/logs/reply_reader.hpp"
 #include "sources/logs/scrape_reader.hpp"
 #include "sources/logs/server_log.hpp"
 #include "sources/logs/smi_table_reader.hpp"
-#include "sources/logs/table_reader.hpp"
+#include "sources/logs/tables/headerless.hpp"
+#include "sources/logs/tables/table_reader.hpp"
 #include "store/history_reader.hpp"
 #include "store/recording.hpp"
 
@@ -34,24 +40,28 @@ OpenedFrames open_recording(const ReaderContext& context) {
 }
 
 bool is_prometheus_reply(const InputStart& start) {
-  auto text = trim(start.lines);
-  if (take_prefix(text, "[")) text = trim(text);
-  return text.starts_with('{') || text == "]";
+  thread_local Regex reply =
+      Regex::compile(
+          R"re(^\s*\[\s*\]\s*$|"metric"\s*:\s*\{|"resultType"|^\s*\{\s*"status"\s*:\s*"(success|error)"\s*,\s*"(data|error))re")
+          .value();
+  const auto text = trim(start.lines);
+  return (text.starts_with('{') || text.starts_with('[')) && reply.search(text.substr(0, 4096));
 }
 
 OpenedRows open_prometheus_reply(const ReaderContext& context) {
   return read_prometheus_reply(*context.lines, *context.issues);
 }
 
-bool is_dcgm_scrape_line(std::string_view line, const LogOptions& /*options*/) {
-  return line.starts_with("DCGM_FI_") && line.contains('{');
+bool is_dcgm_scrape_line(std::string_view line, LineSpan /*below*/, const LogOptions& /*options*/) {
+  const auto sample = is_dcgm_name(line) && line.contains('{') ? parse_exposition_line(line) : std::nullopt;
+  return sample && !sample->value.starts_with(',');
 }
 
 OpenedRows open_dcgm_scrape(const ReaderContext& context) {
-  return std::make_unique<ScrapeReader>(*context.lines, *context.options, *context.issues);
+  return std::make_unique<ScrapeReader>(*context.log_lines, *context.options, *context.issues);
 }
 
-bool is_server_log_line(std::string_view line, const LogOptions& /*options*/) {
+bool is_server_log_line(std::string_view line, LineSpan /*below*/, const LogOptions& /*options*/) {
   return starts_server_log(line);
 }
 
@@ -59,23 +69,64 @@ OpenedFrames open_server_log(const ReaderContext& context) {
   return std::make_unique<ServerLog>(*context.lines, *context.options, *context.issues);
 }
 
-bool is_table_line(std::string_view line, const LogOptions& options) {
-  return layout_of_header(line, options) || layout_of_given_columns(line, options);
+bool is_table_line(std::string_view line, LineSpan below, const LogOptions& options) {
+  return header_on_line(line, below, options) || header_of_given_columns(line, options);
 }
 
 OpenedRows open_table(const ReaderContext& context) {
-  return std::make_unique<GpuNumberer>(
-      std::make_unique<TableReader>(*context.lines, *context.options, *context.issues),
-      context.options->gpus_per_round, *context.issues);
+  return std::make_unique<TableReader>(*context.log_lines, *context.options, *context.issues);
 }
 
-bool is_smi_table_line(std::string_view line, const LogOptions& /*options*/) {
-  return line.starts_with('|') && line.contains("NVIDIA-SMI");
+bool is_smi_table_line(std::string_view line, LineSpan /*below*/, const LogOptions& /*options*/) {
+  const std::string plain = line.contains("NVIDIA-SMI") ? without_styling(line) : "";
+  return plain.starts_with('|');
 }
 
 OpenedRows open_smi_table(const ReaderContext& context) {
-  return std::make_unique<SmiTableReader>(*context.lines, *context.options, *context.issues);
+  return std::make_unique<SmiTableReader>(*context.log_lines, *context.options, *context.issues);
 }
+
+template <auto Test>
+bool line_passes(std::string_view line, LineSpan /*below*/, const LogOptions& /*options*/) {
+  return Test(line);
+}
+
+bool is_smi_xml_line(std::string_view line) {
+  return line.starts_with('<') && line.contains("<nvidia_smi_log");
+}
+bool is_smi_query_line(std::string_view line) { return line.starts_with("==") && line.contains("NVSMI LOG"); }
+
+bool starts_with_json(const InputStart& start) {
+  const auto first = lines_in(start.lines.substr(0, 4096), {}, 2);
+  return !first.empty() && starts_json_record(trim(first[0])) && (first[0] != "[" || first.size() > 1);
+}
+
+// A job may print its settings as JSON, so this is never taken at the first line that has it.
+bool is_json_line(std::string_view line, LineSpan below, const LogOptions& /*options*/) {
+  const auto names_figure = [](std::string_view text) {
+    const std::string lower = lower_case(text.substr(0, 4096));
+    return lower.contains("gpu") || lower.contains("gfx") || lower.contains("vram");
+  };
+  return starts_json_record(line) &&
+         (line.size() > 2 ? names_figure(line)
+                          : std::ranges::any_of(below | std::views::take(16), names_figure));
+}
+
+template <auto MakeParser>
+OpenedRows open_records(const ReaderContext& context) {
+  return std::make_unique<RecordReader>(MakeParser(*context.issues), *context.log_lines, *context.options,
+                                        *context.issues);
+}
+
+OpenedRows open_json(const ReaderContext& context) {
+  context.lines->allow_lines_of(
+      largest_json_object,
+      fmt::format("it has a line of JSON of over {} MiB, the most that one may have. Save it as JSON lines",
+                  largest_json_object >> 20U));
+  return open_records<json_parser>(context);
+}
+
+constexpr int only_as_last_resort = 0;
 
 // A match of the start wins over any line, and an earlier line over a later one. Then the order here decides.
 constexpr auto input_kinds = std::to_array<InputKind>({
@@ -87,61 +138,149 @@ constexpr auto input_kinds = std::to_array<InputKind>({
     {.name = "prometheus-reply", .matches_start = is_prometheus_reply, .open_rows = open_prometheus_reply},
     {.name = "dcgm-scrape", .matches_line = is_dcgm_scrape_line, .open_rows = open_dcgm_scrape},
     {.name = "server-log", .matches_line = is_server_log_line, .open_frames = open_server_log},
+    {.name = "tool-lines",
+     .matches_line = line_passes<is_tool_line>,
+     .open_rows = open_records<tool_line_parser>},
     {.name = "table", .matches_line = is_table_line, .open_rows = open_table},
-    // A script often prints nvidia-smi's table once, and then logs in CSV.
+    {.name = "smi-xml",
+     .matches_line = line_passes<is_smi_xml_line>,
+     .open_rows = open_records<smi_xml_parser>},
+    // A script often prints one of these two once, and then logs in CSV.
+    {.name = "smi-query",
+     .matches_line = line_passes<is_smi_query_line>,
+     .min_matching_lines = 2,
+     .open_rows = open_records<smi_query_parser>},
     {.name = "smi-table",
      .matches_line = is_smi_table_line,
      .min_matching_lines = 2,
      .open_rows = open_smi_table},
+    {.name = "json",
+     .matches_start = starts_with_json,
+     .matches_line = is_json_line,
+     .min_matching_lines = 8,
+     .open_rows = open_json},
+    {.name = "labelled-text",
+     .matches_line = line_passes<has_gpu_label>,
+     .min_matching_lines = only_as_last_resort,
+     .open_rows = open_records<labelled_text_parser>},
 });
 
 // A job's own output may come first, but not without end.
 constexpr std::size_t max_text_before_data = 1U << 20U;
 
-// Null if no kind matches. `is_whole` is false while more text could change the answer.
-const InputKind* find_input_kind(std::string_view bytes, bool is_whole, const LogOptions& options) {
-  std::string_view text = is_whole ? bytes : bytes.substr(0, bytes.find_last_of("\r\n") + 1);
-  for (const InputKind& kind : input_kinds) {
-    if (kind.matches_start != nullptr && kind.matches_start({bytes, text})) return &kind;
+/// The start of an input, without whichever prefixes are asked for.
+class StartOfInput {
+ public:
+  explicit StartOfInput(std::string_view text) : whole_{lines_in(text)} {}
+
+  [[nodiscard]] LineSpan lines() const { return whole_; }
+
+  /// The line at that place and the next few, without the prefixes.
+  LineSpan from(std::size_t place, LinePrefixes kinds, std::size_t count = 25) {
+    auto& [first, lines] = stripped_[kinds];
+    if (place < first || place > first + lines.size()) {
+      first = place;
+      lines.clear();
+    }
+    for (PrefixFacts unused; first + lines.size() < std::min(place + count, whole_.size());) {
+      const auto line = kinds.strip(whole_[first + lines.size()], unused);
+      lines.push_back(line.starts_with('\t') ? line : trim(line));
+    }
+    return LineSpan{lines}.subspan(place - first);
   }
+
+ private:
+  std::vector<std::string_view> whole_;
+  std::map<LinePrefixes, std::pair<std::size_t, std::vector<std::string_view>>>
+      stripped_;  ///< From that place on.
+};
+
+// The prefixes that the line has, if the kind matches it without them, or none if it matches it as it is.
+std::optional<LinePrefixes> match_line(const InputKind& kind, LineSpan stripped, LinePrefixes found_prefixes,
+                                       LineSpan whole, const LogOptions& options) {
+  const auto matches = [&](LineSpan lines) {
+    return !lines.empty() && kind.matches_line(trim(lines[0]), lines.subspan(1), options);
+  };
+  // The reader of an inference server's log takes no prefixes.
+  if (kind.open_rows != nullptr && matches(stripped)) return found_prefixes;
+  if (!matches(whole)) return std::nullopt;
+  // One header can stand above the rows of many machines.
+  return kind.name == "table" && whole.size() > 1 ? LinePrefixes::of(whole[1]).naming_nodes()
+                                                  : LinePrefixes{};
+}
+
+std::optional<RecognisedInput> find_table_without_header(StartOfInput& start, bool needs_to_be_sure) {
+  if (start.lines().empty()) return std::nullopt;
+  const auto middle = start.lines()[start.lines().size() / 2];
+  const LinePrefixes found_prefixes = LinePrefixes::of(middle);
+  const auto guessed = guess_columns(start.from(0, found_prefixes, 2000));
+  if (!guessed || (needs_to_be_sure && !guessed->is_sure)) return std::nullopt;
+  return RecognisedInput{std::ranges::find(input_kinds, "table", &InputKind::name), found_prefixes,
+                         guessed->names};
+}
+
+// `is_whole` is false while more text could change the answer.
+std::optional<RecognisedInput> find_input_kind(std::string_view bytes, bool is_whole,
+                                               const LogOptions& options) {
+  const std::string_view text = is_whole ? bytes : bytes.substr(0, bytes.find_last_of("\r\n") + 1);
+  for (const InputKind& kind : input_kinds) {
+    if (kind.matches_start != nullptr && kind.matches_start({bytes, text})) return RecognisedInput{&kind};
+  }
+  StartOfInput start{text};
   std::array<int, input_kinds.size()> matches{};
-  const InputKind* first_match = nullptr;
-  while (!text.empty()) {
-    const auto line = trim(take_while(text, [](char c) { return c != '\n' && c != '\r'; }));
-    take_while(text, is_space);
-    for (const InputKind& kind : input_kinds) {
-      if (kind.matches_line == nullptr || !kind.matches_line(line, options)) continue;
-      if (++matches.at(&kind - input_kinds.data()) == kind.min_matching_lines) return &kind;
-      if (first_match == nullptr) first_match = &kind;
+  std::array<std::optional<RecognisedInput>, input_kinds.size()> first_matches;
+  for (std::size_t place = 0; place < start.lines().size(); ++place) {
+    const LinePrefixes found_prefixes = LinePrefixes::of(start.lines()[place]);
+    const auto stripped = found_prefixes.empty() ? LineSpan{} : start.from(place, found_prefixes);
+    for (const auto [kind, count, first] : std::views::zip(input_kinds, matches, first_matches)) {
+      if (kind.matches_line == nullptr ||
+          (kind.min_matching_lines == only_as_last_resort && (!is_whole || first)))
+        continue;
+      const auto found = match_line(kind, stripped, found_prefixes, start.lines().subspan(place), options);
+      if (!found) continue;
+      if (!first) first = RecognisedInput{&kind, *found};
+      if (++count == kind.min_matching_lines) return first;
     }
   }
-  return is_whole ? first_match : nullptr;
+  constexpr std::size_t rows_to_show_columns = 500;
+  // Rows without a header win over one table of nvidia-smi's above them.
+  if (options.columns.empty() && (is_whole || start.lines().size() >= rows_to_show_columns)) {
+    if (auto table = find_table_without_header(start, true)) return table;
+  }
+  const auto* best = std::ranges::find_if(first_matches, [](const auto& first) { return first.has_value(); });
+  return is_whole && best != first_matches.end() ? *best : std::nullopt;
 }
 
 std::string explain_unknown_input(std::string_view text, const LogOptions& options) {
-  if (trim(text).empty()) return "it is empty. Check the command that wrote it";
+  if (trim(text).empty()) return std::string{empty_input};
   if (text.starts_with("PK")) return "it is a workbook or a zip archive. Save the table as CSV";
-  if (text.substr(0, 4096).contains('\0')) {
-    return "it is binary data, not a log. gpusol reads text, plain or compressed with gzip or zstd";
-  }
-  if (text.contains("<nvidia_smi_log") || text.contains("NVSMI LOG")) {
-    return "it is from `nvidia-smi -q`, which gpusol does not read. Log with `nvidia-smi --format=csv -l 1 "
-           "--query-gpu=timestamp,index,utilization.gpu,memory.used`";
-  }
+  const auto is_control = [](char c) { return c >= 0 && c < '\a'; };
+  if (std::ranges::any_of(text.substr(0, 4096), is_control))
+    return "it is binary data, not a log. gpusol reads text, plain or compressed with gzip, zstd or xz";
   if (text.contains("# TYPE "))
     return "it is a Prometheus scrape without the metrics of DCGM or an inference server. Scrape "
            "dcgm-exporter";
-  return explain_no_layout(text, options);
+  StartOfInput start{text};
+  if (const auto table = options.columns.empty() ? find_table_without_header(start, false) : std::nullopt) {
+    return fmt::format(
+        "its {} columns have no header, and their units do not show what they are. Name them in order, with "
+        "nvidia-smi's field names. They may be: --columns {:.400}",
+        table->columns.size(), fmt::to_string(fmt::join(table->columns, ",")));
+  }
+  if (auto cause = explain_no_header(start.lines(), options); !cause.empty()) return cause;
+  return "it holds no GPU telemetry. gpusol reads the output of nvidia-smi, DCGM, Prometheus, AMD's tools "
+         "and other "
+         "monitors, its own recordings, and any table with --map";
 }
 
 }  // namespace
 
-Result<const InputKind*> recognise_input(LineReader& lines, const LogOptions& options) {
+Result<RecognisedInput> recognise_input(LineReader& lines, const LogOptions& options) {
   // A pipe is read no further than needed, since its next line may be a minute away.
   for (std::size_t size = 1;;) {
     const auto text = lines.peek(size);
     const bool is_whole = text.size() < size || text.size() >= max_text_before_data;
-    if (const InputKind* kind = find_input_kind(text, is_whole, options)) return kind;
+    if (auto found = find_input_kind(text, is_whole, options)) return *std::move(found);
     if (is_whole) return std::unexpected{explain_unknown_input(text, options)};
     size = std::min(text.size() * 2, max_text_before_data);
   }

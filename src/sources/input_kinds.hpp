@@ -3,7 +3,7 @@
 #include <memory>
 #include <string_view>
 
-#include "os/fs/line_reader.hpp"
+#include "sources/logs/log_lines.hpp"
 #include "sources/logs/options.hpp"
 #include "sources/logs/row.hpp"
 #include "store/frame_source.hpp"
@@ -20,6 +20,7 @@ struct InputStart {
 /// What a reader is made from. All of it outlives the reader.
 struct ReaderContext {
   LineReader* lines;
+  LogLines* log_lines;  ///< The same, without their prefixes.
   const LogOptions* options;
   ReadIssues* issues;  ///< Its source is the file's name.
 };
@@ -30,8 +31,8 @@ struct InputKind {
   std::string_view name;
 
   bool (*matches_start)(const InputStart& start) = nullptr;
-  /// For a kind that other text may come before. The line is trimmed.
-  bool (*matches_line)(std::string_view line, const LogOptions& options) = nullptr;
+  /// For a kind that other text may come before. The lines are trimmed, and have no prefixes.
+  bool (*matches_line)(std::string_view line, LineSpan below, const LogOptions& options) = nullptr;
   /// So many lines must match. Fewer will do if no other kind turns up.
   int min_matching_lines = 1;
 
@@ -43,7 +44,16 @@ struct InputKind {
   std::string_view when_empty;
 };
 
+/// The error for an input that has nothing but white space.
+inline constexpr std::string_view empty_input = "it is empty. Check the command that wrote it";
+
+struct RecognisedInput {
+  const InputKind* kind;
+  LinePrefixes prefixes;
+  std::vector<std::string> columns;  ///< Of a table without a header.
+};
+
 /// Tells the kind by the content, and consumes none of it. The error says what the input is instead.
-Result<const InputKind*> recognise_input(LineReader& lines, const LogOptions& options);
+Result<RecognisedInput> recognise_input(LineReader& lines, const LogOptions& options);
 
 }  // namespace gpusol

@@ -24,6 +24,7 @@ constexpr auto kinds = std::to_array<Kind>({
     {"unknown-unit", "values that could be in either of two units"},
     {"out-of-range", "impossible values"},
     {"stuck-counters", "samples of counters that all read 0 on a busy GPU"},
+    {"stale-counters", "samples of counters that stand still at a busy level on an idle GPU"},
     {"bad-time", "rows whose time is unreadable or far from its neighbours'"},
     {"repeated-time", "samples that repeat the time of the one before"},
     {"clock-jump", "backward jumps of the clock (later times are moved up to follow on)"},

@@ -21,6 +21,7 @@ enum class LeftOut : std::uint8_t {
   UnknownUnit,
   OutOfRange,
   StuckCounters,
+  StaleCounters,
   BadTime,
   RepeatedTime,
   ClockJump,
@@ -47,6 +48,10 @@ class ReadIssues {
 
   /// A note that `notices` has already is not added again.
   void add_to(Notices& notices) const;
+
+  [[nodiscard]] std::uint64_t count_of(LeftOut kind) const {
+    return entries_.at(std::to_underlying(kind)).count;
+  }
 
   [[nodiscard]] const std::string& source() const { return source_; }
 

@@ -39,7 +39,6 @@ def test_the_text_report_has_sparklines_and_the_waterfall(write):
 
 def test_columns_names_the_fields_of_a_log_without_a_header(write):
     path = write(CLEAN.partition("\n")[2])
-    assert "--columns" in refusal("report", path)
     fields = "timestamp,index,name,utilization.gpu,memory.used,power.draw"
     assert report(path, "--columns", fields)["gpus"] == report(write(CLEAN, "clean.csv"))["gpus"]
 

@@ -89,7 +89,8 @@ TEST_P(FuzzedLog, IsReadOrRefused) { fuzz({sample_file(GetParam())}, 60, reads_a
 INSTANTIATE_TEST_SUITE_P(Kinds, FuzzedLog,
                          testing::Values("smi.csv", "sheet.csv", "smi-table.txt", "smi-dmon.txt",
                                          "dcgmi-dmon.txt", "dcgm.prom", "reply.json", "vllm.prom",
-                                         "recording.jsonl"));
+                                         "recording.jsonl", "own.csv", "own.jsonl", "labelled.txt",
+                                         "monitors.txt", "smi-query.txt", "smi-query.xml", "prefixed.txt"));
 
 TEST(Fuzzed, HistoryRowsAreReadOrRefused) {
   const FixtureTree tree{{{"sys/unused", ""}}};

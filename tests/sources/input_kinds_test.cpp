@@ -14,7 +14,7 @@ std::string input_kind_of(const std::string& content) {
   const FixtureTree tree{{{"proc", content}}};
   LineReader lines{Input::open(tree.roots().procfs).value()};
   const auto kind = recognise_input(lines, {});
-  return kind ? std::string{(*kind)->name} : kind.error();
+  return kind ? std::string{kind->kind->name} : kind.error();
 }
 
 const std::string smi_banner =
@@ -30,11 +30,17 @@ TEST(InputKinds, EachIsKnownByItsContent) {
   EXPECT_EQ(input_kind_of("vllm:num_requests_running{model_name=\"m\"} 3\n"), "server-log");
   EXPECT_EQ(input_kind_of(smi_csv), "table");
   EXPECT_EQ(input_kind_of(smi_banner), "smi-table");
+  EXPECT_EQ(input_kind_of("{\"gpu_util\": 98}\n"), "json");
+  EXPECT_EQ(input_kind_of("GPU utilization: 98%\n"), "labelled-text");
 }
 
 TEST(InputKinds, TheFirstLineThatMatchesDecides) {
   EXPECT_EQ(input_kind_of("Starting the job\n" + smi_csv + dcgm_sample), "table");
   EXPECT_EQ(input_kind_of("Starting the job\n" + dcgm_sample + smi_csv), "dcgm-scrape");
+}
+
+TEST(InputKinds, AJobsOwnWordsOnItsGpuGiveWayToALogThatFollowsThem) {
+  EXPECT_EQ(input_kind_of("Starting\n{\"gpus\": 8}\nGPU memory: 300 MiB\n" + smi_csv), "table");
 }
 
 TEST(InputKinds, OneSmiTableGivesWayToALogThatFollowsIt) {

@@ -64,7 +64,8 @@ Verdict recovery(const GpuInput& input) {
 // The errors themselves come as events. This only says whether all of them would have been seen.
 Verdict xids_are_seen(const GpuInput& input) {
   const SourceStatus* log = find_source(input.frame, "kernel-log");
-  if (log == nullptr) return Missing::NotInSource;
+  const Reading exported = input.gpu.readings.last_xid;  // From dcgm-exporter.
+  if (log == nullptr) return exported || exported == Missing::NoneSeen ? Verdict{} : Missing::NotInSource;
   return log->ok ? Verdict{} : Verdict{log->detail};
 }
 
@@ -73,7 +74,9 @@ bool has_reason(Reading throttle, std::uint64_t bits) {
 }
 
 // Heat and the power brake both set that bit, and older GPUs set no other.
-Verdict unless_slowed(Reading throttle) {
+Verdict unless_slowed(const Gpu& gpu, std::uint64_t bits) {
+  if ((gpu.throttle_unlogged & bits) != 0) return Verdict{"the log has no column for that reason"};
+  const Reading throttle = gpu.readings.throttle;
   return has_reason(throttle, 0x8U) && !has_reason(throttle, 0x40U | 0x80U)
              ? Verdict{"the hardware lowers the clock, and the source does not say why"}
              : Verdict{};
@@ -82,7 +85,7 @@ Verdict unless_slowed(Reading throttle) {
 Verdict thermal(const GpuInput& input) {
   const GpuReadings& r = input.gpu.readings;
   if (!r.throttle) return r.throttle.reason();
-  if (!has_reason(r.throttle, 0x20U | 0x40U)) return unless_slowed(r.throttle);
+  if (!has_reason(r.throttle, 0x20U | 0x40U)) return unless_slowed(input.gpu, 0x20U | 0x40U);
   return Fault{.summary = r.temperature_c
                               ? fmt::format("Heat lowers the clock, at {} °C.", fixed(r.temperature_c, 0))
                               : "Heat lowers the clock.",
@@ -96,7 +99,7 @@ Verdict thermal(const GpuInput& input) {
 Verdict power_brake(const GpuInput& input) {
   const GpuReadings& r = input.gpu.readings;
   if (!r.throttle) return r.throttle.reason();
-  if (!has_reason(r.throttle, 0x80U)) return unless_slowed(r.throttle);
+  if (!has_reason(r.throttle, 0x80U)) return unless_slowed(input.gpu, 0x80U);
   return Fault{.summary = "The machine's power brake holds the clock at half or less.",
                .action = "Check the power supplies and their cables, and the BMC's event log.",
                .evidence = {{"power_w", r.power_w}, {"sm_clock_mhz", r.sm_clock_mhz}},

@@ -2,7 +2,7 @@
 
 #include "commands/options/values.hpp"
 #include "os/fs/file.hpp"
-#include "sources/logs/layout.hpp"
+#include "sources/logs/tables/table_header.hpp"
 
 namespace gpusol {
 namespace {
@@ -83,6 +83,7 @@ void read_file_options(OptionReader& options, SourceOptions& source) {
   if (std::ranges::count(source.files, "-") > 1)
     options.reject("standard input can be read only once. Give - once");
   LogOptions& logs = source.logs;
+  logs.interval_given = options.has("interval");
   logs.columns = list_in(options.text("columns"));
   for (const std::string& text : options.all("map")) {
     if (auto mapping = parse_mapping(text)) {

@@ -2,12 +2,14 @@
 
 #include <fcntl.h>
 #include <iconv.h>
+#include <lzma.h>
 #include <sys/stat.h>
 #include <unistd.h>
 #include <zlib.h>
 #include <zstd.h>
 
 #include <algorithm>
+#include <array>
 #include <utility>
 
 #include "os/fs/file.hpp"
@@ -32,6 +34,40 @@ class FileStream final : public ByteStream {
  private:
   Fd fd_;
   InputState* state_;
+};
+
+/// A regular file that holds no descriptor between reads.
+class ReopenedFileStream final : public ByteStream {
+ public:
+  ReopenedFileStream(std::string path, InputState& state) : path_{std::move(path)}, state_{&state} {}
+
+  Result<std::size_t> read(std::span<char> buffer) override {
+    const auto fd = open_without_blocking(path_);
+    if (!fd) return failure("{}", describe_errno(fd.error()));
+    const auto size = ::pread(fd->get(), buffer.data(), buffer.size(), static_cast<off_t>(state_->position));
+    if (size < 0) return failure("{}", describe_errno(errno));
+    state_->position += size;
+    return size;
+  }
+
+ private:
+  std::string path_;
+  InputState* state_;
+};
+
+class StringStream final : public ByteStream {
+ public:
+  explicit StringStream(std::string bytes) : bytes_{std::move(bytes)} {}
+
+  Result<std::size_t> read(std::span<char> buffer) override {
+    const auto size = bytes_.copy(buffer.data(), buffer.size(), used_);
+    used_ += size;
+    return size;
+  }
+
+ private:
+  std::string bytes_;
+  std::size_t used_ = 0;
 };
 
 /// A stream with bytes that were read from it and are not used yet.
@@ -156,6 +192,36 @@ class ZstdDecoder final : public Decoder {
   ZSTD_DCtx* context_ = ZSTD_createDCtx();
 };
 
+class XzDecoder final : public Decoder {
+ public:
+  using Decoder::Decoder;
+  ~XzDecoder() override { lzma_end(&stream_); }
+
+ protected:
+  Result<Step> decode(std::span<char> from, std::span<char> to) override {
+    constexpr std::uint64_t memory_limit = 128U << 20U;  // Twice what `xz -9` needs.
+    if (status_ == LZMA_STREAM_END) {                    // Another stream may follow.
+      if (from.empty()) return Step{.read = 0, .written = 0, .complete = true};
+      status_ = lzma_stream_decoder(&stream_, memory_limit, 0);
+    }
+    stream_.next_in = reinterpret_cast<const std::uint8_t*>(from.data());
+    stream_.avail_in = from.size();
+    stream_.next_out = reinterpret_cast<std::uint8_t*>(to.data());
+    stream_.avail_out = to.size();
+    status_ = lzma_code(&stream_, LZMA_RUN);
+    if (status_ != LZMA_OK && status_ != LZMA_STREAM_END && status_ != LZMA_BUF_ERROR) {
+      return failure("its xz data is damaged. Copy it again, or give gpusol what xzcat can still read");
+    }
+    return Step{.read = from.size() - stream_.avail_in,
+                .written = to.size() - stream_.avail_out,
+                .complete = status_ == LZMA_STREAM_END};
+  }
+
+ private:
+  lzma_stream stream_{};
+  lzma_ret status_ = LZMA_STREAM_END;
+};
+
 /// PowerShell's redirection writes UTF-16.
 class Utf16Decoder final : public Decoder {
  public:
@@ -193,7 +259,7 @@ Result<std::unique_ptr<Lookahead>> peek_at(std::unique_ptr<ByteStream> stream) {
 
 }  // namespace
 
-Result<Input> Input::open(const std::string& path) {
+Result<Input> Input::open(const std::string& path, bool keeps_open) {
   Fd fd{path == "-" ? ::fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0) : ::open(path.c_str(), O_RDONLY | O_CLOEXEC)};
   struct stat status{};
   if (!fd || ::fstat(fd.get(), &status) != 0) return failure("{}. Check the path", describe_errno(errno));
@@ -203,21 +269,47 @@ Result<Input> Input::open(const std::string& path) {
   InputState& state = *input.state_;
   if (S_ISREG(status.st_mode)) state.size = status.st_size;
 
-  auto bytes = peek_at(std::make_unique<FileStream>(std::move(fd), state));
-  if (bytes && (*bytes)->starts_with("\x1f\x8b")) {
-    bytes = peek_at(std::make_unique<GzipDecoder>(std::move(*bytes), state));
-  } else if (bytes && (*bytes)->starts_with("\x28\xb5\x2f\xfd")) {
-    bytes = peek_at(std::make_unique<ZstdDecoder>(std::move(*bytes), state));
-  }
+  auto bytes = keeps_open || state.size == 0 || path == "-"
+                   ? peek_at(std::make_unique<FileStream>(std::move(fd), state))
+                   : peek_at(std::make_unique<ReopenedFileStream>(path, state));
   if (!bytes) return error_of(bytes);
+  std::unique_ptr<ByteStream> stream;
+  if ((*bytes)->starts_with("\x1f\x8b")) {
+    stream = std::make_unique<GzipDecoder>(std::move(*bytes), state);
+  } else if ((*bytes)->starts_with("\x28\xb5\x2f\xfd")) {
+    stream = std::make_unique<ZstdDecoder>(std::move(*bytes), state);
+  } else if ((*bytes)->starts_with("\xfd\x37zX")) {
+    stream = std::make_unique<XzDecoder>(std::move(*bytes), state);
+  } else {
+    stream = std::move(*bytes);
+  }
+  if (const auto decoded = input.decode_text_of(std::move(stream)); !decoded) return error_of(decoded);
+  return input;
+}
 
+Result<> Input::decode_text_of(std::unique_ptr<ByteStream> stream) {
+  auto bytes = peek_at(std::move(stream));
+  if (!bytes) return error_of(bytes);
   if ((*bytes)->starts_with("\xff\xfe") || (*bytes)->starts_with("\xfe\xff")) {
-    input.stream_ = std::make_unique<Utf16Decoder>(std::move(*bytes), state);
+    stream_ = std::make_unique<Utf16Decoder>(std::move(*bytes), *state_);
   } else {
     if (constexpr auto mark = "\xef\xbb\xbf"sv; (*bytes)->starts_with(mark)) (*bytes)->consume(mark.size());
-    input.stream_ = std::move(*bytes);
+    stream_ = std::move(*bytes);
   }
-  return input;
+  return {};
+}
+
+Result<std::string> Input::decode(std::string bytes) {
+  Input input;
+  if (const auto opened = input.decode_text_of(std::make_unique<StringStream>(std::move(bytes))); !opened)
+    return error_of(opened);
+  std::string text;
+  for (std::array<char, 4096> buffer{};;) {
+    const auto size = input.read(buffer);
+    if (!size) return error_of(size);
+    if (*size == 0) return text;
+    text.append(buffer.data(), *size);
+  }
 }
 
 }  // namespace gpusol

@@ -23,16 +23,23 @@ struct InputState {
   bool cut_off = false;        ///< The compressed data ended in the middle.
 };
 
-/// The text of a file or of standard input ("-"), as UTF-8. gzip, zstd and UTF-16 are known by
-/// their first bytes.
+/// The text of a file or of standard input ("-"), as UTF-8. gzip, zstd, xz and UTF-16 are known
+/// by their first bytes.
 class Input {
  public:
-  static Result<Input> open(const std::string& path);
+  /// Without `keeps_open`, a regular file is opened anew for each read, so that any number can be in use.
+  static Result<Input> open(const std::string& path, bool keeps_open = true);
+
+  /// The text of a small file that has been read already: without a byte order mark, and from UTF-16 as
+  /// UTF-8.
+  static Result<std::string> decode(std::string bytes);
 
   Result<std::size_t> read(std::span<char> buffer) { return stream_->read(buffer); }
   [[nodiscard]] const InputState& state() const { return *state_; }
 
  private:
+  Result<> decode_text_of(std::unique_ptr<ByteStream> stream);
+
   std::unique_ptr<InputState> state_ = std::make_unique<InputState>();
   std::unique_ptr<ByteStream> stream_;
 };

@@ -19,6 +19,19 @@ std::size_t find_line_end(std::string_view text) {
   return std::string_view::npos;
 }
 
+// Returns the size that is left.
+std::size_t remove_nul_runs(char* bytes, std::size_t size) {
+  constexpr std::string_view shortest_run{"\0\0\0\0", 4};
+  std::size_t kept = 0;
+  for (std::string_view rest{bytes, size}; !rest.empty();) {
+    const auto text = rest.substr(0, rest.find(shortest_run));
+    if (text.data() != bytes + kept) std::memmove(bytes + kept, text.data(), text.size());
+    kept += text.size();
+    rest.remove_prefix(std::min(rest.find_first_not_of('\0', text.size()), rest.size()));
+  }
+  return kept;
+}
+
 }  // namespace
 
 bool LineReader::fill() {
@@ -30,7 +43,7 @@ bool LineReader::fill() {
   if (buffer_.size() < end_ + chunk_size) buffer_.resize(end_ + chunk_size);
   const auto size = input_.read({buffer_.data() + end_, chunk_size});
   if (!size) error_ = size.error();
-  end_ += size.value_or(0);
+  end_ += skips_nul_runs_ ? remove_nul_runs(buffer_.data() + end_, size.value_or(0)) : size.value_or(0);
   at_end_ = size.value_or(0) == 0;
   return !at_end_;
 }
@@ -45,7 +58,9 @@ std::optional<Line> LineReader::next() {
       return Line{.text = text.substr(0, searched + end), .number = ++line_number_};
     }
     searched = text.size();
-    if (searched > longest_line) {
+    if (searched > longest_line_ && !long_line_error_.empty()) {
+      error_ = long_line_error_;
+    } else if (searched > longest_line_) {
       error_ =
           fmt::format("line {} is longer than {} MiB, which no log has. Check that this is the right file",
                       line_number_ + 1, longest_line >> 20U);

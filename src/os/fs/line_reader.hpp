@@ -23,6 +23,15 @@ class LineReader {
 
   explicit LineReader(Input input) : input_{std::move(input)} {}
 
+  /// Drops runs of NUL bytes from here on. A crash or a log's rotation leaves them in text.
+  void skip_nul_runs() { skips_nul_runs_ = true; }
+
+  /// Lets lines be that long from here on. A longer one ends the input with that error.
+  void allow_lines_of(std::size_t size, std::string error) {
+    longest_line_ = size;
+    long_line_error_ = std::move(error);
+  }
+
   std::optional<Line> next();
 
   /// The unread text: at least `size` bytes of it, unless the input ends first. Consumes nothing.
@@ -44,6 +53,9 @@ class LineReader {
   std::size_t end_ = 0;
   std::uint64_t line_number_ = 0;
   bool after_carriage_return_ = false;
+  std::size_t longest_line_ = longest_line;
+  std::string long_line_error_;
+  bool skips_nul_runs_ = false;
   bool at_end_ = false;
   std::string error_;
 };

@@ -26,6 +26,7 @@ constexpr auto fields = std::to_array<DcgmField>({
     {204, "MCUTL", "DEV_MEM_COPY_UTIL", "", &R::memory_busy_pct},
     {206, "ECUTL", "DEV_ENC_UTIL", "", &R::encoder_pct},
     {207, "DCUTL", "DEV_DEC_UTIL", "", &R::decoder_pct},
+    {230, "XIDER", "DEV_XID_ERRORS", "DEV_XID_ERROR", &R::last_xid},
     {237, "PCILG", "DEV_PCIE_LINK_GEN", "", &R::pcie_generation},
     {238, "PCILW", "DEV_PCIE_LINK_WIDTH", "", &R::pcie_width},
     {250, "FBTTL", "DEV_FB_TOTAL", "", &R::memory_total_bytes, mebibyte},
@@ -36,7 +37,8 @@ constexpr auto fields = std::to_array<DcgmField>({
     {311, "EDVTL", "DEV_ECC_DBE_VOL_TOTAL", "", &R::ecc_uncorrected_total},
     {393, "URMPS", "DEV_UNCORRECTABLE_REMAPPED_ROWS", "", &R::remapped_uncorrected_total},
     {394, "CRMPS", "DEV_CORRECTABLE_REMAPPED_ROWS", "", &R::remapped_corrected_total},
-    {395, "RRF", "DEV_ROW_REMAP_FAILURE", "", &R::remap_failed},
+    {395, "RRF", "DEV_ROW_REMAP_FAILURE", "DEV_ROW_REMAP_FAILED", &R::remap_failed},
+    {396, "RRP", "DEV_ROW_REMAP_PENDING", "", &R::remap_pending},
     // The exporter types this one as a counter, but it is a rate: KiB/s ÷ 1000.
     {449, "NBWLT", "DEV_NVLINK_BANDWIDTH_TOTAL", "", &R::nvlink_total_bytes_per_s, kibibyte * 1000},
     {1001, "GRACT", "PROF_GR_ENGINE_ACTIVE", "PROF_GR_ENGINE_UTIL_RATIO", &R::graphics_pct, ratio},
@@ -69,15 +71,48 @@ constexpr auto fields = std::to_array<DcgmField>({
     {0, "", "DEV_GPU_UTIL_RATIO", "", &R::busy_pct, scale_by_version},
 });
 
+// dcgm-exporter 1.x wrote "dcgm_" and the field's name without "DEV_", but for these.
+constexpr auto version_1_names = std::to_array<std::pair<std::string_view, std::string_view>>({
+    {"GPU_UTILIZATION", "GPU_UTIL"},
+    {"MEM_COPY_UTILIZATION", "MEM_COPY_UTIL"},
+    {"ENC_UTILIZATION", "ENC_UTIL"},
+    {"DEC_UTILIZATION", "DEC_UTIL"},
+    {"MEMORY_CLOCK", "MEM_CLOCK"},
+    {"ECC_SBE_VOLATILE_TOTAL", "ECC_SBE_VOL_TOTAL"},
+    {"ECC_DBE_VOLATILE_TOTAL", "ECC_DBE_VOL_TOTAL"},
+});
+
+bool take_prefix_in_any_case(std::string_view& text, std::string_view prefix) {
+  if (!equals_ignoring_case(text.substr(0, prefix.size()), prefix)) return false;
+  text.remove_prefix(prefix.size());
+  return true;
+}
+
 }  // namespace
+
+bool is_dcgm_name(std::string_view name) { return take_prefix_in_any_case(name, "DCGM_"); }
 
 std::span<const DcgmField> dcgm_fields() { return fields; }
 
 const DcgmField* find_dcgm_field(std::string_view name) {
-  if (!take_prefix(name, "DCGM_FI_") || name.empty()) return nullptr;
-  const auto* found = std::ranges::find_if(
-      fields, [name](const DcgmField& field) { return field.name == name || field.alias == name; });
+  if (!take_prefix_in_any_case(name, "DCGM_")) return nullptr;
+  std::string respelt;
+  if (!take_prefix_in_any_case(name, "FI_")) {
+    for (const auto& [old_name, new_name] : version_1_names) {
+      if (equals_ignoring_case(name, old_name)) name = new_name;
+    }
+    name = respelt = "DEV_" + std::string{name};
+  }
+  if (name.empty()) return nullptr;
+  const auto* found = std::ranges::find_if(fields, [name](const DcgmField& field) {
+    return equals_ignoring_case(field.name, name) || equals_ignoring_case(field.alias, name);
+  });
   return found == fields.end() ? nullptr : found;
+}
+
+bool is_xid_count(std::string_view name) {
+  return equals_ignoring_case(name, "DCGM_EXP_XID_ERRORS_COUNT") ||
+         equals_ignoring_case(name, "DCGM_EXP_XID_ERRORS_TOTAL");
 }
 
 }  // namespace gpusol

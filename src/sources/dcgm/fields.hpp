@@ -23,8 +23,15 @@ struct DcgmField {
 
 std::span<const DcgmField> dcgm_fields();
 
-/// By its full name, such as "DCGM_FI_DEV_GPU_UTIL". Null for any other.
+/// Whether the text starts as the exporter's metrics do.
+bool is_dcgm_name(std::string_view name);
+
+/// By its full name in any letter case, such as "DCGM_FI_DEV_GPU_UTIL", or by its name in dcgm-exporter 1.x.
+/// Null for any other.
 const DcgmField* find_dcgm_field(std::string_view name);
+
+/// Whether it is one of the exporter's own counts of Xid errors, which have a series for each label `xid`.
+bool is_xid_count(std::string_view name);
 
 /// Whether a raw value is one of the markers that DCGM puts where it has no value.
 constexpr bool is_dcgm_blank(double raw) {

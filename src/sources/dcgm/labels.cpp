@@ -7,16 +7,18 @@ namespace gpusol {
 DcgmOrigin dcgm_origin(const Labels& labels) {
   const auto first_of = [&](std::initializer_list<std::string_view> names) -> std::string_view {
     for (const auto name : names) {
-      if (const auto found = labels.find(name); found != labels.end() && !found->second.empty())
-        return found->second;
+      // Some collectors turn every name to lower case.
+      for (const auto& [label, value] : labels) {
+        if (!value.empty() && equals_ignoring_case(label, name)) return value;
+      }
     }
     return {};
   };
-  DcgmOrigin origin{.node = first_of({"Hostname", "hostname", "node", "instance"}),
-                    .uuid = first_of({"UUID", "uuid"}),
+  DcgmOrigin origin{.node = first_of({"Hostname", "node", "instance"}),
+                    .uuid = first_of({"UUID"}),
                     .pci_address = first_of({"pci_bus_id"}),
                     .model = first_of({"modelName"}),
-                    .index = to_integer(first_of({"gpu"})),
+                    .index = to_integer(first_of({"gpu", "gpu_id"})),
                     .instance_id = to_integer(first_of({"GPU_I_ID"})),
                     .profile = first_of({"GPU_I_PROFILE"}),
                     .pod = first_of({"exported_pod", "pod", "pod_name"}),

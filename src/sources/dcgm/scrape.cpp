@@ -10,7 +10,7 @@ Scrape parse_scrape(std::string_view text) {
   Scrape scrape;
   while (!text.empty()) {
     const auto line = take_until(text, '\n');
-    const auto sample = line.starts_with("DCGM_") ? parse_exposition_line(line) : std::nullopt;
+    const auto sample = is_dcgm_name(line) ? parse_exposition_line(line) : std::nullopt;
     if (!sample) continue;
     const DcgmOrigin origin = dcgm_origin(sample->labels);
     if (origin.uuid.empty()) continue;

@@ -53,6 +53,10 @@ std::optional<Column> column_for_field(std::string_view field) {
   if (field == "date") return Column{.role = Role::Date};
   if (field == "gpu" || field == "index" || field == "id") return Column{.role = Role::AnyId};
   if (field == "node") return Column{.role = Role::Node};
+  if (field == "pod") return Column{.role = Role::Pod};
+  if (field == "namespace") return Column{.role = Role::Namespace};
+  if (field == "job") return Column{.role = Role::Job};
+  if (field == "user") return Column{.role = Role::User};
   if (field == "name") return Column{.role = Role::Name};
   if (field == "ignore") return Column{};
   if (field == "throttle") return reading_column(&GpuReadings::throttle);
@@ -79,7 +83,13 @@ std::optional<double> scale_for_unit(const Column& column, std::string_view unit
   if (column.unit == Unit::BytesPerSecond && (unit == "Mb" || unit == "Gb"))
     return (unit == "Mb" ? 1e6 : 1e9) / 8;
   // NVIDIA's tools count memory in MiB, whatever they or a hand-written header call it.
-  if (column.from_vendor && column.unit == Unit::Bytes && equals_ignoring_case(unit, "MB")) return mebibyte;
+  if ((column.from_vendor || column.guessed) && column.unit == Unit::Bytes) {
+    const std::string name = lower_case(unit);
+    if (name == "mb" || name == "m" || name == "mi") return mebibyte;
+    if (name == "gb" || name == "g" || name == "gi") return gibibyte;
+  }
+  // Windows writes the degree sign in the machine's own code page.
+  if (column.unit == Unit::Celsius && ((unit.size() <= 4 && unit.ends_with('C')) || unit == "℃")) return 1;
   for (const auto& spelling : spellings_for(column)) {
     if (equals_ignoring_case(spelling.name, unit)) return spelling.scale;
   }
@@ -95,7 +105,7 @@ ColumnName column_name(std::string_view header) {
     header = header.substr(0, open);
   }
   for (const char c : header) {
-    if (is_letter(c) || is_digit(c)) name.key += to_lower(c);
+    if (is_letter(c) || is_digit(c) || static_cast<unsigned char>(c) >= 0x80) name.key += to_lower(c);
   }
   return name;
 }
@@ -110,7 +120,9 @@ Result<ColumnMapping> parse_mapping(std::string_view text) {
   auto column = column_for_field(field);
   if (!column) {
     return failure(
-        "--map {}: there is no field '{}'. Choose from time, date, gpu, node, name, throttle, ignore, {}",
+        "--map {}: there is no field '{}'. Choose from time, date, gpu, node, pod, namespace, job, user, "
+        "name, "
+        "throttle, ignore, {}",
         text, field, fmt::join(gpu_metrics | std::views::transform(&GpuMetric::key), ", "));
   }
   if (!unit.empty()) {
@@ -124,6 +136,7 @@ Result<ColumnMapping> parse_mapping(std::string_view text) {
     column->scale = *scale;
     column->unit_stated = true;
   }
+  column->is_mapped = true;
   return ColumnMapping{.header = std::string{trim(text.substr(0, equals))}, .column = *column};
 }
 

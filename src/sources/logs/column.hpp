@@ -22,6 +22,11 @@ enum class Role : std::uint8_t {
   Entity,  ///< dcgmi's "GPU 0" or "GPU-I 3".
   Instance,
   Node,
+  Pod,
+  Namespace,
+  Job,
+  User,
+  Pid,
   Name,
   MetricName,  ///< With MetricValue: a table with one row for each DCGM field.
   MetricValue,
@@ -34,11 +39,20 @@ struct Column {
   Unit unit = Unit::Count;
   /// From the column's unit to the frame's, or to seconds. 0 for times of an unknown unit.
   double scale = 1;
-  std::uint64_t throttle_bit = 0;
+  std::uint32_t throttle_bit = 0;
+  std::uint32_t throttle_covered = 0;  ///< The reasons that a flag speaks for.
   SolSource sol_source = SolSource::None;
   bool weak = false;         ///< Another column for the same field wins.
   bool from_vendor = false;  ///< Its name is nvidia-smi's or DCGM's.
   bool unit_stated = false;  ///< By --map, which then wins over the file.
+  bool is_mapped = false;
+  bool guessed = false;          ///< Its meaning was taken from the words of its name.
+  bool unit_from_range = false;  ///< Its first values showed its unit, so the later ones must agree.
+  bool per_process = false;      ///< A GPU's figure is the sum over the rows of its processes.
+  bool dash_is_zero = false;
+  int gpu = -1;  ///< In a table with columns for each GPU: its place among the layout's GPUs.
+
+  [[nodiscard]] bool is_identity() const { return role >= Role::AnyId && role <= Role::Name; }
 
   [[nodiscard]] bool holds_readings() const {
     return role == Role::Figure || role == Role::ThrottleMask || role == Role::ThrottleFlag ||
@@ -61,7 +75,7 @@ ColumnName column_name(std::string_view header);
 
 /// One --map COLUMN=FIELD[:UNIT].
 struct ColumnMapping {
-  std::string header;
+  std::string header;  ///< A `*` in it stands for any text.
   Column column;
 };
 Result<ColumnMapping> parse_mapping(std::string_view text);

@@ -5,7 +5,9 @@
 #include <algorithm>
 #include <map>
 #include <ranges>
+#include <utility>
 
+#include "base/strings.hpp"
 #include "model/catalogue.hpp"
 
 namespace gpusol {
@@ -18,6 +20,7 @@ constexpr std::chrono::milliseconds longest_pass{500};
 constexpr std::chrono::seconds longest_scrape{5};
 
 bool share_a_figure(const GpuReadings& left, const GpuReadings& right) {
+  if (left.throttle != Reading{} && right.throttle != Reading{}) return true;
   return std::ranges::any_of(gpu_metrics, [&](const auto& metric) {
     return left.*metric.field != Reading{} && right.*metric.field != Reading{};
   });
@@ -52,39 +55,44 @@ void add_to_slice(Gpu& gpu, const Row& row, int instance_id) {
   if (row.sol_source != SolSource::None) slice->sol_source = row.sol_source;
 }
 
-void add_workload(Frame& frame, const Row& row, const std::string& gpu) {
-  if (row.pod.empty() && row.job.empty()) return;
-  Workload named = row.pod.empty() ? Workload{.id = "slurm/" + row.job, .scheduler = "slurm"}
-                                   : Workload{.id = fmt::format("pod/{}/{}", row.name_space, row.pod),
-                                              .scheduler = "kubernetes",
-                                              .name = row.pod,
-                                              .name_space = row.name_space};
-  auto workload = std::ranges::find(frame.workloads, named.id, &Workload::id);
-  if (workload == frame.workloads.end()) workload = frame.workloads.insert(workload, std::move(named));
-  if (!std::ranges::contains(workload->gpus, gpu)) workload->gpus.push_back(gpu);
+Workload workload_of(const Row& row) {
+  if (!row.pod.empty()) {
+    return {.id = fmt::format("pod/{}/{}", row.name_space, row.pod),
+            .scheduler = "kubernetes",
+            .name = row.pod,
+            .user = row.user,
+            .name_space = row.name_space};
+  }
+  if (row.job.empty()) return {.id = "user/" + row.user, .name = row.user, .user = row.user};
+  if (is_digit(row.job.front())) return {.id = "slurm/" + row.job, .scheduler = "slurm", .user = row.user};
+  return {.id = "job/" + row.job, .name = row.job, .user = row.user};
 }
 
 }  // namespace
 
 Result<bool> FrameAssembler::read_row() {
-  if (auto found = rows_->next(row_); !found || !*found) return found;
+  const auto found = rows_->lend_next(spare_row_);
+  if (!found) return error_of(found);
+  if (*found == nullptr) return false;
+  row_ = *found;
   Series* expected = series_ != nullptr ? series_->successor : nullptr;
-  if (expected == nullptr || expected->identity != row_.gpu) {
-    const auto [entry, is_new] = all_series_.try_emplace(id_of(row_.gpu));
+  if (expected == nullptr || expected->identity != row_->gpu) {
+    const auto [entry, is_new] = all_series_.try_emplace(id_of(row_->gpu));
     if (all_series_.size() > max_gpus_in_file) {
       return failure(
           "line {}: it names over {} GPUs, the most that one file may. Check which column names the GPU",
-          row_.line, max_gpus_in_file);
+          row_->line, max_gpus_in_file);
     }
     expected = &entry->second;
     if (is_new) {
       expected->id = entry->first;
-      expected->index = row_.gpu.index;
+      expected->number = all_series_.size() - 1;
+      expected->index = row_->gpu.index;
       // nvidia-smi lists GPUs in the order of their index.
-      const int position = gpus_of_node_[row_.gpu.node]++;
-      if (!row_.gpu.index && row_.gpu.label.empty() && !row_.partial) expected->index = position;
+      const int position = gpus_of_node_[row_->gpu.node]++;
+      if (!row_->gpu.index && row_->gpu.label.empty() && !row_->partial) expected->index = position;
     }
-    if (is_new || !row_.instance_id) expected->identity = row_.gpu;
+    if (is_new || !row_->instance_id) expected->identity = row_->gpu;
     if (series_ != nullptr) series_->successor = expected;
     if (first_series_ == nullptr) first_series_ = expected;
   }
@@ -95,21 +103,22 @@ Result<bool> FrameAssembler::read_row() {
 bool FrameAssembler::ends_batch(const Frame& frame) const {
   const bool in_batch = series_->batch == batch_;
   // dcgmi repeats its header wherever a page ends, so a new round is known by its first GPU.
-  if (row_.starts_round && (in_batch || series_ == first_series_) && (row_.partial || !row_.instance_id))
+  if (row_->starts_round && (in_batch || series_ == first_series_) && (row_->partial || !row_->instance_id))
     return true;
-  if (in_batch && !row_.partial) {
-    const bool repeats = row_.instance_id
-                             ? find_slice(frame.gpus[series_->position], *row_.instance_id) != nullptr
-                             : series_->has_card_row;
+  if (in_batch && !row_->partial) {
+    const bool repeats =
+        row_->instance_id
+            ? find_slice(frame.gpus[series_->position], *row_->instance_id) != nullptr
+            : series_->has_card_row && share_a_figure(frame.gpus[series_->position].readings, row_->readings);
     if (repeats) return true;
   }
-  if (!row_.stamp) return frame.clock != Clock::Assumed;
-  if (row_.stamp->clock != frame.clock) return true;
-  const auto step = std::chrono::abs(row_.stamp->time - frame.time);
+  if (!row_->stamp) return frame.clock != Clock::Assumed;
+  if (row_->stamp->clock != frame.clock) return true;
+  const auto step = std::chrono::abs(row_->stamp->time - frame.time);
   if (step == Time::duration::zero()) return false;
-  if (!row_.partial) return step > longest_pass || series_ == first_series_;
-  return step > longest_scrape || row_.instance_id ||
-         (in_batch && share_a_figure(frame.gpus[series_->position].readings, row_.readings));
+  if (!row_->partial) return step > longest_pass || series_ == first_series_;
+  return step > longest_scrape || row_->instance_id ||
+         (in_batch && share_a_figure(frame.gpus[series_->position].readings, row_->readings));
 }
 
 void FrameAssembler::add_row(Frame& frame) {
@@ -118,6 +127,8 @@ void FrameAssembler::add_row(Frame& frame) {
     series_->batch = batch_;
     series_->position = members_.size();
     series_->has_card_row = false;
+    series_->workloads.clear();
+    series_->new_xids.clear();
     members_.push_back(series_);
     // The frame's earlier GPUs are written over, so that their strings need no new memory.
     if (frame.gpus.size() < members_.size()) frame.gpus.emplace_back();
@@ -126,41 +137,71 @@ void FrameAssembler::add_row(Frame& frame) {
   if (is_first) {
     gpu.id = series_->id;
     gpu.index = series_->index;
-    gpu.name = row_.name;
-    gpu.pci_address = row_.gpu.pci_address;
+    gpu.name = row_->name;
+    gpu.pci_address = row_->gpu.pci_address;
     gpu.sol_source = SolSource::None;
     gpu.slices.clear();
-    gpu.readings = row_.readings;
+    gpu.readings = row_->readings;
   }
-  if (row_.instance_id) {
+  if (is_first || row_->readings.throttle) gpu.throttle_unlogged = row_->throttle_unlogged;
+  if (row_->instance_id) {
     if (is_first) gpu.readings = {};
-    add_to_slice(gpu, row_, *row_.instance_id);
+    add_to_slice(gpu, *row_, *row_->instance_id);
   } else {
-    if (!is_first) fill_gaps(gpu.readings, row_.readings);
-    if (row_.sol_source != SolSource::None) gpu.sol_source = row_.sol_source;
+    if (!is_first) fill_gaps(gpu.readings, row_->readings);
+    if (row_->sol_source != SolSource::None) gpu.sol_source = row_->sol_source;
     series_->has_card_row = true;
   }
   gpu.state = gpu.readings.busy_pct == Missing::GpuLost ? GpuState::Lost : GpuState::Ok;
-  add_workload(frame, row_, gpu.id);
+  if (!row_->pod.empty() || !row_->job.empty() || !row_->user.empty()) note_workload();
+  if (row_->xid != 0 || row_->readings.last_xid != Reading{}) note_xids();
+}
+
+void FrameAssembler::note_workload() {
+  Workload named = workload_of(*row_);
+  if (!std::ranges::contains(series_->workloads, named.id, &Workload::id))
+    series_->workloads.push_back(std::move(named));
+}
+
+// DCGM repeats its latest Xid until there is another, and the exporter counts each number over a window.
+void FrameAssembler::note_xids() {
+  constexpr double highest_xid = 999;
+  double xid = 0;
+  if (row_->xid > 0 && row_->xid <= highest_xid) {
+    if (row_->xid_count > std::exchange(series_->xid_counts[row_->xid], row_->xid_count)) xid = row_->xid;
+  } else if (const Reading latest = row_->readings.last_xid; latest && *latest <= highest_xid) {
+    if (*latest != std::exchange(series_->last_xid, *latest)) xid = *latest;
+  }
+  if (xid > 0 && !std::ranges::contains(series_->new_xids, static_cast<int>(xid)))
+    series_->new_xids.push_back(static_cast<int>(xid));
+}
+
+void FrameAssembler::add_workloads_and_events(RawFrame& round, std::span<const Series* const> members) {
+  Frame& frame = round.frame;
+  std::map<std::string_view, std::size_t> places;
+  round.series.clear();
+  for (const Series* series : members) {
+    round.series.push_back(series->number);
+    for (const Workload& workload : series->workloads) {
+      const auto [place, is_new] = places.try_emplace(workload.id, frame.workloads.size());
+      if (is_new) frame.workloads.push_back(workload);
+      frame.workloads[place->second].gpus.push_back(series->id);
+    }
+    for (const int xid : series->new_xids)
+      frame.events.emplace_back(frame.time, "xid", std::to_string(xid), series->id);
+  }
 }
 
 void FrameAssembler::split_by_node(RawFrame& round) {
-  std::map<std::string_view, Frame> frames;
-  for (auto [gpu, series] : std::views::zip(round.frame.gpus, members_)) {
-    Frame& frame = frames[series->identity.node];
-    for (const auto& workload : round.frame.workloads) {
-      if (!std::ranges::contains(workload.gpus, gpu.id)) continue;
-      auto own = std::ranges::find(frame.workloads, workload.id, &Workload::id);
-      if (own == frame.workloads.end()) (own = frame.workloads.insert(own, workload))->gpus.clear();
-      own->gpus.push_back(gpu.id);
-    }
-    frame.gpus.push_back(std::move(gpu));
-  }
-  for (auto& [node, frame] : frames) {
-    frame.node = node;
-    frame.time = round.frame.time;
-    frame.clock = round.frame.clock;
-    ready_.emplace_back(std::move(frame), round.line);
+  std::map<std::string_view, std::vector<const Series*>> members_of_node;
+  for (const Series* series : members_) members_of_node[series->identity.node].push_back(series);
+  for (const auto& [node, members] : members_of_node) {
+    RawFrame& part = ready_.emplace_back(
+        Frame{.time = round.frame.time, .clock = round.frame.clock, .node = std::string{node}}, round.line);
+    part.frame.gpus.reserve(members.size());
+    for (const Series* series : members)
+      part.frame.gpus.push_back(std::move(round.frame.gpus[series->position]));
+    add_workloads_and_events(part, members);
   }
 }
 
@@ -168,6 +209,8 @@ Result<bool> FrameAssembler::next(RawFrame& round) {
   if (ready_.empty()) {
     Frame& frame = round.frame;
     frame.workloads.clear();
+    frame.events.clear();
+    frame.servers.clear();
     members_.clear();
     ++batch_;
     for (;; row_waits_ = false) {
@@ -178,10 +221,10 @@ Result<bool> FrameAssembler::next(RawFrame& round) {
         row_waits_ = true;
       }
       if (members_.empty()) {
-        round.line = row_.line;
+        round.line = row_->line;
         frame.node = series_->identity.node;
-        frame.time = row_.stamp ? row_.stamp->time : Time{};
-        frame.clock = row_.stamp ? row_.stamp->clock : Clock::Assumed;
+        frame.time = row_->stamp ? row_->stamp->time : Time{};
+        frame.clock = row_->stamp ? row_->stamp->clock : Clock::Assumed;
       } else if (ends_batch(frame)) {
         break;
       }
@@ -189,7 +232,10 @@ Result<bool> FrameAssembler::next(RawFrame& round) {
     }
     frame.gpus.resize(members_.size());
     const auto on_this_node = [&](const Series* series) { return series->identity.node == frame.node; };
-    if (std::ranges::all_of(members_, on_this_node)) return !members_.empty();
+    if (std::ranges::all_of(members_, on_this_node)) {
+      add_workloads_and_events(round, members_);
+      return !members_.empty();
+    }
     split_by_node(round);
   }
   round = std::move(ready_.front());

@@ -1,7 +1,9 @@
 #pragma once
 
 #include <deque>
+#include <map>
 #include <memory>
+#include <span>
 #include <unordered_map>
 
 #include "sources/logs/row.hpp"
@@ -12,6 +14,7 @@ namespace gpusol {
 struct RawFrame {
   Frame frame;
   std::uint64_t line = 0;
+  std::vector<std::size_t> series;  ///< For each of its GPUs: how many others the log named before that one.
 };
 
 /// Gathers the rows that one pass over a node's GPUs produced, and gives each GPU its id.
@@ -26,19 +29,28 @@ class FrameAssembler {
     RowIdentity identity;
     std::string id;
     std::optional<int> index;
-    Series* successor = nullptr;  ///< What came next last time, and most likely will again.
-    std::uint64_t batch = 0;      ///< The last one that it was in.
-    std::size_t position = 0;     ///< In that batch.
-    bool has_card_row = false;    ///< In that batch.
+    std::size_t number = 0;
+    Series* successor = nullptr;      ///< What came next last time, and most likely will again.
+    std::uint64_t batch = 0;          ///< The last one that it was in.
+    std::size_t position = 0;         ///< In that batch.
+    bool has_card_row = false;        ///< In that batch.
+    std::vector<Workload> workloads;  ///< In that batch. They list no GPUs.
+    std::vector<int> new_xids;        ///< In that batch.
+    double last_xid = 0;
+    std::map<int, double> xid_counts;
   };
 
   Result<bool> read_row();
   [[nodiscard]] bool ends_batch(const Frame& frame) const;
   void add_row(Frame& frame);
+  void note_workload();
+  void note_xids();
   void split_by_node(RawFrame& round);
+  static void add_workloads_and_events(RawFrame& round, std::span<const Series* const> members);
 
   std::unique_ptr<RowReader> rows_;
-  Row row_;
+  Row spare_row_;
+  const Row* row_ = nullptr;
   Series* series_ = nullptr;  ///< Of `row_`.
   bool row_waits_ = false;
   std::unordered_map<std::string, Series> all_series_;

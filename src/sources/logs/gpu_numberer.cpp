@@ -1,189 +1,125 @@
 #include "sources/logs/gpu_numberer.hpp"
 
 #include <algorithm>
-#include <vector>
 
-#include "base/statistics.hpp"
-#include "model/catalogue.hpp"
+#include "store/frame_source.hpp"
 
 namespace gpusol {
 namespace {
 
-using Rows = std::deque<Row>;
-
-constexpr std::size_t largest_round = 32;
 constexpr std::size_t rows_to_judge = 512;
+constexpr std::size_t max_rows_ahead = 16'384;  // Over all nodes.
 
-std::optional<Seconds> step_before(const Rows& rows, std::size_t position) {
-  const auto& before = rows[position - 1].stamp;
-  const auto& after = rows[position].stamp;
-  if (!before || !after) return std::nullopt;
-  return std::chrono::abs(after->time - before->time);
-}
-
-// The length that most runs of rows have, where `ends_run(position)` tells the runs apart. The first
-// and last run may be incomplete, so they are only asked when there is no other.
-std::optional<std::size_t> usual_run(const Rows& rows, const auto& ends_run) {
-  std::vector<std::size_t> runs{1};
-  for (std::size_t position = 1; position < rows.size(); ++position) {
-    if (ends_run(position)) runs.push_back(0);
-    ++runs.back();
-  }
-  if (runs.size() == 1) return std::nullopt;
-  if (runs.size() > 2) {
-    runs.pop_back();
-    runs.erase(runs.begin());
-  }
-  const std::size_t usual = median(runs);
-  if (usual > largest_round || std::ranges::count(runs, usual) * 3 < std::ssize(runs) * 2)
-    return std::nullopt;
-  return usual;
-}
-
-struct Cadence {
-  std::size_t size;
-  std::optional<Seconds> pause;
-};
-
-// nvidia-smi reads all GPUs in a burst and then sleeps, so steps within a round are far shorter.
-std::optional<Cadence> cadence_of_times(const Rows& rows) {
-  for (std::size_t size = 2; size <= largest_round && size < rows.size(); ++size) {
-    // The step that is longest in each stretch of `size` rows would be the pause.
-    std::vector<Seconds> longest;
-    std::vector<Seconds> second_longest;
-    for (std::size_t start = 1; start + size <= rows.size(); start += size) {
-      std::vector<Seconds> steps;
-      for (auto at = start; at < start + size; ++at)
-        steps.push_back(step_before(rows, at).value_or(Seconds{}));
-      std::ranges::sort(steps, std::greater{});
-      longest.push_back(steps[0]);
-      second_longest.push_back(steps[1]);
-    }
-    const Seconds pause = median(longest);
-    const Seconds within = median(second_longest);
-    // One call does not take a second for each GPU: such rows are samples, taken in bursts.
-    if (pause <= within * 3 || pause < Seconds{0.005} || within > Seconds{0.5}) continue;
-    const Seconds threshold = std::min((pause + within) / 2, (within * 3) + Seconds{0.5});
-    if (usual_run(rows, [&](std::size_t at) { return step_before(rows, at) > threshold; }) == size) {
-      return Cadence{.size = size, .pause = threshold};
-    }
-  }
-  return std::nullopt;
-}
-
-// Memory and temperature change slowly, so a row is far more like its own GPU's last than its neighbour.
-std::size_t period_of_values(const Rows& rows) {
-  const auto unlikeness = [&](std::size_t lag) {
+// Where nothing marks a round, a lost row shows as every GPU taking on its neighbour's values.
+std::size_t rows_before_like_round(const std::deque<Row>& ahead, const std::vector<Row>& last_round) {
+  const auto unlikeness_from = [&](std::size_t start) {
     double sum = 0;
-    for (std::size_t at = lag; at < rows.size(); ++at) {
-      const auto differ = [&](GpuField field) {
-        return std::abs((rows[at].readings.*field).value_or(0) -
-                        (rows[at - lag].readings.*field).value_or(0));
-      };
-      sum += (differ(&GpuReadings::memory_used_bytes) + differ(&GpuReadings::memory_total_bytes)) / gibibyte;
-      sum += (differ(&GpuReadings::temperature_c) / 10) + (rows[at].name == rows[at - lag].name ? 0 : 100);
-    }
-    return sum / static_cast<double>(rows.size() - lag);
+    for (std::size_t gpu = 0; gpu < last_round.size(); ++gpu)
+      sum += unlikeness(last_round[gpu], ahead[start + gpu]);
+    return sum;
   };
-  std::size_t period = 1;
-  for (std::size_t lag = 2; lag <= 16 && lag * 3 <= rows.size(); ++lag) {
-    if (unlikeness(lag) * 4 < unlikeness(period)) period = lag;
+  if (last_round.empty() || ahead.size() < last_round.size()) return 0;
+  const double as_it_is = unlikeness_from(0);
+  for (std::size_t cut = 1;
+       as_it_is > 1 && cut < last_round.size() && cut + last_round.size() <= ahead.size(); ++cut) {
+    if (unlikeness_from(cut) * 8 < as_it_is) return cut;
   }
-  return period;
+  return 0;
 }
 
 }  // namespace
 
-Result<> GpuNumberer::fill(std::size_t count) {
-  while (ahead_.size() < count && !at_end_) {
-    const auto found = rows_->next(ahead_.emplace_back());
-    if (!found) return error_of(found);
-    at_end_ = !*found;
-    if (at_end_) ahead_.pop_back();
-  }
-  return {};
+// The rows to drop until a whole round is in front. One lost row would else shift all later ones to other
+// GPUs. A long step inside a round is only a slow call, if the next round opens where it should.
+Result<std::size_t> GpuNumberer::rows_before_round(Node& node, const RoundSize& round) {
+  const auto& ahead = node.ahead;
+  const auto opens_round = [&](std::size_t at) {
+    return ahead[at].starts_round || (round.pause && step_between(ahead[at - 1], ahead[at]) > *round.pause);
+  };
+  const auto in_front = std::min(round.gpus, ahead.size());
+  const bool ends_well = ahead.size() == round.gpus || (ahead.size() > round.gpus && opens_round(round.gpus));
+  std::size_t cut = 1;
+  while (cut < in_front && !(ends_well ? ahead[cut].starts_round : opens_round(cut))) ++cut;
+  if (cut < in_front) return cut;
+  cut = rows_before_like_round(ahead, node.last_round);
+  node.unrest = cut > 0 ? node.unrest + 4 : std::max(0, node.unrest - 1);
+  if (node.unrest < 10) return cut;
+  return failure(
+      "line {}: it has no GPU column, and the number of GPUs changes from {} near here, so the rows' GPUs "
+      "are not known. "
+      "Cut the file there, and log `index` in future",
+      ahead.front().line, round.gpus);
 }
 
-Result<> GpuNumberer::find_round_size() {
-  if (auto filled = fill(rows_to_judge); !filled) return filled;
-  const auto cadence = cadence_of_times(ahead_);
-  const auto between_headers = usual_run(ahead_, [this](std::size_t at) { return ahead_[at].starts_round; });
-  std::size_t timed = 0;
-  std::size_t simultaneous = 0;
-  for (std::size_t at = 1; at < ahead_.size(); ++at) {
-    const auto step = step_before(ahead_, at);
-    timed += step ? 1 : 0;
-    simultaneous += step && *step < Seconds{0.005} ? 1 : 0;
-  }
-  const bool rows_are_apart = timed > 0 && simultaneous * 10 <= timed;
-  const bool one_time_for_all = simultaneous == timed;
-
-  if (given_ || cadence) {
-    size_ = given_ ? *given_ : cadence->size;
-    if (cadence && cadence->size == size_) pause_ = cadence->pause;
-  } else if (between_headers &&
-             (!rows_are_apart || std::ranges::count(ahead_, true, &Row::starts_round) > 3)) {
-    size_ = *between_headers;
-  } else if (rows_are_apart) {
-    size_ = 1;
-  } else if (timed > 0 && one_time_for_all && ahead_.size() <= largest_round) {
-    size_ = ahead_.size();
-  } else if (one_time_for_all) {
-    size_ = period_of_values(ahead_);
-  } else {
-    return failure(
-        "it has no GPU column, and its rows share times in no regular way. Name the column with "
-        "--map COLUMN=gpu, or give the number of GPUs with --gpus-per-sample");
-  }
-  if (!given_ && (size_ > 1 || timed == 0)) {
+Result<> GpuNumberer::judge(Node& node) {
+  const auto round = find_round_size(node.ahead, given_);
+  if (!round) return error_of(round);
+  node.round = *round;
+  node.has_headers = std::ranges::count(node.ahead, true, &Row::starts_round) > 3;
+  if (!given_ && (round->gpus > 1 || !round->has_times)) {
     issues_->note(
         "no-gpu-column",
         fmt::format("{} has no GPU column. Its rows were taken as {} (--gpus-per-sample).", issues_->source(),
-                    size_ == 1 ? "one GPU" : fmt::format("{} GPUs in turn", size_)));
+                    round->gpus == 1 ? "one GPU" : fmt::format("{} GPUs in turn", round->gpus)));
   }
   return {};
 }
 
-bool GpuNumberer::opens_round(std::size_t position) const {
-  return ahead_[position].starts_round || (pause_ && step_before(ahead_, position) > *pause_);
+bool GpuNumberer::has_enough(const Node& node) const {
+  if (node.ahead.empty()) return false;
+  if (!node.round) return at_end_ || node.ahead.size() >= (rows_ahead_ > max_rows_ahead ? 32 : rows_to_judge);
+  return at_end_ || node.turn > 0 || node.ahead.size() >= (2 * node.round->gpus) - 1;
 }
 
-// Drops rows until a whole round is in front. One lost row would else shift all later ones to
-// other GPUs. A long step inside a round is only a slow call, if the next round opens where it should.
-Result<> GpuNumberer::line_up_round() {
-  for (;;) {
-    if (auto filled = fill(size_ + 1); !filled) return filled;
-    const auto in_front = std::min(size_, ahead_.size());
-    const bool ends_well = ahead_.size() == size_ || (ahead_.size() > size_ && opens_round(size_));
-    std::size_t cut = 1;
-    while (cut < in_front && !(ends_well ? ahead_[cut].starts_round : opens_round(cut))) ++cut;
-    if (cut >= in_front) return {};
-    issues_->count(LeftOut::IncompleteRound, ahead_.front().line, cut);
-    ahead_.erase(ahead_.begin(), ahead_.begin() + static_cast<std::ptrdiff_t>(cut));
+// False if rows were only dropped.
+Result<bool> GpuNumberer::take_row(Node& node, Row& row) {
+  if (!node.round) return judge(node).transform([] { return false; });
+  const RoundSize round = *node.round;
+  if (round.gpus > 1 && node.turn == 0) {
+    const auto incomplete = rows_before_round(node, round);
+    if (!incomplete) return error_of(incomplete);
+    if (const auto cut = *incomplete; cut > 0) {
+      issues_->count(LeftOut::IncompleteRound, node.ahead.front().line, cut);
+      node.ahead.erase(node.ahead.begin(), node.ahead.begin() + static_cast<std::ptrdiff_t>(cut));
+      rows_ahead_ -= cut;
+      return false;
+    }
   }
+  row = std::move(node.ahead.front());
+  node.ahead.pop_front();
+  --rows_ahead_;
+  if (round.gpus > 1 && !round.pause && !node.has_headers) {
+    node.last_round.resize(std::max(node.last_round.size(), node.turn + 1));
+    if (!row.unreadable) node.last_round[node.turn] = row;
+  }
+  row.gpu.index = static_cast<int>(node.turn);
+  row.starts_round = node.turn == 0;
+  node.turn = (node.turn + 1) % round.gpus;
+  return !row.unreadable;
 }
 
 Result<bool> GpuNumberer::next(Row& row) {
   for (;;) {
-    if (size_ > 1 && turn_ == 0) {
-      if (const auto lined_up = line_up_round(); !lined_up) return error_of(lined_up);
+    if (current_ != nullptr && has_enough(*current_)) {
+      if (auto taken = take_row(*current_, row); !taken || *taken) return taken;
+    } else if (at_end_) {
+      while (!nodes_.empty() && nodes_.begin()->second.ahead.empty()) nodes_.erase(nodes_.begin());
+      current_ = nodes_.empty() ? nullptr : &nodes_.begin()->second;
+      if (current_ == nullptr) return false;
+    } else {
+      auto found = rows_->next(row);
+      if (!found || (*found && row.gpu.names_gpu())) return found;
+      at_end_ = !*found;
+      current_ = nullptr;
+      if (at_end_ || (row.unreadable && row.gpu.node.empty() && !nodes_.empty() && !nodes_.contains("")))
+        continue;
+      if (nodes_.size() > max_gpus_in_file)
+        return failure("line {}: it names over {} nodes, the most that one file may", row.line,
+                       max_gpus_in_file);
+      current_ = &nodes_[row.gpu.node];
+      current_->ahead.push_back(row);
+      ++rows_ahead_;
     }
-    if (!ahead_.empty()) {
-      row = std::move(ahead_.front());
-      ahead_.pop_front();
-    } else if (auto found = at_end_ ? false : rows_->next(row); !found || !*found) {
-      return found;
-    }
-    if (row.gpu.names_gpu()) return true;
-    if (size_ == 0) {
-      ahead_.push_front(row);
-      if (const auto found = find_round_size(); !found) return error_of(found);
-      continue;
-    }
-    row.gpu.index = static_cast<int>(turn_);
-    row.starts_round = turn_ == 0;
-    turn_ = (turn_ + 1) % size_;
-    if (!row.unreadable) return true;
   }
 }
 

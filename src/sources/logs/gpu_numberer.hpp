@@ -1,16 +1,17 @@
 #pragma once
 
 #include <deque>
+#include <map>
 #include <memory>
 #include <optional>
 
-#include "sources/logs/row.hpp"
+#include "sources/logs/round_size.hpp"
 #include "store/read_issues.hpp"
 
 namespace gpusol {
 
-/// Numbers the GPUs of a table without a GPU column, whose rows go round the GPUs in turn.
-/// Rows that name their GPU pass through. docs/logs.md says how the size of a round is found.
+/// Numbers the GPUs of a table without a GPU column, whose rows go round each node's GPUs in turn.
+/// Rows that name their GPU pass through.
 class GpuNumberer final : public RowReader {
  public:
   GpuNumberer(std::unique_ptr<RowReader> rows, std::optional<int> gpus, ReadIssues& issues)
@@ -19,19 +20,28 @@ class GpuNumberer final : public RowReader {
   Result<bool> next(Row& row) override;
 
  private:
-  Result<> fill(std::size_t count);
-  Result<> find_round_size();
-  Result<> line_up_round();
-  [[nodiscard]] bool opens_round(std::size_t position) const;
+  struct Node {
+    std::deque<Row> ahead;
+    std::optional<RoundSize> round;
+    std::size_t turn = 0;
+    std::vector<Row> last_round;  ///< Kept only where neither times nor headers show where a round starts.
+    bool has_headers = false;
+    int unrest =
+        0;  ///< Rises with each round that `last_round` shows to be incomplete, and falls with any other.
+  };
+
+  [[nodiscard]] bool has_enough(const Node& node) const;
+  Result<bool> take_row(Node& node, Row& row);
+  Result<> judge(Node& node);
+  static Result<std::size_t> rows_before_round(Node& node, const RoundSize& round);
 
   std::unique_ptr<RowReader> rows_;
   std::optional<std::size_t> given_;
   ReadIssues* issues_;
-  std::deque<Row> ahead_;
+  std::map<std::string, Node> nodes_;
+  Node* current_ = nullptr;
+  std::size_t rows_ahead_ = 0;
   bool at_end_ = false;
-  std::size_t size_ = 0;  ///< Of a round. 0 until a row without a GPU is seen.
-  std::size_t turn_ = 0;
-  std::optional<Seconds> pause_;  ///< A step in time above this lies between two rounds.
 };
 
 }  // namespace gpusol

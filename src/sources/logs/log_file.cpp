@@ -1,9 +1,13 @@
 #include "sources/logs/log_file.hpp"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
 
 #include "sources/input_kinds.hpp"
-#include "sources/logs/interval_assigner.hpp"
+#include "sources/logs/date_order.hpp"
+#include "sources/logs/gpu_numberer.hpp"
+#include "sources/logs/process_summer.hpp"
 
 namespace gpusol {
 namespace {
@@ -12,37 +16,87 @@ constexpr std::size_t min_size_to_read_ahead = 8U << 20U;
 
 }  // namespace
 
-Result<std::unique_ptr<LogFile>> LogFile::open(const std::string& path, const LogOptions& options) {
+Result<std::unique_ptr<LogFile>> LogFile::open(const std::string& path, const LogOptions& options,
+                                               bool is_one_of_many) {
   auto name = path == "-" ? "standard input" : path;
-  auto input = Input::open(path);
+  auto input = Input::open(path, !is_one_of_many);
   if (!input) return failure("cannot read {}: {}", name, input.error());
-  auto file = std::make_unique<LogFile>(std::move(name), std::move(*input));
-  if (const auto opened = file->open_reader(options); !opened) return file->cannot_read(opened.error());
+  auto file = std::make_unique<LogFile>(std::move(name), std::move(*input), options);
+  if (const auto opened = file->open_reader(path, is_one_of_many); !opened)
+    return file->cannot_read(opened.error());
   return file;
 }
 
-Result<> LogFile::open_reader(const LogOptions& options) {
-  const auto recognised = recognise_input(lines_, options);
+Result<> LogFile::open_reader(const std::string& path, bool is_one_of_many) {
+  lines_.skip_nul_runs();
+  const auto recognised = recognise_input(lines_, options_);
   if (!recognised) return error_of(recognised);
-  const InputKind& kind = **recognised;
+  const InputKind& kind = *recognised->kind;
   when_empty_ = kind.when_empty;
+  LogLines& log_lines = log_lines_.emplace(lines_, recognised->prefixes);
   if (kind.open_frames != nullptr) {
-    auto frames = kind.open_frames({&lines_, &options, &issues_});
+    auto frames = kind.open_frames({&lines_, &log_lines, &options_, &issues_});
     if (!frames) return error_of(frames);
     frames_ = std::move(*frames);
     return {};
   }
 
-  auto opened = kind.open_rows({&lines_, &options, &row_issues_});
+  if (options_.date_order == DateOrder::Unknown) options_.date_order = find_date_order(lines_, path);
+  if (!recognised->columns.empty()) {
+    options_.columns = recognised->columns;
+    issues_.note(
+        "guessed-columns",
+        fmt::format("{} has no header. By their units and values, its columns were read as --columns {}",
+                    name(), fmt::join(options_.columns, ",")));
+  }
+  auto opened = kind.open_rows({&lines_, &log_lines, &options_, &row_issues_});
   if (!opened) return error_of(opened);
-  std::unique_ptr<RowReader> rows = std::move(*opened);
-  if (options.read_to_end && lines_.state().size >= min_size_to_read_ahead) {
+  std::unique_ptr<RowReader> rows = std::make_unique<GpuNumberer>(
+      std::make_unique<ProcessSummer>(std::move(*opened), row_issues_), options_.gpus_per_round, row_issues_);
+  if (options_.read_to_end && !is_one_of_many && lines_.state().size >= min_size_to_read_ahead) {
     auto ahead = std::make_unique<ReadAhead>(std::move(rows), lines_);
     ahead_ = ahead.get();
     rows = std::move(ahead);
   }
-  frames_ = std::make_unique<IntervalAssigner>(std::move(rows), options.interval, issues_);
+  auto assigner = std::make_unique<IntervalAssigner>(std::move(rows), options_, issues_);
+  assigner_ = assigner.get();
+  frames_ = std::move(assigner);
   return {};
+}
+
+// Each row is used or counted. Where many were only counted, the rest may not speak for the whole.
+Result<> LogFile::check_lost_rows() {
+  std::uint64_t lost = 0;
+  for (const auto kind :
+       {LeftOut::MalformedRow, LeftOut::BadTime, LeftOut::RepeatedTime, LeftOut::IncompleteRound})
+    lost += issues_.count_of(kind) + row_issues_.count_of(kind);
+  if (lost < 3 || lost * 20 < lost + samples_) return {};
+  if (lost >= 20 && lost > 2 * samples_) {
+    const Warning commonest = commonest_warning();
+    return failure(
+        "only {} of its {} rows can be used. Most of the rest are {} (first on line {}). Cut the file there, "
+        "or "
+        "correct those rows",
+        samples_, lost + samples_, commonest.message, commonest.first_line);
+  }
+  issues_.note(
+      std::string{rows_lost_note},
+      fmt::format(
+          "{} of the {} rows of {} could not be used, so its figures may not hold for the whole time.", lost,
+          lost + samples_, name()));
+  return {};
+}
+
+Warning LogFile::commonest_warning() const {
+  Notices notices;
+  add_to(notices);
+  std::erase_if(notices.warnings, [&](const Warning& warning) {
+    return notices.warnings.size() > 1 &&
+           (warning.id == "repeated-header" ||
+            (any_frame_ && (warning.id == "not-available" || warning.id == "other-line")));
+  });
+  const auto commonest = std::ranges::max_element(notices.warnings, {}, &Warning::count);
+  return commonest == notices.warnings.end() ? Warning{} : *commonest;
 }
 
 // A failure to read the bytes explains whatever went wrong after it.
@@ -58,8 +112,13 @@ void LogFile::add_to(Notices& notices) const {
 
 Result<bool> LogFile::next(Frame& frame) {
   const auto found = frames_->next(frame);
-  if (found.value_or(false)) return any_frame_ = true;
+  if (found.value_or(false)) {
+    samples_ += frame.gpus.size();
+    return any_frame_ = true;
+  }
+  const bool had_rows = has_rows();
   ahead_ = nullptr;
+  assigner_ = nullptr;
   frames_.reset();  // Ends the thread that reads ahead.
   if (!found || !lines_.error().empty()) return cannot_read(found.error_or(""));
 
@@ -68,12 +127,13 @@ Result<bool> LogFile::next(Frame& frame) {
                  fmt::format("The compressed data of {} is cut off. It was read as far as it goes.",
                              issues_.source()));
   }
-  if (any_frame_) return false;
+  if (any_frame_) {
+    const auto checked = had_rows ? check_lost_rows() : Result<>{};
+    return checked ? Result<bool>{false} : cannot_read(checked.error());
+  }
   if (!when_empty_.empty()) return cannot_read(when_empty_);
-  Notices notices;
-  add_to(notices);
-  if (notices.warnings.empty()) return cannot_read("it holds no samples. Check the command that wrote it");
-  const Warning& commonest = *std::ranges::max_element(notices.warnings, {}, &Warning::count);
+  const Warning commonest = commonest_warning();
+  if (commonest.count == 0 || commonest.id == "repeated-header") return cannot_read(no_samples);
   return cannot_read(
       fmt::format("it holds no usable samples, only {} (first on line {}). Check the command that wrote it",
                   commonest.message, commonest.first_line));

@@ -16,6 +16,7 @@ struct LogOptions {
   std::vector<std::string> columns;  ///< For a file without a header.
   std::vector<ColumnMapping> mappings;
   Seconds interval{1};  ///< For a log without times.
+  bool interval_given = false;
   std::optional<int> gpus_per_round;
   TimeZone zone;
   DateOrder date_order = DateOrder::Unknown;

@@ -34,15 +34,25 @@ void ReadAhead::produce(const std::stop_token& stop, const LineReader& lines) {
 }
 
 Result<bool> ReadAhead::next(Row& row) {
+  return lend_next(row).transform([&](const Row* found) {
+    if (found != nullptr) row = *found;
+    return found != nullptr;
+  });
+}
+
+Result<const Row*> ReadAhead::lend_next(Row& /*spare*/) {
   for (;; current_ = (current_ + 1) % ring_.size()) {
     Batch& batch = ring_.at(current_);
     while (!batch.full) pause_briefly();
     state_ = batch.state;
     if (position_ < batch.size) {
-      row = batch.rows[position_++];
-      return true;
+      // The other core wrote the rows, and fetching one takes as long as using one.
+      const auto* later = reinterpret_cast<const char*>(&batch.rows[std::min(position_ + 8, batch.size - 1)]);
+      for (std::size_t offset = 0; offset < sizeof(Row); offset += 64) __builtin_prefetch(later + offset);
+      return &batch.rows[position_++];
     }
-    if (!batch.more.value_or(false)) return batch.more;
+    if (!batch.more) return error_of(batch.more);
+    if (!*batch.more) return nullptr;
     position_ = 0;
     batch.full = false;
   }

@@ -19,6 +19,7 @@ class ReadAhead final : public RowReader {
   ReadAhead(std::unique_ptr<RowReader> rows, const LineReader& lines);
 
   Result<bool> next(Row& row) override;
+  Result<const Row*> lend_next(Row& spare) override;
 
   /// How far the rows that were handed out have come.
   [[nodiscard]] const InputState& state() const { return state_; }

@@ -15,8 +15,8 @@ namespace dom = simdjson::dom;
 constexpr std::size_t largest_reply = 32U << 20U;
 
 struct Series {
-  Row row;  ///< Without a time or a value.
-  GpuField field;
+  Row row;         ///< Without a time or a value.
+  GpuField field;  ///< Null for a count of Xid errors.
 };
 
 struct Point {
@@ -50,7 +50,7 @@ class ReplyReader final : public RowReader {
           other_name.empty() ? "" : fmt::format(" (it has {})", other_name));
     }
     std::ranges::stable_sort(points_, {}, &Point::time);
-    return {};
+    return dcgm_values_.check_ratios();
   }
 
   Result<bool> next(Row& row) override {
@@ -59,7 +59,8 @@ class ReplyReader final : public RowReader {
     const Series& series = series_[point.series];
     row = series.row;
     row.stamp = Timestamp{.time = point.time};
-    row.readings.*series.field = point.reading;
+    if (series.field == nullptr) row.xid_count = point.reading.value_or(0);
+    if (series.field != nullptr) row.readings.*series.field = point.reading;
     return true;
   }
 
@@ -72,17 +73,18 @@ class ReplyReader final : public RowReader {
     const auto* field = find_dcgm_field(labels["__name__"]);
     Row row;
     start_dcgm_row(dcgm_origin(labels), row);
-    if (field == nullptr || !row.gpu.names_gpu()) return false;
+    if ((field == nullptr && !is_xid_count(labels["__name__"])) || !row.gpu.names_gpu()) return false;
+    if (field == nullptr) store_xid_count(labels, "0", row);
     if (dom::array values; result["values"].get(values) == simdjson::SUCCESS) {
-      for (const dom::element pair : values) add_point(pair, *field, row);
+      for (const dom::element pair : values) add_point(pair, field, row);
     } else if (dom::element pair; result["value"].get(pair) == simdjson::SUCCESS) {
-      add_point(pair, *field, row);
+      add_point(pair, field, row);
     }
-    series_.emplace_back(std::move(row), field->field);
+    series_.emplace_back(std::move(row), field == nullptr ? nullptr : field->field);
     return true;
   }
 
-  void add_point(dom::element pair, const DcgmField& field, Row& row) {
+  void add_point(dom::element pair, const DcgmField* field, Row& row) {
     double seconds = 0;
     std::string text;
     if (double number = 0; pair.at(1).get(number) == simdjson::SUCCESS) text = fmt::to_string(number);
@@ -92,8 +94,9 @@ class ReplyReader final : public RowReader {
       issues_->count(LeftOut::BadTime, 0);
       return;
     }
-    const Value value = dcgm_values_.store(field, text, row);
-    if (!value.reading) issues_->count(value.why, 0);
+    const Value value =
+        field == nullptr ? Value{to_number(text).value_or(0)} : dcgm_values_.store(*field, text, row);
+    if (value.is_left_out()) issues_->count(value.why, 0);
     points_.emplace_back(stamp->time, static_cast<std::uint32_t>(series_.size()), value.reading);
   }
 

@@ -36,17 +36,22 @@ struct Row {
   std::string name;
   std::optional<int> instance_id;
   std::string slice_name;
-  std::string pod, name_space, job;
+  std::string pod, name_space, job, user;
+  int pid = 0;
+  int xid = 0;  ///< With `xid_count`: how many errors of that number the exporter has counted.
+  double xid_count = 0;
+  std::uint32_t throttle_unlogged = 0;
   SolSource sol_source = SolSource::None;
   GpuReadings readings;
   bool starts_round = false;  ///< It follows a header or a date, or begins another scrape.
   bool partial = false;       ///< It holds one metric, and other rows hold the rest of the sample.
+  bool of_process = false;    ///< It holds one process's part of the GPU's figures.
   bool unreadable = false;    ///< It holds nothing, but took a GPU's turn.
 
   /// Like assigning a new row, but the strings keep their memory.
   void clear() {
-    for (auto* text :
-         {&gpu.node, &gpu.uuid, &gpu.pci_address, &gpu.label, &name, &slice_name, &pod, &name_space, &job}) {
+    for (auto* text : {&gpu.node, &gpu.uuid, &gpu.pci_address, &gpu.label, &name, &slice_name, &pod,
+                       &name_space, &job, &user}) {
       text->clear();
     }
     stamp.reset();
@@ -54,9 +59,14 @@ struct Row {
     instance_id.reset();
     sol_source = SolSource::None;
     readings = {};
-    starts_round = partial = unreadable = false;
+    pid = xid = 0;
+    throttle_unlogged = 0;
+    starts_round = partial = of_process = unreadable = false;
   }
 };
+
+/// The error for a log that has begun, but has no sample yet.
+inline constexpr std::string_view no_samples = "it holds no samples. Check the command that wrote it";
 
 class RowReader {
  public:
@@ -64,6 +74,12 @@ class RowReader {
 
   /// Overwrites `row` with the next one. False at the end.
   virtual Result<bool> next(Row& row) = 0;
+
+  /// The same for a caller that only looks at the row, until its next call. A reader that holds the row
+  /// already need not copy it to `spare`. Null at the end.
+  virtual Result<const Row*> lend_next(Row& spare) {
+    return next(spare).transform([&](bool found) -> const Row* { return found ? &spare : nullptr; });
+  }
 };
 
 }  // namespace gpusol

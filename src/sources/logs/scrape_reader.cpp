@@ -19,11 +19,22 @@ void start_dcgm_row(const DcgmOrigin& origin, Row& row) {
   row.job = origin.job;
 }
 
+void store_xid_count(const Labels& labels, std::string_view count, Row& row) {
+  // A GPU without errors has a series without the label.
+  const auto xid = labels.find("xid");
+  row.xid = xid == labels.end() ? 0 : to_integer(xid->second).value_or(0);
+  row.xid_count = to_number(count).value_or(0);
+  row.readings.last_xid = Missing::NoneSeen;
+}
+
 Result<bool> ScrapeReader::next(Row& row) {
   while (auto line = lines_->next()) {
     line->text = trim(line->text);
     if (line->text.empty() || line->text.starts_with("# HELP") || line->text.starts_with("# TYPE")) continue;
-    if (line->text.starts_with("DCGM_")) {
+    if (is_dcgm_name(line->text)) {
+      const auto of_prefix = times_.read_prefix(*line);
+      if (!of_prefix) return failure("line {}: {}", line->number, of_prefix.error());
+      if (*of_prefix) dated_by_line_ = *of_prefix;
       if (read_sample(*line, row)) return true;
       continue;
     }
@@ -36,7 +47,7 @@ Result<bool> ScrapeReader::next(Row& row) {
       issues_->count(LeftOut::OtherLine, line->number);
     }
   }
-  return false;
+  return dcgm_values_.check_ratios().transform([] { return false; });
 }
 
 void ScrapeReader::end_scrape() {
@@ -44,7 +55,7 @@ void ScrapeReader::end_scrape() {
   this_scrape_.clear();
 }
 
-bool ScrapeReader::read_sample(const Line& line, Row& row) {
+bool ScrapeReader::read_sample(const LogLine& line, Row& row) {
   const auto sample = parse_exposition_line(line.text);
   if (!sample) {
     issues_->count(line.ended ? LeftOut::MalformedRow : LeftOut::CutOff, line.number);
@@ -52,9 +63,10 @@ bool ScrapeReader::read_sample(const Line& line, Row& row) {
   }
 
   const auto* field = find_dcgm_field(sample->name);
-  if (field == nullptr) return false;
+  if (field == nullptr && !is_xid_count(sample->name)) return false;
 
   start_dcgm_row(dcgm_origin(sample->labels), row);
+  if (row.gpu.node.empty()) row.gpu.node = line.node;
   row.line = line.number;
   row.stamp =
       sample->time_ms.empty() ? dated_by_line_ : unix_stamp(to_number(sample->time_ms).value_or(-1) / 1000);
@@ -62,7 +74,8 @@ bool ScrapeReader::read_sample(const Line& line, Row& row) {
     issues_->count(row.gpu.names_gpu() ? LeftOut::BadTime : LeftOut::MalformedRow, line.number);
     return false;
   }
-  const auto series = std::hash<std::string_view>{}(sample->series);
+  const auto series =
+      std::hash<std::string_view>{}(sample->series) ^ std::hash<std::string_view>{}(line.node);
   if (this_scrape_.contains(series)) end_scrape();
   row.starts_round = this_scrape_.empty();
   this_scrape_[series] = sample->value.size();
@@ -72,8 +85,11 @@ bool ScrapeReader::read_sample(const Line& line, Row& row) {
     return false;
   }
 
-  if (const Value value = dcgm_values_.store(*field, sample->value, row); !value.reading)
+  if (field == nullptr) {
+    store_xid_count(sample->labels, sample->value, row);
+  } else if (const Value value = dcgm_values_.store(*field, sample->value, row); value.is_left_out()) {
     issues_->count(value.why, line.number);
+  }
   return true;
 }
 

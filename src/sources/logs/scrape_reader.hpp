@@ -2,7 +2,6 @@
 
 #include <unordered_map>
 
-#include "os/fs/line_reader.hpp"
 #include "sources/dcgm/labels.hpp"
 #include "sources/logs/row.hpp"
 #include "sources/logs/timestamps.hpp"
@@ -13,20 +12,23 @@ namespace gpusol {
 /// Starts a partial row for one sample of a dcgm-exporter series.
 void start_dcgm_row(const DcgmOrigin& origin, Row& row);
 
+/// Puts a sample of one of the exporter's counts of Xid errors into the row.
+void store_xid_count(const Labels& labels, std::string_view count, Row& row);
+
 /// Reads dcgm-exporter's /metrics, scraped once or many times into one file. A scrape is timed by
 /// its samples' own times, else by a date on a line above it.
 class ScrapeReader final : public RowReader {
  public:
-  ScrapeReader(LineReader& lines, const LogOptions& options, ReadIssues& issues)
+  ScrapeReader(LogLines& lines, const LogOptions& options, ReadIssues& issues)
       : lines_{&lines}, issues_{&issues}, times_{options, issues} {}
 
   Result<bool> next(Row& row) override;
 
  private:
-  bool read_sample(const Line& line, Row& row);
+  bool read_sample(const LogLine& line, Row& row);
   void end_scrape();
 
-  LineReader* lines_;
+  LogLines* lines_;
   ReadIssues* issues_;
   TimestampReader times_;
   DcgmValues dcgm_values_;

@@ -25,21 +25,26 @@ bool read_gpu_title(const std::vector<std::string_view>& cells, Row& row) {
 
 Result<bool> SmiTableReader::next(Row& row) {
   while (auto line = lines_->next()) {
-    line->text = trim(line->text);
-    if (line->text.empty() || line->text.starts_with("+-")) continue;
-    if (!line->text.starts_with('|')) {
-      const auto stamp = times_.read_line(line->text);
-      if (!stamp) return failure("line {}: {}", line->number, stamp.error());
-      if (*stamp) {
-        date_above_ = *stamp;
-      } else {
-        issues_->count(LeftOut::OtherLine, line->number);
-      }
+    const std::string plain = without_styling(line->text);
+    line->text = trim(plain);
+    if (line->text.empty() || line->text.starts_with("+-") || line->text.starts_with("|-") ||
+        line->text.starts_with("|="))
+      continue;
+    Progress& progress = progress_of_node_[std::string{line->node}];
+    const bool is_boxed = line->text.starts_with('|');
+    const auto stamp = is_boxed ? times_.read_prefix(*line) : times_.read_line(line->text);
+    if (!stamp) return failure("line {}: {}", line->number, stamp.error());
+    if (!is_boxed) {
+      if (*stamp) progress.date_above = *stamp;
+      if (!*stamp) issues_->count(LeftOut::OtherLine, line->number);
     } else if (!line->text.ends_with('|')) {
+      progress.title.reset();
       issues_->count(line->ended ? LeftOut::MalformedRow : LeftOut::CutOff, line->number);
-    } else if (read_boxed_line(*line, row)) {
-      row.stamp = table_time_;
-      row.starts_round = std::exchange(starts_round_, false);
+    } else if (read_boxed_line(*line, progress, row)) {
+      if (!progress.table_time) progress.table_time = *stamp;
+      row.gpu.node = line->node;
+      row.stamp = progress.table_time;
+      row.starts_round = std::exchange(progress.starts_round, false);
       return true;
     }
   }
@@ -47,26 +52,26 @@ Result<bool> SmiTableReader::next(Row& row) {
 }
 
 // Returns whether the row is complete.
-bool SmiTableReader::read_boxed_line(const Line& line, Row& row) {
-  const bool had_title = std::exchange(awaits_figures_, false);
+bool SmiTableReader::read_boxed_line(const Line& line, Progress& progress, Row& row) {
+  auto title = std::exchange(progress.title, std::nullopt);
   if (line.text.contains("Driver Version") || line.text.contains("NVIDIA-SMI")) {
-    section_ = Section::Gpus;
-    table_time_ = std::exchange(date_above_, std::nullopt);
-    starts_round_ = true;
+    progress = {.section = Section::Gpus, .table_time = progress.date_above, .starts_round = true};
     return false;
   }
-  if (line.text.contains("MIG devices:")) section_ = Section::Slices;
-  if (line.text.contains("rocesses:")) section_ = Section::Other;
+  if (line.text.contains("MIG devices:")) progress.section = Section::Slices;
+  if (line.text.contains("rocesses:")) progress.section = Section::Other;
 
   const auto& cells = splitter_.split(line.text, '|');
-  if (section_ == Section::Other || cells.size() < 5) return false;
+  if (progress.section == Section::Other || cells.size() < 5) return false;
   row.line = line.number;
-  if (section_ == Section::Slices) return read_slice(cells, row);
-  if (had_title && !cells[2].contains(':')) {
+  if (progress.section == Section::Slices) return read_slice(cells, row);
+  if (title && !cells[2].contains(':')) {
+    row = *std::move(title);
+    row.line = line.number;
     read_gpu_figures(cells, row);
     return true;
   }
-  awaits_figures_ = read_gpu_title(cells, row);
+  if (read_gpu_title(cells, row)) progress.title = row;
   return false;
 }
 

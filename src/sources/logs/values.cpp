@@ -49,12 +49,22 @@ std::optional<Missing> absence_marker(std::string_view cell) {
   return std::nullopt;
 }
 
+std::string_view unit_in(std::string_view rest) {
+  const auto slash = rest.find('/');
+  auto second = slash == std::string_view::npos ? std::string_view{} : trim(rest.substr(slash + 1));
+  if (!take_number(second)) return trim(rest);
+  const auto own = trim(rest.substr(0, slash));
+  return own.empty() ? trim(second) : own;
+}
+
 Value value_of(double raw, const Column& column, double scale) {
   if (std::isnan(raw)) return {};
   if (is_dcgm_blank(raw)) return {.reading = Missing::NotSupported, .why = LeftOut::BlankMarker};
   Reading reading = plausible(raw * scale, column.unit);
   if (reading && column.role == Role::ThrottleMask)
     reading = throttle_from_mask(static_cast<std::uint64_t>(*reading));
+  if (raw == 0 && column.field == &GpuReadings::last_xid)
+    return {.reading = Missing::NoneSeen, .is_good = true};
   return {.reading = reading, .why = LeftOut::OutOfRange};
 }
 
@@ -83,14 +93,30 @@ Value DcgmValues::store(const DcgmField& field, std::string_view text, Row& row)
   if (!scale) return {.why = LeftOut::UnknownUnit};
   const Value value = raw ? value_of(*raw, column, *scale) : absent_or_garbage(text);
   gpusol::store(column, value.reading, row);
+  if (raw && field.scale == 100) {
+    ++ratios_;
+    ratios_over_one_ += *raw > 1.05 && *raw <= 100 ? 1 : 0;
+  }
   return value;
+}
+
+Result<> DcgmValues::check_ratios() const {
+  if (ratios_over_one_ <= 2 || ratios_over_one_ * 50 <= ratios_) return {};
+  return failure(
+      "{} of its {} values of DCGM's ratios lie above 1, so they seem to be in percent. Save them as DCGM "
+      "gives "
+      "them, from 0 to 1",
+      ratios_over_one_, ratios_);
 }
 
 Value CellReader::accept(double raw, std::size_t size, const Column& column) {
   last_size_ = size;
   highest_ = std::max(highest_, raw);
   saw_fraction_ = saw_fraction_ || (raw > 0 && raw < 1);
-  return value_of(raw, column, scale_);
+  const Value value = value_of(raw, column, scale_);
+  ++count_;
+  if (!value.reading && value.why == LeftOut::OutOfRange && raw > 0) ++too_high_;
+  return value;
 }
 
 [[gnu::flatten]] Reading CellReader::read_usual(std::string_view cell, const Column& column,
@@ -113,7 +139,10 @@ Value CellReader::accept(double raw, std::size_t size, const Column& column) {
 }
 
 Result<Value> CellReader::read(std::string_view cell, const Column& column, char& decimal_mark) {
+  if (cell == "-" && column.dash_is_zero) return Value{.reading = 0.0};
   if (const auto reason = absence_marker(cell)) return Value{.reading = *reason};
+  if (column.unit == Unit::Count && (cell == "Yes" || cell == "No"))
+    return Value{.reading = cell == "Yes" ? 1.0 : 0.0};
   const std::string text = without_styling(cell);
   std::string_view rest = trim(text);
   std::string digits{
@@ -139,7 +168,7 @@ Result<Value> CellReader::read(std::string_view cell, const Column& column, char
   rest = respelt;
   const auto raw = take_number(rest);
   if (!raw) return not_a_number;
-  const auto scale = rest.empty() ? column.scale : scale_for_unit(column, trim(rest));
+  const auto scale = unit_in(rest).empty() ? column.scale : scale_for_unit(column, unit_in(rest));
   if (!scale) return not_a_number;
   scale_ = column.unit_stated ? column.scale : *scale;
   auto suffix = cell;

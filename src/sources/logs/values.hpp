@@ -15,10 +15,17 @@ namespace gpusol {
 struct Value {
   Reading reading;
   LeftOut why = LeftOut::NotAvailable;  ///< Meaningful only without a reading.
+  bool is_good = false;  ///< It has no number, and that is what it says: DCGM's 0 for "no Xid".
+
+  [[nodiscard]] bool is_left_out() const { return !reading && !is_good; }
 };
 
 /// "[N/A]", "-" and their like, with the reason that the text gives.
 std::optional<Missing> absence_marker(std::string_view cell);
+
+/// The unit in what follows a cell's number. Of "1.5/80 GB" and "1536MiB / 81920MiB", it is that of the
+/// first.
+std::string_view unit_in(std::string_view rest);
 
 /// A number in the column's own unit, checked and converted.
 Value value_of(double raw, const Column& column, double scale);
@@ -32,10 +39,14 @@ class DcgmValues {
   /// Puts the value that `text` spells into the row.
   Value store(const DcgmField& field, std::string_view text, Row& row);
 
+  /// An error if so many ratios have passed 1 that the file must have them in percent.
+  [[nodiscard]] Result<> check_ratios() const;
+
  private:
   std::optional<double> scale_of(const DcgmField& field, double raw);
 
   std::optional<double> learned_scale_;  ///< For the field whose scale goes by version.
+  std::size_t ratios_ = 0, ratios_over_one_ = 0;
 };
 
 /// Reads one column's cells. It remembers the unit that they carry, so that the usual cell is quick.
@@ -54,12 +65,16 @@ class CellReader {
   /// Whether every value so far lay between 0 and 1, some of them strictly.
   [[nodiscard]] bool only_fractions() const { return saw_fraction_ && highest_ <= 1; }
 
+  /// Whether more than a few glitches were too high for the unit.
+  [[nodiscard]] bool often_too_high() const { return too_high_ > 2 && too_high_ * 50 > count_; }
+
  private:
   Value accept(double raw, std::size_t size, const Column& column);
 
   std::string unit_;
   double scale_ = 0;
   std::size_t last_size_ = 0;
+  std::size_t count_ = 0, too_high_ = 0;
   double highest_ = 0;
   bool saw_fraction_ = false;
 };

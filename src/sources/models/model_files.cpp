@@ -4,6 +4,7 @@
 
 #include "base/strings.hpp"
 #include "base/suggestion.hpp"
+#include "os/fs/input.hpp"
 #include "os/machine.hpp"
 #include "sources/models/model_config.hpp"
 
@@ -57,8 +58,9 @@ std::optional<Result<Model>> look_for(const std::string& name, const ModelPlace&
 
 ModelPlace own_model_place() {
   return {[](const std::string& path) {
-            return open_without_blocking(path).and_then(
-                [](const Fd& fd) { return read_regular_file(fd, largest_config_bytes); });
+            return open_without_blocking(path)
+                .and_then([](const Fd& fd) { return read_regular_file(fd, largest_config_bytes); })
+                .transform([](const std::string& bytes) { return Input::decode(bytes).value_or(bytes); });
           },
           variable};
 }

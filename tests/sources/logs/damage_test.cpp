@@ -70,6 +70,9 @@ TEST(SavedLog, InAnotherSpellingGivesTheCleanFrames) {
   check("gzip", gzipped(clean));
   check("two gzip members", gzipped(clean.substr(0, 777)) + gzipped(clean.substr(777)));
   check("zstd", compress_block(clean));
+  check("NUL bytes", replaced(clean, "W]\n", "W]\n" + std::string(70'000, '\0')));
+  check("one cell for each line", with_cells(R"("{}, {}, {}, {}, {}, {}")"));
+  check("zone's name", replaced(with_dates("2026-01-25 {0} PST"), " 10:", " 02:"));
   check("semicolons", replaced(clean, ", ", ";"));
   check("decimal commas", replaced(replaced(clean, ", ", ";"), ".", ","));
   check("tabs", replaced(clean, ", ", "\t"));
@@ -107,6 +110,22 @@ TEST(AmbiguousLog, TheOrderOfDayAndMonthIsAskedAbout) {
   expect_question(text, "--date-order");
   EXPECT_EQ(read_log(text, {.date_order = DateOrder::DayFirst}).start(), "2026-02-01T10:00:00.000Z");
   EXPECT_EQ(read_log(text, {.date_order = DateOrder::MonthFirst}).start(), "2026-01-02T10:00:00.000Z");
+}
+
+TEST(AmbiguousLog, ALaterDateShowsTheOrderOfDayAndMonth) {
+  const auto start_with = [](const char* next_day) {
+    return read_log(
+               fmt::format("timestamp,utilization.gpu\n04/05/2026 23:59:00,5\n{} 00:00:00,5\n", next_day))
+        .start();
+  };
+  EXPECT_EQ(start_with("04/06/2026"), "2026-04-05T23:59:00.000Z");
+  EXPECT_EQ(start_with("05/05/2026"), "2026-05-04T23:59:00.000Z");
+}
+
+TEST(AmbiguousLog, AnAbbreviationOfSeveralZonesIsAskedAbout) {
+  const std::string text = with_dates("2026-01-25 {0} CST");
+  expect_question(text, "--timezone");
+  EXPECT_EQ(read_logs({{"log.csv", text}}, {}, "Asia/Shanghai").start(), "2026-01-25T02:00:00.000Z");
 }
 
 TEST(AmbiguousLog, TheDecimalMarkIsAskedAbout) {
@@ -175,6 +194,57 @@ TEST(DamagedLog, CountersStuckAtZeroOnABusyGpuAreLeftOut) {
   EXPECT_EQ(log.left_out(), "1 stuck-counters from line 3");
 }
 
+TEST(DamagedLog, ALoggerThatIsKilledAndRestartedLosesOneLine) {
+  const std::string other_header = "timestamp, index, utilization.gpu [%]\n";
+  for (std::size_t kept = 1; kept < smi_row(5, 0).size() - 1; kept += 3) {
+    const std::string start = smi_header + smi_rows(0, 5, 10) + smi_row(5, 0).substr(0, kept);
+    SCOPED_TRACE(start);
+    const ReadLog log = read_log(start + smi_header + smi_rows(5, 10, 90));
+    EXPECT_EQ(log.busy(), "10 at 50%");
+    EXPECT_EQ(log.left_out(), "1 malformed-row from line 7");
+    EXPECT_EQ(read_log(start + other_header + stamp(5) + ", 0, 70 %\n").busy(), "6 at 20%");
+  }
+}
+
+TEST(DamagedLog, ManyLostRowsAreADoubtAndMostAreAnError) {
+  const auto with_lost = [](int count) {
+    std::string text = smi_header + smi_rows(0, 20, 50);
+    for (int row = 0; row < count; ++row) text += stamp(20 + row) + ", 0, 50 %\n";
+    return text;
+  };
+  EXPECT_EQ(read_log(with_lost(1)).note("rows-lost"), "");
+  EXPECT_THAT(read_log(with_lost(10)).note("rows-lost"), HasSubstr("10 of the 30 rows"));
+  EXPECT_THAT(refusal_of(with_lost(80)), HasSubstr("only 20 of its 100 rows"));
+}
+
+TEST(DamagedLog, CountersThatStandStillOnAnIdleGpuAreStale) {
+  const auto tensor_with = [](double drift) {
+    std::string text = "time,DCGM_FI_DEV_GPU_UTIL,DCGM_FI_PROF_PIPE_TENSOR_ACTIVE\n0,90,0.5\n";
+    for (int row = 1; row <= 4; ++row) text += fmt::format("{},0,{}\n", 30 * row, 0.5 + (row * drift));
+    return read_log(text).gpus.at(0).values(&R::tensor_pct);
+  };
+  EXPECT_EQ(tensor_with(0), "50 - - - -");
+  EXPECT_EQ(tensor_with(0.1), "50 60 70 80 90");
+}
+
+TEST(DamagedLog, PowerFarOverItsLimitIsLeftOut) {
+  const ReadLog log = read_log("power.draw [W], power.limit [W]\n95 W, 80 W\n590 W, 80 W\n20 W, 80 W\n");
+  EXPECT_EQ(log.gpus.at(0).values(&R::power_w), "95 - 20");
+  EXPECT_EQ(log.left_out(), "1 out-of-range from line 3");
+}
+
+TEST(DamagedLog, AnEnergyCounterThatDipsDoesNotCountItsPastAgain) {
+  const auto totals = [](const char* dip) {
+    return read_log(
+               fmt::format("time,DCGM_FI_DEV_TOTAL_ENERGY_CONSUMPTION\n0,5e9\n1,{}\n2,5.0008e9\n3,5.0012e9\n",
+                           dip))
+        .gpus.at(0)
+        .values(&R::energy_total_j);
+  };
+  EXPECT_EQ(totals("0"), "5000000 - 5000800 5001200");
+  EXPECT_EQ(totals("7000"), "5000000 7 7 407");
+}
+
 TEST(UnusableFile, IsRefusedByNameWithTheCause) {
   const auto check = [](const char* kind, const std::string& content, const char* cause) {
     SCOPED_TRACE(kind);
@@ -195,9 +265,9 @@ TEST(UnusableFile, IsRefusedByNameWithTheCause) {
   check("header only", smi_header, "no samples");
   check("binary", bytes, "binary");
   check("workbook", "PK\x03\x04rest", "CSV");
-  check("other JSON", R"({"loss": 0.3})", "neither a recording");
+  check("other JSON", R"({"loss": 0.3})", "knows (loss)");
   check("cut JSON", R"({"status": "success", "data": {"res)", "valid JSON");
-  check("deep JSON", deep, "valid JSON");
+  check("deep JSON", deep, "cut off");
   check("failed query", R"({"status": "error", "error": "bad label"})", "bad label");
   check("summed query", R"([{"metric": {}, "value": [1, "2"]}])", "plain metric");
   check("other scrape", "# TYPE up gauge\nup 1\n", "dcgm-exporter");
@@ -205,10 +275,9 @@ TEST(UnusableFile, IsRefusedByNameWithTheCause) {
   check("newest first", newest_first, "oldest first");
 }
 
-TEST(UnusableFile, AMissingFileAndAFolderAreRefused) {
+TEST(UnusableFile, AMissingFileIsRefused) {
   EXPECT_THAT(read_paths({GPUSOL_SOURCE_DIR "/tests/data/absent.csv"}, {}).refusal,
               HasSubstr("no such file"));
-  EXPECT_THAT(read_paths({GPUSOL_SOURCE_DIR "/tests/data"}, {}).refusal, HasSubstr("folder"));
 }
 
 }  // namespace

@@ -22,11 +22,13 @@ TEST(SmiCsv, GivesAFrameForEachRoundAndNoCounters) {
   EXPECT_EQ(gpu.readings.compute_sol_pct, Missing::NotInSource);
 }
 
-TEST(SmiCsv, WithoutAHeaderNeedsItsColumnsInTheirOrder) {
+TEST(SmiCsv, WithoutAHeaderGoesByItsUnitsOrTheGivenColumns) {
   const std::string rows = clean_log().substr(smi_header.size());
   LogOptions options{
       .columns = {"timestamp", "index", "name", "utilization.gpu", "memory.used", "power.draw"}};
-  EXPECT_THAT(refusal_of(rows), HasSubstr("--columns"));
+  EXPECT_EQ(read_log(rows).everything(), read_log(clean_log()).everything());
+  EXPECT_THAT(refusal_of(replaced(replaced(replaced(rows, " %", ""), " MiB", ""), " W", "")),
+              HasSubstr("--columns timestamp,index,name,utilization.gpu,memory.used,power.draw"));
   EXPECT_EQ(read_log(rows, options).everything(), read_log(clean_log()).everything());
   EXPECT_THAT(refusal_of(rows, {.columns = {"index", "memory.used"}}),
               HasSubstr("names 2 columns, but its rows have 6"));
@@ -35,11 +37,14 @@ TEST(SmiCsv, WithoutAHeaderNeedsItsColumnsInTheirOrder) {
 }
 
 TEST(SmiCsv, WithoutTimesIsTakenAtTheIntervalAndSaysSo) {
-  const ReadLog log = read_log("index, utilization.gpu [%]\n0, 10\n0, 20\n0, 60\n", {.interval = Seconds{5}});
+  const ReadLog log = read_log("index, utilization.gpu [%]\n0, 10\n0, 20\n0, 60\n",
+                               {.interval = Seconds{5}, .interval_given = true});
   EXPECT_EQ(name_of(log.frames.at(0).clock), "assumed");
   EXPECT_EQ(log.gpus.at(0).intervals(), "5 5 5");
   EXPECT_EQ(log.duration_s(), 10);
   EXPECT_THAT(log.note("assumed-interval"), HasSubstr("5 s apart"));
+  EXPECT_FALSE(log.notices.lacks_times);
+  EXPECT_TRUE(read_log("index, utilization.gpu [%]\n0, 10\n0, 20\n").notices.lacks_times);
 }
 
 TEST(SmiCsv, ThrottleColumnsAddUpWithoutTheIdleState) {

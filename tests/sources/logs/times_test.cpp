@@ -1,5 +1,7 @@
 // Which time and which GPU a row stands for.
 
+#include <random>
+
 #include "sources/logs/read_log.hpp"
 
 namespace gpusol::log_test {
@@ -60,6 +62,45 @@ TEST(LogTimes, ThatAreCoarserThanTheSamplesLoseNone) {
   EXPECT_EQ(read_log(text).busy(), "80 at 25%");
 }
 
+TEST(LogTimes, EachRateWeighsByItsTime) {
+  std::string text = "timestamp,index,utilization.gpu\n";
+  for (int second = 0; second < 100; ++second) text += fmt::format("{},0,0\n", 1'767'607'200 + second);
+  for (int minute = 1; minute <= 5; ++minute) text += fmt::format("{},0,0\n", 1'767'607'299 + (60 * minute));
+  for (int row = 0; row < 700; ++row) text += fmt::format("{},0,100\n", 1'767'607'600 + (row / 7));
+  const ReadLog log = read_log(text);
+  EXPECT_EQ(log.busy(), "805 at 20%");
+  EXPECT_NEAR(log.gpus.at(0).rollup(&R::busy_pct).covered().count(), 500, 1e-6);
+  EXPECT_EQ(log.left_out(), "");
+}
+
+TEST(LogTimes, TheUnevenStepsOfTwoLoggersAreNoGaps) {
+  std::string text = smi_header;
+  for (int second = 0; second < 600; second += 15) text += smi_row(second, 50) + smi_row(second + 2, 50);
+  EXPECT_EQ(read_log(text).left_out(), "");
+}
+
+TEST(LogTimes, ASpreadsheetsMinutesGoOnPastTheHour) {
+  EXPECT_EQ(read_log("timestamp,index,utilization.gpu\n59:58.5,0,5\n59:59.5,0,5\n00:00.5,0,5\n").duration_s(),
+            2);
+}
+
+TEST(TwoMachines, AreNotSeenInOneGpuWhoseMemoryJumpsAbout) {
+  std::mt19937 random{1};
+  std::string text = "timestamp,index,utilization.gpu,memory.used\n";
+  for (int row = 0; row < 2000; ++row)
+    text += fmt::format("{},0,50,{}\n", 1'767'607'200 + (row * 14 / 10), 1000 * (random() % 6));
+  EXPECT_EQ(read_log(text).busy(), "2000 at 50%");
+}
+
+TEST(TwoMachines, InOneFileAreRefused) {
+  std::string in_turn = smi_header;
+  for (int second = 0; second < 40; ++second)
+    in_turn += replaced(smi_row(second, 90), "1090", "40000") + smi_row(second + 0.4, 0);
+  EXPECT_THAT(refusal_of(in_turn), HasSubstr("two machines"));
+  EXPECT_THAT(refusal_of(smi_header + smi_rows(0, 30, 90) + smi_header + smi_rows(1, 31, 0)),
+              HasSubstr("two machines"));
+}
+
 const std::string unnumbered_header = "timestamp, utilization.gpu [%]\n";
 
 /// GPU n is 10n% busy, and its row comes `lag_s` after its neighbour's. The row `lost` is left out.
@@ -113,6 +154,28 @@ TEST(UnnumberedGpus, WithoutTimesAreCountedFromTheirMemoryOrAsTold) {
   EXPECT_EQ(read_log(text, {.gpus_per_round = 1}).busy(), "24 at 50%");
 }
 
+TEST(UnnumberedGpus, WithoutTimesALostRowCostsItsRoundAndALostGpuIsRefused) {
+  const auto rounds = [](int count) {
+    std::string text;
+    while (count-- > 0) text += "90 %, 9001 MiB\n10 %, 1001 MiB\n50 %, 5001 MiB\n";
+    return text;
+  };
+  const std::string start = "utilization.gpu [%], memory.used [MiB]\n" + rounds(200);
+  const std::string incomplete = "90 %, 9001 MiB\n50 %, 5001 MiB\n";
+  EXPECT_EQ(read_log(start + incomplete + rounds(10)).busy(), "210 at 90%, 210 at 10%, 210 at 50%");
+  EXPECT_THAT(refusal_of(start + replaced(rounds(60), "10 %, 1001 MiB\n", "")), HasSubstr("no GPU column"));
+}
+
+TEST(UnnumberedGpus, OneThatIsSampledFasterThanItsTimesIsNotSeveral) {
+  for (const double step_s : {0.5, 0.43}) {
+    std::string text = "timestamp,gpu_util,mem_used_mb\n";
+    for (int row = 0; row < 100; ++row)
+      text +=
+          fmt::format("{},50,{}\n", 1'767'607'200 + static_cast<int>(row * step_s), 1000 + (row / 3 * 20));
+    EXPECT_EQ(read_log(text).busy(), "100 at 50%") << step_s;
+  }
+}
+
 TEST(UnnumberedGpus, RowsThatShareTimesIrregularlyAreAskedAbout) {
   std::string text = unnumbered_header;
   for (int second = 0; second < 40; ++second) {
@@ -134,6 +197,33 @@ TEST(SeveralLogs, ThatFollowEachOtherAreFromOneMachine) {
       {{"gpu.log", smi_header + smi_rows(10, 20, 90)}, {"gpu.log.1", smi_header + smi_rows(0, 10, 10)}});
   EXPECT_EQ(log.busy(), "20 at 50%");
   EXPECT_THAT(log.note("continuation"), HasSubstr("gpu.log names no machine"));
+}
+
+TEST(SeveralLogs, ThatRepeatEachOthersRowsCountThemOnce) {
+  const ReadLog log = read_logs({{"a.csv", smi_header + smi_rows(0, 10, 10) + smi_rows(10, 13, 90)},
+                                 {"b.csv", smi_header + smi_rows(10, 20, 90)},
+                                 {"empty.csv", ""},
+                                 {"started.csv", smi_header}});
+  EXPECT_EQ(log.busy(), "20 at 50%");
+  EXPECT_THAT(log.note("files-left-out"),
+              HasSubstr("2 files without samples; 3 samples that another file has too"));
+}
+
+TEST(SeveralLogs, OfOneGpuNeverCoverASecondTwice) {
+  std::array<std::string, 2> texts;
+  for (int half_second = 0; half_second < 40; ++half_second)
+    texts.at(half_second % 2) += stamp(half_second / 2.0) + ", GPU-a, 50 %\n";
+  const std::string header = "timestamp, uuid, utilization.gpu [%]\n";
+  const ReadLog log = read_logs({{"a.csv", header + texts[0]}, {"b.csv", header + texts[1]}});
+  EXPECT_EQ(log.gpus.at(0).rollup(&R::busy_pct).covered().count(), 20.5);
+}
+
+TEST(SeveralLogs, OfOneMomentEachStandForTheTimeBetweenThem) {
+  std::vector<LogText> files;
+  files.reserve(12);
+  for (int minute = 0; minute < 12; ++minute)
+    files.emplace_back(fmt::format("{}.csv", minute), smi_header + smi_row(60 * minute, 50));
+  EXPECT_EQ(read_logs(files).gpus.at(0).intervals(), "1 60 60 60 60 60 60 60 60 60 60 60");
 }
 
 TEST(SeveralLogs, WithOtherFiguresAreJoinedByTime) {

@@ -1,0 +1,193 @@
+#include "sources/logs/tables/headerless.hpp"
+
+#include <map>
+#include <ranges>
+#include <set>
+
+#include "base/cell_splitter.hpp"
+#include "base/strings.hpp"
+#include "sources/logs/columns/column_sample.hpp"
+#include "sources/logs/timestamps.hpp"
+
+namespace gpusol {
+namespace {
+
+struct BareColumn {
+  ColumnSample sample;
+  std::vector<double> values;  ///< For each row. 0 where it has none.
+  std::string name = "-";
+};
+using BareColumns = std::vector<BareColumn*>;
+
+std::vector<BareColumn> columns_in(LineSpan lines) {
+  CellSplitter splitter;
+  std::map<std::pair<char, std::size_t>, std::size_t> shapes;
+  std::size_t dates = 0;
+  const auto is_number = [](std::string_view cell) {
+    return !cell.empty() && is_digit(cell.front()) && !cell.contains(':');
+  };
+  for (const auto line : lines) {
+    const char separator = line.contains(';') ? ';' : (line.contains('\t') ? '\t' : ',');
+    const auto& cells = splitter.split(line, separator);
+    if (!time_on_line(line).empty()) {
+      ++dates;
+    } else if (std::ranges::count_if(cells, is_number) * 4 > std::ssize(cells) - 1) {
+      ++shapes[{separator, cells.size()}];
+    }
+  }
+  const auto usual = std::ranges::max_element(shapes, {}, [](const auto& shape) { return shape.second; });
+  if (usual == shapes.end() || usual->second * 3 < (lines.size() - dates) * 2) return {};
+  const auto [separator, width] = usual->first;
+  std::vector<BareColumn> columns(width);
+  for (const auto line : lines) {
+    const auto& cells = splitter.split(line, separator);
+    if (cells.size() != width || (width == 1 && !time_on_line(line).empty())) continue;
+    // Under a header that names no GPU figure, the numbers are something else.
+    if (columns[0].values.empty() && width > 1 && std::ranges::none_of(cells, is_number)) return {};
+    for (auto [column, cell] : std::views::zip(columns, cells)) {
+      column.sample.add(cell);
+      std::string_view text = cell;
+      column.values.push_back(take_number(text).value_or(0));
+    }
+  }
+  return columns;
+}
+
+std::string_view name_by_looks(const ColumnSample& sample) {
+  const std::string& text = sample.first_text;
+  if (sample.times * 2 > sample.cells ||
+      (sample.is_numeric() && sample.unit.empty() && sample.min > 1e9 && sample.falls == 0))
+    return "timestamp";
+  if (text.starts_with("GPU-")) return "uuid";
+  if (text.starts_with("0000") && text.contains(':')) return "pci.bus_id";
+  for (const char* brand : {"NVIDIA", "Tesla", "GeForce", "Quadro", "TITAN", "GRID", "A100", "RTX"}) {
+    if (text.contains(brand)) return "name";
+  }
+  return "-";
+}
+
+// An index goes round and round, or stands before everything else that is a number.
+bool is_index(const BareColumn& column, bool is_first_number) {
+  const ColumnSample& sample = column.sample;
+  if (!sample.is_numeric() || !sample.unit.empty() || sample.fractions > 0 || sample.min < 0 ||
+      sample.max > 15)
+    return false;
+  if (sample.changes == 0) return is_first_number;
+  const auto period = static_cast<std::size_t>(
+      std::ranges::find(column.values | std::views::drop(1), column.values[0]) - column.values.begin());
+  std::size_t out_of_turn = 0;
+  for (std::size_t row = period; row < column.values.size(); ++row)
+    out_of_turn += column.values[row] != column.values[row - period] ? 1 : 0;
+  return period > 1 && (is_first_number || period < column.values.size()) &&
+         out_of_turn * 4 <= column.values.size();
+}
+
+// 1 if the two rise together, -1 if one falls as the other rises, and 0 if chance could explain it.
+int trend_between(const BareColumn& left, const BareColumn* right) {
+  if (right == nullptr) return 0;
+  double both = 0;
+  double of_left = 0;
+  double of_right = 0;
+  for (const auto [a, b] : std::views::zip(left.values, right->values)) {
+    both += (a - left.sample.mean()) * (b - right->sample.mean());
+    of_left += std::pow(a - left.sample.mean(), 2);
+    of_right += std::pow(b - right->sample.mean(), 2);
+  }
+  const double correlation = both / std::sqrt(std::max(of_left * of_right, 1.0));
+  const bool is_clear =
+      std::abs(correlation) > std::max(0.2, std::min(0.9, 4 / std::sqrt(left.values.size())));
+  return is_clear ? static_cast<int>(std::copysign(1, correlation)) : 0;
+}
+
+bool is_total(const BareColumn* size, const BareColumns& sizes) {
+  const auto distinct = std::ranges::to<std::set>(size->values).size();
+  if (sizes.size() == 1)
+    return distinct == 1 && size->sample.max >= 4096 && std::fmod(size->sample.max, 1024) == 0;
+  return distinct <= 4 && std::ranges::all_of(sizes, [&](const BareColumn* other) {
+           const auto passes =
+               std::ranges::count_if(std::views::zip(other->values, size->values), [](const auto& pair) {
+                 return std::get<0>(pair) > std::get<1>(pair) && std::get<1>(pair) > 0;
+               });
+           return other == size || (passes == 0 && other->sample.sum < size->sample.sum);
+         });
+}
+
+// nvidia-smi's documentation, and so nearly every script, has the GPU's share before the memory's.
+bool name_shares(const BareColumns& shares) {
+  if (shares.empty()) return true;
+  shares[0]->name = "utilization.gpu";
+  if (shares.size() == 1) return true;
+  shares[1]->name = "utilization.memory";
+  return shares.size() == 2 && shares[1] == shares[0] + 1 &&
+         shares[0]->sample.mean() + 1 >= shares[1]->sample.mean();
+}
+
+bool name_sizes(BareColumns sizes, const BareColumn* busy) {
+  const auto total =
+      std::ranges::find_if(sizes, [&](const BareColumn* size) { return is_total(size, sizes); });
+  // Two sizes that never change can also be what is used and what is free.
+  const bool may_be_free =
+      sizes.size() == 2 && sizes[0]->sample.changes + sizes[1]->sample.changes == 0 && total == sizes.begin();
+  if (total != sizes.end()) {
+    (*total)->name = "memory.total";
+    sizes.erase(total);
+  }
+  if (sizes.empty()) return true;
+  // Of what is used and what is free, the first rises with the work, or is nothing while there is none.
+  const bool is_idle = busy != nullptr && busy->sample.max == 0;
+  const int trend = trend_between(*sizes[0], busy);
+  if (sizes.size() == 2 && (trend == 0 ? sizes[0]->values.front() > sizes[1]->values.front() : trend < 0))
+    std::swap(sizes[0], sizes[1]);
+  sizes[0]->name = "memory.used";
+  if (sizes.size() > 1) sizes[1]->name = "memory.free";
+  if (sizes.size() == 1) return trend >= 0 && (!may_be_free || is_idle);
+  return sizes.size() == 2 && (trend != 0 || (is_idle && sizes[0]->sample.max < 1024));
+}
+
+bool name_powers(const BareColumns& powers) {
+  if (powers.empty()) return true;
+  const auto draw = std::ranges::max_element(
+      powers, {}, [](const BareColumn* power) { return power->sample.fractions + power->sample.changes; });
+  (*draw)->name = "power.draw";
+  if (powers.size() != 2) return powers.size() == 1;
+  BareColumn* other = powers[draw == powers.begin() ? 1 : 0];
+  if (other->sample.changes == 0) other->name = "power.limit";
+  return (*draw)->sample.changes > 0 || (*draw)->sample.fractions > 0;
+}
+
+// The likeliest unit of a column that has none, for a suggestion.
+std::string_view likely_unit(const ColumnSample& sample) {
+  if (sample.fractions > 0) return "W";
+  return sample.max > 100 ? "MiB" : "%";
+}
+
+}  // namespace
+
+std::optional<GuessedColumns> guess_columns(LineSpan lines) {
+  auto columns = columns_in(lines.first(std::min<std::size_t>(lines.size(), 2000)));
+  const bool has_units = std::ranges::any_of(columns, [](const BareColumn& column) {
+    return column.sample.is_numeric() &&
+           (column.sample.unit == "%" || column.sample.unit == "MiB" || column.sample.unit == "W");
+  });
+  if (columns.empty() || (columns.size() == 1 && !columns[0].sample.is_numeric())) return std::nullopt;
+  std::map<std::string_view, BareColumns> by_unit;
+  for (BareColumn& column : columns) {
+    column.name = name_by_looks(column.sample);
+    if (column.name != "-" || !column.sample.is_numeric()) continue;
+    const bool has_index = std::ranges::contains(columns, "index", &BareColumn::name);
+    if (!has_index && columns.size() > 1 && is_index(column, by_unit.empty())) {
+      column.name = "index";
+    } else {
+      by_unit[has_units ? std::string_view{column.sample.unit} : likely_unit(column.sample)].push_back(
+          &column);
+    }
+  }
+  const BareColumns& shares = by_unit["%"];
+  const bool shares_are_sure = name_shares(shares);
+  const bool sizes_are_sure = name_sizes(by_unit["MiB"], shares.empty() ? nullptr : shares[0]);
+  const bool powers_are_sure = name_powers(by_unit["W"]);
+  return GuessedColumns{columns | std::views::transform(&BareColumn::name) | std::ranges::to<std::vector>(),
+                        has_units && shares_are_sure && sizes_are_sure && powers_are_sure};
+}
+
+}  // namespace gpusol

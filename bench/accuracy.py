@@ -6,6 +6,7 @@ The typical level has six fitted constants. Each row is judged by a fit that lea
 import csv
 import json
 import math
+import re
 import statistics
 import subprocess
 from collections.abc import Iterator, Sequence
@@ -13,7 +14,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from measure import GPUSOL, Result
+from measure import GPUSOL, Result, medians, wall_seconds
 
 Json = dict[str, Any]
 
@@ -31,6 +32,7 @@ class Row:
     name: str
     measured: float
     study: Json
+    published_as: str
 
     def rate(self, constants: Sequence[float]) -> float:
         """The typical rate with other constants, from the terms that --explain gives."""
@@ -63,7 +65,14 @@ def read_rows(program: str) -> list[Row]:
         ]
         for key in ("gpu", "gpus", "parallel", "weights", "kv", "input_len", "output_len", "concurrency"):
             command += [f"--{key.replace('_', '-')}", row[key]] if row[key] else []
-        rows.append(Row(row["id"], float(row["out_tok_s"]), json.loads(subprocess.check_output(command))))
+        rows.append(
+            Row(
+                row["id"],
+                float(row["out_tok_s"]),
+                json.loads(subprocess.check_output(command)),
+                row["published_as"],
+            )
+        )
     return rows
 
 
@@ -112,8 +121,38 @@ def judge(rows: Sequence[Row]) -> Iterator[Result]:
     )
 
 
+def judge_latencies(rows: Sequence[Row]) -> Iterator[Result]:
+    """The published runs start their requests together, and the estimate has them arrive at random."""
+    timed = [
+        (row.study, re.findall(r"([\d.]+) ms", row.published_as))
+        for row in rows
+        if "TTFT" in row.published_as
+    ]
+    for name, is_meant in (("up to 4", lambda batch: batch <= 4), ("more", lambda batch: batch > 4)):
+        chosen = [(study, float(ttft_ms)) for study, (ttft_ms, _) in timed if is_meant(study["batch"])]
+        shares = [1000 * study["time_to_first_token_s"] / ttft_ms for study, ttft_ms in chosen]
+        detail = f"{min(shares):.2f} to {max(shares):.2f} in {len(shares)} rows"
+        yield Result(f"TTFT / published, {name} at once", statistics.median(shares), None, detail)
+    shares = [1000 * study["typical"]["step_time_s"] / float(tpot_ms) for study, (_, tpot_ms) in timed]
+    detail = f"{min(shares):.2f} to {max(shares):.2f} in {len(shares)} rows"
+    yield Result("TPOT / published", statistics.median(shares), None, detail)
+
+
+def sizing(folder: Path, _size: int) -> Iterator[Result]:
+    """All GPUs, for a model with experts, which has the most layouts to try."""
+    sizes = {"hidden_size": 4096, "intermediate_size": 1536, "num_hidden_layers": 94, "vocab_size": 151936}
+    heads = {"num_attention_heads": 64, "num_key_value_heads": 4, "head_dim": 128}
+    experts = {"model_type": "qwen3_moe", "num_experts": 128, "num_experts_per_tok": 8}
+    (folder / "config.json").write_text(json.dumps(sizes | heads | experts))
+    load = ["--input-len", "4000", "--output-len", "500", "--rate", "500", "--ttft", "1s", "--tpot", "50ms"]
+    (seconds,) = medians(7, lambda: wall_seconds([GPUSOL, "size", "--model", str(folder), *load]))
+    yield Result("size: seconds for all GPUs", seconds, 0.2, "median of 7 runs")
+
+
 def accuracy(_: Path, _size: int) -> Iterator[Result]:
     if RESULTS.exists():
-        yield from judge(read_rows(GPUSOL))
+        rows = read_rows(GPUSOL)
+        yield from judge(rows)
+        yield from judge_latencies(rows)
     else:
         print(f"accuracy is skipped: the published results are absent ({RESULTS})")

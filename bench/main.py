@@ -31,9 +31,10 @@ BENCHMARKS = {
     "plan": fleet.plan,
     "limits": logs.limits,
     "accuracy": accuracy.accuracy,
+    "size": accuracy.sizing,
 }
 # A history is as large as it can get, and the others have no size.
-OF_ONE_SIZE = {"history", "many-gpus", "module", "limits", "accuracy"}
+OF_ONE_SIZE = {"history", "many-gpus", "module", "limits", "accuracy", "size"}
 
 
 def main() -> int:

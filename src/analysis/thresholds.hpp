@@ -5,6 +5,7 @@
 #include <string_view>
 #include <vector>
 
+#include "analysis/usage/prices.hpp"
 #include "model/peaks.hpp"
 
 namespace gpusol {
@@ -34,6 +35,7 @@ struct Thresholds {
   std::size_t expected_gpus = 0;      ///< 0 if nobody has said.
   bool needs_gpu = false;             ///< A node without any is unfit.
   OwnGpus own_gpus;
+  Prices prices;  ///< For what a server's tokens cost.
 };
 
 struct ThresholdName {

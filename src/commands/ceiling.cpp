@@ -1,8 +1,9 @@
 #include <fmt/ranges.h>
 
-#include "base/strings.hpp"
-#include "base/suggestion.hpp"
+#include "analysis/ceiling/limits.hpp"
 #include "commands/command_list.hpp"
+#include "commands/options/cluster_options.hpp"
+#include "commands/options/gpu_names.hpp"
 #include "commands/options/shared_options.hpp"
 #include "commands/options/values.hpp"
 #include "views/json/ceiling.hpp"
@@ -12,7 +13,8 @@ namespace gpusol {
 namespace {
 
 constexpr auto ceiling_options = std::to_array<Option>({
-    {"gpu", "NAME", "The GPU, such as H200 or 'A100-SXM4-80GB'"},
+    {"gpu", "NAME", "The GPU, such as H100 or 'A100 80GB PCIe'"},
+    {"list-gpus", "", "List the GPUs that gpusol knows, with their peaks"},
     {"gpus", "N", "How many share the model (default 1)"},
     {"input-len", "N", "Prompt tokens of a request"},
     {"output-len", "N", "Generated tokens of a request"},
@@ -36,6 +38,8 @@ struct CeilingRequest {
   Traffic traffic;
   std::optional<Storage> kv;
   Reading sequence_length, training_tokens_per_s;  ///< Only with --train.
+  Reading machine_gpus;
+  bool lists_gpus = false;
   bool explains = false;
   bool is_json = false;
 };
@@ -57,13 +61,16 @@ void check_ceiling_options(OptionReader& options) {
 }
 
 CeilingRequest read_ceiling_request(OptionReader& options, const SharedOptions& shared) {
-  check_ceiling_options(options);
+  if (!options.has("list-gpus")) check_ceiling_options(options);
   CeilingRequest request{.gpu = options.text("gpu"),
                          .own_gpus = shared.analysis.thresholds.own_gpus,
                          .model = shared.analysis.model.value_or(NamedModel{}),
+                         .lists_gpus = options.has("list-gpus"),
                          .explains = options.has("explain"),
                          .is_json = options.has("json")};
   options.read("gpus", parse_size, request.deployment.gpus);
+  options.read("gpus-per-machine", parse_size, request.machine_gpus);
+  options.read("network", parse_network_rate, request.deployment.cluster.network_gb_per_s);
   options.read_choice("parallel", {{"tp", Parallel::Tensor}, {"dep", Parallel::DataAndExperts}},
                       request.deployment.parallel);
   options.read("input-len", parse_size, request.traffic.input_len);
@@ -75,58 +82,34 @@ CeilingRequest read_ceiling_request(OptionReader& options, const SharedOptions& 
   return request;
 }
 
-std::string without_brand(std::string_view name) {
-  const std::string bare = bare_name(name);
-  std::string_view rest = bare;
-  for (const auto* brand : {"nvidia", "geforce", "tesla", "amd", "instinct"}) take_prefix(rest, brand);
-  // The driver's name for this one does not say what everyone calls it.
-  return rest == "h100sxm" || rest == "h100sxm5" ? "h10080gbhbm3" : std::string{rest};
-}
-
-Result<std::string> whole_gpu_name(const std::string& given, const OwnGpus& own) {
-  std::vector<std::string> names;
-  names.reserve(own.size() + known_gpus().size());
-  for (const auto& [name, sheet] : own) names.push_back(name);
-  for (const Peaks& peaks : known_gpus()) names.emplace_back(peaks.name);
-  const auto found = std::ranges::find(names, without_brand(given), without_brand);
-  if (found != names.end()) return *found;
-  std::string hint = suggestion(without_brand(given), names);
-  if (hint.empty()) {
-    for (const std::string& name : names)
-      hint += fmt::format("{}{}", hint.empty() ? " It has " : ", ", short_gpu_name(name));
-    hint += '.';
-  }
-  return failure("--gpu {}: there is no such GPU in gpusol's table.{} Describe any other with --peaks", given,
-                 hint);
+CommandResult<> list_gpus(const CeilingRequest& request) {
+  std::vector<NamedDatasheet> gpus;
+  for (const std::string& name : all_gpu_names(request.own_gpus))
+    gpus.emplace_back(name, *find_datasheet(name, request.own_gpus));
+  JsonWriter json;
+  return print_result(request.is_json ? std::string{gpu_list_json(json, gpus)} : gpu_list_text(gpus));
 }
 
 CommandResult<> run_ceiling(const CeilingRequest& request, const Log& /*log*/) {
+  if (request.lists_gpus) return list_gpus(request);
   const auto gpu = whole_gpu_name(request.gpu, request.own_gpus);
-  if (!gpu) return error_of(ExitCode::BadInput, gpu);
+  if (!gpu) return fail(ExitCode::BadInput, "--gpu {}", gpu.error());
   const auto& [name, model] = request.model;
   Deployment deployment = request.deployment;
   deployment.gpu = *find_datasheet(*gpu, request.own_gpus);
+  deployment.cluster.machine_gpus = request.machine_gpus.value_or(usual_machine_gpus(*gpu));
   deployment.model = model;
   deployment.model.kv = request.kv.value_or(model.kv);
 
   JsonWriter json;
-  const auto print = [&](const auto& estimate) {
-    return print_result(request.is_json ? std::string{ceiling_json(json, estimate, request.explains)}
-                                        : ceiling_text(estimate, request.explains));
+  const auto print = [&](const auto& estimate) -> CommandResult<> {
+    if (!estimate) return error_of(ExitCode::BadInput, estimate);
+    return print_result(request.is_json ? std::string{ceiling_json(json, *estimate, request.explains)}
+                                        : ceiling_text(*estimate, request.explains));
   };
-  if (request.training_tokens_per_s) {
-    const TrainingEstimate estimate{name, *gpu, deployment, *request.sequence_length,
-                                    *request.training_tokens_per_s};
-    const double fastest_pct = 100 * std::max(1.0, deployment.gpu.fp8_tflops / deployment.gpu.bf16_tflops);
-    if (estimate.mfu_pct() <= fastest_pct) return print(estimate);
-    return fail(ExitCode::BadInput,
-                "that would be an MFU of {}, which {} × {} cannot reach. Give the tokens a second of the "
-                "GPUs that --gpus counts",
-                percent(estimate.mfu_pct()), deployment.gpus, *gpu);
-  }
-  const auto estimate = estimate_serving(name, *gpu, deployment, request.traffic);
-  if (!estimate) return error_of(ExitCode::BadInput, estimate);
-  return print(*estimate);
+  if (!request.training_tokens_per_s) return print(estimate_serving(name, *gpu, deployment, request.traffic));
+  return print(
+      estimate_training(name, *gpu, deployment, *request.sequence_length, *request.training_tokens_per_s));
 }
 
 }  // namespace
@@ -140,6 +123,7 @@ constexpr Command ceiling_command{.name = "ceiling",
                                       "      --train --seq-len 8192 --tokens-per-s 50000",
                                   .operands = Operands::Offline,
                                   .options = ceiling_options,
+                                  .more_options = cluster_options,
                                   .run = read_and_run<read_ceiling_request, run_ceiling>};
 
 }  // namespace gpusol

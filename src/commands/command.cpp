@@ -7,6 +7,20 @@
 #include "commands/options/shared_options.hpp"
 
 namespace gpusol {
+namespace {
+
+void explain_unread_servers(OptionReader& options, const SourceOptions& source, const Log& log) {
+  const bool is_typed = options.is_on_command_line("server");
+  if (is_typed && (!source.files.empty() || source.prometheus)) {
+    options.reject(
+        fmt::format("--server reads a server as it runs now, and cannot go with {}. Leave one of them out",
+                    source.prometheus ? "--prometheus" : "a file"));
+  } else if (!is_typed && source.files.empty() && !source.live.agent.remotes.empty()) {
+    log.write(LogLevel::Warning, "the setting `server` has no effect: the agent's own options decide that");
+  }
+}
+
+}  // namespace
 
 CommandResult<> execute_command(const Command& command, Arguments arguments, Log& log) {
   if (command.uses_agents) move_urls_to_connect(arguments);
@@ -17,6 +31,7 @@ CommandResult<> execute_command(const Command& command, Arguments arguments, Log
   if (command.uses_prometheus) read_prometheus_options(options, shared.source);
   if (command.uses_agents && !shared.source.prometheus) read_agent_options(options, shared.source, log);
   refuse_secrets_in_clear(options, shared.source);
+  if (options.has("server")) explain_unread_servers(options, shared.source, log);
   if (options.has_failed()) return options.first_error();
   return command.run(options, shared, log);
 }

@@ -14,6 +14,7 @@
   mark_command, \
   attach_command, \
   ceiling_command, \
+  size_command, \
   endpoints_command, \
   usage_command, \
   plan_command, \

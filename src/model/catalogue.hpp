@@ -252,6 +252,13 @@ inline constexpr auto server_metrics = std::to_array<Metric<ServerReadings>>({
      "Mean time between its later tokens."},
     {"input_len", Unit::Count, &ServerReadings::input_len, "Mean prompt tokens of a request."},
     {"output_len", Unit::Count, &ServerReadings::output_len, "Mean generated tokens of a request."},
+    {"time_to_first_token_p95_s", Unit::Duration, &ServerReadings::time_to_first_token_p95_s,
+     "95% of the last minute's first tokens came sooner, by the server's histogram."},
+    {"time_to_first_token_p99_s", Unit::Duration, &ServerReadings::time_to_first_token_p99_s,
+     "99% of them did."},
+    {"time_per_token_p95_s", Unit::Duration, &ServerReadings::time_per_token_p95_s,
+     "95% of the last minute's later tokens came sooner, by the server's histogram."},
+    {"time_per_token_p99_s", Unit::Duration, &ServerReadings::time_per_token_p99_s, "99% of them did."},
 });
 
 using GpuMetric = Metric<GpuReadings>;

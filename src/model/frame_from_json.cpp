@@ -2,6 +2,7 @@
 #include "base/time_parser.hpp"
 #include "model/catalogue.hpp"
 #include "model/frame_json.hpp"
+#include "model/model_json.hpp"
 #include "model/period.hpp"
 #include "model/throttle.hpp"
 
@@ -29,23 +30,13 @@ Enum named(const Json& json, std::initializer_list<Enum> choices) {
   return found == choices.end() ? *choices.begin() : *found;
 }
 
-std::optional<Model> read_model(const Json& json) {
-  Model model{.only_experts_quantized = value_or(json["only_experts_quantized"], false)};
-  for (const auto& [key, field] : shape_fields) model.shape.*field = value_or(json["shape"][key], 0.0);
-  const auto weights = storage_named(text(json["weights"]));
-  const auto kv = storage_named(text(json["kv"]));
-  if (!weights || !kv || !is_possible(model.shape)) return std::nullopt;
-  model.weights = *weights;
-  model.kv = *kv;
-  return model;
-}
-
 ServerSettings read_settings(const Json& json) {
   ServerSettings settings{.model = read_model(json["model"]),
                           .weights = storage_named(text(json["weights"])),
                           .kv = storage_named(text(json["kv"])),
                           .speculative = value_or(json["speculative"], false),
-                          .dp_attention = value_or(json["dp_attention"], false)};
+                          .dp_attention = value_or(json["dp_attention"], false),
+                          .role = engine_role_named(text(json["role"]))};
   for (const auto& [key, field] : setting_fields) {
     if (const Reading value = number(json[key]); value.value_or(0) >= 1)
       settings.*field = plausible(value, Unit::Count);

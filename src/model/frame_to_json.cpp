@@ -150,6 +150,7 @@ void write_settings(JsonWriter& json, const ServerSettings& settings) {
   for (const auto& [key, field] : setting_fields) json.key(key).number(settings.*field);
   json.key("speculative").boolean(settings.speculative);
   json.key("dp_attention").boolean(settings.dp_attention);
+  json.key("role").text(engine_role_names.at(static_cast<std::size_t>(settings.role)));
 }
 
 void write_server(JsonWriter& json, const Server& server) {
@@ -228,17 +229,6 @@ void write_source_status(JsonWriter& json, const SourceStatus& source) {
   json.key("ok").boolean(source.ok);
   json.key("detail").text(source.detail);
   if (source.replaced) json.key("replaced").boolean(true);
-}
-
-void write_model(JsonWriter& json, const Model& model) {
-  json.key("shape").object([&] {
-    for (const auto& [key, field] : shape_fields) {
-      if (model.shape.*field != 0) json.key(key).number(model.shape.*field);
-    }
-  });
-  json.key("weights").text(type_of(model.weights).name);
-  json.key("kv").text(type_of(model.kv).name);
-  json.key("only_experts_quantized").boolean(model.only_experts_quantized);
 }
 
 void write_server_identity(JsonWriter& json, const Server& server) {

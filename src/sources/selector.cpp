@@ -37,7 +37,15 @@ void Selector::keep_devices(Frame& frame) {
   std::erase_if(frame.processes, [](const Process& process) { return process.gpus.empty(); });
   std::erase_if(frame.servers, [&](Server& server) {
     if (server.gpus_assumed) std::erase_if(server.gpus, is_gone);
-    return !server.gpus.empty() && std::ranges::all_of(server.gpus, is_gone);
+    const bool is_elsewhere = !server.gpus.empty() && std::ranges::all_of(server.gpus, is_gone);
+    if (is_elsewhere && server.is_named) {
+      server = {.id = server.id,
+                .engine = server.engine,
+                .url = server.url,
+                .problem = "it runs on GPUs that --devices leaves out"};
+      return false;
+    }
+    return is_elsewhere;
   });
   std::erase_if(frame.workloads, [&](const Workload& workload) {
     const bool is_job = frame.job && workload.id == frame.job->workload;

@@ -47,6 +47,9 @@ def of_files(write):
     model = ("ceiling", "--model", config(write), "--gpu", "H200", "--explain")
     yield from printed(*model, "--input-len", 100, "--output-len", 100, "--concurrency", 4)
     yield from printed(*model, "--train", "--seq-len", 1024, "--tokens-per-s", 5000)
+    yield from printed("ceiling", "--list-gpus")
+    load = ("--input-len", 100, "--output-len", 100, "--rate", 5, "--tpot", "6ms", "--price", 2)
+    yield from printed("size", "--model", config(write), *load, "--gpu", "H200,T4")
 
 
 def of_a_machine(write, driver, engines, agents, spawn, folder):

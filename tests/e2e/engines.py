@@ -16,6 +16,8 @@ LAUNCHES = {
     "sglang": (["-m", "sglang.launch_server"], "sglang::scheduler_TP0"),
     "trtllm": (["trtllm-serve"], "python"),
     "tgi": (["text-generation-launcher"], "python"),
+    "llama.cpp": (["llama-server"], "python"),
+    "nim": (["-m", "nim_llm_sdk.entrypoints.launch"], "python"),
     "other": (["train.py"], "python"),
 }
 

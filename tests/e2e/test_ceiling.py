@@ -6,7 +6,7 @@ import re
 import pytest
 from made_up import recording
 from models import DENSE_HEAD, DENSE_LAYER, DENSE_PARAMETERS, cached, config
-from support import parse, refusal, report, run
+from support import notes, parse, refusal, report, run
 
 H100 = ("--gpu", "H100 SXM")
 CHAT = ("--input-len", 1000, "--output-len", 500)
@@ -42,6 +42,7 @@ def test_one_request_is_bound_by_reading_the_weights(write):
                 "num_kv_heads": 8,
                 "multi_query": True,
                 "new_decoder_architecture": True,
+                "tie_word_embeddings": False,
             },
             11.10e9,
         ),
@@ -64,6 +65,7 @@ def test_each_what_if_gives_what_it_promises(write):
         "gpus": ceiling(*options, "--gpus", 2),
         "gpu": ceiling(*options, "--gpu", what_ifs["gpu"]["change"]),
     }
+    assert what_ifs.pop("replicas")["tokens_per_s_per_gpu"] == pytest.approx(rate(ceiling(*options[:-1], 8)))
     assert {name: what_if["output_tokens_per_s"] for name, what_if in what_ifs.items()} == {
         name: pytest.approx(rate(estimate)) for name, estimate in changed.items()
     }
@@ -86,6 +88,8 @@ def test_explain_shows_terms_that_add_up(write):
     [
         ("A100-SXM4-80GB", "NVIDIA A100-SXM4-80GB"),
         ("H200", "NVIDIA H200"),
+        ("H100", "NVIDIA H100 80GB HBM3"),
+        ("h100 pcie", "NVIDIA H100 PCIe"),
         ("MI300X", "AMD Instinct MI300X"),
         ("B200", "NVIDIA B200"),
     ],
@@ -137,6 +141,11 @@ def test_a_gpu_outside_the_table_takes_its_peaks_from_the_settings(write):
         ({"residual_moe": True}, (), "beside its experts"),
         ({"attn_type_list": [0, 1]}, (), "linear-attention"),
         ({"num_hidden_layers": 320}, (), "does not fit .* It would with --gpus 2 or --weights fp8"),
+        ({"architectures": ["LlamaForSequenceClassification"]}, (), "no decoder-only language model"),
+        ({"model_type": "xlm-roberta"}, (), "no decoder-only language model"),
+        ({"max_position_embeddings": 1024}, (), "context is 1,024 tokens, and these lengths need 1,500"),
+        ({}, ("--gpus", 3), "does not divide its 32 heads. Give --gpus one of 1, 2, 4, 8, 16, 32,"),
+        ({"num_attention_heads": 48}, ("--gpus", 6), "does not divide its 8 KV heads"),
         ({}, ("--gpu", "H201"), "Did you mean .*H200"),
         ({}, ("--weights", "fp3"), "choose from bf16"),
         ({}, ("--input-len", "0"), "--input-len 0"),
@@ -146,6 +155,43 @@ def test_a_gpu_outside_the_table_takes_its_peaks_from_the_settings(write):
 )
 def test_what_has_no_ceiling_says_why(write, changes, options, cause):
     assert re.search(cause, refusal("ceiling", "--model", config(write, **changes), *H100, *CHAT, *options))
+
+
+def test_a_family_that_was_never_checked_is_marked(write):
+    novel = config(write, model_type="novel", architectures=["NovelForCausalLM"])
+    assert (
+        ceiling(novel, *H100, *CHAT)["checked"],
+        ceiling(config(write, "b/config.json"), *H100, *CHAT)["checked"],
+    ) == (False, True)
+    assert "'novel' was never checked" in run("ceiling", "--model", novel, *H100, *CHAT).stdout
+
+
+def test_the_fit_goes_by_the_index_of_the_models_files(write):
+    def with_index(total_size, **changes):
+        write(json.dumps({"metadata": {"total_size": total_size}}), "model/model.safetensors.index.json")
+        return config(write, **changes)
+
+    near = ceiling(with_index(17e9), *H100, *CHAT)
+    assert (near["memory"]["weight_bytes"], list(notes(near))) == (17e9, ["sizes-agree"])
+    assert list(notes(ceiling(with_index(30e9), *H100, *CHAT))) == ["sizes-differ"]
+    assert "does not fit" in refusal("ceiling", "--model", with_index(100e9), *H100, *CHAT)
+    # As in DeepSeek-V3's own repository.
+    stale = ceiling(
+        with_index(2 * DENSE_PARAMETERS, quantization_config={"quant_method": "fp8"}), *H100, *CHAT
+    )
+    assert (stale["memory"]["weight_bytes"], list(notes(stale))) == (
+        DENSE_PARAMETERS + 2 * DENSE_HEAD,
+        ["stale-index"],
+    )
+
+
+def test_training_checks_that_the_model_fits(write):
+    options = ("--train", "--seq-len", 1024, "--tokens-per-s", 100)
+    assert [ceiling(config(write), *H100, "--gpus", gpus, *options)["fits"] for gpus in (1, 2)] == [
+        False,
+        True,
+    ]
+    assert "at least 5 GPUs" in refusal("ceiling", "--model", config(write), "--gpu", "L4", *options)
 
 
 def test_a_file_that_is_no_config_is_refused(write):

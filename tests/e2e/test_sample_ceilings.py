@@ -60,6 +60,28 @@ def test_parameters_are_the_published_ones(name, billions, weights):
     assert (study["parameters"], study["weights"]) == (pytest.approx(billions * 1e9, rel=0.005), weights)
 
 
+@pytest.mark.parametrize(
+    ("name", "figures"),
+    [
+        ("ERNIE-4.5-VL-28B-A3B", {"parameters": 28.6e9}),
+        ("Ring-mini-linear-2.0", {"kv_bytes_per_token": 8192, "parameters": 16.4e9}),
+        ("Ouro-2.6B", {"kv_bytes_per_token": 1_572_864}),
+        ("Trinity-Mini", {"parameters": 26.1e9}),
+        ("Kimi-K2.5", {"weight_bytes": 594e9}),
+        ("DeepSeek-V3.1-NVFP4", {"weight_bytes": 386e9}),
+        ("Qwen3.5-35B-A3B", {"kv_bytes_per_token": 20_480}),
+        ("DeepSeek-V3.2", {"parameters": 671e9}),
+        ("gemma-4-26B-A4B", {"parameters": 25.2e9}),
+        ("NVIDIA-Nemotron-3-Nano-30B-A3B-BF16", {"parameters": 31.6e9}),
+        ("Nemotron-H-56B-Base-8K", {"parameters": 56.3e9}),
+    ],
+)
+def test_models_with_other_kinds_of_layers_get_their_size(name, figures):
+    study = ceiling(name, "--gpu", "MI355X", "--gpus", 4, "--input-len", 100, "--output-len", 100)
+    assert {key: (study | study["memory"])[key] for key in figures} == pytest.approx(figures, rel=0.003)
+    assert study["checked"]
+
+
 def test_every_gpu_of_the_table_has_a_ceiling(write):
     lines = [
         line

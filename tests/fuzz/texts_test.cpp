@@ -1,6 +1,6 @@
 // What servers, jobs, drivers, the kernel and users say. A sanitizer's report is the commonest failure here.
 
-#include "analysis/ceiling/counts.hpp"
+#include "analysis/ceiling/roofline.hpp"
 #include "base/utf8.hpp"
 #include "fuzz/mutator.hpp"
 #include "model/catalogue.hpp"
@@ -63,11 +63,17 @@ TEST(Fuzzed, ModelConfigs) {
            common,
        R"({"model_type":"deepseek_v3","n_routed_experts":64,"num_experts_per_tok":6,"n_shared_experts":2,"moe_intermediate_size":1408,"first_k_dense_replace":1,)"
        R"("kv_lora_rank":512,"q_lora_rank":1536,"qk_rope_head_dim":64,"qk_nope_head_dim":128,"v_head_dim":128,)" +
+           common,
+       R"({"model_type":"nemotron_h","hybrid_override_pattern":"ME*-","mamba_num_heads":64,"mamba_head_dim":64,"ssm_state_size":128,"n_groups":8,"conv_kernel":4,)"
+       R"("n_routed_experts":8,"num_experts_per_tok":2,"time_step_limit":[0,Infinity],"quantization_config":{"quant_algo":"NVFP4","ignore":["re:.*q_proj$","backbone.layers.0.*"]},)" +
            common},
       500, [](const std::string& text) {
-        const auto model = parse_model_config(text, "", std::nullopt);
+        const auto model = parse_model_config({text});
         if (!model) return false;
         EXPECT_GT(training_cost(model->shape, 1024).mfu_pct(1000, 1000), 0);
+        const auto ceiling =
+            ceiling_of({.model = *model, .gpu = {1000, 0, 0, 0, 1e5, 1000, 100}}, {100, 100});
+        EXPECT_TRUE(!ceiling || std::isfinite(ceiling->typical.output_tokens_per_s));
         return true;
       });
 }

@@ -7,11 +7,11 @@
 namespace gpusol {
 
 struct WeightCounts {
-  double dense;    ///< That every token uses: attention, dense MLPs, shared experts and routers.
-  double experts;  ///< All routed experts.
-  double active_experts;
-  double head;
-  double embedding;  ///< 0 when it is the head.
+  double dense = 0;    ///< That every token uses: attention, dense MLPs, shared experts and routers.
+  double experts = 0;  ///< All routed experts.
+  double active_experts = 0;
+  double head = 0;
+  double embedding = 0;  ///< 0 when it is the head.
 
   [[nodiscard]] double total() const { return dense + experts + head + embedding; }
   [[nodiscard]] double active() const { return dense + active_experts + head + embedding; }
@@ -19,11 +19,45 @@ struct WeightCounts {
 
 WeightCounts count_weights(const ModelShape& shape);
 
-/// Positions that one token attends to, summed over the layers, as a mean over contexts of those lengths.
-double attended_positions(const ModelShape& shape, double from, double to);
+/// All of a model's weights, in the types that it runs in.
+std::vector<StoredWeights> stored_weights(const Model& model);
 
-/// In the KV cache, for one position and layer.
-double kv_values(const ModelShape& shape);
+/// Of the weights that quantization leaves alone.
+constexpr Storage plain_storage(const Model& model) {
+  return model.weights == Storage::Fp32 ? Storage::Fp32 : Storage::Bf16;
+}
+
+/// The size that follows from a config, against the one in model.safetensors.index.json.
+struct FileComparison {
+  double counted_bytes = 0;  ///< In the checkpoint's own types.
+  double factor = 1;         ///< The files' size over that, where they give one that can be believed.
+  bool is_stale = false;     ///< The index gives the size that the model had before it was quantized.
+};
+
+FileComparison compare_with_files(const Model& model);
+
+constexpr double passes_of(const ModelShape& shape) { return 1 + shape.repeats; }
+
+/// The most positions that one token reads in a layer, or 0 for all.
+constexpr double read_limit(const LayerGroup& group) {
+  return group.selected > 0 ? group.selected : group.window;
+}
+
+/// In one layer's cache.
+constexpr double position_bytes(const LayerGroup& group, Storage kv) {
+  return (group.kv_values * type_of(kv).bytes) + group.kv_bytes;
+}
+
+/// The mean of the contexts between two lengths, each cut to the limit unless that is 0.
+double mean_positions(double limit, double from, double to);
+
+/// What one copy of a request's cache takes, over all layers.
+struct CacheSize {
+  double token_bytes = 0;  ///< For each token, inside any window.
+  double state_bytes = 0;  ///< Whatever its length.
+};
+
+CacheSize cache_size(const Model& model);
 
 /// The model FLOPs of training, by the PaLM paper's appendix B: attention is not halved for causality,
 /// and recomputation does not count.

@@ -10,6 +10,14 @@ enum class Parallel : std::uint8_t {
   DataAndExperts,  ///< Each GPU attends for its own requests, and the experts are spread over all.
 };
 
+constexpr std::string_view name_of(Parallel parallel) { return parallel == Parallel::Tensor ? "tp" : "dep"; }
+
+/// How machines are built and joined.
+struct Cluster {
+  double machine_gpus = 8;       ///< That share the GPU's own link.
+  double network_gb_per_s = 50;  ///< Between machines, for each GPU and each way: a port of 400 Gbit/s.
+};
+
 struct Deployment {
   Model model;
   Datasheet gpu;
@@ -17,6 +25,7 @@ struct Deployment {
   Parallel parallel = Parallel::Tensor;
   double replicas = 1;
   Reading max_batch, kv_capacity_tokens;  ///< Over all replicas.
+  Cluster cluster;
 };
 
 struct Traffic {
@@ -36,7 +45,7 @@ struct Level {
 };
 
 inline constexpr double usable_memory_share = 0.9;
-inline constexpr double all_reduce_s = 5e-6;
+inline constexpr double all_reduce_s = 5e-6, network_all_reduce_s = 20e-6;
 inline constexpr double many_experts = 32;
 
 /// The best measured matrix products and memory copies, and little else.
@@ -64,15 +73,16 @@ struct Term {
 struct Step {
   double share;  ///< Of all steps.
   double decoding, prompt_tokens;
-  std::array<Term, 5> terms;
+  std::array<Term, 6> terms;
   double layers, all_reduces;
+  double all_reduce_latency_s;
   double link_s;  ///< At the datasheet's peak.
 
   [[nodiscard]] double overhead_s_at(const Level& level) const {
     return (layers * level.layer_s) + (decoding * level.request_s);
   }
   [[nodiscard]] double link_s_at(const Level& level) const {
-    return (all_reduces * all_reduce_s) + (link_s / level.link_share);
+    return (all_reduces * all_reduce_latency_s) + (link_s / level.link_share);
   }
   [[nodiscard]] double seconds_at(const Level& level) const;
 
@@ -80,7 +90,37 @@ struct Step {
   [[nodiscard]] double total(double Term::* figure) const;
 };
 
-Step step_of(const Deployment& deployment, const Traffic& traffic, double decoding, double prompt_tokens);
+/// The steps of one replica under one kind of traffic.
+class StepModel {
+ public:
+  StepModel(const Deployment& deployment, const Traffic& traffic);
+
+  /// With so many requests that generate a token, and so many prompt tokens, cached ones among them.
+  [[nodiscard]] Step step(double decoding, double prompt_tokens) const;
+
+  /// The same where requests do not spread evenly. With data-parallel attention one GPU has all of a request,
+  /// and the others wait for the busiest. `piece` is what a step takes in of one prompt.
+  [[nodiscard]] Step uneven_step(double decoding, double prompt_tokens, double piece) const;
+
+ private:
+  /// FLOPs, with their time at the peak of their type.
+  struct Work {
+    double flops = 0, seconds = 0, bytes = 0;
+  };
+
+  [[nodiscard]] Term term(std::string_view name, const Work& work, double times, double bytes) const;
+  void add_flops(Work& work, double flops, Storage storage) const;
+  void add_caches(const Deployment& deployment);
+
+  Datasheet gpu_;
+  double gpus_, attention_groups_;
+  Traffic traffic_;
+  Step empty_;
+  double link_s_ = 0;  ///< For each token.
+  double routed_share_ = 0;
+  bool has_small_experts_;
+  Work dense_, experts_, head_, decode_, prefill_, state_;  ///< For each token, but for the weights' bytes.
+};
 
 /// Over all GPUs of one replica.
 struct Footprint {

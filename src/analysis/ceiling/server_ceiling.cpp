@@ -4,6 +4,8 @@
 
 #include <expected>
 
+#include "analysis/ceiling/latency.hpp"
+
 namespace gpusol {
 namespace {
 
@@ -65,9 +67,21 @@ void add_utilization(ServerCeiling& result, const Deployment& deployment, const 
   if (!result.output_tokens_per_s || !prompt_rate || !traffic.concurrency) return;
   const double batch = std::max(1.0, *traffic.concurrency / deployment.replicas);
   const double steps_per_s = std::max(*result.output_tokens_per_s / batch, 1e-9);
-  const Step step = step_of(deployment, traffic, batch, *prompt_rate / steps_per_s);
+  const Step step = StepModel{deployment, traffic}.step(batch, *prompt_rate / steps_per_s);
   result.mfu_pct = 100 * step.total(&Term::compute_s) * steps_per_s / deployment.replicas;
   result.mbu_pct = 100 * step.total(&Term::memory_s) * steps_per_s / deployment.replicas;
+}
+
+Known<void> add_prefill_ceiling(ServerCeiling& result, const Deployment& deployment, Reading prompt_rate) {
+  if (result.input_len) {
+    const Traffic traffic{.input_len = std::max(1.0, *result.input_len),
+                          .computed_share = std::max(1e-3, result.computed_share)};
+    const double tokens = usual_step_tokens / traffic.computed_share;
+    const Step step = StepModel{deployment, traffic}.step(0, tokens);
+    result.attainable_prompt_tokens_per_s = deployment.replicas * tokens / step.seconds_at(attainable_level);
+    result.mfu_pct = prompt_rate.times(100 * step.total(&Term::compute_s) / tokens / deployment.replicas);
+  }
+  return unknown("it only computes prompts for other engines, so it has no ceiling in generated tokens");
 }
 
 Known<void> add_ceilings(ServerCeiling& result, Deployment deployment, const ServerLoad& load) {
@@ -76,7 +90,7 @@ Known<void> add_ceilings(ServerCeiling& result, Deployment deployment, const Ser
         "the lengths of its requests are not known: none has ended, or its metrics do not count them");
   Traffic traffic{.input_len = std::max(1.0, *result.input_len),
                   .output_len = std::max(1.0, *result.output_len),
-                  .computed_share = 1 - (load.active.mean(signal::PrefixHits).value_or(0) / 100)};
+                  .computed_share = result.computed_share};
   result.max_batch = deployment.max_batch;
   auto full = ceiling_of(deployment, traffic);
   if (!full) {
@@ -118,10 +132,21 @@ ServerCeiling ceiling_of(const ServerSeries& series, const ServerLoad& load, con
                        .output_len = mean(signal::OutputLen),
                        .concurrency = load.active.mean(signal::Running),
                        .output_tokens_per_s = mean(signal::OutputRate)};
+  const EngineRole role = series.server.settings.role;
+  result.computed_share =
+      role == EngineRole::Decode ? 0 : 1 - (load.active.mean(signal::PrefixHits).value_or(0) / 100);
+  if (const Reading rate = load.all.mean(signal::OutputRate);
+      rate.value_or(0) > 0 && !result.gpus.empty() && role != EngineRole::Prefill) {
+    result.currency = limits.prices.currency;
+    result.cost_per_million_tokens =
+        limits.prices.of(series.gpu_name).times(static_cast<double>(result.gpus.size()) / 3600 / *rate * 1e6);
+  }
   const auto added = load.all.empty()
                          ? unknown("its metrics have not been read")
                          : deployment_of(series, limits).and_then([&](const Deployment& deployment) {
-                             return add_ceilings(result, deployment, load);
+                             return role == EngineRole::Prefill
+                                        ? add_prefill_ceiling(result, deployment, mean(signal::PromptRate))
+                                        : add_ceilings(result, deployment, load);
                            });
   result.problem = added.error_or("");
   return result;

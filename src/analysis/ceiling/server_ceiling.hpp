@@ -14,6 +14,10 @@ struct ServerCeiling {
   Reading input_len, output_len, concurrency, output_tokens_per_s;
   Reading mfu_pct, mbu_pct;
   Reading max_batch;
+  double computed_share = 1;               ///< Of its prompts.
+  Reading attainable_prompt_tokens_per_s;  ///< Only of an engine that generates nothing.
+  Reading cost_per_million_tokens;         ///< Of output, over all the time.
+  std::string currency;
   std::optional<Ceiling> at_concurrency, at_full_batch;
   std::optional<Ceiling> at_full_cache;  ///< If its limit on requests were lifted.
 

@@ -5,6 +5,7 @@ namespace {
 
 std::string_view batch_option(std::string_view engine) {
   if (engine == "sglang") return "--max-running-requests";
+  if (engine == "nim") return "NIM_MAX_BATCH_SIZE";
   return engine == "trtllm" ? "--max_batch_size" : "--max-num-seqs";
 }
 

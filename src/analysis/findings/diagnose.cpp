@@ -6,6 +6,7 @@
 #include "analysis/findings/confirmation.hpp"
 #include "analysis/findings/finding_kinds.hpp"
 #include "analysis/findings/merge.hpp"
+#include "analysis/findings/server_advice.hpp"
 #include "analysis/series/phases.hpp"
 
 namespace gpusol {
@@ -122,6 +123,7 @@ class RuleRunner {
       if (finding.advice.starts_with(nothing_to_fix) && !supports_all_clear(finding))
         finding.advice.erase(0, nothing_to_fix.size());
     }
+    advise_servers(run_.series, result_.findings);
     result_.findings = merge_findings(result_.findings);
     for (Finding& finding : result_.findings) add_confirmation(finding, run_.series);
     std::ranges::stable_sort(result_.findings, {}, [](const Finding& finding) {

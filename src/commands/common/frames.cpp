@@ -115,6 +115,9 @@ CommandResult<bool> read_agents(const SourceOptions& source, const Log& log, Sel
                 "file such as {}, or give --prometheus URL",
                 own_history_file());
   }
+  if (options.remotes.empty() && !source.live.serving.named.empty() && !is_needed)
+    log.write(LogLevel::Warning,
+              "the setting `server` has no effect while this machine's agent is read. Add --local");
   // The frames before the last are for its findings, so a count of them is no end.
   Selector whole{{.devices = source.selection.devices}};
   Selector& applied = options.follows || source.reads_agent_history() ? selector : whole;

@@ -110,6 +110,7 @@ void read_finding_options(OptionReader& options, AnalysisOptions& analysis) {
   for (const auto [position, value] : read_assignments(options, "threshold", names_of_rows(threshold_names)))
     thresholds.*threshold_names.at(position).field = value;
   read_prices(options, analysis);
+  thresholds.prices = analysis.prices();
 }
 
 void read_model_options(OptionReader& options, AnalysisOptions& analysis) {

@@ -63,6 +63,13 @@ ServerReadings ServerMeter::update(Seconds time, const ServerTotals& now) {
     return now.ended_requests.value_or(0) >= 10 * now.running.value_or(0) ? lifelong : Missing::WarmingUp;
   };
 
+  const auto tail = [&](Buckets T::* buckets, double share) -> Reading {
+    const Sample& before = sample_before(length_window);
+    if (!(now.*buckets).empty() && time - before.time < shortest_window)
+      return was_reset_ ? Missing::CounterReset : Missing::WarmingUp;
+    return quantile_between(before.totals.*buckets, now.*buckets, share);
+  };
+
   const Seconds token_window = now.counts_each_step ? 1s : ending_window;
   ServerReadings readings{.output_tokens_per_s = rate(&T::output_tokens, token_window),
                           .prompt_tokens_per_s = rate(&T::prompt_tokens, token_window),
@@ -76,7 +83,11 @@ ServerReadings ServerMeter::update(Seconds time, const ServerTotals& now) {
                           .time_to_first_token_s = mean(&T::first_token_s, &T::first_tokens, latency_window),
                           .time_per_token_s = mean(&T::later_token_s, &T::later_tokens, latency_window),
                           .input_len = length(&T::ended_prompt_tokens),
-                          .output_len = length(&T::ended_output_tokens)};
+                          .output_len = length(&T::ended_output_tokens),
+                          .time_to_first_token_p95_s = tail(&T::first_token_buckets, 0.95),
+                          .time_to_first_token_p99_s = tail(&T::first_token_buckets, 0.99),
+                          .time_per_token_p95_s = tail(&T::later_token_buckets, 0.95),
+                          .time_per_token_p99_s = tail(&T::later_token_buckets, 0.99)};
   for (const auto& metric : server_metrics)
     readings.*metric.field = plausible(readings.*metric.field, metric.unit);
   return readings;
@@ -87,6 +98,16 @@ void add_settings(const ServerTotals& totals, ServerSettings& settings) {
   if (totals.kv) settings.kv = totals.kv;
   if (totals.engine == "vllm") settings.data_parallel = settings.data_parallel.or_else(totals.engines);
   settings.speculative = settings.speculative || totals.drafts.value_or(0) > 0;
+  if (totals.role != EngineRole::Both) settings.role = totals.role;
+  if (totals.engine != "trtllm") return;
+  // Its YAML file can replace what its command line says, and the metrics show the result.
+  settings.max_batch = totals.max_batch.or_else(settings.max_batch);
+  settings.pipeline_parallel = totals.pipeline_parallel.or_else(settings.pipeline_parallel);
+  const Reading gpus =
+      totals.tensor_parallel.or_else(settings.tensor_parallel.times(settings.data_parallel.value_or(1)));
+  settings.data_parallel = totals.attention_ranks.or_else(settings.data_parallel);
+  settings.tensor_parallel = gpus.times(1 / settings.data_parallel.value_or(1));
+  if (settings.tensor_parallel.value_or(1) < 1) settings.tensor_parallel = 1.0;
 }
 
 }  // namespace gpusol

@@ -3,6 +3,7 @@
 #include <map>
 
 #include "model/serving.hpp"
+#include "sources/engines/histogram.hpp"
 #include "sources/prometheus/exposition.hpp"
 
 namespace gpusol {
@@ -17,12 +18,18 @@ struct ServerTotals {
   Reading ended_requests, ended_prompt_tokens, ended_output_tokens;
   Reading cache_hits, cache_queries;
   Reading first_token_s, first_tokens, later_token_s, later_tokens;
+  Buckets first_token_buckets, later_token_buckets;
   bool counts_each_step = false;  ///< Else tokens count only when their request ends.
   bool ended_include_running = false;
 
   Reading running, waiting, paused, kv_share;
   Reading kv_capacity_tokens, engines, drafts;
   std::optional<Storage> kv;
+  EngineRole role = EngineRole::Both;
+
+  // From TensorRT-LLM's *_config_info and its limits.
+  Reading tensor_parallel, pipeline_parallel, attention_ranks, max_batch;
+  std::string quantization;
 };
 
 /// Gathers samples of metrics, in any order.
@@ -35,7 +42,12 @@ class TotalsBuilder {
   [[nodiscard]] ServerTotals finish() const;
 
  private:
-  std::string engine_, model_name_, kv_type_;
+  void add_settings(std::string_view name, const Labels& labels);
+  [[nodiscard]] std::vector<Reading> values_of(std::string_view name) const;
+  [[nodiscard]] Buckets buckets_of(std::string_view names) const;
+  void add_capacity(ServerTotals& totals) const;
+
+  ServerTotals settings_;  ///< Only what labels say.
   /// By name, and then by the labels that tell a series from a mere copy.
   std::map<std::string, std::map<Labels, Reading>, std::less<>> series_;
 };
@@ -43,7 +55,7 @@ class TotalsBuilder {
 /// The engine whose prefix the metric's name has, or nothing.
 std::string_view engine_of_metric(std::string_view name);
 
-/// From Prometheus's text format.
+/// From Prometheus's text format. Where no name has an engine's prefix, vLLM's bare names are NIM's.
 ServerTotals parse_server_scrape(std::string_view text);
 
 }  // namespace gpusol

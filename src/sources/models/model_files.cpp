@@ -47,8 +47,13 @@ std::optional<Result<Model>> look_for(const std::string& name, const ModelPlace&
     if (!config && (config.error() == ENOENT || config.error() == ENOTDIR)) continue;
     if (!config)
       return failure("cannot read the config.json of {}: {}", name, describe_errno(config.error()));
-    const auto quantization = place.read(path.substr(0, path.rfind('/') + 1) + "hf_quant_config.json");
-    return parse_model_config(*config, quantization.value_or(""), weights)
+    const std::string folder = path.substr(0, path.rfind('/') + 1);
+    const auto quantization = place.read(folder + "hf_quant_config.json");
+    if (!quantization && quantization.error() != ENOENT)
+      return failure("cannot read the hf_quant_config.json of {}: {}", name,
+                     describe_errno(quantization.error()));
+    const auto index = place.read(folder + "model.safetensors.index.json");
+    return parse_model_config({*config, quantization.value_or(""), index.value_or("")}, weights)
         .transform_error([&](const std::string& error) { return fmt::format("{}: {}", name, error); });
   }
   return std::nullopt;

@@ -15,7 +15,8 @@ struct ModelPlace {
   std::string download_folder, revision;  ///< If a server was given them.
 };
 
-inline constexpr std::size_t largest_config_bytes = 4U << 20U;
+/// The lists of a model with many experts have an entry for each.
+inline constexpr std::size_t largest_config_bytes = 64U << 20U;
 
 /// This process's own.
 ModelPlace own_model_place();

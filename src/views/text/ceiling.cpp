@@ -2,6 +2,7 @@
 
 #include <fmt/ranges.h>
 
+#include "views/text/notices.hpp"
 #include "views/text/table.hpp"
 
 namespace gpusol {
@@ -11,13 +12,48 @@ std::string billions(double count) { return fmt::format("{:.4g} billion", count 
 std::string milliseconds(double seconds) { return fixed(seconds * 1e3, 3); }
 
 std::string subject_of(const auto& estimate) {
-  const WeightCounts weights = count_weights(estimate.deployment.model.shape);
-  return wrapped("Model    ",
-                 fmt::format(
-                     "{}, {} parameters{}", estimate.model_name, billions(weights.total()),
-                     weights.experts > 0 ? fmt::format(" ({} active)", billions(weights.active())) : "")) +
-         wrapped("GPUs     ",
-                 fmt::format("{} × {}", estimate.deployment.gpus, short_gpu_name(estimate.gpu_name)));
+  const Deployment& deployment = estimate.deployment;
+  std::string gpus = fmt::format("{} × {}", deployment.gpus, short_gpu_name(estimate.gpu_name));
+  if (const Cluster& cluster = deployment.cluster; deployment.gpus > cluster.machine_gpus) {
+    gpus += fmt::format(", {} to a machine, with {} GB/s each between machines", cluster.machine_gpus,
+                        cluster.network_gb_per_s);
+  }
+  return model_line(estimate.model_name, deployment.model.shape) + notices_text(estimate.notices) +
+         wrapped("GPUs     ", gpus);
+}
+
+std::string layers_text(const Model& model) {
+  std::map<LayerKind, double> counts;
+  for (const LayerGroup& group : layers_of(model.shape)) {
+    if (group.active_weights > 0 && group.kind != LayerKind::SharedExperts) counts[group.kind] += group.count;
+  }
+  std::vector<std::string> kinds;
+  kinds.reserve(counts.size());
+  for (const auto& [kind, count] : counts) kinds.push_back(fmt::format("{} {}", count, name_of(kind)));
+  const CacheSize cache = cache_size(model);
+  std::string text = fmt::to_string(fmt::join(kinds, ", "));
+  if (model.shape.repeats > 0) text += fmt::format(", each run {} times", passes_of(model.shape));
+  text += fmt::format(". The cache takes {} bytes a token", rounded(cache.token_bytes));
+  if (cache.state_bytes > 0) text += fmt::format(", and {} of state a request", byte_size(cache.state_bytes));
+  return wrapped("Layers   ", text);
+}
+
+std::string what_ifs_text(const ServingEstimate& estimate) {
+  TextTable table{{{"What would help", TextTable::Kind::Name},
+                   {"Tokens/s"},
+                   {"Gain"},
+                   {"For each GPU"},
+                   {"Time a token"}}};
+  const LevelEstimate& now = estimate.ceiling.attainable;
+  table.add_row({"attainable as it is", rounded(now.output_tokens_per_s), "",
+                 rounded(now.output_tokens_per_s / estimate.deployment.gpus),
+                 with_unit(now.step_s, Unit::Duration)});
+  for (const WhatIf& what_if : estimate.what_ifs) {
+    table.add_row({what_if.change, rounded(what_if.output_tokens_per_s),
+                   '+' + rounded(std::round(what_if.gain_pct)) + '%', rounded(what_if.tokens_per_s_per_gpu),
+                   with_unit(what_if.time_per_token_s, Unit::Duration)});
+  }
+  return table.render();
 }
 
 std::string fit_of(const ServingEstimate& estimate) {
@@ -73,7 +109,8 @@ std::string explanation_of(std::string_view name, const LevelEstimate& estimate,
       "{}: {} of peak arithmetic, {} of bandwidth, {} of the link, {:g} µs a layer and {:g} µs an "
       "all-reduce.",
       name, percent(100 * level.compute_share), percent(100 * level.bandwidth_share),
-      percent(100 * level.link_share), level.layer_s * 1e6, all_reduce_s * 1e6);
+      percent(100 * level.link_share), level.layer_s * 1e6,
+      estimate.steps.front().all_reduce_latency_s * 1e6);
   if (level.request_s > 0) {
     terms += fmt::format(
         " Each request adds {:g} µs to a step. FP8 keeps {} of that share of arithmetic, FP4 that twice "
@@ -95,7 +132,14 @@ std::string inputs_of(const Deployment& deployment) {
   for (const auto& [key, field] : shape_fields) {
     if (shape.*field != 0) sizes.push_back(fmt::format("{}={}", key, shape.*field));
   }
+  std::vector<std::string> stored;
+  for (const StoredWeights& part : stored_weights(deployment.model)) {
+    stored.push_back(fmt::format("{} of {} in {}", byte_size(part.bytes),
+                                 weight_role_names.at(static_cast<std::size_t>(part.role)),
+                                 type_of(part.storage).name));
+  }
   return '\n' + wrapped("Shape    ", fmt::to_string(fmt::join(sizes, " "))) +
+         wrapped("Stored   ", fmt::to_string(fmt::join(stored, ", "))) +
          wrapped("Weights  ", fmt::format("{} dense, {} in experts, {} in the head, {} in the embedding",
                                           billions(weights.dense), billions(weights.experts),
                                           billions(weights.head), billions(weights.embedding))) +
@@ -106,6 +150,29 @@ std::string inputs_of(const Deployment& deployment) {
 }
 
 }  // namespace
+
+std::string model_line(std::string_view name, const ModelShape& shape) {
+  const WeightCounts weights = count_weights(shape);
+  return wrapped(
+      "Model    ",
+      fmt::format("{}, {} parameters{}", name, billions(weights.total()),
+                  weights.experts > 0 ? fmt::format(" ({} active)", billions(weights.active())) : ""));
+}
+
+std::string gpu_list_text(std::span<const NamedDatasheet> gpus) {
+  TextTable table{{{"GPU", TextTable::Kind::Name}, {"GB"}, {"GB/s"}, {"Link"}, {"BF16"}, {"FP8"}, {"FP4"}}};
+  const auto peak = [](double tflops) { return tflops > 0 ? fixed(tflops, 0) : dash; };
+  for (const auto& [name, sheet] : gpus) {
+    table.add_row({std::string{short_gpu_name(name)}, fixed(sheet.memory_gb, 0),
+                   fixed(sheet.dram_gb_per_s, 0), fixed(sheet.link_gb_per_s, 0), peak(sheet.bf16_tflops),
+                   peak(sheet.fp8_tflops), peak(sheet.fp4_tflops)});
+  }
+  return table.render() + '\n' +
+         wrapped(
+             "",
+             "The link is in GB/s each way, and the arithmetic in dense TFLOP/s. --gpu takes these names in "
+             "any case and without the brand. H100 and A100 stand for the SXM cards with 80 GB.");
+}
 
 std::string ceiling_text(const ServingEstimate& estimate, bool explains) {
   const auto& [attainable, typical] = estimate.ceiling;
@@ -118,14 +185,9 @@ std::string ceiling_text(const ServingEstimate& estimate, bool explains) {
     levels.add_row({name, rounded(level->output_tokens_per_s), with_unit(level->step_s, Unit::Duration),
                     percent(level->compute_sol_pct), percent(level->memory_sol_pct)});
   }
-  TextTable what_ifs{{{"What would help", TextTable::Kind::Name}, {"Attainable tokens/s"}, {"Gain"}}};
-  for (const WhatIf& what_if : estimate.what_ifs)
-    what_ifs.add_row({what_if.change, rounded(what_if.output_tokens_per_s),
-                      '+' + rounded(std::round(what_if.gain_pct)) + '%'});
-
-  std::string text =
-      subject_of(estimate) + fit_of(estimate) + '\n' + levels.render() + '\n' + bound_of(attainable);
-  if (!estimate.what_ifs.empty()) text += '\n' + what_ifs.render();
+  std::string text = subject_of(estimate) + layers_text(estimate.deployment.model) + fit_of(estimate) + '\n' +
+                     levels.render() + '\n' + bound_of(attainable);
+  if (!estimate.what_ifs.empty()) text += '\n' + what_ifs_text(estimate);
   if (!explains) return text;
   return text + inputs_of(estimate.deployment) + explanation_of("Attainable", attainable, attainable_level) +
          explanation_of("Typical", typical, typical_level);
@@ -135,6 +197,9 @@ std::string ceiling_text(const TrainingEstimate& estimate, bool explains) {
   const TrainingCost cost = estimate.cost();
   const std::string text =
       subject_of(estimate) +
+      wrapped("Memory   ",
+              fmt::format("Weights, gradients and Adam's state take {} of {}, before any activation",
+                          byte_size(estimate.state_bytes), byte_size(estimate.memory_bytes))) +
       wrapped("Cost     ",
               fmt::format("{} GFLOP a token for the weights, and {} for attention over {} tokens",
                           rounded(cost.weight_flops / 1e9), rounded(cost.attention_flops / 1e9),

@@ -2,6 +2,7 @@
 
 #include <ranges>
 
+#include "analysis/ceiling/limits.hpp"
 #include "views/text/clauses.hpp"
 
 namespace gpusol {
@@ -14,6 +15,11 @@ std::string levels_of(const Ceiling& ceiling) {
 
 void add_ceiling(std::vector<Fact>& facts, const ServerCeiling& ceiling) {
   if (!ceiling.problem.empty()) facts.emplace_back("Ceiling", "none: " + ceiling.problem);
+  if (ceiling.attainable_prompt_tokens_per_s) {
+    facts.emplace_back(
+        "", fmt::format("{} prompt tokens/s attainable, at MFU {} now",
+                        rounded(ceiling.attainable_prompt_tokens_per_s), percent(ceiling.mfu_pct)));
+  }
   if (const auto& now = ceiling.at_concurrency) {
     Clauses line;
     line.add(fmt::format("for {} at once, {}", rounded(now->attainable.batch), levels_of(*now)));
@@ -29,6 +35,25 @@ void add_ceiling(std::vector<Fact>& facts, const ServerCeiling& ceiling) {
                                    rounded(full->attainable.batch), levels_of(*full),
                                    rounded(ceiling.input_len), rounded(ceiling.output_len)));
   }
+  if (!ceiling.cost_per_million_tokens) return;
+  Prices prices;
+  prices.currency = ceiling.currency;
+  facts.emplace_back("Cost",
+                     prices.money(ceiling.cost_per_million_tokens) + " for a million generated tokens");
+}
+
+void add_tails(std::vector<Fact>& facts, const ServerReadings& r) {
+  Clauses line;
+  const auto add = [&](Reading p95, Reading p99, std::string_view what) {
+    if (p95) {
+      line.add(fmt::format("p95 {} and p99 {} {}", with_unit(p95, Unit::Duration),
+                           with_unit(p99, Unit::Duration), what));
+    }
+  };
+  add(r.time_to_first_token_p95_s, r.time_to_first_token_p99_s, "to the first token");
+  add(r.time_per_token_p95_s, r.time_per_token_p99_s, "a token");
+  line.move_to(facts, "Tail");
+  if (facts.back().title == "Tail") facts.back().text += ", within a minute";
 }
 
 }  // namespace
@@ -55,7 +80,13 @@ std::vector<Fact> server_facts(const Server& server, const ServerReadings& r, co
   line.add(r.time_to_first_token_s, Unit::Duration, "{} to the first token");
   line.add(r.time_per_token_s, Unit::Duration, "{} a token");
   line.move_to(facts, "Load");
+  add_tails(facts, r);
   if (ceiling != nullptr) add_ceiling(facts, *ceiling);
+  if (const auto& model = server.settings.model) {
+    for (const Note& note : notes_on(*model)) {
+      if (note.id != "towers" && note.id != "sizes-agree") facts.emplace_back("Model", note.message);
+    }
+  }
   return facts;
 }
 

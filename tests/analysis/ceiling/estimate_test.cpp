@@ -95,13 +95,55 @@ TEST(ServingEstimate, PromisesWhatEachChangeWouldGive) {
     if (what_if.id == "weights") changed.model.weights = Storage::Fp8;
     if (what_if.id == "kv") changed.model.kv = Storage::Fp8;
     if (what_if.id == "gpus") changed.gpus = 2;
+    if (what_if.id == "replicas") changed.replicas = 2;
     if (what_if.id == "gpu") changed = deployment_on("NVIDIA " + what_if.change);
     const LevelEstimate after = attainable(changed, what_if.id == "concurrency" ? chat : sixteen);
     EXPECT_DOUBLE_EQ(what_if.output_tokens_per_s, after.output_tokens_per_s) << what_if.change;
+    EXPECT_DOUBLE_EQ(what_if.tokens_per_s_per_gpu * changed.gpus * changed.replicas,
+                     after.output_tokens_per_s);
+    EXPECT_DOUBLE_EQ(what_if.time_per_token_s, after.step_s);
     ids.emplace(what_if.id);
   }
-  EXPECT_EQ(Names(ids.begin(), ids.end()), (Names{"concurrency", "gpu", "gpus", "kv", "weights"}));
+  EXPECT_EQ(Names(ids.begin(), ids.end()),
+            (Names{"concurrency", "gpu", "gpus", "kv", "replicas", "weights"}));
   EXPECT_EQ(what_ifs.at(0).id, "concurrency");
+}
+
+TEST(ServingEstimate, ShowsThatASecondReplicaDoublesAFullServer) {
+  const auto what_ifs =
+      estimate_serving("model", std::string{h100}, deployment_on(h100, dense_shape, 4), chat)
+          .value()
+          .what_ifs;
+  const auto gain_of = [&](std::string_view id) {
+    return std::ranges::find(what_ifs, id, &WhatIf::id)->gain_pct;
+  };
+  EXPECT_NEAR(gain_of("replicas"), 100, 1e-6);
+  EXPECT_LT(gain_of("gpus"), 100);
+}
+
+TEST(Ceiling, PaysForTheNetworkBetweenMachines) {
+  Deployment deployment = deployment_on(h100, dense_shape, 16);
+  const Step apart = StepModel{deployment, chat}.step(100, 0);
+  // Of 100 tokens in 16 bits, a GPU sends 2 × 7/8 round its machine, and 2 × 1/2 of its eighth to the other.
+  const double bytes = 100 * 2 * 4096.0;
+  EXPECT_NEAR(apart.link_s, 64 * ((1.75 * bytes / 450e9) + (bytes / 8 / 50e9)), 1e-9);
+  deployment.cluster.machine_gpus = 16;
+  const Step together = StepModel{deployment, chat}.step(100, 0);
+  EXPECT_NEAR(together.link_s, 64 * 1.875 * bytes / 450e9, 1e-9);
+  EXPECT_GT(apart.link_s_at(attainable_level), 2 * together.link_s_at(attainable_level));
+}
+
+TEST(Ceiling, ReadsOnlyTheStateAndTheSelectedPositions) {
+  ModelShape shape = dense_shape;
+  shape.groups.add({.kind = LayerKind::LinearAttention, .count = 30, .state_bytes = 1e6});
+  shape.groups.add(
+      {.kind = LayerKind::SparseAttention, .count = 2, .kv_heads = 1, .kv_values = 500, .selected = 2000});
+  const Deployment deployment = deployment_on(h100, shape);
+  const Traffic traffic{.input_len = 99'950, .output_len = 100};
+  EXPECT_DOUBLE_EQ(footprint_of(deployment, traffic).request_bytes, 30e6 + (2 * 1000 * 100'000.0));
+  const Step step = StepModel{deployment, traffic}.step(10, 0);
+  EXPECT_DOUBLE_EQ(step.terms[3].bytes, 10 * 2 * 1000 * 2000.0);
+  EXPECT_DOUBLE_EQ(step.terms[5].bytes, 10 * 2 * 30e6);
 }
 
 TEST(ServingEstimate, SaysWhatWouldMakeAModelFit) {

@@ -20,6 +20,17 @@ Server chat_server(Reading running, Reading kv_cache_pct, double waiting = 0) {
                        .output_len = 500}};
 }
 
+TEST(ServerAdvice, ReplacesAdviceOnAJobsCode) {
+  Frames frames = record(120, {always({.tensor = 4, .dram = 10})});
+  const Finding of_job = judge(frames).findings.at(0);
+  for (Frame& frame : frames) frame.servers = {chat_server(8, 5)};
+  const Diagnosis diagnosis = judge(frames);
+  const auto of_server = std::ranges::find(diagnosis.findings, of_job.id, &Finding::id);
+  ASSERT_NE(of_server, diagnosis.findings.end());
+  EXPECT_THAT(of_job.advice, testing::Not(testing::HasSubstr("replicas")));
+  EXPECT_THAT(of_server->advice, testing::HasSubstr("more requests at once or run fewer replicas"));
+}
+
 /// Only the findings about the server, without those about its GPU.
 Diagnosis judge_server(const Server& server) {
   Frames frames = record(120, {always({.tensor = 4, .dram = 70})});

@@ -50,6 +50,14 @@ class Search {
     DiscoveredServer discovered{.server = {.id = tree_id(pid), .engine = std::string{engine}, .pid = pid},
                                 .launcher = launcher,
                                 .is_in_own_network = is_in_own_network(pid)};
+    if (engine == "llama.cpp" && is_under_ollama(launcher)) {
+      discovered.server.engine = "ollama";
+      discovered.server.problem =
+          "Ollama starts this llama-server without metrics, and has no setting for them, so only its GPUs "
+          "and "
+          "processes are shown";
+      return discovered;
+    }
     const auto& sockets = listeners(pid);
     if (!sockets) {
       discovered.server.problem = fmt::format(
@@ -91,6 +99,12 @@ class Search {
     const auto [entry, is_new] = listeners_.try_emplace(pid);
     if (is_new) entry->second = listeners_of(table_.path(pid, ""));
     return entry->second;
+  }
+
+  bool is_under_ollama(int pid) {
+    return std::ranges::any_of(ancestry(table_, pid), [this](int ancestor) {
+      return ServerCommandLine{arguments_of(ancestor)}.is_ollama();
+    });
   }
 
   std::optional<uid_t> user_of(int pid) {

@@ -22,6 +22,8 @@ constexpr auto engines = std::to_array<Engine>({
     {"tgi", "", "text-generation-launcher", "", 3000},
     {"llama.cpp", "", "llama-server", "", 8080},
     {"trtllm", "", "trtllm-serve", "", 8000},
+    {"nim", "", "nim_llm_sdk.entrypoints", "", 8000},
+    {"nim", "", "vllm_nvext.entrypoints", "", 8000},
 });
 
 bool is_option(std::string_view word, std::string_view name) {
@@ -97,14 +99,26 @@ ServerSettings ServerCommandLine::settings() const {
       .max_batch = count({"--max-num-seqs", "--max-running-requests", "--max-batch-size"}),
       .speculative =
           std::ranges::any_of(words_, [](std::string_view word) { return word.starts_with("--speculat"); })};
-  // SGLang then counts all its GPUs as tensor parallel, and its limit over all of them.
-  settings.dp_attention = std::ranges::contains(words_, "--enable-dp-attention");
-  if (settings.dp_attention) {
-    const double share = 1 / settings.data_parallel.value_or(1);
-    settings.tensor_parallel = settings.tensor_parallel.times(share);
-    settings.max_batch = settings.max_batch.times(share);
-  }
+  split_attention(settings, std::ranges::contains(words_, "--enable-dp-attention"),
+                  count({"--attn-dp-size", "--attention-data-parallel-size"}));
+  const std::string role = lower_case(option({"--disaggregation-mode", "--server-role"}));
+  settings.role = engine_role_named(role);
+  if (role == "context") settings.role = EngineRole::Prefill;
+  if (role == "generation") settings.role = EngineRole::Decode;
   return settings;
+}
+
+bool ServerCommandLine::is_ollama() const { return !words_.empty() && base_name(words_.front()) == "ollama"; }
+
+void split_attention(ServerSettings& settings, bool by_old_flag, Reading attention_groups) {
+  const double replicas = std::max(1.0, settings.data_parallel.value_or(1));
+  const bool is_given = attention_groups.value_or(1) > 1;
+  settings.dp_attention = is_given || by_old_flag;
+  if (!settings.dp_attention) return;
+  const double groups = is_given ? *attention_groups : replicas;
+  settings.data_parallel = is_given && !by_old_flag ? groups * replicas : groups;
+  settings.tensor_parallel = settings.tensor_parallel.times(1 / groups);
+  settings.max_batch = settings.max_batch.times(1 / groups);
 }
 
 int usual_port(std::string_view engine) {

@@ -22,6 +22,8 @@ class ServerCommandLine {
   /// The value of the last of these options. Dashes and underscores count alike.
   [[nodiscard]] std::string option(std::initializer_list<std::string_view> names) const;
 
+  [[nodiscard]] bool is_ollama() const;
+
   [[nodiscard]] std::string model() const;
   [[nodiscard]] std::string quantization() const;
   [[nodiscard]] ServerSettings settings() const;
@@ -29,6 +31,11 @@ class ServerCommandLine {
  private:
   std::vector<std::string> words_;
 };
+
+/// With data-parallel attention, SGLang counts all its GPUs as tensor parallel, and its limit on requests
+/// over all. This makes them those of one group. The older --enable-dp-attention takes the groups from
+/// --dp-size.
+void split_attention(ServerSettings& settings, bool by_old_flag, Reading attention_groups);
 
 /// 0 for an engine without one.
 int usual_port(std::string_view engine);

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "base/json_reader.hpp"
+#include "base/number_format.hpp"
 #include "base/strings.hpp"
 #include "model/catalogue.hpp"
 #include "os/back_off.hpp"
@@ -20,6 +21,8 @@ using namespace std::chrono_literals;
 constexpr std::size_t max_bytes = 16U << 20U;
 // The second look comes soon, so that `status` need not wait long for rates.
 constexpr Seconds first_period = 600ms;
+// llama.cpp looks once a second whether it has been idle for long enough.
+constexpr Seconds sleep_margin = 2s;
 
 std::string_view how_to_get_metrics(std::string_view engine) {
   if (engine == "sglang") return "Start it with --enable-metrics";
@@ -47,6 +50,9 @@ class Reader {
     if (!owner || !launcher) return failure("its process has ended");
     owner_ = std::move(*owner);
     launcher_ = std::move(*launcher);
+    const auto idle_s =
+        to_integer(ServerCommandLine{launcher_->describe("cmdline")}.option({"--sleep-idle-seconds"}));
+    if (idle_s > 0) sleeps_after_ = Seconds{idle_s.value_or(0)};
     return owner_->join_network().transform_error([](int error) {
       return fmt::format(
           "its container's network cannot be entered: {}. Run gpusol as root, or name its published port "
@@ -60,7 +66,7 @@ class Reader {
   }
 
   void look(ServerMessage& message) {
-    const auto totals = scrape();
+    const auto totals = leave_asleep().and_then([this] { return scrape(); });
     message.problem.assign(totals.error_or(""));
     message.has_settled = !totals || looks_ > 0;
     if (!totals) {
@@ -72,6 +78,8 @@ class Reader {
     message.engine.assign(engine_ = totals->engine);
     message.readings = meter_.update(steady_now().time_since_epoch(), *totals);
     needs_description_ = needs_description_ || meter_.was_reset();
+    const bool is_idle = totals->running == 0.0 && totals->output_tokens == totals_.output_tokens;
+    if (is_idle && sleeps_after_) quiet_until_ = steady_now() + to_duration(*sleeps_after_ + sleep_margin);
     totals_ = *totals;
     add_settings(totals_, message.settings);
   }
@@ -90,13 +98,15 @@ class Reader {
     if (name.empty()) name = launch.model();
     if (name.empty()) name = totals_.model_name;
     add_settings(totals_, settings);
+    if (!settings.weights) settings.weights = weights_by_option(totals_.quantization, "");
     auto model = read_model(name, launch, settings.weights);
     if (model && model->weights == Storage::Bf16 && !settings.weights && !launch.quantization().empty())
       model = failure("it quantizes its weights as it loads them, in a way that is not known");
-    if (model && engine_ == "vllm" && !launch.option({"--config"}).empty()) {
+    if (model && has_unread_settings(launch)) {
       model = failure(
-          "its --config file is not read. If that neither quantizes nor splits the model, name the model "
-          "with --model");
+          "its {} file is not read. If that neither quantizes nor splits the model, name the model "
+          "with --model",
+          engine_ == "vllm" ? "--config" : "YAML");
     }
     if (model) settings.model = *model;
     // The option is then the config's own word, which may stand for less.
@@ -108,6 +118,26 @@ class Reader {
   }
 
  private:
+  // TensorRT-LLM's metrics give what its file has set, in its newer releases.
+  [[nodiscard]] bool has_unread_settings(const ServerCommandLine& launch) const {
+    return !launch.option({"--config", "--extra-llm-api-options"}).empty() &&
+           (engine_ == "vllm" || (engine_ == "trtllm" && !totals_.tensor_parallel));
+  }
+
+  // Many releases of llama.cpp take a request for metrics as work, which wakes them or keeps them awake. One
+  // for /props does neither.
+  Result<> leave_asleep() {
+    if (engine_ != "llama.cpp" || (launcher_ && !sleeps_after_)) return {};
+    reason_ = Missing::Asleep;
+    if (value_or(get_json("/props")["is_sleeping"], false)) {
+      quiet_until_ = {};
+      return failure("it is asleep, and is not asked for its metrics, which could wake it");
+    }
+    if (steady_now() >= quiet_until_) return {};
+    return failure("it was idle, and is not asked for its metrics for {}, so that it can fall asleep",
+                   duration(sleeps_after_.value_or(Seconds{}) + sleep_margin));
+  }
+
   // Only GET, and only the paths in this file, none of which makes a server do anything.
   HttpResult get(std::string_view path) {
     if (is_gone()) return std::unexpected{HttpError{HttpError::Kind::NoListener, "it has closed its port"}};
@@ -125,7 +155,15 @@ class Reader {
 
   Result<ServerTotals> scrape() {
     // TensorRT-LLM's /metrics is a queue in JSON, which reading empties.
-    const auto reply = get(engine_ == "trtllm" ? "/prometheus/metrics" : "/metrics");
+    if (engine_ == "nim") is_nim_ = true;
+    const std::string_view usual_path = engine_ == "trtllm" ? "/prometheus/metrics" : "/metrics";
+    auto reply = get(is_nim_ ? "/v1/metrics" : usual_path);
+    if (engine_.empty() && reply && reply->status == 404) {
+      if (auto nims = get("/v1/metrics"); nims && nims->status == 200) {
+        reply = std::move(nims);
+        is_nim_ = true;
+      }
+    }
     reason_ = Missing::ReadFailed;
     if (!reply) return failure("it does not answer: {}", reply.error().message);
     if (reply->wants_key()) {
@@ -162,13 +200,13 @@ class Reader {
     if (!info.is_object()) info = get_json("/get_server_info");
     if (!info.is_object()) return {};
     settings.data_parallel = number(info["dp_size"]);
-    const double groups = std::max(1.0, settings.data_parallel.value_or(1));
-    settings.dp_attention = value_or(info["enable_dp_attention"], false);
-    const double share = settings.dp_attention ? 1 / groups : 1;
-    settings.tensor_parallel = number(info["tp_size"]).times(share);
+    settings.tensor_parallel = number(info["tp_size"]);
     settings.pipeline_parallel = number(info["pp_size"]);
-    settings.max_batch = number(info["max_running_requests"]).times(share);
-    settings.kv_capacity_tokens = number(info["max_total_num_tokens"]).times(groups);
+    settings.max_batch = number(info["max_running_requests"]);
+    split_attention(settings, value_or(info["enable_dp_attention"], false), number(info["attn_dp_size"]));
+    settings.role = engine_role_named(text(info["disaggregation_mode"]));
+    settings.kv_capacity_tokens =
+        number(info["max_total_num_tokens"]).times(std::max(1.0, settings.data_parallel.value_or(1)));
     settings.weights = weights_by_option(text(info["quantization"]), text(info["dtype"]));
     settings.kv = storage_named(text(info["kv_cache_dtype"]));
     settings.speculative = !text(info["speculative_algorithm"]).empty();
@@ -178,6 +216,12 @@ class Reader {
   [[nodiscard]] Result<Model> read_model(const std::string& name, const ServerCommandLine& launch,
                                          std::optional<Storage> weights) const {
     if (engine_ == "llama.cpp") return failure("llama.cpp's metrics do not give the lengths of requests");
+    if (is_nim_) {
+      return failure(
+          "NIM chooses the type of its weights itself, and does not say which. Name the config.json of what "
+          "it runs "
+          "with --model");
+    }
     if (name.empty()) return failure("it does not say which model it runs. Name it with --model");
     if (!launcher_) {
       if (!url_.is_loopback() && name.starts_with('/'))
@@ -209,7 +253,9 @@ class Reader {
   simdjson::dom::parser json_;
   std::uint64_t looks_ = 0;
   Missing reason_ = Missing::ReadFailed;
-  bool sends_key_ = false, needs_description_ = true;
+  bool sends_key_ = false, needs_description_ = true, is_nim_ = false;
+  std::optional<Seconds> sleeps_after_;
+  Deadline quiet_until_;
   BackOff retries_;
 };
 

@@ -49,8 +49,10 @@ void ServingSource::search(const Frame& frame) {
       return url.is_loopback() && other.is_in_own_network && other.listener &&
              other.listener->port == url.port;
     });
-    Watch& watch = same != found.end() ? same->second : found[url.authority()];
-    if (same == found.end()) watch.discovered.server.id = url.authority();
+    // A proxy can have several servers under one address.
+    const std::string id = url.authority() + url.path;
+    Watch& watch = same != found.end() ? same->second : found[id];
+    if (same == found.end()) watch.discovered.server.id = id;
     watch.discovered.server.url =
         Url{same != found.end() ? parse_url(watch.discovered.server.url, {}).value_or(url).host : url.host,
             url.port, url.path}
@@ -66,8 +68,9 @@ void ServingSource::search(const Frame& frame) {
   watches_ = std::move(found);
   searched_at_ = steady_now();
   // A server takes its GPUs minutes before it opens its port.
-  const bool awaits_port = std::ranges::any_of(
-      watches_ | std::views::values, [](const Watch& watch) { return watch.discovered.server.url.empty(); });
+  const bool awaits_port = std::ranges::any_of(watches_ | std::views::values, [](const Watch& watch) {
+    return watch.discovered.server.url.empty() && watch.discovered.server.engine != "ollama";
+  });
   search_due_at_ = searched_at_ + (awaits_port ? 2s : 30s);
 }
 
@@ -123,6 +126,7 @@ void ServingSource::await_rates(Deadline deadline, bool even_silent) {
 
 Server ServingSource::describe(const Watch& watch, const Frame& frame) const {
   Server server = watch.discovered.server;
+  server.is_named = watch.is_named;
   const bool is_current = steady_now() - watch.heard_at < server_period(interval_) + server_timeout + 1s;
   if (const auto& message = watch.message) {
     server.engine = message->engine.view();

@@ -44,6 +44,13 @@ add_library(termkey INTERFACE)
 target_include_directories(termkey SYSTEM INTERFACE ${TERMKEY_INCLUDE_DIR})
 target_link_libraries(termkey INTERFACE ${TERMKEY_LIBRARY})
 
+# ISA-L inflates gzip several times faster than zlib.
+find_path(ISAL_INCLUDE_DIR isa-l/igzip_lib.h REQUIRED)
+find_library(ISAL_LIBRARY isal REQUIRED)
+add_library(isal INTERFACE)
+target_include_directories(isal SYSTEM INTERFACE ${ISAL_INCLUDE_DIR})
+target_link_libraries(isal INTERFACE ${ISAL_LIBRARY})
+
 # Only NVIDIA's headers are needed: its libraries are found and loaded at run time.
 add_library(nvidia_headers INTERFACE)
 target_compile_definitions(nvidia_headers INTERFACE NVML_NO_UNVERSIONED_FUNC_DEFS)

@@ -28,6 +28,7 @@ requirements:
     - fast_float
     - fmt 12.*
     - ftxui 6.1.*
+    - isa-l
     - libboost-headers >=1.88
     - libcurl
     - liblzma-devel

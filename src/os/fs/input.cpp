@@ -2,10 +2,10 @@
 
 #include <fcntl.h>
 #include <iconv.h>
+#include <isa-l/igzip_lib.h>
 #include <lzma.h>
 #include <sys/stat.h>
 #include <unistd.h>
-#include <zlib.h>
 #include <zstd.h>
 
 #include <algorithm>
@@ -118,7 +118,7 @@ class Decoder : public ByteStream {
       const auto step = decode(source_->pending(), buffer);
       if (!step) return error_of(step);
       source_->consume(step->read);
-      if (step->read > 0 || step->written > 0) complete_ = step->complete;
+      if (step->read > 0 || step->written > 0 || step->complete) complete_ = step->complete;
       if (step->written > 0) return step->written;
       if (step->read > 0) continue;
       const auto more = source_->extend();
@@ -146,28 +146,39 @@ class Decoder : public ByteStream {
 class GzipDecoder final : public Decoder {
  public:
   GzipDecoder(std::unique_ptr<Lookahead> source, InputState& state) : Decoder{std::move(source), state} {
-    inflateInit2(&stream_, MAX_WBITS + 16);
+    start_member();
   }
-  ~GzipDecoder() override { inflateEnd(&stream_); }
 
  protected:
   Result<Step> decode(std::span<char> from, std::span<char> to) override {
-    stream_.next_in = reinterpret_cast<Bytef*>(from.data());
-    stream_.avail_in = static_cast<uInt>(from.size());
-    stream_.next_out = reinterpret_cast<Bytef*>(to.data());
-    stream_.avail_out = static_cast<uInt>(to.size());
-    const int status = inflate(&stream_, Z_NO_FLUSH);
-    if (status != Z_OK && status != Z_STREAM_END && status != Z_BUF_ERROR) {
+    stream_.next_in = reinterpret_cast<std::uint8_t*>(from.data());
+    stream_.avail_in = static_cast<std::uint32_t>(from.size());
+    stream_.next_out = reinterpret_cast<std::uint8_t*>(to.data());
+    stream_.avail_out = static_cast<std::uint32_t>(to.size());
+    // The header is read apart, since `isal_inflate` forgets one that comes in two pieces.
+    int status = has_header_ ? ISAL_DECOMP_OK : isal_read_gzip_header(&stream_, &header_);
+    has_header_ = status == ISAL_DECOMP_OK;
+    if (has_header_) status = isal_inflate(&stream_);
+    if (status < 0)
       return failure("its gzip data is damaged. Copy it again, or give gpusol what zcat can still read");
-    }
-    if (status == Z_STREAM_END) inflateReset(&stream_);  // Another member may follow.
-    return Step{.read = from.size() - stream_.avail_in,
-                .written = to.size() - stream_.avail_out,
-                .complete = status == Z_STREAM_END};
+    const Step step{.read = from.size() - stream_.avail_in,
+                    .written = to.size() - stream_.avail_out,
+                    .complete = stream_.block_state == ISAL_BLOCK_FINISH};
+    if (step.complete) start_member();  // Another may follow.
+    return step;
   }
 
  private:
-  z_stream stream_{};
+  void start_member() {
+    isal_inflate_init(&stream_);
+    isal_gzip_header_init(&header_);
+    stream_.crc_flag = ISAL_GZIP_NO_HDR_VER;
+    has_header_ = false;
+  }
+
+  inflate_state stream_{};
+  isal_gzip_header header_{};
+  bool has_header_ = false;
 };
 
 class ZstdDecoder final : public Decoder {

@@ -80,6 +80,17 @@ std::string_view LineReader::peek(std::size_t size) {
   return unread();
 }
 
+std::size_t LineReader::read(std::span<char> into) {
+  if (const auto size = unread().copy(into.data(), into.size()); size > 0 || at_end_) {
+    begin_ += size;
+    return size;
+  }
+  const auto size = input_.read(into);
+  if (!size) error_ = size.error();
+  at_end_ = size.value_or(0) == 0;
+  return size.value_or(0);
+}
+
 std::optional<std::string> LineReader::take_rest(std::size_t limit, std::size_t padding) {
   if (state().size > limit || peek(limit + 1).size() > limit) return std::nullopt;
   buffer_.resize(std::exchange(end_, 0));

@@ -37,6 +37,9 @@ class LineReader {
   /// The unread text: at least `size` bytes of it, unless the input ends first. Consumes nothing.
   std::string_view peek(std::size_t size);
 
+  /// Takes unread bytes as they are, for text that is not made of lines. 0 is the end.
+  std::size_t read(std::span<char> into);
+
   /// All the unread text, with room for `padding` bytes more. Nothing if it is over `limit` bytes.
   std::optional<std::string> take_rest(std::size_t limit, std::size_t padding);
 

@@ -15,6 +15,7 @@ import live
 import logs
 import python_module
 import screen
+import traces
 from measure import BUILD
 
 BENCHMARKS = {
@@ -26,6 +27,7 @@ BENCHMARKS = {
     "module": python_module.module,
     "report": logs.report,
     "many-gpus": logs.many_gpus,
+    "profile": traces.profile,
     "serve": agent.agent,
     "history": agent.history,
     "plan": fleet.plan,

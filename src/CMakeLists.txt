@@ -4,15 +4,19 @@ gpusol_layer(base LINKS FastFloat::fast_float PCRE2::8BIT simdjson::simdjson utf
 gpusol_layer(os USES base LINKS boost_headers curl_headers LibLZMA::LibLZMA OpenSSL::SSL SQLite3::SQLite3 termkey isal
   zstd::libzstd_shared ${CMAKE_DL_LIBS})
 gpusol_layer(model USES base LINKS simdjson::simdjson)
-gpusol_layer(analysis USES model UNITS findings plan)
+gpusol_layer(analysis USES model UNITS findings plan profile)
 gpusol_layer(store USES model os)
 gpusol_layer(sources USES model os store LINKS nvidia_headers pugixml::pugixml simdjson::simdjson Threads::Threads
-  UNITS live live/nvidia logs)
+  UNITS live live/nvidia logs profiles)
 gpusol_layer(views USES model analysis UNITS tui)
+file(GLOB profile_views views/*/profile*.cpp)
+set_source_files_properties(${profile_views} PROPERTIES UNITY_GROUP UnifiedSource_profile)
 target_link_libraries(gpusol_views PUBLIC ftxui::dom)
 gpusol_embed(gpusol_views web_files
   report_css web/report.css
   charts_js web/charts.js
+  profile_css web/profile.css
+  sorting_js web/sorting.js
   agent_html web/agent.html
   agent_css web/agent.css
   agent_js web/agent.js
@@ -24,7 +28,7 @@ gpusol_embed(gpusol_views web_files
   uplot_js web/node_modules/uplot/dist/uPlot.iife.min.js
   uplot_licence web/node_modules/uplot/LICENSE)
 gpusol_layer(agent USES sources views LINKS simdjson::simdjson)
-gpusol_layer(commands USES agent LINKS simdjson::simdjson)
+gpusol_layer(commands USES agent LINKS simdjson::simdjson UNITS profile)
 gpusol_layer(cli USES commands LINKS CLI11::CLI11 tomlplusplus::tomlplusplus)
 # These are slow to compile and seldom change.
 set_source_files_properties(cli/parser.cpp cli/settings.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

@@ -38,6 +38,12 @@ void declare(CLI::App& app, const Command& command, Invocation& invocation) {
            "Logs, recordings, a history, an agent's URL, or - for standard input (default: this machine)")
         ->type_name("");
   }
+  if (command.operands == Operands::Profiles) {
+    sub->add_option(
+           "FILE", invocation.arguments.sources,
+           "Files of PyTorch's profiler, Nsight or rocprofv3, a folder of ranks, or - for standard input")
+        ->type_name("");
+  }
   if (command.operands == Operands::Command) {
     sub->add_option("COMMAND", invocation.arguments.words, "The job, with its arguments")->type_name("");
   }

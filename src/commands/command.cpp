@@ -43,6 +43,7 @@ ExitCode usage_code_of(const Command& command) {
 std::vector<OptionGroup> shared_groups_of(const Command& command) {
   const Operands operands = command.operands;
   if (operands == Operands::Name) return {};
+  if (operands == Operands::Profiles) return {{"For gpusol itself", program_options}};
   std::vector<OptionGroup> groups;
   if (command.uses_agents) groups.push_back({"For agents", agent_options});
   if (command.uses_prometheus) groups.push_back({"For fleets", prometheus_options});

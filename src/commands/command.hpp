@@ -8,7 +8,7 @@ class Log;
 struct SharedOptions;
 
 /// What a command takes beside its options. The last three read no source.
-enum class Operands : std::uint8_t { Sources, None, Command, Name, Offline, SpanOrCommand };
+enum class Operands : std::uint8_t { Sources, Profiles, None, Command, Name, Offline, SpanOrCommand };
 
 struct Command {
   std::string_view name;

@@ -10,6 +10,7 @@
   stream_command, \
   run_command, \
   report_command, \
+  profile_command, \
   compare_command, \
   mark_command, \
   attach_command, \

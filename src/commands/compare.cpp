@@ -4,6 +4,7 @@
 #include "commands/common/reporting.hpp"
 #include "commands/options/shared_options.hpp"
 #include "commands/options/values.hpp"
+#include "commands/profile/profiles.hpp"
 #include "os/fs/file.hpp"
 #include "sources/source_log.hpp"
 #include "views/json/comparison.hpp"
@@ -146,6 +147,6 @@ constexpr Command compare_command{
         "  gpusol compare --samples-per-step 8,32 before.jsonl.zst after.jsonl.zst\n"
         "  gpusol compare before.jsonl.zst* vs after.jsonl.zst*",
     .options = compare_options,
-    .run = read_and_run<read_compare_request, run_compare>};
+    .run = unless_profiles<print_profile_comparison, read_and_run<read_compare_request, run_compare>>};
 
 }  // namespace gpusol

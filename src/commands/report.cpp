@@ -4,6 +4,7 @@
 #include "commands/options/agent_options.hpp"
 #include "commands/options/shared_options.hpp"
 #include "commands/options/values.hpp"
+#include "commands/profile/profiles.hpp"
 #include "os/stop.hpp"
 #include "views/text/report.hpp"
 
@@ -85,6 +86,6 @@ constexpr Command report_command{
     .more_options = job_options,
     .uses_agents = true,
     .uses_prometheus = true,
-    .run = read_and_run<read_report_request, run_report>};
+    .run = unless_profiles<print_profile, read_and_run<read_report_request, run_report>>};
 
 }  // namespace gpusol

@@ -44,6 +44,10 @@ def of_files(write):
     for by in ("job", "node"):
         yield from printed(*hours, "--by", by, "--month", "2026-02", "--price", 2)
     yield from printed("usage", undated)
+    trace = ROOT / "tests" / "data" / "fuzz" / "pytorch-trace.json"
+    for name in (trace.name, "ncu-details.csv", "nsys-summary.csv"):
+        yield from printed("profile", trace.with_name(name))
+    yield from printed("compare", trace, trace)
     model = ("ceiling", "--model", config(write), "--gpu", "H200", "--explain")
     yield from printed(*model, "--input-len", 100, "--output-len", 100, "--concurrency", 4)
     yield from printed(*model, "--train", "--seq-len", 1024, "--tokens-per-s", 5000)

@@ -12,6 +12,7 @@ import pytest
 from agents import self_signed
 from logs import CLEAN
 from machines import scrape
+from made_traces import loader_bound
 from metric_stores import victoria_metrics
 from models import cached, config
 from nvml_double import gpm, h100, idle_h100
@@ -50,6 +51,8 @@ def desk(tmp_path, write, monkeypatch):
     for name in ("before.jsonl.zst", "after.jsonl.zst"):
         shutil.copy(EXAMPLE, folder / name)
     run("stream", EXAMPLE, "--output", folder / "run.jsonl")
+    for name in ("before.json.gz", "after.json.gz", "traces/rank0.json.gz"):
+        write(gzip.compress(loader_bound().text().encode()), f"desk/{name}")
     programs = dict.fromkeys(("train", "benchmark", "ncu", "torchrun"), "sleep 1")
     programs |= {"srun": 'shift 2; exec "$@"', "nvidia-smi": f"cat {ROOT}/tests/data/fuzz/smi-dmon.txt"}
     for name, text in programs.items():

@@ -5,6 +5,7 @@
 #include "analysis/findings/finding.hpp"
 #include "analysis/findings/finding_kinds.hpp"
 #include "analysis/health/checks.hpp"
+#include "analysis/profile/finding_ids.hpp"
 #include "base/strings.hpp"
 #include "commands/options/values.hpp"
 #include "sources/models/model_files.hpp"
@@ -104,6 +105,7 @@ void read_finding_options(OptionReader& options, AnalysisOptions& analysis) {
   thresholds.silenced = options.entries("silence");
   for (const auto& id : thresholds.silenced) {
     if (std::ranges::contains(finding_ids(), id) || std::ranges::contains(health::check_ids(), id)) continue;
+    if (std::ranges::contains(profiling::own_finding_ids, id)) continue;
     options.reject(fmt::format("--silence {}: there is no such finding or health check. Choose from {}, {}",
                                id, fmt::join(finding_ids(), ", "), fmt::join(health::check_ids(), ", ")));
   }

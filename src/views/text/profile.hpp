@@ -1,0 +1,14 @@
+#pragma once
+
+#include "analysis/profile/comparison.hpp"
+
+namespace gpusol {
+
+/// Each table has at most `rows` rows.
+std::string profile_text(const profiling::Profile& profile, std::size_t rows);
+
+/// `names` are those of the two profiles.
+std::string profile_comparison_text(const profiling::ProfileComparison& comparison,
+                                    std::span<const std::string> names);
+
+}  // namespace gpusol

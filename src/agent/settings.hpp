@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "analysis/thresholds.hpp"
-#include "base/reading.hpp"
+#include "analysis/usage/prices.hpp"
 #include "base/time.hpp"
 #include "model/serving.hpp"
 #include "os/net/url.hpp"
@@ -41,7 +41,7 @@ struct AgentSettings {
   std::string procfs;
   bool has_dcgm_names = false;
   Thresholds thresholds;
-  Reading price;                    ///< For a GPU-hour.
+  Prices price;
   std::optional<ModelShape> model;  ///< For the MFU of training.
 };
 

@@ -112,7 +112,7 @@ ServeRequest read_serve_request(OptionReader& options, const SharedOptions& shar
                                  .interval = source.live.interval,
                                  .procfs = source.live.roots.procfs,
                                  .thresholds = shared.analysis.thresholds,
-                                 .price = shared.analysis.price,
+                                 .price = shared.analysis.prices(),
                                  .model = shared.analysis.model_shape()},
                        .socket = options.text("socket")};
   request.source.live.hurries_first_frame = true;

@@ -115,6 +115,7 @@ UsageRequest read_usage_request(OptionReader& options, const SharedOptions& shar
   if (request.sacct_file == "-" && std::ranges::contains(request.source.files, "-"))
     options.reject("standard input can be read only once. Give - once");
   read_usage_grouping(options, request.usage);
+  request.source.logs.label = request.usage.label;
   read_usage_month(options, request);
   choose_usage_span(options, request);
   return request;
@@ -127,9 +128,10 @@ Result<SlurmRecords> slurm_records_for(const UsageRequest& request, const Frame&
     return failure("--run-sacct needs a source with dates. Give sacct's output with --sacct FILE");
   const TimeBound bound = request.source.selection.to.value_or(wall_clock_now());
   const Time end = std::holds_alternative<Time>(bound) ? std::get<Time>(bound) : wall_clock_now();
-  auto jobs = request.runs_sacct
-                  ? run_sacct(first.time - to_duration(first.interval), std::max(end, first.time), issues)
-                  : read_sacct_file(request.sacct_file, request.source.logs, issues);
+  const auto& fleet = request.source.prometheus;
+  const Time start = fleet ? fleet->from : first.time - to_duration(first.interval);
+  auto jobs = request.runs_sacct ? run_sacct(start, std::max(end, first.time), issues)
+                                 : read_sacct_file(request.sacct_file, request.source.logs, issues);
   if (!jobs) return error_of(jobs);
   return SlurmRecords{std::move(*jobs)};
 }

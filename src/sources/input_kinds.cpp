@@ -49,7 +49,7 @@ bool is_prometheus_reply(const InputStart& start) {
 }
 
 OpenedRows open_prometheus_reply(const ReaderContext& context) {
-  return read_prometheus_reply(*context.lines, *context.issues);
+  return read_prometheus_reply(*context.lines, context.options->label, *context.issues);
 }
 
 bool is_dcgm_scrape_line(std::string_view line, LineSpan /*below*/, const LogOptions& /*options*/) {

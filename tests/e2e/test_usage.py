@@ -209,6 +209,21 @@ def test_sacct_is_run_for_the_time_of_the_source(slurm_nodes, write, tmp_path):
     assert "--sacct FILE" in run("usage", *options, env={"PATH": str(tmp_path)}, code=1).stderr
 
 
+def test_a_saved_scrape_has_its_labels_and_its_slices(write):
+    def sample(minute, labels, busy):
+        card = 'gpu="0",UUID="GPU-0",modelName="NVIDIA A100-SXM4-80GB",Hostname="n"'
+        return f"DCGM_FI_PROF_GR_ENGINE_ACTIVE{{{card},{labels}}} {busy} {60_000 * (29_460_000 + minute)}\n"
+
+    held = 'GPU_I_ID="1",GPU_I_PROFILE="3g.40gb",namespace="ml",pod="p",team="vision"'
+    free = 'GPU_I_ID="2",GPU_I_PROFILE="4g.40gb"'
+    text = "".join(sample(minute, held, 0.5) + sample(minute, free, 0) for minute in range(420))
+    result = usage(write(text, "dcgm.prom"), "--by", "label:team")
+    assert hours_of(result["total"]) == pytest.approx(
+        {"unallocated": 4, "busy": 1.5, "idle": 1.5, "unmeasured": 0}, abs=0.02
+    )
+    assert groups(result)["vision"]["allocated_gpu_hours"] == pytest.approx(3, abs=0.02)
+
+
 def test_outside_text_stays_text_in_every_form(write, tmp_path):
     name = "=1+1<script>\x1b[2J"
     path = write(recording(7200, IDLE, interval=60, more=held_by(user=name)), "run.jsonl")

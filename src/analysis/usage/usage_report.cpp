@@ -31,7 +31,7 @@ std::string usage_verdict(const UsageReport& report) {
   if (hours.idle > 0) {
     text += fmt::format(" {} were allocated and idle", priced_hours(total, &GpuHours::idle, report.prices));
     if (const UsageGroup& first = report.groups.front();
-        report.groups.size() > 1 && !first.name.ends_with(')'))
+        report.groups.size() > 1 && !first.name.ends_with(')') && first.sum.hours.idle >= hours.idle / 10)
       text += fmt::format(", and {} has {} of those", first.name,
                           percent(100 * first.sum.hours.idle / hours.idle));
     text += '.';

@@ -4,6 +4,18 @@
 
 namespace gpusol {
 
+std::vector<std::string> spellings_of_label(const std::string& name) {
+  return {"exported_" + name, name, "label_" + name};
+}
+
+std::string value_of_label(const Labels& labels, const std::string& name) {
+  if (name.empty()) return {};
+  for (const std::string& spelling : spellings_of_label(name)) {
+    if (const auto found = labels.find(spelling); found != labels.end()) return found->second;
+  }
+  return {};
+}
+
 DcgmOrigin dcgm_origin(const Labels& labels) {
   const auto first_of = [&](std::initializer_list<std::string_view> names) -> std::string_view {
     for (const auto name : names) {

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <vector>
+
 #include "sources/prometheus/exposition.hpp"
 
 namespace gpusol {
@@ -12,6 +14,12 @@ struct DcgmOrigin {
   std::string_view profile;
   std::string_view pod, name_space, job;
 };
+
+/// The names that a label may have on a GPU's series, the surest first.
+std::vector<std::string> spellings_of_label(const std::string& name);
+
+/// Its value under any of those. Empty if it is not there, or `name` is empty.
+std::string value_of_label(const Labels& labels, const std::string& name);
 
 /// The result points into `labels`.
 DcgmOrigin dcgm_origin(const Labels& labels);

@@ -153,14 +153,20 @@ void FrameAssembler::add_row(Frame& frame) {
     series_->has_card_row = true;
   }
   gpu.state = gpu.readings.busy_pct == Missing::GpuLost ? GpuState::Lost : GpuState::Ok;
+  if (is_first || !row_->label.empty()) gpu.label = row_->label;
   if (!row_->pod.empty() || !row_->job.empty() || !row_->user.empty()) note_workload();
   if (row_->xid != 0 || row_->readings.last_xid != Reading{}) note_xids();
 }
 
 void FrameAssembler::note_workload() {
   Workload named = workload_of(*row_);
-  if (!std::ranges::contains(series_->workloads, named.id, &Workload::id))
-    series_->workloads.push_back(std::move(named));
+  named.label = row_->label;
+  auto known = std::ranges::find(series_->workloads, named.id, &Workload::id);
+  if (known == series_->workloads.end()) known = series_->workloads.insert(known, std::move(named));
+  if (const auto instance = row_->instance_id) {
+    const std::string slice = slice_id(series_->id, *instance);
+    if (!std::ranges::contains(known->slices, slice)) known->slices.push_back(slice);
+  }
 }
 
 // DCGM repeats its latest Xid until there is another, and the exporter counts each number over a window.
@@ -184,7 +190,11 @@ void FrameAssembler::add_workloads_and_events(RawFrame& round, std::span<const S
     round.series.push_back(series->number);
     for (const Workload& workload : series->workloads) {
       const auto [place, is_new] = places.try_emplace(workload.id, frame.workloads.size());
-      if (is_new) frame.workloads.push_back(workload);
+      if (is_new) {
+        frame.workloads.push_back(workload);
+      } else {
+        frame.workloads[place->second].slices.append_range(workload.slices);
+      }
       frame.workloads[place->second].gpus.push_back(series->id);
     }
     for (const int xid : series->new_xids)

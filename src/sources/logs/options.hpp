@@ -19,6 +19,7 @@ struct LogOptions {
   bool interval_given = false;
   std::optional<int> gpus_per_round;
   TimeZone zone;
+  std::string label;  ///< The name of the label whose values GPUs and workloads get.
   DateOrder date_order = DateOrder::Unknown;
   std::optional<NamedModel> model;
   Time from = Time::min(), to = Time::max();  ///< What lies outside need not be read.

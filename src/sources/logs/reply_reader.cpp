@@ -27,7 +27,7 @@ struct Point {
 
 class ReplyReader final : public RowReader {
  public:
-  explicit ReplyReader(ReadIssues& issues) : issues_{&issues} {}
+  ReplyReader(std::string label, ReadIssues& issues) : label_{std::move(label)}, issues_{&issues} {}
 
   Result<> load(dom::array results) {
     std::string other_name;
@@ -73,6 +73,7 @@ class ReplyReader final : public RowReader {
     const auto* field = find_dcgm_field(labels["__name__"]);
     Row row;
     start_dcgm_row(dcgm_origin(labels), row);
+    row.label = value_of_label(labels, label_);
     if ((field == nullptr && !is_xid_count(labels["__name__"])) || !row.gpu.names_gpu()) return false;
     if (field == nullptr) store_xid_count(labels, "0", row);
     if (dom::array values; result["values"].get(values) == simdjson::SUCCESS) {
@@ -100,6 +101,7 @@ class ReplyReader final : public RowReader {
     points_.emplace_back(stamp->time, static_cast<std::uint32_t>(series_.size()), value.reading);
   }
 
+  std::string label_;
   ReadIssues* issues_;
   DcgmValues dcgm_values_;
   std::deque<Series> series_;
@@ -109,7 +111,8 @@ class ReplyReader final : public RowReader {
 
 }  // namespace
 
-Result<std::unique_ptr<RowReader>> read_prometheus_reply(LineReader& lines, ReadIssues& issues) {
+Result<std::unique_ptr<RowReader>> read_prometheus_reply(LineReader& lines, const std::string& label,
+                                                         ReadIssues& issues) {
   const auto text = lines.take_rest(largest_reply, simdjson::SIMDJSON_PADDING);
   if (!text) {
     return failure(
@@ -128,7 +131,7 @@ Result<std::unique_ptr<RowReader>> read_prometheus_reply(LineReader& lines, Read
   for (const auto* pointer : {"/data/result", "/result", ""}) {
     dom::array results;
     if (document.at_pointer(pointer).get(results) != simdjson::SUCCESS) continue;
-    auto reader = std::make_unique<ReplyReader>(issues);
+    auto reader = std::make_unique<ReplyReader>(label, issues);
     if (const auto loaded = reader->load(results); !loaded) return error_of(loaded);
     return reader;
   }

@@ -37,6 +37,7 @@ struct Row {
   std::optional<int> instance_id;
   std::string slice_name;
   std::string pod, name_space, job, user;
+  std::string label;  ///< The value of the one that the options name.
   int pid = 0;
   int xid = 0;  ///< With `xid_count`: how many errors of that number the exporter has counted.
   double xid_count = 0;
@@ -51,7 +52,7 @@ struct Row {
   /// Like assigning a new row, but the strings keep their memory.
   void clear() {
     for (auto* text : {&gpu.node, &gpu.uuid, &gpu.pci_address, &gpu.label, &name, &slice_name, &pod,
-                       &name_space, &job, &user}) {
+                       &name_space, &job, &user, &label}) {
       text->clear();
     }
     stamp.reset();

@@ -66,6 +66,7 @@ bool ScrapeReader::read_sample(const LogLine& line, Row& row) {
   if (field == nullptr && !is_xid_count(sample->name)) return false;
 
   start_dcgm_row(dcgm_origin(sample->labels), row);
+  row.label = value_of_label(sample->labels, label_);
   if (row.gpu.node.empty()) row.gpu.node = line.node;
   row.line = line.number;
   row.stamp =

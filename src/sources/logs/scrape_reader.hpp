@@ -20,7 +20,7 @@ void store_xid_count(const Labels& labels, std::string_view count, Row& row);
 class ScrapeReader final : public RowReader {
  public:
   ScrapeReader(LogLines& lines, const LogOptions& options, ReadIssues& issues)
-      : lines_{&lines}, issues_{&issues}, times_{options, issues} {}
+      : lines_{&lines}, issues_{&issues}, times_{options, issues}, label_{options.label} {}
 
   Result<bool> next(Row& row) override;
 
@@ -31,6 +31,7 @@ class ScrapeReader final : public RowReader {
   LogLines* lines_;
   ReadIssues* issues_;
   TimestampReader times_;
+  std::string label_;
   DcgmValues dcgm_values_;
   std::optional<Timestamp> dated_by_line_;
   /// The length of each series' value, by the series' hash.

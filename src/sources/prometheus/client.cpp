@@ -84,14 +84,6 @@ std::expected<std::string, QueryError> get(const PrometheusOptions& options, con
   }
 }
 
-// Some collectors turn all names into lower case.
-std::string usual_label_name(std::string_view name) {
-  for (const std::string_view usual : {"GPU_I_ID", "GPU_I_PROFILE", "modelName"}) {
-    if (equals_ignoring_case(name, usual)) return std::string{usual};
-  }
-  return std::string{name};
-}
-
 // A remark on a query's style leaves nothing out.
 void keep_warning(std::string_view warning, std::string& kept) {
   if (!warning.starts_with("PromQL info")) kept = warning.substr(0, 200);
@@ -102,7 +94,7 @@ constexpr std::string_view partial_warning = "not every storage node answered";
 Answer::Series read_series(ondemand::object item, const Steps& steps) {
   Answer::Series series{.values = std::vector<float>(steps.count, NAN)};
   for (auto label : item["metric"].get_object()) {
-    std::string name = usual_label_name(label.unescaped_key().value());
+    std::string name{label.unescaped_key().value()};
     series.labels.emplace(std::move(name), label.value().get_string().value());
   }
   const auto first_s = static_cast<double>(unix_seconds(steps.first));

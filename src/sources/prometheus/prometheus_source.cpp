@@ -98,7 +98,7 @@ Result<> PrometheusSource::take(FetchedChunk fetched) {
 }
 
 Result<bool> PrometheusSource::next(Frame& frame) {
-  while (!chunk_ || !chunk_->next(frame)) {
+  while (!chunk_ || !chunk_->next(frame, options_.for_hours)) {
     chunk_.reset();
     if (stop_requested()) return false;
     if (!fetching_.valid() && !any_frame_) {

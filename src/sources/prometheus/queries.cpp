@@ -8,6 +8,7 @@
 #include "base/strings.hpp"
 #include "model/series_name.hpp"
 #include "sources/dcgm/fields.hpp"
+#include "sources/dcgm/labels.hpp"
 
 namespace gpusol::prometheus {
 namespace {
@@ -363,10 +364,6 @@ class Writer {
 
 std::vector<Query> queries_for(const PrometheusOptions& options, std::span<const std::string> metrics) {
   return Writer{options, metrics}.write();
-}
-
-std::vector<std::string> spellings_of_label(const std::string& name) {
-  return {"exported_" + name, name, "label_" + name};
 }
 
 }  // namespace gpusol::prometheus

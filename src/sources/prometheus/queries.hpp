@@ -48,7 +48,4 @@ inline constexpr std::string_view namespaces_mark = "@NAMESPACES@", jobs_mark = 
 /// better. Each gives one series for a thing, however often that was scraped or relabelled.
 std::vector<Query> queries_for(const PrometheusOptions& options, std::span<const std::string> metrics);
 
-/// The names that a label may have on a GPU's series, the surest first.
-std::vector<std::string> spellings_of_label(const std::string& name);
-
 }  // namespace gpusol::prometheus

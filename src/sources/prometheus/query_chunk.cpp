@@ -33,7 +33,7 @@ std::string target_in(const Labels& labels) {
 std::string key_of(Table table, const Labels& labels) {
   switch (table) {
     case Table::Gpus: {
-      const std::string slice = label(labels, {"GPU_I_ID", "slice"});
+      const std::string slice = label(labels, {"GPU_I_ID", "gpu_i_id", "slice"});
       return label(labels, {"uuid", "UUID"}) + (slice.empty() ? "" : "/gi" + slice);
     }
     case Table::Workloads: return label(labels, {"node"}) + ' ' + label(labels, {"workload"});
@@ -80,14 +80,6 @@ Reading read_columns(const auto* columns, std::size_t step, const auto& metrics,
 
 }  // namespace
 
-std::string QueryChunk::wanted_label(const Labels& labels) const {
-  if (fleet_->label.empty()) return {};
-  for (const std::string& name : spellings_of_label(fleet_->label)) {
-    if (const auto found = labels.find(name); found != labels.end()) return found->second;
-  }
-  return {};
-}
-
 QueryChunk::DeviceEntry& QueryChunk::add_gpu(const std::string& uuid, std::string_view node,
                                              const Values& samples) {
   fleet_->homes.try_emplace(uuid, node);
@@ -104,7 +96,7 @@ void QueryChunk::add_own_gpu(const Answer::Series& series) {
   gpu.is_own = true;
   gpu.identity.name = label(labels, {"name"});
   gpu.identity.index = to_integer(label(labels, {"gpu"}));
-  gpu.identity.label = wanted_label(labels);
+  gpu.identity.label = value_of_label(labels, fleet_->label);
   for (const SolSource source : {SolSource::Gpm, SolSource::Dcgm, SolSource::PmSampling}) {
     if (name_of(source) == label(labels, {"sol_source"})) gpu.identity.sol_source = source;
   }
@@ -136,8 +128,9 @@ void QueryChunk::add_holder(DeviceEntry& gpu, Holder holder) {
 void QueryChunk::add_own_holder(Answer::Series series) {
   const Labels& labels = series.labels;
   const auto gpu = gpus_.find(label(labels, {"uuid"}));
-  Workload workload{
-      .id = label(labels, {"workload"}), .user = label(labels, {"user"}), .label = wanted_label(labels)};
+  Workload workload{.id = label(labels, {"workload"}),
+                    .user = label(labels, {"user"}),
+                    .label = value_of_label(labels, fleet_->label)};
   if (gpu == gpus_.end() || workload.id.empty()) return;
   for (const auto& [start, scheduler] :
        {std::pair{"slurm/", "slurm"}, {"pod/", "kubernetes"}, {"container/", "container"}}) {
@@ -170,7 +163,7 @@ void QueryChunk::add_dcgm_gpu(Answer::Series series) {
   const bool is_exporter = may_be_exporter && (fleet_->exporter_namespaces.contains(origin.name_space) ||
                                                label(labels, {"container"}).contains("dcgm-exporter"));
   if (origin.job.empty() && (origin.pod.empty() || is_exporter)) {
-    gpu.identity.label = wanted_label(labels);
+    gpu.identity.label = value_of_label(labels, fleet_->label);
     keep_higher(gpu.free_samples[origin.instance_id], series.values);
     return;
   }
@@ -182,7 +175,7 @@ void QueryChunk::add_dcgm_gpu(Answer::Series series) {
                 .name_space = std::string{origin.name_space}};
   }
   workload.user = label(labels, {"user"});
-  workload.label = wanted_label(labels);
+  workload.label = value_of_label(labels, fleet_->label);
   add_holder(gpu, {std::move(workload), origin.instance_id, may_be_exporter ? target_in(labels) : "",
                    std::move(series.values)});
 }
@@ -213,7 +206,9 @@ void QueryChunk::add(const Query& query, Answer answer) {
       case Table::OwnHolders: add_own_holder(std::move(series)); continue;
       case Table::DcgmGpus: add_dcgm_gpu(std::move(series)); continue;
       case Table::Targets: targets_.insert(target_in(labels)); continue;
-      case Table::PodLabels: pod_labels_[pod_key_in(labels)] = wanted_label(labels); continue;
+      case Table::PodLabels:
+        pod_labels_[pod_key_in(labels)] = value_of_label(labels, fleet_->label);
+        continue;
       case Table::InstanceNames:
         host_names_[host_in(label(labels, {"instance"}))] = label(labels, {"nodename"});
         for (const auto* name : {"node", "nodename"})
@@ -403,16 +398,16 @@ void QueryChunk::fill(Frame& frame, const Node& node) const {
   for (const ServerEntry* server : node.servers) fill_server(frame, *server);
 }
 
-bool QueryChunk::next(Frame& frame) {
-  for (; step_ < steps_.count; ++step_, node_ = 0) {
-    while (node_ < nodes_.size()) {
-      const Node& node = nodes_[node_++];
-      frame = {.time = steps_.at(step_), .interval = steps_.length, .node = node.name};
-      frame.gpus.reserve(node.gpus.size());
-      frame.workloads.reserve(node.gpus.size());
-      fill(frame, node);
-      if (!frame.gpus.empty()) return true;
-    }
+bool QueryChunk::next(Frame& frame, bool is_by_node) {
+  while (position_ < nodes_.size() * steps_.count) {
+    const Node& node = nodes_[is_by_node ? position_ / steps_.count : position_ % nodes_.size()];
+    step_ = is_by_node ? position_ % steps_.count : position_ / nodes_.size();
+    ++position_;
+    frame = {.time = steps_.at(step_), .interval = steps_.length, .node = node.name};
+    frame.gpus.reserve(node.gpus.size());
+    frame.workloads.reserve(node.gpus.size());
+    fill(frame, node);
+    if (!frame.gpus.empty()) return true;
   }
   return false;
 }

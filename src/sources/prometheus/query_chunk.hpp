@@ -32,8 +32,9 @@ class QueryChunk {
   /// Call it once, after the last `add`.
   void join();
 
-  /// By time, and then by node. False at the end.
-  bool next(Frame& frame);
+  /// By time, and then by node. False at the end. With `is_by_node`, each node's frames come together, which
+  /// in a large fleet saves most of the time: its figures stay in the processor's cache.
+  bool next(Frame& frame, bool is_by_node);
 
   [[nodiscard]] const Steps& steps() const { return steps_; }
   [[nodiscard]] std::size_t gpu_count() const { return gpus_.size(); }
@@ -81,7 +82,6 @@ class QueryChunk {
     std::vector<const ServerEntry*> servers;
   };
 
-  [[nodiscard]] std::string wanted_label(const Labels& labels) const;
   DeviceEntry& add_gpu(const std::string& uuid, std::string_view node, const Values& samples);
   void add_own_gpu(const Answer::Series& series);
   void add_own_slice(const Labels& labels);
@@ -108,7 +108,8 @@ class QueryChunk {
   std::map<std::string, std::string> pod_labels_;
   std::set<std::string> targets_;
   std::vector<Node> nodes_;
-  std::size_t step_ = 0, node_ = 0;
+  std::size_t step_ = 0;      ///< Of the frame that is being filled.
+  std::size_t position_ = 0;  ///< Among all the nodes' steps.
 };
 
 }  // namespace gpusol::prometheus

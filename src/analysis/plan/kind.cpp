@@ -48,6 +48,7 @@ std::pair<Kind, std::string_view> kind_of(const Demand& demand, CurveView load) 
   if (keeps_memory && static_cast<std::size_t>(between) * 5 > load.size())
     return {Kind::Serving, memory.empty() ? "its load rises and falls as traffic does"
                                           : "its load rises and falls while its memory stays"};
+  if (!load.empty() && level(0.95) == 0) return {Kind::Dev, "its GPUs are seldom or never used"};
   return {Kind::Training, "its load keeps to one level, and no server was seen"};
 }
 

@@ -63,7 +63,8 @@ std::string load_words(const WorkloadPlan& plan) {
   return fmt::format(
       "Its highest load in {} was {}{}.", span_words(std::llround(plan.covered_hours * slots_per_hour)),
       amount_words(gpu.max, "GPUs"),
-      coming > 1.05 * *gpu.max ? ", and that may rise to " + size_words(coming) + " within a month" : "");
+      coming > 1.05 * *gpu.max ? ", and that may rise to " + amount_words(coming, "GPUs") + " within a month"
+                               : "");
 }
 
 /// Empty unless it is a server of which the source says neither.

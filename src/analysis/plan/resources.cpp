@@ -100,8 +100,8 @@ class Sizer {
     }
     if (std::cmp_greater_equal(use_.used.size(), min_slots)) return {};
     if (plan_->has_finished) {
-      const auto from = context_->options->from;
-      return from && start_of(demand_->first) <= *from + slot_length
+      // The source itself may go back less far than was asked.
+      return context_->options->from && demand_->first <= context_->span.first + 1
                  ? "It may have begun before the data, and had its peak then. Go back further with --from"
                  : "";
     }

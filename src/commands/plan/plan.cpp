@@ -134,8 +134,12 @@ CommandResult<> run_plan(const PlanRequest& request, const Log& log) {
       checks ? read_earlier_plan(request.earlier_plan) : planning::EarlierPlan{.by = request.plan.by};
   if (!earlier) return error_of(ExitCode::BadInput, earlier);
 
+  // A check needs only what came after the plan.
+  SourceOptions source = request.source;
+  if (auto& fleet = source.prometheus; checks && fleet && earlier->to <= fleet->to)
+    fleet->from = std::max<Time>(fleet->from, earlier->to - std::chrono::days{1});
   planning::DemandTable demands{earlier->by, request.thresholds};
-  auto notices = for_each_frame(request.source, log, true, [&](const Frame& frame) {
+  auto notices = for_each_frame(source, log, true, [&](const Frame& frame) {
     demands.add(frame);
     return CommandResult<>{};
   });

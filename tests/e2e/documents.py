@@ -30,7 +30,7 @@ def of_files(write):
     )
 
     def server(second):
-        return {"engine": "vllm", "output_tokens_per_s": daily(100, 900)(second), "kv_cache_pct": 10}
+        return {"engine": "vllm", "output_tokens_per_s": daily(100, 900)(second), "kv_cache_pct": 1}
 
     for name, text in {
         "pods.jsonl": deployment(7, daily(5, 40), server=server, interval=900),

@@ -155,7 +155,7 @@ CommandResult<> run_plan(const PlanRequest& request, const Log& log) {
                                                        : planning::start_of(demands.span().first);
   options.zone_offset = [&](Time time) { return request.source.logs.zone.offset(time); };
   options.is_partial = std::ranges::any_of(notices->notes, [](const Note& note) {
-    return note.id == PrometheusSource::partial_note || note.id == "rows-lost";
+    return note.id == PrometheusSource::partial_note || note.id == rows_lost_note;
   });
   if (checks) return print_step_check(request, check_step(*earlier, demands, options), *notices);
   const planning::Plan plan = make_plan(demands, std::move(options));

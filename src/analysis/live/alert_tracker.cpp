@@ -39,16 +39,16 @@ void add_finding_alerts(const Frame& frame, const Finding& finding, std::map<std
   const auto add = [&](const Workload* owner, const std::string& gpu) {
     const auto key =
         fmt::format("{}/{}/{}", frame.node, finding.id, owner != nullptr ? owner->id : gpu + finding.server);
-    Alert alert{.key = key,
-                .kind = "finding",
-                .id = std::string{finding.id},
-                .title = std::string{finding.title},
-                .severity = std::string{severity_names.at(std::to_underlying(finding.severity))},
-                .summary = finding.summary,
-                .advice = finding.advice,
-                .owner = owner != nullptr ? *owner : Workload{},
-                .from = finding.span.empty() ? frame.time : finding.span.from};
-    auto& gpus = alerts.try_emplace(key, std::move(alert)).first->second.gpus;
+    const Alert alert{.key = key,
+                      .kind = "finding",
+                      .id = std::string{finding.id},
+                      .title = std::string{finding.title},
+                      .severity = std::string{severity_names.at(std::to_underlying(finding.severity))},
+                      .summary = finding.summary,
+                      .advice = finding.advice,
+                      .owner = owner != nullptr ? *owner : Workload{},
+                      .from = finding.span.empty() ? frame.time : finding.span.from};
+    auto& gpus = alerts.try_emplace(key, alert).first->second.gpus;
     if (!gpu.empty()) gpus.push_back(gpu);
   };
   for (const std::string& gpu : finding.gpus) {
@@ -88,11 +88,8 @@ std::string Alert::text() const {
                      holder, summary, advice);
 }
 
-AlertTracker::AlertTracker(Thresholds limits, std::vector<Alert> standing) : limits_{std::move(limits)} {
-  for (Alert& alert : standing) {
-    const std::string key = alert.key;
-    open_.try_emplace(key, std::move(alert));
-  }
+AlertTracker::AlertTracker(Thresholds limits, std::span<const Alert> standing) : limits_{std::move(limits)} {
+  for (const Alert& alert : standing) open_.try_emplace(alert.key, alert);
 }
 
 void AlertTracker::note_holders(const Frame& frame) {

@@ -28,7 +28,7 @@ struct Alert {
 class AlertTracker {
  public:
   /// `standing` were started before a restart. They get the time that it takes to see them again.
-  AlertTracker(Thresholds limits, std::vector<Alert> standing);
+  AlertTracker(Thresholds limits, std::span<const Alert> standing);
 
   /// Returns those that start or end with this frame.
   std::vector<Alert> update(const Frame& frame, std::span<const Finding> findings,

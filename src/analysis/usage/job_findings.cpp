@@ -38,12 +38,12 @@ void JobFindings::add(const Frame& frame) {
       skipped_.insert(std::move(name));
       continue;
     }
-    Frame empty{.time = frame.time,
-                .clock = frame.clock,
-                .interval = frame.interval,
-                .node = frame.node,
-                .host = frame.host};
-    add_to_job_frame(parts.try_emplace(std::move(name), std::move(empty)).first->second, frame, workload);
+    const Frame empty{.time = frame.time,
+                      .clock = frame.clock,
+                      .interval = frame.interval,
+                      .node = frame.node,
+                      .host = frame.host};
+    add_to_job_frame(parts.try_emplace(std::move(name), empty).first->second, frame, workload);
   }
   for (const auto& [name, part] : parts) {
     auto job = running_.find(name);

@@ -22,7 +22,8 @@ Result<> read_command_output(std::vector<std::string> command, std::vector<std::
   words.push_back(nullptr);
   // Of two variables with one name, the first counts.
   for (std::string& variable : variables) environment.push_back(variable.data());
-  for (char** inherited = environ; *inherited != nullptr; ++inherited) environment.push_back(*inherited);
+  for (char* const* inherited = environ; *inherited != nullptr; ++inherited)
+    environment.push_back(*inherited);
   environment.push_back(nullptr);
 
   posix_spawn_file_actions_t actions;

@@ -21,11 +21,12 @@ std::int64_t unix_seconds(Time time) {
 }
 
 std::string refusal_in(const HttpReply& reply) {
-  if (reply.wants_key())
+  if (reply.wants_key()) {
     return fmt::format(
         "HTTP status {}. Check --prometheus-token-file, --prometheus-login-file, "
         "--prometheus-cert and --header",
         reply.status);
+  }
   if (reply.status == 404 || reply.status / 100 == 3)
     return fmt::format("HTTP status {}. Give the address that stands before /api/v1", reply.status);
   simdjson::dom::parser parser;

@@ -280,7 +280,8 @@ void QueryChunk::join_holders(DeviceEntry& gpu, const std::string& node) {
 
 void QueryChunk::join() {
   std::map<std::string, Node> nodes;
-  std::map<std::string, Node*> nodes_by_name, nodes_by_pod;
+  std::map<std::string, Node*> nodes_by_name;
+  std::map<std::string, Node*> nodes_by_pod;
   for (auto& [uuid, gpu] : gpus_) {
     const std::string& name = fleet_->homes.at(uuid);
     Node& node = nodes[name];
@@ -335,7 +336,7 @@ void QueryChunk::fill_workloads(Frame& frame, const DeviceEntry& gpu) const {
         read_columns(columns, step_, workload_metrics, workload->readings);
     }
     if (!std::ranges::contains(workload->gpus, gpu.identity.id)) workload->gpus.push_back(gpu.identity.id);
-    if (holder.slice) workload->slices.push_back(slice_id(gpu.identity.id, *holder.slice));
+    if (const auto slice = holder.slice) workload->slices.push_back(slice_id(gpu.identity.id, *slice));
   }
 }
 

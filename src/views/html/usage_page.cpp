@@ -85,10 +85,11 @@ std::string usage_page(const UsageReport& report, const TimeFormat& format) {
   std::string terms = "<dl>";
   for (const HourPart& part : hour_parts) terms += html("<dt>{}<dd>{}", part.name, part.meaning);
   terms += "<dt>Busy %<dd>The busy share of the allocated hours that were measured.";
-  if (report.total.compute.pct() || report.total.memory.pct())
+  if (report.total.compute.pct() || report.total.memory.pct()) {
     terms +=
         "<dt>Compute, Memory<dd>How much of the GPU's peak arithmetic and peak bandwidth the busy hours "
         "delivered.";
+  }
   if (report.has_month_before()) {
     terms += html("<dt>{}<dd>The {} hours of the month before.", report.month_before,
                   report.groups_own_gpus() ? "installed" : "allocated");

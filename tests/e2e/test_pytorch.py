@@ -62,9 +62,10 @@ def change_pct(comparison, metric):
 
 def test_a_starved_loader_is_found_and_two_workers_make_the_job_faster():
     before, starved = train("loop.py --samples 1200 --load-ms 40", "before.jsonl.zst")
-    assert finding(before, "input-bound")["lost_pct"] > 20
+    lost_s = 3600 * finding(before, "input-bound")["lost_gpu_hours"]
+    assert lost_s == pytest.approx(150 * (starved["step_s"] - 0.06), rel=0.25)
     after, fed = train("loop.py --samples 1200 --load-ms 40 --workers 2", "after.jsonl.zst")
-    assert "input-bound" not in ids(after)
+    assert "input-bound" not in ids(after), fed
     comparison = compare("before.jsonl.zst", "after.jsonl.zst")
     assert (comparison["winner"], comparison["findings"]["went"]) == ("b", ["input-bound"]), comparison
     true_gain_pct = 100 * (starved["step_s"] / fed["step_s"] - 1)

@@ -77,6 +77,7 @@ def test_of_several_runs_in_one_file_the_last_is_used_and_named(write, killed):
     assert (result["job"]["throughput"]["mean"], result["duration_s"]) == (900, 19)
     note = notes(result)["several-runs"]
     assert "run 3" in note
+    assert "several runs" in run("report", path).stdout.split("\n\n")[0]
     assert report(path, *note.rstrip(".").split()[-2:])["job"]["throughput"]["mean"] == 200
     comparison = parse(run("compare", "--json", write(tries(500), "before.jsonl"), path).stdout)
     assert (comparison["winner"], notes(comparison)["several-runs"]) == ("b", f"{path}: {note}")

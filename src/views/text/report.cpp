@@ -221,9 +221,14 @@ std::string host_sections(const RunSummary& summary) {
 std::string report_text(const Report& report, const TimeFormat& format) {
   const auto gpus = report.summary.gpus();
   const bool with_node = !gpus.empty() && gpus.front()->node != gpus.back()->node;
-  std::string text = coverage_line(report.summary, format) + "\n\n" + conclusions_text(report, format) +
-                     overview(gpus, with_node);
-  if (!report.notices.notes.empty()) text += notices_text({.notes = report.notices.notes}) + '\n';
+  // Which of a file's runs this is bears on all that follows.
+  Notices first;
+  Notices later;
+  for (const Note& note : report.notices.notes)
+    (note.id == "several-runs" ? first : later).notes.push_back(note);
+  std::string text = coverage_line(report.summary, format) + '\n' + notices_text(first) + '\n' +
+                     conclusions_text(report, format) + overview(gpus, with_node);
+  if (!later.notes.empty()) text += notices_text(later) + '\n';
   text += gpu_sections(gpus, report.summary, with_node) + host_sections(report.summary) +
           (gpus.empty() ? "" : not_checked_text(report.diagnosis)) +
           notices_text({.warnings = report.notices.warnings});

@@ -57,6 +57,7 @@ void Series::spread_runs() {
   for (Slot slot = first_; slot < end_; ++slot) codes.push_back(encoded(at(slot)));
   codes_ = std::move(codes);
   runs_ = std::vector<Run>{};
+  run_value_ = NAN;
 }
 
 void Series::coarsen() {
@@ -91,6 +92,10 @@ void Series::store_coarsely(Slot slot, double value) {
 }
 
 void Series::store(Slot slot, double value) {
+  if (slot == end_ && static_cast<float>(value) == run_value_) {
+    ++end_;
+    return;
+  }
   if (width_ > 1) {
     store_coarsely(slot, value);
     return;
@@ -101,7 +106,8 @@ void Series::store(Slot slot, double value) {
   if (codes_.empty()) {
     if (slot > end_) runs_.emplace_back(end_, Reading{});
     // Sums of the same parts differ in their last bits.
-    const Reading rounded = static_cast<float>(value);
+    run_value_ = static_cast<float>(value);
+    const Reading rounded = run_value_;
     if (runs_.empty() || runs_.back().value != rounded) runs_.emplace_back(slot, rounded);
     end_ = slot + 1;
     return;

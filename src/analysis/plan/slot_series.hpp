@@ -47,6 +47,7 @@ class Series {
   Slot open_slot_ = 0;
   Reading open_sum_;
   Slot first_ = 0, end_ = 0;
+  float run_value_ = NAN;  ///< That of the last run, so that most slots need not touch the runs.
   double sum_ = 0;
   std::int32_t count_ = 0, width_ = 1;  ///< The second is the number of slots for each code.
   std::vector<Run> runs_;

@@ -74,14 +74,16 @@ void judge_by_time(const ComparedRuns& runs, const Change& length, Comparison& c
   comparison.basis = "time";
   const std::string fact =
       fmt::format("B did the same work in {} {} time than A", change_size(length), more_or_less(length));
-  // One run's length has no noise to show. Where the steps are the same, they tell whether only start-up
-  // differed.
+  // Start-up varies from run to run, and can hide a gain. Where the steps are the same, their time decides.
   const Change* step = runs.did_same_work ? nullptr : comparison.find("step_time_s");
-  const bool steps_agree =
-      step == nullptr || (step->is_significant().value_or(false) && has_risen(*step) == has_risen(length));
-  const bool is_clear = length.is_significant().value_or(
-      steps_agree && std::abs(length.change_pct().value_or(0)) >= close_call_pct);
-  if (is_clear) {
+  if (step != nullptr && step->is_significant().value_or(false)) {
+    comparison.winner = has_risen(*step) ? "a" : "b";
+    comparison.verdict = fmt::format(
+        "B is {}. It took the same steps in {} {} time than A. With start-up, it took {} {} time.",
+        has_risen(*step) ? "slower" : "faster", change_size(*step), more_or_less(*step), change_size(length),
+        more_or_less(length));
+  } else if (length.is_significant().value_or(step == nullptr &&
+                                              std::abs(length.change_pct().value_or(0)) >= close_call_pct)) {
     comparison.winner = has_risen(length) ? "a" : "b";
     comparison.verdict = fmt::format("B is {}. {}.", has_risen(length) ? "slower" : "faster", fact);
   } else if (runs.has_repeats()) {
@@ -89,10 +91,6 @@ void judge_by_time(const ComparedRuns& runs, const Change& length, Comparison& c
   } else {
     comparison.verdict = fmt::format(
         "Neither is clearly faster. {}, which one run on each side cannot tell from noise.", fact);
-  }
-  if (step != nullptr && step->is_significant().value_or(false)) {
-    comparison.verdict += fmt::format(" Leaving out start-up, a step takes {} {} time.", change_size(*step),
-                                      more_or_less(*step));
   }
   if (runs.did_same_work) return;
   comparison.notes.emplace_back("same-job",
@@ -162,7 +160,8 @@ void note_limits(const ComparedRuns& runs, Comparison& comparison) {
                                   "A run failed or was cut off. Its figures are those of the part that ran, "
                                   "and its length says nothing.");
   }
-  const Change* judged = comparison.find(comparison.basis == "time" ? "duration_s" : "throughput");
+  const std::string_view time_key = runs.did_same_work ? "duration_s" : "step_time_s";
+  const Change* judged = comparison.find(comparison.basis == "time" ? time_key : "throughput");
   if (runs.has_repeats() || comparison.basis.empty() || judged == nullptr ||
       std::abs(judged->change_pct().value_or(0)) >= close_call_pct)
     return;

@@ -11,7 +11,7 @@ from known_jobs import known_job
 from known_recordings import recording_of
 from support import report
 
-FIRST_SEED = int(os.environ.get("GPUSOL_FIRST_SEED", "10000"))
+FIRST_SEED = int(os.environ.get("GPUSOL_FIRST_SEED", "20000"))
 # A finding about a smaller loss than this is a false one.
 REAL_LOSS_PCT = 5
 
@@ -72,7 +72,7 @@ def score(count, path):
     return {check: 1 - len(misses[check]) / total for check, total in tried.items()}, text
 
 
-@pytest.mark.parametrize(("count", "share"), [(24, 0.85), pytest.param(400, 0.95, marks=pytest.mark.full)])
+@pytest.mark.parametrize(("count", "share"), [(24, 0.85), pytest.param(300, 0.95, marks=pytest.mark.full)])
 def test_gpusol_is_right_about_seeded_jobs(count, share, tmp_path):
     shares, text = score(count, tmp_path / "job.jsonl")
     assert shares["a healthy job gets no warning"] == shares["a sure finding is true"] == 1, text

@@ -97,4 +97,4 @@ def test_in_a_browser_all_charts_zoom_together_and_outside_text_stays_text(page,
     assert (seen["whole"], seen["back"], seen["images"]) == ([400] * count, [400] * count, 0)
     assert seen["zoomed"] == pytest.approx([100] * count, abs=2)
     assert "&lt;/script&gt;&lt;img" in shown
-    assert "of the time the GPU waited for input" in shown
+    assert "of the time, with no kernel to run" in shown

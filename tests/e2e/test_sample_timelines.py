@@ -3,6 +3,7 @@
 import csv
 import gzip
 import json
+import math
 import sqlite3
 import sys
 from contextlib import closing
@@ -25,6 +26,7 @@ with (TRACES / "expected.tsv").open() as table:
         and "alexnet" not in row["file"]
         and ("dlrm" not in row["file"] or "worker0" in row["file"])
     }
+SLOT_S = 0.005
 WORK = {"kernel", "memcpy", "memset", "gpu_memcpy", "gpu_memset"}
 JOB = f"""
 import json, sys
@@ -56,7 +58,11 @@ def work_in(path, device):
 
 
 def repeated(work, seconds):
-    """Without overlaps, from zero, and again and again for at least that long."""
+    """From zero, and again and again for at least that long.
+
+    The work of each slot is put at its start. That is far finer than the driver can tell, and spares
+    the double a million tiny kernels.
+    """
     zero, merged = min(work)[0], []
     for start, end in sorted(work):
         if merged and start - zero <= merged[-1][1]:
@@ -64,11 +70,13 @@ def repeated(work, seconds):
         else:
             merged.append([start - zero, end - zero])
     span = merged[-1][1]
-    return [
-        (start + turn * span, end + turn * span)
-        for turn in range(int(seconds / span) + 1)
-        for start, end in merged
-    ]
+    count = math.ceil(span / SLOT_S)
+    slot_s, busy = span / count, [0] * count
+    for start, end in merged:
+        for slot in range(int(start / slot_s), min(count, int(end / slot_s) + 1)):
+            busy[slot] += max(0, min(end, (slot + 1) * slot_s) - max(start, slot * slot_s))
+    slots = range(math.ceil(seconds / span) * count)
+    return [(slot * slot_s, slot * slot_s + busy[slot % count]) for slot in slots]
 
 
 @pytest.mark.full
@@ -77,15 +85,15 @@ def repeated(work, seconds):
 def test_the_idle_time_of_a_real_job_is_found(name, driver, write, tmp_path):
     row = ROWS[name]
     idle_pct = 100 * float(row["idle_us"]) / float(row["span_us"])
-    seconds = max(7, 10 * float(row["span_us"]) / 1e6)
+    seconds = max(8, 10 * float(row["span_us"]) / 1e6)
     timeline = write(
         json.dumps(repeated(work_in(TRACES / name, int(row["device"])), seconds)), "timeline.json"
     )
     driver.set(driven_h100())
     run("run", "--report", tmp_path / "report.json", "--", sys.executable, "-c", JOB, timeline)
     result = parse((tmp_path / "report.json").read_text())
-    found_pct = 100 - result["steady"]["busy_pct"] if ids(result) else None
-    print(f"{name}: idle for {idle_pct:.1f}%, and gpusol says {found_pct}, {ids(result)}")
+    found_pct = 100 - result["steady"]["busy_pct"]
+    print(f"{name}: idle for {idle_pct:.1f}%, and gpusol says {found_pct:.1f}%, {ids(result)}")
     if idle_pct < 2:
         assert ids(result) == ["compute-bound"]
     assert found_pct == pytest.approx(idle_pct, abs=5)
@@ -93,3 +101,4 @@ def test_the_idle_time_of_a_real_job_is_found(name, driver, write, tmp_path):
         assert ids(result, "warning") == []
     if idle_pct > 20:
         assert ids(result, "warning") == ["input-bound"]
+        assert result["findings"][0]["evidence"]["waited_pct"] == pytest.approx(idle_pct, abs=5)

@@ -200,12 +200,25 @@ class RuleRunner {
   Diagnosis result_;
 };
 
+// A job can be so starved that every sample is a gap. Its GPU still runs a little in most of them.
+bool only_trickles(const GpuSeries& gpu, const Stages& stages) {
+  GpuStats rest = stages[Stage::Idle].stats;
+  rest.add(stages[Stage::End].stats);
+  const bool is_in_use =
+      gpu.with_job > Seconds::zero() || rest.signals[signal::MemoryUsed].max().value_or(0) > gibibyte;
+  return is_in_use && rest.covered >= std::chrono::seconds{5} && rest.mean(signal::Busy).value_or(0) >= 1;
+}
+
 void check_phases(RuleRunner& runner, const RunSeries& series, const GpuSeries& gpu,
                   const WorkPhases& phases) {
   const Stages main = stages_of(gpu, phases.main, series.limits());
   const GpuStats& work = main[Stage::Steady].stats;
-  if (work.empty()) return;
   const Thresholds& limits = series.limits();
+  if (work.covered.count() < limits.steady_s && only_trickles(gpu, main)) {
+    runner.check_load(gpu, all_of(main), 0, phases.main);
+    return;
+  }
+  if (work.empty()) return;
   runner.check_pauses(gpu, {main[Stage::Pause].stats, main[Stage::Pause].count, work.covered, "", limits});
   // Without a job that is followed, these are the times between different jobs.
   if (gpu.with_job > Seconds::zero())

@@ -36,8 +36,11 @@ struct WaitSigns {
     return used < 0.1 || (used > 0.75 * busy && used < busy + 0.1);
   }
 
-  // Whole samples without a kernel show what the job does while the GPU waits, unmixed with its work.
-  [[nodiscard]] bool are_unmixed() const { return waited() > 0.75 && load.gaps >= 3; }
+  // Whole samples without a kernel show what the job does while the GPU waits, unmixed with its work. Gaps
+  // that lie far apart may be checkpoints, and not waits for input.
+  [[nodiscard]] bool are_unmixed() const {
+    return waited() > 0.75 && load.gaps >= 3 && load.stats.covered <= Seconds{12} * load.gaps;
+  }
 };
 
 MaybeCause short_of_cpu(const WaitSigns& seen) {
@@ -75,7 +78,8 @@ MaybeCause short_of_data(const WaitSigns& seen) {
                          is_stalled ? ", and tasks waited for it" : ", with CPU to spare"),
              "Copy the data to a local SSD, pack small files into shards, and read further ahead with more "
              "workers.",
-             is_stalled && seen.read(signal::JobCores) && !seen.main_computes()}};
+             is_stalled && read_rate >= 10e6 && pressure >= 0.5 * seen(signal::Waited) &&
+                 seen.read(signal::JobCores) && !seen.main_computes()}};
   }
   const Reading own_rate = seen.read(signal::NetworkIn);
   const Reading rate = own_rate.or_else(seen.read(signal::HostNetworkIn));

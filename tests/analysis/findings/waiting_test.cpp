@@ -64,6 +64,13 @@ TEST(InputBound, HoldsWhenBusyTimeIsLowWithoutGaps) {
   EXPECT_NEAR(*unexplained.lost_s, 0.7 * 30, 1e-6);
 }
 
+TEST(InputBound, HoldsForAJobThatHardlyEverWorks) {
+  const Diagnosis result =
+      judge_steady({.busy = 2, .sm = 2, .tensor = 1, .fp32 = 0, .integer = 0, .dram = 1});
+  EXPECT_NEAR(figure_of(finding_of(result, "input-bound").evidence, "waited_pct"), 98, 1e-6);
+  EXPECT_THAT(judge_steady(idle()), finds_only({}));
+}
+
 TEST(InputBound, DoesNotBlameTheHostsLoadForAJobThatSleeps) {
   const auto on_full_host = [](double cores) {
     Frames frames =

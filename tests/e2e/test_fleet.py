@@ -12,7 +12,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qs, urlencode, urlsplit
 
 import pytest
-from demand import DAY, HOUR, POD_ENDINGS, advice, daily, decision, first, log, plan
+from demand import DAY, HOUR, POD_ENDINGS, advice, daily, decision, deployment, first, log, plan
 from made_up import START
 from metric_stores import fetch, prometheus, victoria_metrics
 from support import GIB, mean, notes, report, run
@@ -181,14 +181,21 @@ def test_a_site_without_agents_counts_each_gpu_once(engine):
     ] == [(0.5, 2), (100, 1000), (100, 1250)]
 
 
-@pytest.mark.parametrize("name", ["a", "b"])
-def test_the_printed_autoscaler_rule_finds_the_load_in_the_same_source(engine, name):
-    rule = "\n".join(advice(first(*cluster(engine, name)))["autoscale"]["settings"])
+def load_by_autoscaler_rule(engine, own, service):
+    """What the rule's query gives for that service at a day's peak."""
+    rule = "\n".join(advice(own)["autoscale"]["settings"])
     # These series are scraped less often than a rule's may be.
-    query = re.search(r"query: '(.*)'", rule)[1].replace("[2m]", "[6m]")
+    query = re.search(r"query: '(.*)'", rule)[1].replace("[2m]", "[6m]").replace("llm-", f"{service}-")
     peak = int(START.timestamp()) + 5 * DAY + 5 * HOUR
     reply = json.loads(fetch(f"{engine}/api/v1/query?" + urlencode({"query": query, "time": peak})))
-    assert [float(series["value"][1]) for series in reply["data"]["result"]] == pytest.approx([2.4], rel=0.02)
+    return [float(series["value"][1]) for series in reply["data"]["result"]]
+
+
+def test_the_printed_autoscaler_rule_finds_the_load_in_its_exporters_series(engine, write):
+    from_dcgm = first(*cluster(engine, "a"))
+    from_agent = first(write(deployment(7, LOAD, interval=900), "run.jsonl"))
+    assert load_by_autoscaler_rule(engine, from_dcgm, "llm") == pytest.approx([2.4], rel=0.02)
+    assert load_by_autoscaler_rule(engine, from_agent, "chat") == pytest.approx([2.4], rel=0.02)
 
 
 def test_a_sidecars_limit_is_not_the_pods(engine):

@@ -50,19 +50,22 @@ void add_attribution_notes(CaveatList& list, const GpuProfile& gpu, std::string_
             "names. {} of the kernels' time{} has no operator. To get those, record a step without graphs.",
             percent(gpu.without_operator_pct), whose));
   }
-  if (recorded.lost_graphs)
+  if (recorded.lost_graphs) {
     list.note("lost-graphs",
               "Graphs were launched whose kernels are not in the trace, so the GPU was busier than these "
               "figures show.");
-  if (recorded.whole_graphs)
+  }
+  if (recorded.whole_graphs) {
     list.note("whole-graphs",
               "Each replay of a graph counts as compute, but its kernels were not recorded. Add "
               "--cuda-graph-trace=node to `nsys profile`.");
+  }
   if (gpu.format != "pytorch") {
-    if (recorded.launches && !recorded.shapes && gpu.format == "nsight-systems")
+    if (recorded.launches && !recorded.shapes && gpu.format == "nsight-systems") {
       list.note("no-shapes",
                 "There are no shapes, and so no FLOPs or SOL. For a PyTorch job, add "
                 "--pytorch=autograd-shapes-nvtx to `nsys profile`.");
+    }
     return;
   }
   if (!recorded.shapes)
@@ -126,14 +129,16 @@ void add_gpu_caveats(CaveatList& list, const GpuProfile& gpu, std::string_view w
     if (gpu.kernels.empty() || gpu.steady.is_cold_start) list.not_checked({"no-tensor-cores"}, reason, gpu);
     if (!recorded.counters) list.not_checked({"underfilled", "compute-bound", "memory-bound"}, reason, gpu);
   }
-  if (recorded.counters)
+  if (recorded.counters) {
     list.note("locked-clocks",
               "Nsight Compute locks the clocks and runs each kernel alone, so its times differ from those in "
               "the job.");
-  if (gpu.format == "summary")
+  }
+  if (gpu.format == "summary") {
     list.note("summary",
               "A summary adds up all GPUs, and has no timeline. For idle time and its causes, give gpusol "
               "the trace that it was made from.");
+  }
   if (gpu.format == "pytorch" && !recorded.timeline) {
     list.note("no-gpu-work", recorded.counter_ranges
                                  ? "The trace has ranges of counters in place of kernels. Record without "
@@ -145,11 +150,12 @@ void add_gpu_caveats(CaveatList& list, const GpuProfile& gpu, std::string_view w
   add_attribution_notes(list, gpu, whose);
   add_window_notes(list, gpu, whose);
   if (!recorded.launches) list.not_checked({"input-bound"}, "the trace lacks the CPU's launch calls", gpu);
-  if (!recorded.grids || gpu.chip.sms == 0)
+  if (!recorded.grids || gpu.chip.sms == 0) {
     list.not_checked(
         {"underfilled"},
         recorded.grids ? "the GPU is not known. Name it with --gpu" : "the trace lacks the kernels' grids",
         gpu);
+  }
   if (recorded.shapes) {
     add_peak_notes(list, gpu);
   } else {
@@ -168,11 +174,12 @@ void add_caveats(Profile& profile) {
     if (gpu.rank) ranks.insert(*gpu.rank);
     world_size = std::max(world_size, gpu.world_size.value_or(0));
   }
-  if (!ranks.empty() && std::cmp_less(ranks.size(), world_size))
+  if (!ranks.empty() && std::cmp_less(ranks.size(), world_size)) {
     list.note(
         "missing-ranks",
         fmt::format("This is {} of the job's {} ranks. Give the folder that has all of them to compare them.",
                     ranks.size(), world_size));
+  }
   std::erase_if(profile.not_checked, [&](const NotChecked& entry) {
     return std::ranges::contains(profile.findings, entry.id, &Finding::id);
   });

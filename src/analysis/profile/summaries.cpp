@@ -67,11 +67,12 @@ void add_totals(const Trace& trace, GpuProfile& profile) {
     if (total.of == Total::Of::Kernel) {
       profile.kernels.push_back({.name = name, .calls = total.calls, .ns = total.ns});
     } else if (total.of == Total::Of::Copy) {
-      if (!name.contains("memset"))
+      if (!name.contains("memset")) {
         profile.copies.push_back({.direction = total.direction,
                                   .calls = static_cast<std::size_t>(total.calls),
                                   .ns = total.ns,
                                   .bytes = {}});
+      }
     } else {
       profile.cpu.push_back({name, total.ns});
       profile.cpu_ns += total.ns;

@@ -179,7 +179,7 @@ void find_waits(GpuFindings& found) {
       found.share_pct(steady.split.idle() - steady.split[Part::StartUp]) >= 1.5 * min_wait_pct;
   for (const WaitRule& rule : wait_rules) {
     const Loss& loss = steady.losses[rule.part];
-    if (found.share_pct(loss.ns) < min_pct && !(idles_much && &rule == largest)) continue;
+    if (found.share_pct(loss.ns) < min_pct && (!idles_much || &rule != largest)) continue;
     add_doubts(found.gpu(), rule.part, found.add(rule.claim(found, loss), loss, loss.ns));
   }
 }

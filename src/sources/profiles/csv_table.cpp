@@ -168,7 +168,8 @@ std::optional<Nanos> CsvTable::nanos(std::initializer_list<std::string_view> col
       return *whole >= 0 && *whole < max_time ? whole : std::nullopt;
   }
   const Reading value = factor ? number(columns).times(*factor) : factor;
-  return value && *value < max_time ? std::optional<Nanos>{std::llround(*value)} : std::nullopt;
+  return value && *value < static_cast<double>(max_time) ? std::optional<Nanos>{std::llround(*value)}
+                                                         : std::nullopt;
 }
 
 void CsvTable::reject_row() {

@@ -70,7 +70,8 @@ class NcuReader {
   static void set(MeasuredLaunch& launch, const NcuMetric& metric, Reading value, std::string_view unit) {
     if (metric.figure == &MeasuredLaunch::ns) {
       const Reading factor = unit_factor(unit);
-      value = factor && value.value_or(0) * *factor < max_time ? value.times(*factor) : Reading{};
+      value = factor && value.value_or(0) * *factor < static_cast<double>(max_time) ? value.times(*factor)
+                                                                                    : Reading{};
     }
     launch.*metric.figure = value.or_else(launch.*metric.figure);
   }

@@ -122,8 +122,9 @@ std::optional<Nanos> nanos_in(std::string_view microseconds) {
   const auto decimals = take_while(rest, is_digit);
   if (whole.empty() || whole.size() > 16 || !rest.empty()) {
     const Reading number = reading_in(microseconds).times(1000);
-    return number && std::abs(*number) < max_time ? std::optional<Nanos>{std::llround(*number)}
-                                                  : std::nullopt;
+    return number && std::abs(*number) < static_cast<double>(max_time)
+               ? std::optional<Nanos>{std::llround(*number)}
+               : std::nullopt;
   }
   std::uint64_t nanos = 0;
   for (const char digit : whole) nanos = (nanos * 10) + (digit - '0');

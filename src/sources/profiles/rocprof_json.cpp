@@ -53,8 +53,8 @@ class RocprofRecord {
   bool take(std::string_view owner, std::string_view key, JsonValue& value) {
     if constexpr (Depth > 0) {
       if (value.raw_json_token().starts_with('{')) {
-        return for_each_field(value, [&](std::string_view inner, JsonValue& member) {
-          return take<Depth - 1>(key, inner, member);
+        return for_each_field(value, [&, inner_owner = key](std::string_view inner_key, JsonValue& member) {
+          return take<Depth - 1>(inner_owner, inner_key, member);
         });
       }
     }

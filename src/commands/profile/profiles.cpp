@@ -3,6 +3,7 @@
 #include <fmt/ranges.h>
 
 #include <atomic>
+#include <ranges>
 #include <thread>
 
 #include "commands/options/shared_options.hpp"

@@ -28,6 +28,7 @@ std::string finding_text(const ProfileFinding& finding, const Profile& profile) 
 std::string table_text(const ProfileTable& table, std::size_t rows, bool shows_details = false) {
   if (table.rows.empty()) return {};
   std::vector<TextTable::Heading> headings;
+  headings.reserve(table.headings.size());
   for (const auto title : table.headings)
     headings.push_back({std::string{title}, headings.size() < table.name_columns ? TextTable::Kind::Name
                                                                                  : TextTable::Kind::Figure});

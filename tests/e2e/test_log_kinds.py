@@ -2,6 +2,7 @@
 
 import json
 
+import pytest
 from logs import CLEAN, series, table
 from support import MIB, left_out, mean, notes, refusal, report, run
 
@@ -49,6 +50,26 @@ def test_a_log_without_times_is_taken_at_the_interval_and_says_so(write):
     assert (result["from"], result["clock"], result["duration_s"]) == (None, "assumed", 10)
     assert "5 s apart" in notes(result)["assumed-interval"]
     assert "assumed to be 1 s apart" in " ".join(run("report", path).stdout.split())
+
+
+def test_without_times_or_an_interval_there_is_no_duration_energy_or_cost(write):
+    path = write(table("0, 10, 100", "0, 20, 100", header="index, utilization.gpu [%], power.draw [W]"))
+
+    def figures(*more):
+        result = report(path, "--price", "3600", *more)
+        return [result["duration_s"], *(result["cost"][key] for key in ("energy_j", "gpu_hours", "total"))]
+
+    assert figures() == [None] * 4
+    assert figures("--interval", "9s") == pytest.approx([9, 1800, 0.005, 18])
+
+
+def test_lost_rows_stand_in_the_verdict_and_leave_no_finding_sure(write):
+    rows = [f"{second}, 0, {100 * (second % 10 < 3)}, 30000" for second in range(300)]
+    header = "time, index, utilization.gpu, memory.used"
+    assert any(finding["sure"] for finding in report(write(table(*rows, header=header)))["findings"])
+    result = report(write(table(*rows, *(f"{second}, 0" for second in range(300, 400)), header=header)))
+    assert "100 of the 400 rows" in result["verdict"]
+    assert {finding["sure"] for finding in result["findings"]} == {False}
 
 
 def test_throttle_columns_become_shares_of_time(write):

@@ -1,5 +1,6 @@
 #include "analysis/findings/rules.hpp"
 
+#include <map>
 #include <ranges>
 
 #include "base/statistics.hpp"
@@ -68,6 +69,38 @@ bool are_peers(const Member& left, const Member& right) {
   return !left.gpu->runs_server && !right.gpu->runs_server &&
          (is_known_as_one_job(*left.gpu, *right.gpu) || could_be_one_job(left, right)) &&
          hold_like_memory(left, right);
+}
+
+// Peers have one of these in common, so a GPU need not be compared with every job of a fleet.
+std::vector<std::string> kinship_keys(const Member& member) {
+  const GpuSeries& gpu = *member.gpu;
+  std::vector<std::string> keys{"node " + gpu.node};
+  if (gpu.with_job > Seconds::zero()) keys.emplace_back("the job");
+  if (gpu.workloads.empty() && member.start_was_seen) keys.emplace_back("started");
+  if (!gpu.job_family.empty()) keys.push_back("family " + gpu.job_family);
+  for (const std::string& id : gpu.workloads) keys.push_back("workload " + id);
+  return keys;
+}
+
+std::vector<std::vector<const Member*>> peer_groups(std::span<const Member> members) {
+  std::vector<std::vector<const Member*>> groups;
+  std::map<std::string, std::vector<std::size_t>> groups_of_key;
+  for (const Member& member : members) {
+    const auto keys = kinship_keys(member);
+    const auto is_own = [&](std::size_t group) { return are_peers(*groups[group].front(), member); };
+    std::size_t own = groups.size();
+    for (const auto& key : keys) {
+      const auto& candidates = groups_of_key[key];
+      if (const auto found = std::ranges::find_if(candidates, is_own); found != candidates.end())
+        own = std::min(own, *found);
+    }
+    if (own == groups.size()) {
+      groups.emplace_back();
+      for (const auto& key : keys) groups_of_key[key].push_back(own);
+    }
+    groups[own].push_back(&member);
+  }
+  return groups;
 }
 
 Span common_span(const std::vector<const Member*>& group) {
@@ -182,12 +215,7 @@ std::vector<Finding> stragglers(const RunSeries& series, std::span<const GpuSeri
   for (const auto [gpu, span] : std::views::zip(gpus, steady)) {
     if (auto member = member_for(*gpu, span, series.span())) members.push_back(std::move(*member));
   }
-  std::vector<std::vector<const Member*>> groups;
-  for (const Member& member : members) {
-    const auto group =
-        std::ranges::find_if(groups, [&](const auto& others) { return are_peers(*others.front(), member); });
-    (group != groups.end() ? *group : groups.emplace_back()).push_back(&member);
-  }
+  const auto groups = peer_groups(members);
   std::vector<Finding> findings;
   for (const auto& group : groups) {
     const bool known = std::ranges::all_of(

@@ -13,17 +13,17 @@
 namespace gpusol {
 namespace {
 
-// The energy counter where there is one, and else power over time.
-Reading energy_of(const RunSummary& summary, std::span<const GpuSeries* const> gpus) {
-  Reading total = gpus.empty() ? Reading{} : 0.0;
+// The energy counter where there is one, and else power over time, if that is known.
+Reading energy_of(const RunSummary& summary, const std::set<std::string_view>& cards, bool lacks_times) {
+  Reading total = cards.empty() ? Reading{} : 0.0;
   for (const GpuSummary* card : summary.gpus()) {
-    if (!std::ranges::contains(gpus, card->id, &GpuSeries::card)) continue;
+    if (!cards.contains(card->id)) continue;
     const Rollup& power = card->metric(&GpuReadings::power_w).rollup();
     // The counter's growth begins with the first frame's end, and so lacks that frame.
     const double first_frame_share = 1.0 / static_cast<double>(std::max<std::uint64_t>(card->samples, 2) - 1);
     const Reading counted =
         card->energy_j.value_or(0) > 0 ? card->energy_j.times(1 + first_frame_share) : Reading{};
-    total = total + counted.or_else(power.mean().times(power.covered().count()));
+    total = total + counted.or_else(lacks_times ? Reading{} : power.mean().times(power.covered().count()));
   }
   return total;
 }
@@ -85,6 +85,13 @@ std::string add_mfu(Report& report, const ModelShape& shape, Reading sequence_le
   return {};
 }
 
+void doubt_if_rows_were_lost(Report& report) {
+  const auto lost = std::ranges::find(report.notices.notes, rows_lost_note, &Note::id);
+  if (lost == report.notices.notes.end()) return;
+  report.headline.parts.emplace_back(Headline::Role::Words, " " + lost->message);
+  for (Finding& finding : report.diagnosis.findings) finding.sure = false;
+}
+
 }  // namespace
 
 double Report::lost_s() const {
@@ -103,8 +110,9 @@ Report make_report(RunSummary summary, Notices notices, const ReportOptions& opt
   result.diagnosis = diagnose(series);
   result.faults = series.health().all();
   result.ceilings = ceilings_of(series, false);
-  result.energy_j = energy_of(result.summary, gpus);
   const std::set<std::string_view> cards{std::from_range, gpus | std::views::transform(&GpuSeries::card)};
+  result.energy_j = energy_of(result.summary, cards, result.notices.lacks_times);
+  if (result.notices.lacks_times) result.prices = {};
   result.summary.ledger().for_each_entry([&](const LedgerEntry& entry) {
     if (cards.contains(entry.holder.id)) result.usage.add(entry, result.prices);
   });
@@ -125,6 +133,7 @@ Report make_report(RunSummary summary, Notices notices, const ReportOptions& opt
   if (!series.jobs().empty() || !series.paces().empty()) result.job = job_figures(series, gpus, options.size);
   add_energy_of_work(options.size, result);
   result.headline = headline_of(series, result.phases, result.job && result.job->throughput.mean);
+  doubt_if_rows_were_lost(result);
   if (options.model && (result.ceilings.empty() || options.sequence_length)) {
     if (const auto problem = add_mfu(result, *options.model, options.sequence_length, options.size);
         !problem.empty())

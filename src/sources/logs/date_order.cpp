@@ -22,7 +22,10 @@ class DateOrders {
       candidate.step = day && candidate.day ? (*day - *candidate.day).count() : 0;
       candidate.day = day;
     }
-    if (std::ranges::none_of(candidates_, &Candidate::is_possible)) return candidates_.clear();
+    if (std::ranges::none_of(candidates_, &Candidate::is_possible)) {
+      candidates_.clear();
+      return;
+    }
     std::erase_if(candidates_, [](const Candidate& candidate) { return !candidate.is_possible; });
     if (std::ranges::min(candidates_, {}, &Candidate::step).step <= 7)
       std::erase_if(candidates_, [](const Candidate& candidate) { return candidate.step >= 28; });

@@ -98,27 +98,37 @@ Result<bool> GpuNumberer::take_row(Node& node, Row& row) {
   return !row.unreadable;
 }
 
+Result<> GpuNumberer::queue(const Row& row) {
+  // A damaged line that has lost its prefix is no node's.
+  if (row.unreadable && row.gpu.node.empty() && !nodes_.empty() && !nodes_.contains("")) return {};
+  if (nodes_.size() > max_gpus_in_file)
+    return failure("line {}: it names over {} nodes, the most that one file may", row.line, max_gpus_in_file);
+  current_ = &nodes_[row.gpu.node];
+  current_->ahead.push_back(row);
+  ++rows_ahead_;
+  return {};
+}
+
+// At the log's end. False once no node has rows left.
+bool GpuNumberer::turn_to_next_node() {
+  while (!nodes_.empty() && nodes_.begin()->second.ahead.empty()) nodes_.erase(nodes_.begin());
+  current_ = nodes_.empty() ? nullptr : &nodes_.begin()->second;
+  return current_ != nullptr;
+}
+
 Result<bool> GpuNumberer::next(Row& row) {
   for (;;) {
     if (current_ != nullptr && has_enough(*current_)) {
       if (auto taken = take_row(*current_, row); !taken || *taken) return taken;
     } else if (at_end_) {
-      while (!nodes_.empty() && nodes_.begin()->second.ahead.empty()) nodes_.erase(nodes_.begin());
-      current_ = nodes_.empty() ? nullptr : &nodes_.begin()->second;
-      if (current_ == nullptr) return false;
+      if (!turn_to_next_node()) return false;
     } else {
       auto found = rows_->next(row);
       if (!found || (*found && row.gpu.names_gpu())) return found;
       at_end_ = !*found;
       current_ = nullptr;
-      if (at_end_ || (row.unreadable && row.gpu.node.empty() && !nodes_.empty() && !nodes_.contains("")))
-        continue;
-      if (nodes_.size() > max_gpus_in_file)
-        return failure("line {}: it names over {} nodes, the most that one file may", row.line,
-                       max_gpus_in_file);
-      current_ = &nodes_[row.gpu.node];
-      current_->ahead.push_back(row);
-      ++rows_ahead_;
+      if (at_end_) continue;
+      if (const auto queued = queue(row); !queued) return error_of(queued);
     }
   }
 }

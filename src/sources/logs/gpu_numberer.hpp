@@ -32,6 +32,8 @@ class GpuNumberer final : public RowReader {
 
   [[nodiscard]] bool has_enough(const Node& node) const;
   Result<bool> take_row(Node& node, Row& row);
+  Result<> queue(const Row& row);
+  bool turn_to_next_node();
   Result<> judge(Node& node);
   static Result<std::size_t> rows_before_round(Node& node, const RoundSize& round);
 

@@ -18,7 +18,7 @@ void add_entries(const std::string& folder, std::vector<LogPath>& waiting) {
   std::ranges::sort(names, std::greater{});
   for (const auto& name : names) {
     if (!name.starts_with('.'))
-      waiting.emplace_back(folder + (folder.ends_with('/') ? "" : "/") + name, true);
+      waiting.emplace_back(fmt::format("{}{}{}", folder, folder.ends_with('/') ? "" : "/", name), true);
   }
 }
 

@@ -71,7 +71,8 @@ std::optional<Timestamp> TimestampReader::read_minutes(std::string_view text) {
   if (text.size() > 9 || std::ranges::count(text, ':') != 1 || !text.contains('.')) return std::nullopt;
   const auto minutes = to_integer(take_until(text, ':'));
   const auto seconds = to_number(text);
-  if (!minutes || !seconds || *minutes < 0 || *minutes > 59 || !(*seconds >= 0 && *seconds < 61))
+  if (!minutes || !seconds || *minutes < 0 || *minutes > 59 || !std::isfinite(*seconds) || *seconds < 0 ||
+      *seconds >= 61)
     return std::nullopt;
   const auto of_hour = chrono::minutes{*minutes} + to_duration(Seconds{*seconds});
   if (last_ && Time{wrapped_ + of_hour} < *last_ - 30min) wrapped_ += 1h;

@@ -44,8 +44,8 @@ std::string server_cards(const Report& report) {
   return cards;
 }
 
-const DeviceSummary* summary_of(const RunSummary& summary, const GpuSeries& gpu) {
-  for (const GpuSummary* card : summary.gpus()) {
+const DeviceSummary* summary_of(std::span<const GpuSummary* const> cards, const GpuSeries& gpu) {
+  for (const GpuSummary* card : cards) {
     if (card->id == gpu.id) return card;
     for (const auto& [instance, slice] : card->slices) {
       if (slice.id == gpu.id) return &slice;
@@ -58,8 +58,9 @@ std::string waterfalls(const Report& report) {
   std::string bars;
   std::map<std::string_view, std::string_view> meanings;
   std::vector<std::string_view> names;
+  const auto cards = report.summary.gpus();
   for (const GpuSeries* gpu : shown_gpus(report.summary.series(), report)) {
-    const DeviceSummary* device = summary_of(report.summary, *gpu);
+    const DeviceSummary* device = summary_of(cards, *gpu);
     const auto rows =
         device != nullptr ? waterfall_rows(device->waterfall.result()) : std::vector<WaterfallRow>{};
     if (rows.empty()) continue;
@@ -101,7 +102,7 @@ std::string small_print(const Report& report) {
 }  // namespace
 
 std::string report_page(const Report& report, const TimeFormat& format) {
-  const std::string subject = coverage_line(report.summary, format);
+  const std::string subject = coverage_line(report, format);
   std::string page = page_head(report_page_start, subject);
   page += html(R"(<main><header><p class="dim">gpusol · {}</p><h1>{}</h1>)", subject,
                report.headline.parts.empty() ? "No GPU was read." : report.headline.text());

@@ -6,6 +6,10 @@
 namespace gpusol {
 namespace {
 
+Reading if_timed(const Report& report, Reading hours) {
+  return report.notices.lacks_times ? Reading{} : hours;
+}
+
 // As in a frame, a log without dates has seconds from its own zero.
 void write_span(JsonWriter& json, const Span& span, Clock clock) {
   const bool dated = clock == Clock::Utc && !span.empty();
@@ -115,7 +119,7 @@ void write_finding(JsonWriter& json, const Finding& finding, Clock clock, const 
   json.key("confirm").text(finding.confirm);
   json.key("look_for").text(finding.look_for);
   if (report == nullptr) return;
-  json.key("lost_gpu_hours").number(report->hours_of(finding.lost_s));
+  json.key("lost_gpu_hours").number(if_timed(*report, report->hours_of(finding.lost_s)));
   json.key("lost_pct").number(report->share_pct(finding.lost_s));
   json.key("cost").number(report->cost_of(finding.lost_s));
 }
@@ -130,13 +134,17 @@ void write_conclusions(JsonWriter& json, const Report& report, Clock clock) {
   }
   json.key("cost").object([&] {
     json.key("energy_j").number(report.energy_j);
-    json.key("gpu_hours").number(report.usage.hours.installed());
-    json.key("lost_gpu_hours").number(report.hours_of(report.lost_s()));
+    json.key("gpu_hours").number(if_timed(report, report.usage.hours.installed()));
+    json.key("lost_gpu_hours").number(if_timed(report, report.hours_of(report.lost_s())));
     json.key("price").number(report.price());
     json.key("total").number(report.price().times(report.usage.hours.installed()));
     json.key("lost").number(report.cost_of(report.lost_s()));
   });
-  json.key("usage").object([&] { write_gpu_hours(json, report.usage, true); });
+  if (report.notices.lacks_times) {
+    json.key("usage").null();
+  } else {
+    json.key("usage").object([&] { write_gpu_hours(json, report.usage, true); });
+  }
   json.key("currency").text(report.prices.empty() ? "" : report.prices.currency);
   json.key("phases").objects(report.phases,
                              [&](JsonWriter&, const Phase& phase) { write_phase(json, phase, clock); });

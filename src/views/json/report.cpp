@@ -97,7 +97,8 @@ std::string_view report_json(JsonWriter& json, const Report& report) {
     json.key("from").text(dated ? to_rfc3339(report.summary.from()) : "");
     json.key("to").text(dated ? to_rfc3339(report.summary.to()) : "");
     json.key("clock").text(name_of(report.summary.clock()));
-    json.key("duration_s").number(Seconds{report.summary.to() - report.summary.from()}.count());
+    const Seconds length = report.summary.to() - report.summary.from();
+    json.key("duration_s").number(report.notices.lacks_times ? Reading{} : length.count());
     json.key("gpus").objects(report.summary.gpus(), write_gpu);
     json.key("nodes").objects(report.summary.nodes(), write_node);
     json.key("workloads").objects(report.summary.workloads(), write_workload);

@@ -226,7 +226,7 @@ std::string report_text(const Report& report, const TimeFormat& format) {
   Notices later;
   for (const Note& note : report.notices.notes)
     (note.id == "several-runs" ? first : later).notes.push_back(note);
-  std::string text = coverage_line(report.summary, format) + '\n' + notices_text(first) + '\n' +
+  std::string text = coverage_line(report, format) + '\n' + notices_text(first) + '\n' +
                      conclusions_text(report, format) + overview(gpus, with_node);
   if (!later.notes.empty()) text += notices_text(later) + '\n';
   text += gpu_sections(gpus, report.summary, with_node) + host_sections(report.summary) +

@@ -111,13 +111,15 @@ std::vector<WaterfallRow> waterfall_rows(const Waterfall& waterfall) {
   return rows;
 }
 
-std::string coverage_line(const RunSummary& summary, const TimeFormat& format) {
+std::string coverage_line(const Report& report, const TimeFormat& format) {
+  const RunSummary& summary = report.summary;
   const std::size_t gpus = summary.gpus().size();
   const auto span = duration(summary.to() - summary.from());
   if (summary.from() == summary.to()) {
     return fmt::format("{} at one moment{}", counted(gpus, "GPU"),
                        summary.clock() == Clock::Utc ? ", " + format(summary.from()) : "");
   }
+  if (report.notices.lacks_times) return counted(gpus, "GPU") + ", for a time that the log does not give";
   if (summary.clock() == Clock::Utc)
     return fmt::format("{} over {}, from {}", counted(gpus, "GPU"), span, format(summary.from()));
   return fmt::format("{} over {}{}", counted(gpus, "GPU"), span,

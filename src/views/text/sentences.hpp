@@ -32,7 +32,7 @@ struct WaterfallRow {
 std::vector<WaterfallRow> waterfall_rows(const Waterfall& waterfall);
 
 /// "8 GPUs over 1 min 53 s, from …"
-std::string coverage_line(const RunSummary& summary, const TimeFormat& format);
+std::string coverage_line(const Report& report, const TimeFormat& format);
 
 /// "exit code 0" or "killed by signal 9". Empty for a job that still runs.
 std::string ending_of(const JobFigures& job);

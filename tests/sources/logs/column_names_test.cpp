@@ -94,6 +94,10 @@ TEST(OwnNames, CountersInPercentUnderDcgmsNamesAreNoticed) {
               HasSubstr("seem to be in percent"));
 }
 
+TEST(OwnNames, ARowOfTotalsIsNoSample) {
+  EXPECT_EQ(read_log(own_rows("step,gpu_load", "7,{3}") + "Total,2.0\n").busy(), "4 at 50%");
+}
+
 TEST(OwnNames, RowNumbersAreNoGpus) {
   std::string text = "index,time,gpu_util\n";
   for (int row = 0; row < 20; ++row) text += fmt::format("{0},{0},50\n", row);

@@ -96,7 +96,8 @@ std::string_view unit_from_range(const NamedColumn& named, const NamedColumn* to
   switch (named.column.unit) {
     case Unit::OpenPercent:
     case Unit::Percent:
-      if (sample.is_common(sample.over_one) || sample.max > 1.05) return "%";
+      if (sample.over_one > 0)
+        return sample.is_common(sample.over_one) || sample.fractions <= sample.over_one ? "%" : "";
       // Drivers give whole percents. An idle GPU's mean can lie below 1%, but a ratio seldom stays that low.
       if (sample.fractions > 0)
         return sample.max >= 0.1 || named.column.sol_source != SolSource::None ? "ratio" : "";
@@ -233,8 +234,10 @@ class FigureGuesser {
     column.scale = scale.value_or(1);
     if (scale && !values_are_plausible(named) && column.unit != Unit::Watts && column.unit != Unit::Bytes) {
       column = {};
-    } else if (!scale || !values_are_plausible(named)) {
-      leave_out(named, !scale ? "" : (column.unit == Unit::Watts ? "mW" : "B"));
+    } else if (!scale) {
+      leave_out(named, "");
+    } else if (!values_are_plausible(named)) {
+      leave_out(named, column.unit == Unit::Watts ? "mW" : "B");
     } else if (may_be_hosts(named)) {
       leave_out(named, unit == "MB" ? "MiB" : unit);
     } else {

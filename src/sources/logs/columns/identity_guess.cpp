@@ -41,6 +41,21 @@ int time_merit(const NamedColumn& named, bool in_tools_table) {
   return may_be_ms ? 1 : of_change + 4 + of_name;
 }
 
+void take_as_time(NamedColumn& named, bool unit_is_unclear) {
+  if (unit_is_unclear) {
+    named.column = {};
+    named.likely_field = "time:s";
+    return;
+  }
+  const bool is_guess = named.column.role == Role::Ignored;
+  named.column = {.role = Role::Timestamp, .scale = 0, .guessed = is_guess};
+  const auto unit =
+      lower_case(named.header).contains("min") && named.words.unit.empty() ? "min" : named.words.unit;
+  // A Unix time shows its unit by its size.
+  if (named.sample->min < year_2001_s || named.sample->min > 1e10)
+    named.column.scale = scale_for_unit(named.column, unit).value_or(0);
+}
+
 // A data frame saves its row numbers under "index" too.
 bool counts_rows(const NamedColumn& named, bool in_tools_table) {
   const ColumnSample& sample = *named.sample;
@@ -82,7 +97,7 @@ void choose_time_column(std::span<NamedColumn> columns) {
   const bool in_tools_table = is_from_a_tool(columns);
   const auto merit = [&](const NamedColumn& named) {
     if (is_mapped_time(named)) return named.column.role == Role::Timestamp ? 100 : 2;
-    return time_merit(named, in_tools_table) * 2 - (named.column.role == Role::Date ? 1 : 0);
+    return (time_merit(named, in_tools_table) * 2) - (named.column.role == Role::Date ? 1 : 0);
   };
   const auto best = std::ranges::max_element(columns, {}, merit);
   if (best == columns.end() || merit(*best) <= 0) {
@@ -98,18 +113,7 @@ void choose_time_column(std::span<NamedColumn> columns) {
     if (&named != &*best && (role == Role::Timestamp || (role == Role::Date && !needs_date)))
       named.column = {};
   }
-  if (best->column.is_mapped && best->column.role == Role::Timestamp) return;
-  const bool is_guess = best->column.role == Role::Ignored;
-  best->column = {.role = Role::Timestamp, .scale = 0, .guessed = is_guess};
-  const auto unit =
-      lower_case(best->header).contains("min") && best->words.unit.empty() ? "min" : best->words.unit;
-  // A Unix time shows its unit by its size.
-  if (best->sample->min < year_2001_s || best->sample->min > 1e10)
-    best->column.scale = scale_for_unit(best->column, unit).value_or(0);
-  if (unit_is_unclear) {
-    best->column = {};
-    best->likely_field = "time:s";
-  }
+  if (!best->column.is_mapped || best->column.role != Role::Timestamp) take_as_time(*best, unit_is_unclear);
 }
 
 void settle_identities(std::span<NamedColumn> columns) {

@@ -160,20 +160,23 @@ void describe_columns(std::span<NamedColumn> columns, Layout& layout) {
       unread.push_back(header);
     }
   }
-  if (!taken.empty())
+  if (!taken.empty()) {
     layout.notes.emplace_back(
         "guessed-columns", fmt::format("Columns were read by their names and values: {}. --map changes that.",
                                        listed(taken, ", ", 24)));
+  }
   layout.unclear_maps = listed(maps, " ", 8);
-  if (!maps.empty())
+  if (!maps.empty()) {
     layout.notes.emplace_back("unclear-columns",
                               fmt::format("Some columns were left out, since their meaning or unit is "
                                           "unclear. If this is right, it reads them: {}",
                                           layout.unclear_maps));
-  if (!unread.empty())
+  }
+  if (!unread.empty()) {
     layout.notes.emplace_back(
         "unread-columns",
         fmt::format("Columns that were not read: {}. --map can name them.", listed(unread, ", ", 30)));
+  }
 }
 
 bool fits_pattern(std::string_view text, std::string_view pattern) {

@@ -90,8 +90,10 @@ class JsonFlattener {
       return list.items.size() > 16 || words_of(list.name).has(tag::time);
     };
     if (const auto column = std::ranges::find_if(of_scalars, is_long);
-        column != of_scalars.end() && task.depth == 0)
-      return add_columns(of_scalars, column->items.size(), task.record);
+        column != of_scalars.end() && task.depth == 0) {
+      add_columns(of_scalars, column->items.size(), task.record);
+      return;
+    }
     for (const List& list : of_scalars) add_values_of_gpus(list, task.record);
     const auto count = tasks.size();
     for (const List& list : of_objects) {
@@ -110,7 +112,8 @@ class JsonFlattener {
       has_figure = has_figure || words_of(key).has(tag::gpu | tag::util | tag::power);
     if (!is_of_gpus && (words.is_hosts() || !has_figure)) return;
     for (int position = 0; const auto item : list.items) {
-      if (!item.is_object() || (fields_ += parent.record.fields.size()) >= max_fields_of_document) continue;
+      fields_ += parent.record.fields.size();
+      if (!item.is_object() || fields_ >= max_fields_of_document) continue;
       Task& task = tasks.emplace_back(item.get_object().value_unsafe(), parent.record,
                                       is_of_gpus ? "gpus/" : "", parent.depth + 1);
       task.record.starts_round = is_of_gpus && position == 0;
@@ -133,7 +136,8 @@ class JsonFlattener {
     for (std::size_t row = 0; row < length && fields_ < max_fields_of_document; ++row)
       emit({.line = around.line, .node = around.node});
     for (const List& list : lists) {
-      if (list.items.size() != length || (fields_ += length) >= max_fields_of_document) continue;
+      fields_ += length;
+      if (list.items.size() != length || fields_ >= max_fields_of_document) continue;
       for (auto at = first; const auto item : list.items) {
         if (at < records_->size())
           (*records_)[at++].fields.emplace_back(list.name, scalar_text(item).value_or(""));

@@ -43,10 +43,10 @@ void add_labelled_value(const Regex& regex, LabelledLine& line) {
     if (words.has(tag::memory)) {
       line.values.emplace_back(label + " used", value);
       if (!line.gpu) ++line.without_gpu;
-      line.values.emplace_back(
-          fmt::format("{}{} total", line.gpu ? fmt::format("GPU {} ", *line.gpu) : "",
-                      words.is_hosts() ? "RAM" : (words.has(tag::gpu) ? "VRAM" : "memory")),
-          fmt::format("{}{}", whole, unit));
+      const char* own = words.has(tag::gpu) ? "VRAM" : "memory";
+      line.values.emplace_back(fmt::format("{}{} total", line.gpu ? fmt::format("GPU {} ", *line.gpu) : "",
+                                           words.is_hosts() ? "RAM" : own),
+                               fmt::format("{}{}", whole, unit));
       return;
     }
   }

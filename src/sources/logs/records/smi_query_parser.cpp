@@ -122,7 +122,7 @@ class SmiQueryParser final : public RecordParser {
     if (!line.ended) {
       issues_->count(LeftOut::CutOff, line.number);
     } else if (indent == 0) {
-      if (progress.gpu) records.push_back(*std::exchange(progress.gpu, std::nullopt));
+      if (auto gpu = std::exchange(progress.gpu, std::nullopt)) records.push_back(*std::move(gpu));
       sections.clear();
       if (label == "Timestamp") progress = {.time = std::string{value}};
       if (label.starts_with("GPU ") && label.contains(':')) progress.start_gpu(line, label.substr(4));
@@ -191,8 +191,10 @@ class SmiXmlParser final : public RecordParser {
 
   void parse_gpu(const std::string& element, QueryProgress& progress, std::deque<Record>& records) {
     pugi::xml_document document;
-    if (!progress.gpu || !document.load_buffer(element.data(), element.size()))
-      return drop_gpu(progress, LeftOut::MalformedRow);
+    if (!progress.gpu || !document.load_buffer(element.data(), element.size())) {
+      drop_gpu(progress, LeftOut::MalformedRow);
+      return;
+    }
     Record& record = records.emplace_back(*std::move(progress.gpu));
     progress.gpu.reset();
     record.fields.front().value = document.first_child().attribute("id").value();

@@ -27,7 +27,8 @@ std::vector<BareColumn> columns_in(LineSpan lines) {
     return !cell.empty() && is_digit(cell.front()) && !cell.contains(':');
   };
   for (const auto line : lines) {
-    const char separator = line.contains(';') ? ';' : (line.contains('\t') ? '\t' : ',');
+    const auto other = line.find_first_of(";\t");
+    const char separator = other == std::string_view::npos ? ',' : line[other];
     const auto& cells = splitter.split(line, separator);
     if (!time_on_line(line).empty()) {
       ++dates;

@@ -1,5 +1,7 @@
 #include "sources/logs/tables/row_splitter.hpp"
 
+#include <array>
+
 #include "base/strings.hpp"
 #include "sources/logs/columns/header_words.hpp"
 
@@ -35,6 +37,14 @@ void drop_rests_of_lists(Cells& cells) {
   });
 }
 
+// People add such a row under a table.
+bool titles_summary(std::string_view cell) {
+  constexpr auto titles =
+      std::to_array<std::string_view>({"total", "sum", "mean", "average", "avg", "median"});
+  return !cell.empty() && is_letter(cell.front()) &&
+         std::ranges::any_of(titles, [cell](auto title) { return equals_ignoring_case(cell, title); });
+}
+
 }  // namespace
 
 RowSplitter::RowSplitter(const TableHeader& header)
@@ -49,8 +59,9 @@ RowSplitter::RowSplitter(const TableHeader& header)
 const Cells* RowSplitter::split(std::string_view line) {
   Cells& cells = splitter_.split(line, separator_);
   words_before_ = {};
-  if (splitter_.quote_left_open()) return nullptr;
-  return (separator_ == ' ' ? fit_words(cells) : fit_cells(cells)) ? &cells : nullptr;
+  if (splitter_.quote_left_open() || (!cells.empty() && titles_summary(cells.front()))) return nullptr;
+  const bool fits = separator_ == ' ' ? fit_words(cells) : fit_cells(cells);
+  return fits ? &cells : nullptr;
 }
 
 bool RowSplitter::fit_cells(Cells& cells) {

@@ -196,10 +196,9 @@ double compression_of(LayerReader& r) {
   const Json rates = r.keys.find("compress_rates");
   const auto listed = r.keys.entry("compress_ratios", r.layer);
   const auto type = r.keys.entry("layer_types", r.layer);
-  const Reading tokens =
-      listed ? number(*listed)
-      : type ? number(rates[text(*type)]).value_or(text(*type) == "sliding_attention" ? 0 : -1)
-             : Reading{};
+  Reading tokens;
+  if (type) tokens = number(rates[text(*type)]).value_or(text(*type) == "sliding_attention" ? 0 : -1);
+  if (listed) tokens = number(*listed);
   if (tokens == 0.0 || tokens == 4.0 || tokens == 128.0) return *tokens;
   r.keys.refuse("it compresses its cache in a way that gpusol does not know (compress_ratios)");
   return 0;

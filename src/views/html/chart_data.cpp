@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 
+#include <map>
 #include <ranges>
 #include <utility>
 
@@ -175,11 +176,13 @@ std::vector<const GpuSeries*> shown_gpus(const RunSeries& series, const Report& 
   auto gpus = series.subjects();
   if (gpus.size() <= max_gpus) return gpus;
   const auto& findings = report.diagnosis.findings;
+  std::map<std::string_view, std::size_t> first_finding;
+  for (std::size_t place = 0; place < findings.size(); ++place) {
+    for (const std::string& id : findings[place].gpus) first_finding.try_emplace(id, place);
+  }
   std::ranges::stable_sort(gpus, {}, [&](const GpuSeries* gpu) {
-    return std::ranges::find_if(
-               findings,
-               [&](const Finding& finding) { return std::ranges::contains(finding.gpus, gpu->id); }) -
-           findings.begin();
+    const auto found = first_finding.find(gpu->id);
+    return found == first_finding.end() ? findings.size() : found->second;
   });
   gpus.resize(max_gpus);
   return gpus;

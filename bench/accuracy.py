@@ -128,8 +128,10 @@ def judge_latencies(rows: Sequence[Row]) -> Iterator[Result]:
         for row in rows
         if "TTFT" in row.published_as
     ]
-    for name, is_meant in (("up to 4", lambda batch: batch <= 4), ("more", lambda batch: batch > 4)):
-        chosen = [(study, float(ttft_ms)) for study, (ttft_ms, _) in timed if is_meant(study["batch"])]
+    for name, is_small in (("up to 4", True), ("more", False)):
+        chosen = [
+            (study, float(ttft_ms)) for study, (ttft_ms, _) in timed if (study["batch"] <= 4) == is_small
+        ]
         shares = [1000 * study["time_to_first_token_s"] / ttft_ms for study, ttft_ms in chosen]
         detail = f"{min(shares):.2f} to {max(shares):.2f} in {len(shares)} rows"
         yield Result(f"TTFT / published, {name} at once", statistics.median(shares), None, detail)

@@ -76,3 +76,11 @@ def test_a_gpu_that_asks_for_a_reset_is_not_called_lost(driver, call):
     [fault] = parse(run("health", "--json", code=3).stdout)["gpus"][0]["faults"]
     assert (fault["id"], fault["cause"]) == ("recovery", "reset")
     assert "gpusol pause --driver -- nvidia-smi --gpu-reset" in fault["action"]
+
+
+def test_a_log_of_a_gpu_that_asks_for_a_reset_says_so_too(write):
+    log = write(
+        "index, utilization.gpu [%], power.draw [W]\n0, 50 %, 300 W\n0" + ", [GPU requires reset]" * 2 + "\n"
+    )
+    [fault] = parse(run("health", "--json", "--interval", "1s", log, code=3).stdout)["gpus"][0]["faults"]
+    assert (fault["id"], fault["cause"]) == ("recovery", "reset")

@@ -165,7 +165,8 @@ def test_any_bytes_are_relayed_in_their_order():
 
 def test_a_full_disk_warns_once_and_the_job_goes_on():
     done = run("run", "--record", "/dev/full", *python("time.sleep(1.5); print('finished')"))
-    assert (done.stdout, done.stderr.lower().count("no space left")) == ("finished\n", 1)
+    assert (done.stdout, done.stderr.count("wait in memory")) == ("finished\n", 1)
+    assert "no space left on device. What was written before is kept" in done.stderr
 
 
 @pytest.mark.parametrize("fault", ["hang", "crash"])

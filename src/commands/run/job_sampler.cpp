@@ -68,7 +68,7 @@ void JobSampler::add_frame(Frame& frame, const std::optional<JobEnd>& end) {
   if (written && end) written = recording_->finish();
   if (written) return;
   recording_ = nullptr;
-  log_->write(LogLevel::Warning, written.error() + ". The job goes on, unrecorded");
+  log_->write(LogLevel::Warning, written.error() + (end ? "" : ". The job goes on, unrecorded"));
 }
 
 void JobSampler::watch() {

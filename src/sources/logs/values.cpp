@@ -40,7 +40,8 @@ std::optional<Missing> absence_marker(std::string_view cell) {
   if (cell == "-") return Missing::NotSupported;
   const auto is = [cell](std::string_view marker) { return equals_ignoring_case(cell, marker); };
   if (is("[Insufficient Permissions]")) return Missing::NoPermission;
-  if (is("[GPU is lost]") || is("[GPU requires reset]")) return Missing::GpuLost;
+  if (is("[GPU is lost]")) return Missing::GpuLost;
+  if (is("[GPU requires reset]")) return Missing::NeedsReset;
   if (is("[Unknown Error]") || is("ERR!")) return Missing::ReadFailed;
   if (is("N/A") || is("Not Supported") || (cell.starts_with('[') && cell.ends_with(']')))
     return Missing::NotSupported;

@@ -25,6 +25,11 @@ def of_files(write):
         yield from printed("status", path)
         yield from printed("report", path, "--price", 2)
     yield from printed("health", fuzz, code=3)
+    failed = recording(60, {}, more=lambda _: {"job": {"workload": "process/1", "exit_code": 1}})
+    yield from printed("compare", write(failed, "failed.jsonl"), write(failed, "failed-again.jsonl"))
+    yield from printed(
+        "status", write("index, clocks_throttle_reasons.sw_power_cap, utilization.gpu [%]\n0, Active, 50 %\n")
+    )
     yield from printed(
         "compare", write(recording(60, {}), "a.jsonl"), write(recording(60, {"tensor": 9}), "b.jsonl")
     )

@@ -128,6 +128,9 @@ def test_a_long_read_shows_progress_on_a_terminal_and_clears_it():
 def test_the_docs_name_every_option():
     manual = (ROOT / "docs" / "commands.md").read_text()
     options = {
-        name for command in commands() for name in re.findall(r"--[a-z-]+", run(command, "--help").stdout)
+        name
+        for command in commands()
+        for name in re.findall(r"^ +(?:-\w, +)?(--[a-z-]+)", run(command, "--help").stdout, re.MULTILINE)
     }
+    assert {"--json", "--help", "--driver"} <= options
     assert {name for name in options if not re.search(f"`{name}[ `]", manual)} == set()

@@ -10,7 +10,7 @@ import subprocess
 
 import pytest
 import yaml
-from demand import advice, daily, deployment, first
+from demand import daily, deployment, plan
 from machines import procfs
 from metric_stores import prometheus, query
 from nvml_double import h100
@@ -114,13 +114,13 @@ def test_every_query_of_the_dashboard_and_the_autoscaler_runs_on_a_real_agents_m
     }
     panels = json.loads((DEPLOY / "grafana" / "dashboard.json").read_text())["panels"]
     queries = [target["expr"].replace("$node", ".+") for panel in panels for target in panel["targets"]]
-    scaler = yaml.safe_load(
-        "\n".join(advice(first(write(deployment(4, daily(5, 60)), "run.jsonl")))["autoscale"]["settings"])
-    )
+    result = plan(write(deployment(8, daily(5, 60)), "run.jsonl"))
+    [autoscale] = [action for action in result["actions"] if action["id"] == "autoscale"]
+    scaler = yaml.safe_load("\n".join(autoscale["steps"][-1]["settings"]))
     load = scaler["spec"]["triggers"][0]["metadata"]["query"]
     with prometheus(tmp_path, settings=settings) as url:
         assert query(url, load) == []
-        for text in [*queries, load.split("{")[0] + ")"]:
+        for text in [*queries, re.sub(r"\{[^}]*}", "", load)]:
             wait_until(lambda text=text: query(url, text))
 
 

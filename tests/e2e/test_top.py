@@ -35,7 +35,7 @@ def assert_restored(tmux):
 
 
 def using(*processes):
-    return [{"pid": process.pid, "memory": 1000 * MIB, "busy": 30} for process in processes]
+    return [{"pid": process.pid, "memory": 1000 * MIB, "busy": 49} for process in processes]
 
 
 def test_plain_gpusol_is_the_screen_in_a_terminal_and_json_stays_json(driver, tmux):

@@ -92,20 +92,20 @@ void StageSplitter::end_idleness(const Thresholds& limits) {
 // The open idle stretch goes to that stage.
 void StageSplitter::end_work(Stage stage) {
   if (!open_.work.empty() || !opening_.empty()) end_opening();
-  stages_[Stage::Steady].stats.add(open_.work);
-  stages_[stage].add(open_.idle);
+  stages()[Stage::Steady].stats.add(open_.work);
+  stages()[stage].add(open_.idle);
   open_ = {};
 }
 
 void StageSplitter::add_start_up(const GpuStats& stretch) {
-  stages_[Stage::StartUp].add(stretch);
-  if (stages_.restarts.count > 0) stages_.restarts.stats.add(stretch);
+  stages()[Stage::StartUp].add(stretch);
+  if (stages().restarts.count > 0) stages().restarts.stats.add(stretch);
 }
 
 void StageSplitter::end_job() {
   if (!open_.idle.empty()) {
-    stages_.restarts.stats.add(open_.idle);
-    ++stages_.restarts.count;
+    stages().restarts.stats.add(open_.idle);
+    ++stages().restarts.count;
   }
   end_work(Stage::Idle);
   if (keeps_ == Keeps::LastJob) *this = StageSplitter{keeps_};
@@ -181,17 +181,17 @@ bool StageSplitter::is_pause(const Cycle& cycle) const {
                                  work.covered >= std::max<Seconds>(10s, 3 * idle.covered);
   // A loader's workers deliver in bursts of as many steps as there are workers.
   const bool follows_many_steps = unbroken_steps_ >= 20;
-  const bool dwarfs_gaps =
-      stages_.gaps >= min_recurring_gaps && idle.covered * stages_.gaps >= 10 * gap_time_;
+  const std::size_t gaps = stages_.empty() ? 0 : stages_.front().gaps;
+  const bool dwarfs_gaps = gaps >= min_recurring_gaps && idle.covered * gaps >= 10 * gap_time_;
   return follows_long_work || follows_many_steps || dwarfs_gaps || writes_checkpoint(work, idle);
 }
 
 void StageSplitter::keep(const Cycle& cycle) {
-  GpuStats& steady = stages_[Stage::Steady].stats;
+  GpuStats& steady = stages()[Stage::Steady].stats;
   steady.add(cycle.work);
   unbroken_steps_ += cycle.steps;
   if (is_pause(cycle)) {
-    stages_[Stage::Pause].add(cycle.idle);
+    stages()[Stage::Pause].add(cycle.idle);
   } else if (cycle.idle.covered < long_gap || long_gaps_recur_) {
     keep_gap(cycle.idle);
   } else {
@@ -205,29 +205,29 @@ void StageSplitter::keep(const Cycle& cycle) {
 }
 
 void StageSplitter::keep_gap(const GpuStats& gap) {
-  stages_[Stage::Steady].stats.add(gap);
-  ++stages_.gaps;
+  stages()[Stage::Steady].stats.add(gap);
+  ++stages().gaps;
   gap_time_ += gap.covered;
 }
 
 Stages StageSplitter::finish(const Thresholds& limits) && {
   if (keeps_ == Keeps::LastJob && job_has_left()) end_job();
-  const bool has_worked = !opening_work().empty() || !stages_[Stage::Steady].stats.empty();
+  const bool has_worked = !opening_work().empty() || !stages()[Stage::Steady].stats.empty();
   end_work(!has_worked || is_long(open_.idle, limits) ? Stage::Idle : Stage::End);
-  const Seconds usual_gap = gap_time_ / static_cast<double>(std::max<std::size_t>(stages_.gaps, 1));
+  const Seconds usual_gap = gap_time_ / static_cast<double>(std::max<std::size_t>(stages().gaps, 1));
   for (const GpuStats& gap : long_gaps_) {
     if (gap.covered >= 3 * usual_gap && is_sustained(gap)) {
-      stages_[Stage::Pause].add(gap);
+      stages()[Stage::Pause].add(gap);
     } else {
       keep_gap(gap);
     }
   }
-  std::ranges::sort(stages_[Stage::Pause].spans, {}, &Span::from);
-  if (StageTotals& steady = stages_[Stage::Steady]; !steady.stats.empty()) {
+  std::ranges::sort(stages()[Stage::Pause].spans, {}, &Span::from);
+  if (StageTotals& steady = stages()[Stage::Steady]; !steady.stats.empty()) {
     steady.count = 1;
     steady.spans = {steady.stats.span};
   }
-  return std::move(stages_);
+  return std::move(stages());
 }
 
 }  // namespace gpusol

@@ -61,6 +61,7 @@ class StageSplitter {
     double steps = 0;
   };
 
+  Stages& stages() { return stages_.empty() ? stages_.emplace_back() : stages_.front(); }
   void end_idleness(const Thresholds& limits);
   void end_work(Stage stage);
   void end_job();
@@ -77,7 +78,7 @@ class StageSplitter {
   [[nodiscard]] bool is_pause(const Cycle& cycle) const;
 
   Keeps keeps_;
-  Stages stages_;
+  std::vector<Stages> stages_;  ///< One, from when the first stretch ends. It is most of a GPU's memory.
   Cycle open_;
   bool is_opening_ = true;      ///< It is not yet known where this job's start-up ends.
   std::vector<Cycle> opening_;  ///< The cycles until then.

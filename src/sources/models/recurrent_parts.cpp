@@ -89,9 +89,9 @@ LayerPart second_mamba(LayerReader& r) {
   const bool is_alone = r.family.plan == LayerPlan::OnlyRecurrent;
   const double heads = r.keys.size(is_alone ? "num_heads" : "mamba_num_heads mamba_n_heads");
   const double expanded = r.keys.size_or("mamba_d_ssm", hidden * r.keys.size_or("mamba_expand expand", 2));
+  const std::string_view head_width_keys = is_alone ? "head_dim" : "mamba_head_dim mamba_d_head";
   // Nemotron goes by the heads, whatever its `expand` says.
-  const double inner =
-      r.keys.number_of(is_alone ? "head_dim" : "mamba_head_dim mamba_d_head").times(heads).value_or(expanded);
+  const double inner = r.keys.number_of(head_width_keys) ? r.keys.size(head_width_keys) * heads : expanded;
   const double state = r.keys.size(state_size_keys);
   const double channels = inner + (2 * r.keys.size("n_groups mamba_n_groups") * state);
   return with_state(r, LayerKind::StateSpace, {heads, inner * state, channels}, "mamba mixer",

@@ -219,13 +219,18 @@ std::optional<RecognisedInput> find_table_without_header(StartOfInput& start, bo
                          guessed->names};
 }
 
+const InputKind* kind_by_start(std::string_view bytes, std::string_view text) {
+  for (const InputKind& kind : input_kinds) {
+    if (kind.matches_start != nullptr && kind.matches_start({bytes, text})) return &kind;
+  }
+  return nullptr;
+}
+
 // `is_whole` is false while more text could change the answer.
 std::optional<RecognisedInput> find_input_kind(std::string_view bytes, bool is_whole,
                                                const LogOptions& options) {
   const std::string_view text = is_whole ? bytes : bytes.substr(0, bytes.find_last_of("\r\n") + 1);
-  for (const InputKind& kind : input_kinds) {
-    if (kind.matches_start != nullptr && kind.matches_start({bytes, text})) return RecognisedInput{&kind};
-  }
+  if (const InputKind* kind = kind_by_start(bytes, text)) return RecognisedInput{kind};
   StartOfInput start{text};
   std::array<int, input_kinds.size()> matches{};
   std::array<std::optional<RecognisedInput>, input_kinds.size()> first_matches;

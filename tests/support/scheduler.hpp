@@ -29,7 +29,10 @@ inline SimulatedLatency simulate_scheduler(const LatencyModel& model, const Traf
   const int warm_up = requests / 4;
   for (int step = 0, ended = 0; ended < warm_up + requests; ++step) {
     if (waiting.empty() && generating.empty()) now_s = std::max(now_s, next_s);
-    for (; next_s <= now_s; next_s += gap_s()) waiting.push_back({next_s, traffic.input_len});
+    while (next_s <= now_s) {
+      waiting.push_back({next_s, traffic.input_len});
+      next_s += gap_s();
+    }
     const auto decoding = static_cast<double>(generating.size());
     double taken = 0;
     for (std::size_t at = 0; at < waiting.size() && decoding + static_cast<double>(at) < model.max_batch();
@@ -44,7 +47,8 @@ inline SimulatedLatency simulate_scheduler(const LatencyModel& model, const Traf
       generating.push_back({waiting.front().arrived_s, 0, now_s, step + traffic.output_len - 1});
     for (; !generating.empty() && generating.front().last_step <= step; generating.pop_front()) {
       const Request& request = generating.front();
-      if (++ended <= warm_up || ended > warm_up + requests) continue;
+      ++ended;
+      if (ended <= warm_up || ended > warm_up + requests) continue;
       sum.ttft_s += request.first_token_s - request.arrived_s;
       sum.tpot_s += (now_s - request.first_token_s) / (traffic.output_len - 1);
     }

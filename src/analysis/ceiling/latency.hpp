@@ -1,5 +1,7 @@
 #pragma once
 
+#include <functional>
+
 #include "analysis/ceiling/roofline.hpp"
 
 // One replica under requests that arrive at random. docs/size.md has the method.

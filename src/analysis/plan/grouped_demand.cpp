@@ -79,7 +79,7 @@ class GroupedDemand::Entry {
     const auto is_same = [](const KnownWorkload& old, const Workload& now) {
       return old.id == now.id && old.name == now.name && old.user == now.user;
     };
-    if (!std::equal(known.begin(), known.end(), workloads.begin(), workloads.end(), is_same)) {
+    if (!std::ranges::equal(known, workloads, is_same)) {
       known.clear();
       for (const Workload& own : workloads)
         known.emplace_back(own.id, own.name, own.user, &demands_->group_of(*period_, own));

@@ -50,10 +50,11 @@ std::string hours_sentence(const Plan& plan) {
   if (hours.unmeasured >= 1)
     sentences.push_back(
         fmt::format("The use of {} GPU-hours was not measured.", size_words(hours.unmeasured)));
-  if (hours.unallocated >= 1)
+  if (hours.unallocated >= 1) {
     sentences.push_back(
         fmt::format("{} were not allocated to anyone.",
                     hours_words(priced_part(plan.total, &GpuHours::unallocated), plan.options)));
+  }
   return fmt::to_string(fmt::join(sentences, " "));
 }
 
@@ -94,7 +95,7 @@ std::string timing_words(const WorkloadPlan& own, const PlanOptions& options) {
   if (own.has_finished) return "Make the change at its next run.";
   const auto& window = own.off_peak;
   if (!window) return "Its load shows no off-peak hours.";
-  const std::string hours = fmt::format("Its off-peak hours are {}.", window_words(*window));
+  std::string hours = fmt::format("Its off-peak hours are {}.", window_words(*window));
   if (!window->next) return hours;
   return fmt::format("{}{} {} {}.",
                      window->is_peak_now.value_or(false) ? "Now is peak time, so cut nothing now. " : "",
@@ -106,8 +107,8 @@ std::string growth_words(const Trend& trend, const PlanOptions& options) {
   if (!trend.gpus_per_month) return "A trend takes at least 5 whole days of data.";
   const double change = *trend.gpus_per_month;
   if (std::abs(change) <= std::max(0.05, *trend.uncertainty)) return "The daily peak shows no clear trend.";
-  const std::string words = fmt::format("The daily peak {} by {:.1f} ± {:.1f} GPUs a month.",
-                                        change > 0 ? "rises" : "falls", std::abs(change), *trend.uncertainty);
+  std::string words = fmt::format("The daily peak {} by {:.1f} ± {:.1f} GPUs a month.",
+                                  change > 0 ? "rises" : "falls", std::abs(change), *trend.uncertainty);
   if (!trend.runs_out) return words;
   const std::string likely = date_words(*trend.runs_out, options);
   const std::string earliest = date_words(trend.earliest.value_or(*trend.runs_out), options);

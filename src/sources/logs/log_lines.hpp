@@ -23,7 +23,7 @@ std::vector<std::string_view> lines_in(std::string_view text, LinePrefixes prefi
 /// Reads a log's lines without their prefixes. A result is valid until the next call.
 class LogLines {
  public:
-  LogLines(LineReader& lines, LinePrefixes prefixes) : lines_{&lines}, prefixes_{prefixes} {}
+  LogLines(LineReader& lines, LinePrefixes found) : lines_{&lines}, prefixes_{found} {}
 
   std::optional<LogLine> next() {
     const auto line = lines_->next();

@@ -77,6 +77,7 @@ TEST(StepCheck, RollsBackForAnHourADayAtFullLoad) {
 
 TEST(StepCheck, GoesBySingleGpusWhereThePlanDid) {
   std::vector<Script> gpus;
+  gpus.reserve(8);
   for (int turn = 0; turn < 8; ++turn)
     gpus.emplace_back([=](int second) { return second / (3 * hour) % 8 == turn ? busy(50) : busy(0, 0); });
   Frames frames = record(step_at + day, gpus, 3 * hour);

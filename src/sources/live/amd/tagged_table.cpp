@@ -15,7 +15,7 @@ std::map<Tag, TaggedField> find_tagged_fields(std::string_view table) {
     const TaggedField field{.offset = offset, .count = tag & 0x3ffU, .width = std::size_t{1} << (type / 2)};
     offset += field.count * field.width;
     if (type > 7 || offset > table.size()) break;
-    fields.emplace(static_cast<Tag>(tag >> 10U & 0x3ffU), field);
+    if (const auto id = tag >> 10U & 0x3ffU; id <= UINT8_MAX) fields.emplace(static_cast<Tag>(id), field);
   }
   return fields;
 }

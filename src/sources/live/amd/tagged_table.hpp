@@ -7,7 +7,7 @@
 namespace gpusol::amd {
 
 /// The kernel's ids for the fields of gpu_metrics 1.9.
-enum class Tag : std::uint16_t {
+enum class Tag : std::uint8_t {
   Hotspot = 0,
   MemoryTemperature = 1,
   Power = 3,

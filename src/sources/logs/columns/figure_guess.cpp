@@ -90,18 +90,22 @@ WordTags quantity_tags(const NamedColumn& named) {
   return is_unit_of(&GpuReadings::temperature_c, unit) ? tag::temperature : 0;
 }
 
+std::string_view share_unit_from_range(const NamedColumn& named) {
+  const ColumnSample& sample = *named.sample;
+  if (sample.over_one > 0)
+    return sample.is_common(sample.over_one) || sample.fractions <= sample.over_one ? "%" : "";
+  // Drivers give whole percents. An idle GPU's mean can lie below 1%, but a ratio seldom stays that low.
+  if (sample.fractions > 0)
+    return sample.max >= 0.1 || named.column.sol_source != SolSource::None ? "ratio" : "";
+  return sample.max == 1 && sample.first_text.contains('.') ? "" : "%";
+}
+
 // Empty if the values fit more than one unit, or none.
 std::string_view unit_from_range(const NamedColumn& named, const NamedColumn* total) {
   const ColumnSample& sample = *named.sample;
   switch (named.column.unit) {
     case Unit::OpenPercent:
-    case Unit::Percent:
-      if (sample.over_one > 0)
-        return sample.is_common(sample.over_one) || sample.fractions <= sample.over_one ? "%" : "";
-      // Drivers give whole percents. An idle GPU's mean can lie below 1%, but a ratio seldom stays that low.
-      if (sample.fractions > 0)
-        return sample.max >= 0.1 || named.column.sol_source != SolSource::None ? "ratio" : "";
-      return sample.max == 1 && sample.first_text.contains('.') ? "" : "%";
+    case Unit::Percent: return share_unit_from_range(named);
     case Unit::Bytes: {
       const bool follows_total = total != nullptr && stated_unit(*total).empty() &&
                                  named.words.has(tag::used | tag::free | tag::total);

@@ -14,7 +14,7 @@ struct Allocated : testing::Test {
   FixtureTree tree;
 
   /// Each workload as "ID NAMESPACE/NAME USER: GPUS", on a node with four GPUs.
-  std::vector<std::string> holders(std::vector<Workload> with_processes = {}) const {
+  [[nodiscard]] std::vector<std::string> holders(std::vector<Workload> with_processes = {}) const {
     Frame frame{.workloads = std::move(with_processes)};
     for (int index = 0; index < 4; ++index) frame.gpus.push_back({{fmt::format("GPU-{}", index)}, index});
     Allocations{tree.roots()}.add_to(frame);

@@ -162,8 +162,17 @@ bool Router::is_left_alone(Stage& stage, Gpu& gpu, const Frame& frame) {
   return true;
 }
 
+void Router::Record::take(const std::optional<RouteFault>& latest) {
+  if (latest && passes_by_itself(latest->reason)) return;
+  if (!fault) failing_since = steady_now();
+  fault = latest;
+}
+
 void Router::route(Gpu& gpu, const Frame& frame) {
   std::optional<Missing> shown;  // The first reason that says more than "not supported".
+  const auto show = [&shown](Missing reason) {
+    if (shown.value_or(Missing::NotSupported) == Missing::NotSupported) shown = reason;
+  };
   std::vector<Verdict*> unsupported;
   for (auto& stage : stages_) {
     // Between a profiler's passes the counters are free, and taking them would break it.
@@ -171,19 +180,14 @@ void Router::route(Gpu& gpu, const Frame& frame) {
       break;
     if (stage.source == SolSource::PmSampling && is_left_alone(stage, gpu, frame)) {
       for (Verdict* earlier : unsupported) earlier->replaced = true;
-      if (!shown || shown == Missing::NotSupported) shown = Missing::TurnedOff;
+      show(Missing::TurnedOff);
       break;
     }
     const auto fault = try_stage(stage, gpu);
     Record& record = stage.records[gpu.id];
     Verdict& verdict = stage.verdicts.emplace_back(gpu.index.value_or(0));
-    if (!fault) {
-      record.fault.reset();
-    } else if (!passes_by_itself(fault->reason)) {
-      if (!record.fault) record.failing_since = steady_now();
-      record.fault = fault;
-    }
-    if (fault && (!shown || shown == Missing::NotSupported)) shown = fault->reason;
+    record.take(fault);
+    if (fault) show(fault->reason);
     if (!record.fault) {
       for (Verdict* earlier : unsupported) earlier->replaced = true;
       gpu.counter_problem.clear();

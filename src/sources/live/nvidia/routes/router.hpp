@@ -35,6 +35,8 @@ class Router {
     std::optional<RouteFault> fault;  ///< Since it last worked.
     Deadline failing_since;
     StuckCounterDetector stuck_detector;
+
+    void take(const std::optional<RouteFault>& latest);
   };
 
   /// What one GPU has to say about one route in this frame.

@@ -120,7 +120,7 @@ def test_every_query_of_the_dashboard_and_the_autoscaler_runs_on_a_real_agents_m
     load = scaler["spec"]["triggers"][0]["metadata"]["query"]
     with prometheus(tmp_path, settings=settings) as url:
         assert query(url, load) == []
-        for text in [*queries, re.sub(r"\{[^}]*}", "", load)]:
+        for text in [*queries, re.sub(r'\{\w+=.*?"}', "", load)]:
             wait_until(lambda text=text: query(url, text))
 
 

@@ -162,7 +162,7 @@ def test_pause_releases_the_driver_and_health_neither_passes_nor_fails_meanwhile
     driver.set(h100())
     agent = agents.start()
     run("pause", "1h")
-    agent.until(lambda frame: frame["gpus"][0]["busy_pct"] == 98)
+    agent.until(lambda frame: why_no_sol(frame["gpus"][0]) == "in-use" and frame["gpus"][0]["busy_pct"] == 98)
     assert has_nvml_open(agent.process)
     run("pause", "--driver", "1h")
     assert not has_nvml_open(agent.process)

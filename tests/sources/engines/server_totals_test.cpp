@@ -36,10 +36,11 @@ TEST(Vllm, ComputesNoPromptTokensThatCameFromAnotherInstance) {
 TEST(Vllm, GivesTheBlocksOfAllEnginesButTheTokensOfEach) {
   const auto capacity = [](std::string_view more) {
     std::string text;
-    for (const int engine : {0, 1})
+    for (const int engine : {0, 1}) {
       text += fmt::format(
           "vllm:cache_config_info{{engine=\"{}\",block_size=\"16\",num_gpu_blocks=\"2000\"{}}} 1\n", engine,
           more);
+    }
     return *settings_in_scrape(text).kv_capacity_tokens;
   };
   EXPECT_EQ(capacity(""), 32'000);

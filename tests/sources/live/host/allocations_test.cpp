@@ -19,6 +19,7 @@ struct Allocated : testing::Test {
     for (int index = 0; index < 4; ++index) frame.gpus.push_back({{fmt::format("GPU-{}", index)}, index});
     Allocations{tree.roots()}.add_to(frame);
     std::vector<std::string> found;
+    found.reserve(frame.workloads.size());
     for (const Workload& own : frame.workloads)
       found.push_back(fmt::format("{} {}/{} {}: {}", own.id, own.name_space, own.name, own.user,
                                   fmt::join(own.gpus, " ")));

@@ -6,12 +6,22 @@ import shutil
 import subprocess
 import sys
 import tarfile
+import tempfile
+from pathlib import Path
 
 import pytest
-from nvml_double import idle_h100
-from support import GPUSOL, ROOT
+from nvml_double import Driver, idle_h100
+from support import DOUBLES, GPUSOL, ROOT
 
 pytestmark = [pytest.mark.full, pytest.mark.alone, pytest.mark.timeout(900)]
+
+
+@pytest.fixture
+def driver():
+    """Under root the script also checks as the user nobody, who must reach the double's files."""
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder).chmod(0o777)
+        yield Driver(DOUBLES, Path(folder))
 
 
 @pytest.fixture
@@ -30,7 +40,7 @@ def check(driver, tmp_path):
     def run_check(*options):
         script = [sys.executable, ROOT / "scripts" / "hardware-check", tmp_path / "out"]
         done = subprocess.run(
-            [*script, "--installed", tmp_path / "installed", *options], env=env, check=False
+            [*script, "--installed", tmp_path / "installed", *options], env=env, umask=0, check=False
         )
         results = json.loads((tmp_path / "out" / "details.json").read_text())
         assert len((tmp_path / "out" / "summary.txt").read_text().splitlines()) == len(results)

@@ -4,7 +4,7 @@ gpusol_layer(base LINKS FastFloat::fast_float PCRE2::8BIT simdjson::simdjson utf
 gpusol_layer(os USES base LINKS boost_headers curl_headers LibLZMA::LibLZMA OpenSSL::SSL SQLite3::SQLite3 termkey isal
   zstd::libzstd_shared ${CMAKE_DL_LIBS})
 gpusol_layer(model USES base LINKS simdjson::simdjson)
-gpusol_layer(analysis USES model UNITS findings plan profile)
+gpusol_layer(analysis USES model UNITS findings fleet plan profile)
 gpusol_layer(store USES model os)
 gpusol_layer(sources USES model os store LINKS nvidia_headers pugixml::pugixml simdjson::simdjson Threads::Threads
   UNITS live live/nvidia logs profiles)

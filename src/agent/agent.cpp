@@ -39,14 +39,11 @@ Agent::Agent(const AgentSettings& settings, const Log& log, HistoryRecorder* his
     : settings_{&settings},
       history_{history},
       broadcaster_{settings},
-      routes_{settings, Access{settings.access, is_loopback}, broadcaster_, pauses_, history},
+      node_{settings, broadcaster_, history},
+      routes_{settings, Access{settings.access, is_loopback}, node_, &broadcaster_, &pauses_},
       status_log_{log},
       earlier_idleness_{settings} {
   if (settings.notify_url) notifier_.emplace(*settings.notify_url, settings, log);
-}
-
-HttpHandler Agent::handler() {
-  return [this](const HttpRequest& request) { return routes_.answer(request); };
 }
 
 void Agent::publish(Frame& frame) {

@@ -2,6 +2,7 @@
 
 #include "agent/earlier_idleness.hpp"
 #include "agent/notifier.hpp"
+#include "agent/own_node.hpp"
 #include "agent/routes.hpp"
 #include "sources/live/live_options.hpp"
 #include "sources/selection.hpp"
@@ -20,7 +21,7 @@ class Agent {
   Agent(const AgentSettings& settings, const Log& log, HistoryRecorder* history, bool is_loopback);
 
   /// For any number of HTTP servers, which must end before the agent does.
-  HttpHandler handler();
+  HttpHandler handler() { return routes_.handler(); }
 
   /// Publishes this machine's frames until a stop is asked for. An error is a mistake in the options.
   Result<> watch_machine(LiveOptions options, const Selection& selection);
@@ -33,6 +34,7 @@ class Agent {
   HistoryRecorder* history_;
   FrameBroadcaster broadcaster_;
   CounterPauses pauses_;
+  OwnNode node_;
   Routes routes_;
   SourceStatusLog status_log_;
   EarlierIdleness earlier_idleness_;

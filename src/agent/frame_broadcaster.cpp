@@ -18,17 +18,25 @@ FrameBroadcaster::Text render(const Frame& frame, bool with_arguments,
   JsonWriter json;
   if (with_arguments) return std::make_shared<std::string>(write(json, frame));
   Frame shown = frame;
-  for (Process& process : shown.processes) drop_arguments(process.command);
-  if (shown.job) drop_arguments(shown.job->command);
+  hide_arguments(shown);
   return std::make_shared<std::string>(write(json, shown));
 }
 
 }  // namespace
 
+void hide_arguments(Frame& frame) {
+  for (Process& process : frame.processes) drop_arguments(process.command);
+  if (!frame.job) return;
+  drop_arguments(frame.job->command);
+  frame.job->shell_command.clear();
+}
+
 void FrameBroadcaster::publish(std::shared_ptr<const Frame> frame) {
   {
     const std::scoped_lock lock{mutex_};
     analyzer_.add(*frame);
+    means_.add(*frame);
+    if (!start_) start_ = frame->time - to_duration(frame->interval);
     utilization_.add(*frame);
     for (const Event& event : frame->events) {
       if (event.type != "xid") continue;
@@ -75,6 +83,27 @@ bool FrameBroadcaster::is_current() {
 Time FrameBroadcaster::now() {
   const std::scoped_lock lock{mutex_};
   return settings_->input == AgentInput::Machine || recent_.empty() ? wall_clock_now() : recent_.back()->time;
+}
+
+std::pair<std::string, std::optional<Time>> FrameBroadcaster::node_and_start() {
+  const std::scoped_lock lock{mutex_};
+  return {recent_.empty() ? "" : recent_.back()->node, start_};
+}
+
+SharedNode FrameBroadcaster::node_state() {
+  const std::scoped_lock lock{mutex_};
+  if (recent_.empty()) return nullptr;
+  const Frame& frame = *recent_.back();
+  NodeState node{.name = frame.node, .gpus = means_.gpus_of(frame)};
+  if (!is_current_now()) {
+    return absent_node(node, NodeStatus::Down, frame.time,
+                       settings_->input == AgentInput::Machine
+                           ? "The driver or the machine holds the agent up."
+                           : "No more frames come from standard input.");
+  }
+  node.frame = frame;
+  node.assessment = analyzer_.assess(frame);
+  return std::make_shared<NodeState>(std::move(node));
 }
 
 FrameBroadcaster::Text FrameBroadcaster::latest_text(bool with_arguments) {

@@ -5,11 +5,16 @@
 #include <mutex>
 
 #include "agent/settings.hpp"
+#include "analysis/fleet/node_state.hpp"
+#include "analysis/fleet/recent_means.hpp"
 #include "analysis/live/live_analyzer.hpp"
 #include "analysis/live/utilization_totals.hpp"
 #include "os/net/http_session.hpp"
 
 namespace gpusol {
+
+/// Leaves of each command only its program.
+void hide_arguments(Frame& frame);
 
 /// Holds the latest finished frames for any number of readers. Each form of a frame is made once, when it is
 /// first asked for, and nothing is sent with the lock held.
@@ -36,6 +41,12 @@ class FrameBroadcaster {
   /// The clock, or the time of a file's last frame.
   Time now();
 
+  /// The node's name, and the start of its first frame. Both are empty before that.
+  std::pair<std::string, std::optional<Time>> node_and_start();
+
+  /// Null before the first frame. The node is down while it is not current.
+  SharedNode node_state();
+
   /// Null unless it is current.
   Text frame_text(bool with_arguments);
   Text metrics_text();
@@ -61,6 +72,8 @@ class FrameBroadcaster {
   Deadline overdue_at_;
   std::deque<std::pair<Time, Event>> xids_;  ///< The latest, each with the time of its frame.
   LiveAnalyzer analyzer_;
+  RecentMeans means_;
+  std::optional<Time> start_;
   UtilizationTotals utilization_;
   std::array<Text, 2> frame_texts_;
   Text metrics_text_;

@@ -1,169 +1,266 @@
 #include "agent/history_routes.hpp"
 
+#include "agent/parameters.hpp"
+#include "agent/past_reader.hpp"
 #include "base/strings.hpp"
 #include "model/period_bucketer.hpp"
+#include "os/time_zone.hpp"
 #include "sources/time_bound.hpp"
-#include "store/history_reader.hpp"
-#include "views/html/plan_page.hpp"
+#include "store/history_file.hpp"
 #include "views/json/frame.hpp"
 #include "views/json/history.hpp"
 #include "views/json/plan.hpp"
 #include "views/json/report.hpp"
+#include "views/json/usage.hpp"
 
 namespace gpusol {
 namespace {
 
 using namespace std::chrono_literals;
 
-constexpr std::string_view usual_figures =
-    "busy_pct,sol.compute_pct,sol.memory_pct,memory.used_bytes,power_w";
-constexpr std::size_t max_figures = 24;
 constexpr int usual_points = 800, max_points = 2000;
 
-// A report or a recording takes the finest tier that gives no more rows than this.
-constexpr double max_rows = 5000;
+// Charts and reports have something for each GPU, and so are for a part of a large fleet.
+constexpr std::size_t max_detailed_gpus = 512;
 
-Result<Span> span_of(const HttpRequest& request, Time now) {
-  LogOptions options;
-  options.zone = TimeZone::named("UTC").value_or(TimeZone{});
-  const auto time_of = [&](const std::string& name, std::string_view fallback) -> Result<Time> {
-    const auto bound = parse_time_bound(request.parameter(name, fallback), options, now);
-    const Time* time = bound ? std::get_if<Time>(&*bound) : nullptr;
-    if (time != nullptr && *time >= Time{} && *time < now + std::chrono::years{10}) return *time;
-    return failure("Give '{}' as 2026-01-05T10:00:00Z, as a Unix time, or as -2h for two hours ago", name);
-  };
-  const auto from = time_of("from", request.path.ends_with("/plan") ? "-35d" : "-1h");
-  const auto to = time_of("to", "now");
-  if (!from || !to) return error_of(from ? to : from);
-  if (*from >= *to) return failure("'from' must be before 'to'");
-  return Span{*from, *to};
-}
+constexpr std::string_view nothing_in_span = "There are no figures for that time";
 
-// A GPU's keys stand bare, and the others' after their subject, as in "host.cpu.used_cores".
-Result<std::vector<Trends::Figure>> figures_of(std::string_view list) {
-  std::vector<Trends::Figure> figures;
-  for (const auto name : split(list, ',')) {
-    std::string_view key = name;
-    Subject subject = Subject::Gpu;
-    for (const Subject other : subjects) {
-      if (key == name && take_prefix(key, fmt::format("{}.", name_of(other)))) subject = other;
-    }
-    const auto column = find_period_column(subject, key);
-    if (!column || figures.size() == max_figures)
-      return failure("Give 'metrics' up to {} keys of the frame, such as busy_pct or host.cpu.used_cores",
-                     max_figures);
-    if (std::ranges::none_of(figures, [&](const Trends::Figure& known) {
-          return known.subject == subject && known.column == column;
-        }))
-      figures.emplace_back(subject, *column);
-  }
-  return figures;
-}
+struct PastRequest {
+  Span span;
+  Prices prices;
+  PastReader reader;
+};
 
-/// Until `use` returns false.
-Result<> read_history(const std::string& path, const HistoryRange& range, ReadIssues& issues,
-                      const std::function<bool(const Frame&)>& use) {
-  const auto reader = HistoryReader::open(path, range, issues);
-  if (!reader) return error_of(reader);
-  for (Frame frame; !stop_requested();) {
-    const auto found = (*reader)->next(frame);
-    if (!found) return error_of(found);
-    if (!*found || !use(frame)) break;
-  }
-  return {};
-}
-
-HistoryRange range_for_rows(const Span& span) {
-  const auto* tier = std::ranges::find_if(
-      tiers, [&](const Tier& other) { return span.length() / other.length <= max_rows; });
-  return {span.from, span.to, tier != tiers.end() ? tier->length : tiers.back().length};
-}
-
-HttpResponse json_or_failure(const Result<>& read, const auto& write) {
-  if (!read) return refusal(503, "The history cannot be read: " + read.error());
-  JsonWriter json;
-  return {.type = "application/json", .body = std::string{write(json)}};
-}
-
-HttpResponse trends_of(const std::string& path, const HttpRequest& request, const Span& span) {
-  const auto figures = figures_of(request.parameter("metrics", usual_figures));
-  if (!figures) return refusal(400, figures.error());
-  const int points = to_integer(request.parameter("points", std::to_string(usual_points))).value_or(0);
-  if (points < 1 || points > max_points)
-    return refusal(400, fmt::format("Give 'points' from 1 to {}", max_points));
-  Trends trends{span, static_cast<std::size_t>(points), *figures};
-  ReadIssues issues{"history"};
-  const auto read =
-      read_history(path, {trends.from(), span.to, trends.step()}, issues, [&](const Frame& frame) {
-        trends.add(frame);
-        return true;
-      });
-  return json_or_failure(read, [&](JsonWriter& json) { return history_json(json, trends); });
-}
-
-HttpResponse report_of(const AgentSettings& settings, const Span& span) {
-  RunSummary summary{settings.thresholds};
-  ReadIssues issues{"history"};
-  const auto read =
-      read_history(settings.history.path, range_for_rows(span), issues, [&](const Frame& frame) {
-        summary.add(frame);
-        return true;
-      });
-  if (read && summary.empty()) return refusal(404, "The history has nothing for that time");
-  return json_or_failure(read, [&](JsonWriter& json) {
-    Notices notices;
-    issues.add_to(notices);
-    return report_json(json, make_report(std::move(summary), std::move(notices),
-                                         {.price = settings.price, .model = settings.model}));
+OrRefusal<PastRequest> past_request_of(const AgentSettings& settings, FleetSource& source,
+                                       const HttpRequest& request, Scope scope, std::string_view usual_from) {
+  const auto span = span_of(request, source.facts().now, usual_from);
+  const auto prices = prices_of(request, settings.price);
+  if (!span || !prices) return refuse(400, span.error_or(prices.error_or("")));
+  return PastReader::open(source, std::move(scope), *span).transform([&](PastReader reader) {
+    return PastRequest{*span, *prices, std::move(reader)};
   });
 }
 
-HttpResponse plan_of(const AgentSettings& settings, const HttpRequest& request, const Span& span, Time now) {
+OrRefusal<PastRequest> detailed_request_of(const AgentSettings& settings, FleetSource& source,
+                                           const HttpRequest& request) {
+  auto past = past_request_of(settings, source, request, scope_of(request), "-1h");
+  if (!past || !past->reader.facts().is_remote() || past->reader.gpu_count() <= max_detailed_gpus)
+    return past;
+  return refuse(
+      400,
+      fmt::format("That is {} GPUs, and one view can have {}. Choose a node, a GPU or a smaller workload",
+                  past->reader.gpu_count(), max_detailed_gpus));
+}
+
+/// What must stand beside the verdict. Empty if nothing was left out.
+std::string partial_words(const Notices& notices) {
+  const auto note = std::ranges::find(notices.notes, partial_answer_note, &Note::id);
+  return note != notices.notes.end() ? " " + note->message : "";
+}
+
+// Fewer points keep every GPU in the answer.
+std::size_t points_for(const PastRequest& past, std::size_t wanted, std::size_t figure_count) {
+  constexpr std::size_t min_points = 24, few_gpus = 16;
+  const std::size_t gpus = past.reader.gpu_count();
+  if (gpus > few_gpus)
+    wanted = std::min(wanted, std::max(min_points, Trends::max_cells / gpus / figure_count));
+  const double fetched = past.reader.facts().max_gpu_steps / static_cast<double>(gpus + 1);
+  return fetched > 0 ? std::min(wanted, std::max(min_points, static_cast<std::size_t>(fetched))) : wanted;
+}
+
+// Prometheus gives only means of whole steps. Shorter ones give a point its extremes, and reach nearer to now.
+Seconds step_to_read(const PastRequest& past, const Trends& trends) {
+  const std::chrono::seconds finest = past.reader.finest_step(past.span);
+  const bool is_better = past.reader.facts().kind == SourceKind::Prometheus && trends.step() % finest == 0s;
+  return is_better ? finest : trends.step();
+}
+
+std::string why_so_coarse(const SourceFacts& facts, const Trends& trends) {
+  const std::string step = duration(trends.step());
+  if (!facts.has_tiers) {
+    return fmt::format("Each point is a mean of {}, since {}.", step,
+                       facts.kind == SourceKind::Prometheus ? "a shorter step may lack Prometheus's samples"
+                                                            : "the samples are that far apart");
+  }
+  std::string text = fmt::format("The history has only means of {} for this time.", step);
+  if (trends.step() == tiers[1].length && facts.now - trends.from() > tiers[0].retention)
+    text += " Its seconds are gone, since those are kept for an hour.";
+  if (trends.step() == tiers[2].length)
+    text += " Its minutes are gone, since those are kept for 35 days at most.";
+  return text;
+}
+
+void add_chart_notes(const SourceFacts& facts, const Trends& trends, Notices& notices) {
+  if (trends.series().empty()) {
+    notices.notes.emplace_back("no-data", fmt::format("{}.", nothing_in_span));
+  } else if (trends.is_coarsened()) {
+    notices.notes.emplace_back("coarse-history", why_so_coarse(facts, trends));
+  } else if (trends.coarse_share() > 0.03) {
+    notices.notes.emplace_back(
+        "coarse-history",
+        fmt::format("For {} of this time there are only longer means, so points repeat there.",
+                    percent(100 * trends.coarse_share())));
+  }
+  if (!trends.is_complete())
+    notices.notes.emplace_back("too-many-series", "There are too many series, and some are left out.");
+}
+
+// A label's name goes into queries.
+Result<> read_usage_by(std::string_view by, UsageOptions& options) {
+  if (by.empty()) return {};
+  const bool is_label = take_prefix(by, "label:");
+  const auto* known = std::ranges::find(usage_by_names, by);
+  if (is_label ? by.empty() || is_digit(by.front()) : known == usage_by_names.end())
+    return failure("Give 'by' as user, namespace, workload, job, node, gpu-model or label:NAME");
+  options.by = is_label ? UsageBy::Label : static_cast<UsageBy>(known - usage_by_names.begin());
+  if (is_label) options.label = by;
+  std::ranges::replace_if(options.label, [](char c) { return !is_letter(c) && !is_digit(c); }, '_');
+  return {};
+}
+
+// The commands fetch steps of 5 minutes too. An agent's own minutes cost little more.
+Seconds ledger_step(const SourceFacts& facts) { return facts.is_remote() ? 5min : 1min; }
+
+// An hour's mean would hide a GPU that was idle for half of it, so the steps are no longer than they must be.
+Seconds usual_recording_step(const Span& span) {
+  constexpr double max_rows = 5000;
+  const Seconds needed = span.length() / max_rows;
+  return needed <= 1s ? Seconds{} : std::chrono::ceil<std::chrono::minutes>(needed);
+}
+
+}  // namespace
+
+HttpResponse history_answer(const AgentSettings& settings, FleetSource& source, const HttpRequest& request) {
+  const auto figures = figures_of(request);
+  if (!figures) return refusal(400, figures.error());
+  const int wanted = to_integer(request.parameter("points", std::to_string(usual_points))).value_or(0);
+  if (wanted < 1 || wanted > max_points)
+    return refusal(400, fmt::format("Give 'points' from 1 to {}", max_points));
+  const auto past = detailed_request_of(settings, source, request);
+  if (!past) return past.error();
+  const SourceFacts& facts = past->reader.facts();
+  const std::size_t points = points_for(*past, static_cast<std::size_t>(wanted), figures->size());
+
+  // How fine the past still is shows only once it is read. If it is too coarse, it is read again.
+  for (std::chrono::seconds min_step = facts.finest_step;;) {
+    Trends trends{past->span, points, *figures, min_step};
+    const Time to = trends.is_coarsened() ? trends.to() : past->span.to;
+    auto notices = past->reader.read({.span = {trends.from(), to}, .step = step_to_read(*past, trends)},
+                                     [&](const Frame& frame) { trends.add(frame); });
+    if (!notices) return notices.error();
+    if (trends.true_step() > trends.step() &&
+        std::exchange(min_step, trends.true_step()) == facts.finest_step)
+      continue;
+    add_chart_notes(facts, trends, *notices);
+    JsonWriter json;
+    return json_response(history_json(json, trends, *notices));
+  }
+}
+
+HttpResponse report_answer(const AgentSettings& settings, FleetSource& source, const HttpRequest& request) {
+  const auto past = detailed_request_of(settings, source, request);
+  if (!past) return past.error();
+  const Scope scope = scope_of(request);
+  Thresholds limits = settings.thresholds;
+  // The count that a node should have says nothing of a few chosen GPUs.
+  if (scope.chooses_gpus()) limits.expected_gpus = 0;
+  RunSummary summary{std::move(limits)};
+  Seconds shared_step{};
+  auto notices = past->reader.read(
+      {.span = past->span, .step = past->reader.finest_step(past->span)}, [&](const Frame& frame) {
+        // In a step that a job had only in part, the figures are not its own.
+        const auto is_whole = [&](const Workload& workload) {
+          return scope.has_workload(frame, workload) && present_share(frame, workload) >= 0.99;
+        };
+        if (scope.workload.empty() || std::ranges::any_of(frame.workloads, is_whole)) {
+          summary.add(frame);
+        } else {
+          shared_step = frame.interval;
+        }
+      });
+  if (!notices) return notices.error();
+  if (summary.empty() && shared_step > 0s)
+    return refusal(404,
+                   fmt::format("It did not hold its GPUs for one whole step of {}, so no figure is its own",
+                               duration(shared_step)));
+  if (summary.empty()) return refusal(404, nothing_in_span);
+  const std::string partial = partial_words(*notices);
+  Report report =
+      make_report(std::move(summary), std::move(*notices), {.price = past->prices, .model = settings.model});
+  report.headline.parts.emplace_back(Headline::Role::Words, partial);
+  for (Finding& finding : report.diagnosis.findings) finding.sure = finding.sure && partial.empty();
+  JsonWriter json;
+  return json_response(report_json(json, report));
+}
+
+HttpResponse usage_answer(const AgentSettings& settings, FleetSource& source, const HttpRequest& request) {
+  UsageOptions options{.limits = settings.thresholds};
+  if (const auto read = read_usage_by(request.parameter("by", ""), options); !read)
+    return refusal(400, read.error());
+  const auto past = past_request_of(settings, source, request, {request.parameter("node", "")}, "-30d");
+  if (!past) return past.error();
+  options.prices = past->prices;
+  UsageCounter counter{options, {}};
+  auto notices =
+      past->reader.read({.span = past->span,
+                         .step = ledger_step(past->reader.facts()),
+                         .need = options.by == UsageBy::Job ? PastQuery::Need::All : PastQuery::Need::Hours,
+                         .label = options.label},
+                        [&](Frame& frame) { counter.add(frame); });
+  if (!notices) return notices.error();
+  const std::string partial = partial_words(*notices);
+  UsageReport report = std::move(counter).finish(std::move(*notices));
+  if (report.span.empty()) return refusal(404, "There are no GPU-hours for that time");
+  report.verdict += partial;
+  JsonWriter json;
+  return json_response(usage_json(json, report));
+}
+
+HttpResponse plan_answer(const AgentSettings& settings, FleetSource& source, const HttpRequest& request) {
   using namespace planning;
   const auto* by = std::ranges::find(group_by_names, request.parameter("by", "workload"));
   const auto zone = TimeZone::named(request.parameter("timezone", "UTC"));
   if (by == group_by_names.end() || !zone)
     return refusal(400, zone.error_or("Give 'by' as workload, namespace, user, job or node"));
+  const auto past = past_request_of(settings, source, request, {request.parameter("node", "")}, "-35d");
+  if (!past) return past.error();
+  const SourceFacts& facts = past->reader.facts();
   DemandTable demands{static_cast<GroupBy>(by - group_by_names.begin()), settings.thresholds};
-  ReadIssues issues{"history"};
-  const auto read =
-      read_history(settings.history.path, {span.from, span.to, 1min}, issues, [&](const Frame& frame) {
-        demands.add(frame);
-        return true;
-      });
+  auto notices =
+      past->reader.read({.span = past->span, .step = ledger_step(facts), .need = PastQuery::Need::Sizing},
+                        [&](const Frame& frame) { demands.add(frame); });
+  if (!notices) return notices.error();
   demands.finish();
-  if (read && demands.is_empty()) return refusal(404, "The history has no GPU and no workload for that time");
-  const bool is_markup = read && request.parameter("format", "json") == "html";
-  HttpResponse response = json_or_failure(read, [&](JsonWriter&) {
-    const Plan plan = make_plan(
-        demands, {.price = settings.price, .now = now, .from = span.from, .zone_offset = [&](Time time) {
-                    return zone->offset(time);
-                  }});
-    Notices notices;
-    issues.add_to(notices);
-    add_plan_notes(plan, notices);
-    return is_markup ? plan_markup(plan, notices) : plan_json(plan, notices);
-  });
-  if (is_markup) response.type = "text/html; charset=utf-8";
-  return response;
+  if (demands.is_empty()) return refusal(404, "There is no GPU and no workload for that time");
+  const Plan plan =
+      make_plan(demands, {.by = demands.by(),
+                          .network_limit = settings.network_limit,
+                          .storage_limit = settings.storage_limit,
+                          .price = past->prices,
+                          .now = facts.now,
+                          .from = past->span.from,
+                          .zone_offset = [&](Time time) { return zone->offset(time); },
+                          .is_partial = !partial_words(*notices).empty() ||
+                                        std::ranges::contains(notices->notes, rows_lost_note, &Note::id)});
+  add_plan_notes(plan, *notices);
+  return {.type = "application/json", .body = plan_json(plan, *notices)};
 }
 
-HttpResponse recording_of(const std::string& path, const HttpRequest& request, const Span& span) {
+HttpResponse recording_answer(FleetSource& source, const HttpRequest& request) {
+  const auto span = span_of(request, source.facts().now);
+  if (!span) return refusal(400, span.error());
   const auto step = parse_duration(request.parameter("step", "0"));
   if (!step) return refusal(400, "Give 'step' a span, such as 5m");
-  ReadIssues unused{""};
-  if (const auto opened = HistoryReader::open(path, {}, unused); !opened)
-    return refusal(503, "The history cannot be read: " + opened.error());
-  const HistoryRange range = *step > 0s ? HistoryRange{span.from, span.to, *step} : range_for_rows(span);
-  return {.type = "application/x-ndjson",
-          .stream = [path, range, step = std::max(*step, Seconds{0.001})](const Send& send) {
+  const PastQuery query{.span = *span, .step = *step > 0s ? *step : usual_recording_step(*span)};
+  if (const auto opened = source.read(query, [](const Frame&) { return false; }); !opened)
+    return refusal(503, opened.error());
+  return {.type = "application/x-ndjson", .stream = [&source, query](const Send& send) {
             JsonWriter json;
-            ReadIssues issues{"history"};
             bool is_open = true;
-            PeriodBucketer bucketer{step, [&](const Frame& period) {
+            PeriodBucketer bucketer{std::max(query.step, Seconds{0.001}), [&](const Frame& period) {
                                       is_open = is_open && send(recorded_frame_json(json, period));
                                     }};
-            const auto read = read_history(path, range, issues, [&](const Frame& frame) {
+            const auto read = source.read(query, [&](const Frame& frame) {
               bucketer.add(frame);
               return is_open;
             });
@@ -171,17 +268,6 @@ HttpResponse recording_of(const std::string& path, const HttpRequest& request, c
             // A line without its end shows that the reply is not whole.
             if (!read || stop_requested()) send("{");
           }};
-}
-
-}  // namespace
-
-HttpResponse answer_from_history(const AgentSettings& settings, const HttpRequest& request, Time now) {
-  const auto span = span_of(request, now);
-  if (!span) return refusal(400, span.error());
-  if (request.path.ends_with("/plan")) return plan_of(settings, request, *span, now);
-  if (request.path.ends_with("/report")) return report_of(settings, *span);
-  return request.path.ends_with("/history") ? trends_of(settings.history.path, request, *span)
-                                            : recording_of(settings.history.path, request, *span);
 }
 
 }  // namespace gpusol

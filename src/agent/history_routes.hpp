@@ -1,18 +1,18 @@
 #pragma once
 
+#include "agent/fleet_source.hpp"
 #include "agent/settings.hpp"
 #include "os/net/http_session.hpp"
 
+// The routes about a span of the past, for any source that has one. Each can take long.
 namespace gpusol {
 
-inline constexpr auto history_paths = std::to_array<std::string_view>(
-    {"/api/v1/history", "/api/v1/report", "/api/v1/recording", "/api/v1/plan"});
+HttpResponse history_answer(const AgentSettings& settings, FleetSource& source, const HttpRequest& request);
+HttpResponse report_answer(const AgentSettings& settings, FleetSource& source, const HttpRequest& request);
+HttpResponse usage_answer(const AgentSettings& settings, FleetSource& source, const HttpRequest& request);
+HttpResponse plan_answer(const AgentSettings& settings, FleetSource& source, const HttpRequest& request);
 
-/// Answers one of those paths from the file. Spans such as "-2h" count back from `now`.
-HttpResponse answer_from_history(const AgentSettings& settings, const HttpRequest& request, Time now);
-
-inline HttpResponse refusal(int status, std::string_view reason) {
-  return {.status = status, .body = fmt::format("{}.\n", reason)};
-}
+/// A stream, which `source` must outlive.
+HttpResponse recording_answer(FleetSource& source, const HttpRequest& request);
 
 }  // namespace gpusol

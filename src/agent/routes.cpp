@@ -3,6 +3,9 @@
 #include <malloc.h>
 
 #include "agent/history_routes.hpp"
+#include "agent/parameters.hpp"
+#include "agent/present_routes.hpp"
+#include "agent/refusal.hpp"
 #include "base/strings.hpp"
 #include "views/html/agent_page.hpp"
 
@@ -13,6 +16,10 @@ using namespace std::chrono_literals;
 
 HttpResponse no_frame() {
   return refusal(503, "The agent has no current frame: it is starting, or the driver holds it up");
+}
+
+HttpResponse no_history() {
+  return refusal(404, "This agent keeps no history. Start it with --history FILE");
 }
 
 HttpResponse text_or_none(const FrameBroadcaster::Text& text, std::string_view type) {
@@ -32,22 +39,37 @@ HttpResponse Routes::live(const HttpRequest& request) {
                                     access_.may_see_arguments(request))};
 }
 
-HttpResponse Routes::read_from_history(const HttpRequest& request) {
-  if (history_ == nullptr) return refusal(404, "This agent keeps no history. Start it with --history FILE");
-  if (!history_slots_.try_acquire_for(2500ms))
+HttpResponse Routes::recording(const HttpRequest& request) {
+  if (!source_->facts().has_past) return no_history();
+  if (!recording_slots_.try_acquire_for(2500ms))
     return refusal(503, "Too many are reading the history. Try again");
   const std::shared_ptr<void> slot{nullptr, [this](void*) {
                                      ::malloc_trim(0);
-                                     history_slots_.release();
+                                     recording_slots_.release();
                                    }};
-  history_->flush();
-  HttpResponse response = answer_from_history(*settings_, request, broadcaster_->now());
+  HttpResponse response = recording_answer(*source_, request);
   if (response.stream) response.stream = [slot, stream = response.stream](const Send& send) { stream(send); };
   return response;
 }
 
+HttpResponse Routes::share(SharedAnswers& answers, Seconds life, SourceRoute work,
+                           const HttpRequest& request) {
+  const Seconds wait{to_number(request.parameter("wait", "60")).value_or(-1)};
+  if (!(wait >= 0s && wait <= 1h)) return refusal(400, "Give 'wait' a number of seconds, up to 3600");
+  source_->await_start();
+  std::string key = answer_key_of(request);
+  // A file is read far faster than time passes, so an answer about a part of it is soon wrong.
+  if (settings_->input == AgentInput::Files) key += to_rfc3339(source_->facts().now);
+  return answers.get(key, life, wait, [this, work, request] { return work(*settings_, *source_, request); });
+}
+
+HttpResponse Routes::past(SharedAnswers& answers, SourceRoute work, const HttpRequest& request) {
+  const SourceFacts facts = source_->facts();
+  return facts.has_past ? share(answers, facts.answer_life, work, request) : no_history();
+}
+
 HttpResponse Routes::pause(const HttpRequest& request) {
-  if (!request.peer || !access_.may_pause(request))
+  if (pauses_ == nullptr || !request.peer || !access_.may_pause(request))
     return refusal(403, "That is for root, the agent's user and its --pause-group, over its Unix socket");
   const Seconds span{to_number(request.parameter("seconds", "")).value_or(-1)};
   const bool until_exit = request.parameter("until", "") == "exit";
@@ -67,19 +89,37 @@ HttpResponse Routes::route(const HttpRequest& request) {
   if (request.method != "GET" && request.method != "HEAD")
     return {.status = 405, .body = "Only GET is answered.\n", .headers = {{"Allow", "GET, HEAD"}}};
   if (auto file = agent_file(path)) return {.type = file->type, .body = std::move(file->content)};
-  if (path == "/healthz") return broadcaster_->is_current() ? HttpResponse{.body = "ok\n"} : no_frame();
+  if (path == "/healthz")
+    return broadcaster_ == nullptr || broadcaster_->is_current() ? HttpResponse{.body = "ok\n"} : no_frame();
   if (!access_.may_read(request)) {
     return {.status = 401,
             .body = "Send the agent's token, as 'Authorization: Bearer TOKEN'.\n",
             .headers = {{"WWW-Authenticate", "Bearer"}}};
   }
+  if (path == "/api/v1/about") return about_answer(*settings_, source_->facts());
+  if (path == "/api/v1/fleet") return share(maps_, {}, fleet_answer, request);
+  if (path == "/api/v1/history") return past(details_, history_answer, request);
+  if (path == "/api/v1/report") return past(details_, report_answer, request);
+  if (path == "/api/v1/usage") return past(ledgers_, usage_answer, request);
+  if (path == "/api/v1/plan") return past(ledgers_, plan_answer, request);
+  if (path == "/api/v1/frame" && (broadcaster_ == nullptr || !scope_of(request).is_all())) {
+    source_->await_start();
+    return frame_answer(*source_, request, access_.may_see_arguments(request));
+  }
+  return route_own_frames(request);
+}
+
+HttpResponse Routes::route_own_frames(const HttpRequest& request) {
+  const std::string& path = request.path;
+  if (path != "/metrics" && path != "/api/v1/frame" && path != "/api/v1/live" && path != "/api/v1/recording")
+    return refusal(404, "There is no such path. /api/v1/openapi.json lists them");
+  if (broadcaster_ == nullptr)
+    return refusal(404, "This server shows a fleet. Ask a node's own agent for that");
   if (path == "/metrics")
     return text_or_none(broadcaster_->metrics_text(), "text/plain; version=0.0.4; charset=utf-8");
   if (path == "/api/v1/frame")
     return text_or_none(broadcaster_->frame_text(access_.may_see_arguments(request)), "application/json");
-  if (path == "/api/v1/live") return live(request);
-  if (std::ranges::contains(history_paths, path)) return read_from_history(request);
-  return refusal(404, "There is no such path. /api/v1/openapi.json lists them");
+  return path == "/api/v1/live" ? live(request) : recording(request);
 }
 
 HttpResponse Routes::answer(const HttpRequest& request) {

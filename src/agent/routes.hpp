@@ -4,38 +4,50 @@
 
 #include "agent/access.hpp"
 #include "agent/counter_pauses.hpp"
+#include "agent/fleet_source.hpp"
 #include "agent/frame_broadcaster.hpp"
-#include "agent/history_recorder.hpp"
+#include "agent/shared_answers.hpp"
 
 namespace gpusol {
 
-/// Answers an agent's requests, from many threads at once. docs/openapi.json describes them.
+/// Answers the requests to `serve`, from many threads at once. docs/openapi.json describes them.
 class Routes {
  public:
-  /// All must outlive it. `history` is null when none is kept.
-  Routes(const AgentSettings& settings, Access access, FrameBroadcaster& broadcaster, CounterPauses& pauses,
-         HistoryRecorder* history)
+  /// All must outlive it. A fleet's server has no frames of its own, and so neither of the last two.
+  Routes(const AgentSettings& settings, Access access, FleetSource& source,
+         FrameBroadcaster* broadcaster = nullptr, CounterPauses* pauses = nullptr)
       : settings_{&settings},
         access_{std::move(access)},
-        broadcaster_{&broadcaster},
-        pauses_{&pauses},
-        history_{history} {}
+        source_{&source},
+        broadcaster_{broadcaster},
+        pauses_{pauses} {}
 
-  HttpResponse answer(const HttpRequest& request);
+  /// For any number of HTTP servers, which must end before this does.
+  HttpHandler handler() { return std::bind_front(&Routes::answer, this); }
 
  private:
+  using SourceRoute = HttpResponse (*)(const AgentSettings&, FleetSource&, const HttpRequest&);
+
+  HttpResponse answer(const HttpRequest& request);
   HttpResponse route(const HttpRequest& request);
+  HttpResponse route_own_frames(const HttpRequest& request);
   HttpResponse live(const HttpRequest& request);
-  HttpResponse read_from_history(const HttpRequest& request);
+  HttpResponse recording(const HttpRequest& request);
   HttpResponse pause(const HttpRequest& request);
+  HttpResponse past(SharedAnswers& answers, SourceRoute work, const HttpRequest& request);
+  HttpResponse share(SharedAnswers& answers, Seconds life, SourceRoute work, const HttpRequest& request);
 
   const AgentSettings* settings_;
   Access access_;
+  FleetSource* source_;
   FrameBroadcaster* broadcaster_;
   CounterPauses* pauses_;
-  HistoryRecorder* history_;
-  /// Reading the history takes time and memory, so the others wait their turn.
-  std::counting_semaphore<> history_slots_{2};
+  /// Streaming the history takes time and memory, so the others wait their turn.
+  std::counting_semaphore<> recording_slots_{2};
+  // Each kind has threads of its own, so that a long plan holds up neither the map nor a chart.
+  SharedAnswers maps_{{.max_life = Seconds{2}}};
+  SharedAnswers details_{{.workers = 2}};
+  SharedAnswers ledgers_{{}};
 };
 
 }  // namespace gpusol

@@ -6,9 +6,12 @@
 #include <string>
 #include <vector>
 
+#include <functional>
 #include "analysis/thresholds.hpp"
 #include "analysis/usage/prices.hpp"
 #include "base/time.hpp"
+#include "model/frame.hpp"
+#include "model/notices.hpp"
 #include "model/serving.hpp"
 #include "os/net/url.hpp"
 
@@ -42,7 +45,10 @@ struct AgentSettings {
   bool has_dcgm_names = false;
   Thresholds thresholds;
   Prices price;
-  std::optional<ModelShape> model;  ///< For the MFU of training.
+  Reading network_limit, storage_limit;  ///< For the plan, in MB/s for each node.
+  std::optional<ModelShape> model;       ///< For the MFU of training.
+  /// Reads the files again, for as long as its argument returns true. Unset unless they can be read twice.
+  std::function<Result<Notices>(const std::function<bool(Frame&)>&)> read_files;
 };
 
 }  // namespace gpusol

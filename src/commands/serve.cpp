@@ -1,9 +1,12 @@
 #include "agent/agent.hpp"
+#include "agent/fleet/agent_fleet.hpp"
+#include "agent/fleet/prometheus_fleet.hpp"
 #include "agent/local_socket.hpp"
 #include "base/strings.hpp"
 #include "commands/command_list.hpp"
 #include "commands/common/frames.hpp"
 #include "commands/options/agent_options.hpp"
+#include "commands/options/clear_text.hpp"
 #include "commands/options/shared_options.hpp"
 #include "commands/options/values.hpp"
 #include "os/machine.hpp"
@@ -32,6 +35,17 @@ constexpr auto serve_options = std::to_array<Option>({
     socket_option,
     expect_gpus_option,
     setting("pause-group", "GROUP", "Who may use `gpusol pause`, beside root and the agent's user"),
+    // No setting gives it, since one that is meant for `top` must not turn a node's agent into a fleet's
+    // server.
+    {.name = "connect",
+     .value = "HOST[:PORT]",
+     .help = "Show this agent, and not this machine. With https:// for TLS. Can be repeated",
+     .repeats = true},
+    setting("agent-token-file", "FILE",
+            "Those agents' token, if it is not this server's own. GPUSOL_AGENT_TOKEN can hold it instead"),
+    setting("tls-ca", "FILE", "For agents and Prometheus: trust this certificate or authority"),
+    network_limit_option,
+    storage_limit_option,
 });
 
 struct ServeRequest {
@@ -42,6 +56,9 @@ struct ServeRequest {
   bool allows_token_in_clear = false;
   std::string certificate_file, key_file;
   std::string socket;  ///< Empty for the usual place.
+  std::optional<Seconds> fleet_period;
+
+  [[nodiscard]] bool is_fleet() const { return source.prometheus || !source.live.agent.remotes.empty(); }
 };
 
 Result<Url> parse_listen_address(std::string_view text) {
@@ -102,9 +119,31 @@ AgentInput agent_input_of(const SourceOptions& source) {
   return source.is_open_ended() ? AgentInput::StandardInput : AgentInput::Files;
 }
 
+void read_fleet_options(OptionReader& options, ServeRequest& request) {
+  SourceOptions& source = request.source;
+  if (options.is_on_command_line("connect") && !source.prometheus) {
+    if (!source.files.empty()) options.reject("an agent cannot go with a file. Leave one of them out");
+    read_remote_agents(options, source.live.agent);
+    if (std::string token = options.read_secret("agent-token-file", "GPUSOL_AGENT_TOKEN"); !token.empty())
+      source.live.agent.token = std::move(token);
+    refuse_secrets_in_clear(options, source);
+  }
+  if (!request.is_fleet()) return;
+  for (const std::string_view name :
+       {"history", "history-size", "notify", "dcgm-names", "socket", "expect-gpus", "pause-group", "devices",
+        "watch", "counters", "dcgm-url"}) {
+    if (options.is_on_command_line(name))
+      options.reject(fmt::format("--{} is for a node's own agent, and cannot go with --{}. Leave it out",
+                                 name, source.prometheus ? "prometheus" : "connect"));
+  }
+  if (options.is_on_command_line("interval")) request.fleet_period = source.live.interval;
+  request.agent.thresholds.expected_gpus = 0;
+}
+
 ServeRequest read_serve_request(OptionReader& options, const SharedOptions& shared) {
   const SourceOptions& source = shared.source;
-  if (source.reads_agent_history()) options.reject("--from and --to are for files. Name one");
+  if (source.reads_agent_history())
+    options.reject("--from and --to are for files and --prometheus. Name one");
   if (options.has("tls-cert") != options.has("tls-key"))
     options.reject("--tls-cert and --tls-key go together. Give both");
   ServeRequest request{.source = source,
@@ -137,6 +176,9 @@ ServeRequest read_serve_request(OptionReader& options, const SharedOptions& shar
   options.read("history-size", parse_history_size, agent.history.max_bytes);
   if (options.read_switch("no-history")) agent.history.path.clear();
   options.read("pause-group", parse_group, agent.access.pause_group);
+  options.read("network-limit", parse_rate, agent.network_limit);
+  options.read("storage-limit", parse_rate, agent.storage_limit);
+  read_fleet_options(options, request);
   return request;
 }
 
@@ -183,7 +225,46 @@ CommandResult<> serve_files(const SourceOptions& source, Agent& agent, HistoryRe
   return {};
 }
 
-CommandResult<> run_serve(const ServeRequest& request, const Log& log) {
+// Without a history, the past of files is in the files.
+Result<Notices> read_files_again(const SourceOptions& source, const Log& log, const PastFrameHandler& use) {
+  const auto notices = for_each_frame(source, log, false, [&](Frame& frame) -> CommandResult<> {
+    if (use(frame)) return {};
+    return fail(ExitCode::Done, "");
+  });
+  if (notices || notices.error().message.empty()) return notices.value_or(Notices{});
+  return failure("The file cannot be read again: {}", notices.error().message);
+}
+
+std::unique_ptr<FleetSource> open_fleet(const ServeRequest& request, const Log& log) {
+  const SourceOptions& source = request.source;
+  if (!source.prometheus)
+    return std::make_unique<AgentFleet>(source.live.agent, request.fleet_period, request.agent.thresholds,
+                                        log);
+  return std::make_unique<PrometheusFleet>(
+      PrometheusFleet::Options{
+          .prometheus = *source.prometheus,
+          .period = request.fleet_period,
+          .first = source.selection.from ? std::optional{source.prometheus->from} : std::nullopt,
+          .last = source.selection.to ? std::optional{source.prometheus->to} : std::nullopt,
+          .limits = request.agent.thresholds},
+      log);
+}
+
+CommandResult<> serve_fleet(const ServeRequest& request, ListeningSocket port, const TlsIdentity& identity,
+                            const Log& log) {
+  const auto fleet = open_fleet(request, log);
+  Routes routes{request.agent, Access{request.agent.access, port.is_loopback}, *fleet};
+  const Url address{request.address.host, port.port, "/", identity != nullptr};
+  const HttpServer network{std::move(port.fd), identity, routes.handler()};
+  log.write(LogLevel::Info,
+            fmt::format("listening on {}, for {}{}", address.text(),
+                        request.source.prometheus ? "Prometheus at " : "", fleet->facts().name));
+  sleep_until(Deadline::max());
+  fleet->end_requests();
+  return {};
+}
+
+CommandResult<> run_serve(ServeRequest request, const Log& log) {
   prepare_process_for_clients();
   catch_stop_signals();
   follow_clock_steps();
@@ -193,6 +274,9 @@ CommandResult<> run_serve(const ServeRequest& request, const Log& log) {
   if (!identity) return error_of(ExitCode::BadInput, identity);
   auto port = open_port(request);
   if (!port) return error_of(port);
+  if (request.is_fleet()) return serve_fleet(request, std::move(*port), *identity, log);
+  if (request.agent.input == AgentInput::Files && std::ranges::all_of(request.source.files, is_regular_file))
+    request.agent.read_files = std::bind_front(read_files_again, std::cref(request.source), std::cref(log));
   const std::string& history_path = request.agent.history.path;
   const auto history = history_path.empty() ? nullptr : HistoryRecorder::open(request.agent.history, log);
   if (!history) return error_of(ExitCode::BadInput, history);
@@ -234,8 +318,11 @@ constexpr Command serve_command{
     .examples =
         "  gpusol serve                          http://127.0.0.1:8079\n"
         "  gpusol serve --listen 0.0.0.0:8079 --token-file token --tls-cert cert.pem --tls-key key.pem\n"
-        "  gpusol serve run.jsonl.zst --history run.db    show a recording on the page",
+        "  gpusol serve run.jsonl.zst            show a recording on the page\n"
+        "  gpusol serve --prometheus http://prometheus:9090    the page for a fleet\n"
+        "  gpusol serve --connect node1 --connect node2        the same, from their agents",
     .options = serve_options,
+    .uses_prometheus = true,
     .run = read_and_run<read_serve_request, run_serve>};
 
 }  // namespace gpusol

@@ -97,8 +97,8 @@ class Agents(list):
             "XDG_STATE_HOME": str(folder / "state"),
         }
 
-    def start(self, *arguments, prefix=(), env=None, awaits_frame=True):
-        options = ["--listen", "127.0.0.1:0", "--interval", "200ms", *arguments]
+    def start(self, *arguments, prefix=(), env=None, awaits_frame=True, interval="200ms"):
+        options = ["--listen", "127.0.0.1:0", *(["--interval", interval] if interval else []), *arguments]
         self.append(Agent(self.folder / f"agent{len(self)}.log", options, prefix, env))
         if awaits_frame:
             wait_until(lambda: self[-1].ask("/healthz")[0] == 200)

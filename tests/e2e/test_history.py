@@ -138,8 +138,8 @@ def test_a_chart_has_means_peaks_and_gaps(agents, write):
         "covered_s": [HOUR, 0, HOUR],
     }
     assert chart["series"][0]["metrics"]["busy_pct"] == busy
-    fine = agent.api("history?from=-1m")["series"][0]["metrics"]["memory.used_bytes"]
-    assert fine["mean"] == [40 * GIB] * 60
+    fine = agent.api("history?from=-1m")
+    assert (fine["step_s"], fine["series"][0]["metrics"]["memory.used_bytes"]["mean"]) == (10, [40 * GIB] * 6)
     for query in (
         "from=lunch",
         "from=-1h&to=-2h",

@@ -55,11 +55,11 @@ void advise_ending_idle_sessions(WorkloadPlan& plan, Reading gpus_now) {
                 .title = fmt::format("Free the idle GPUs of {}", demand.called()),
                 .owners = idle_owners(demand)};
   const auto named = advice.owners | std::views::take(4) | std::views::transform([](const IdleOwner& owner) {
-                       return fmt::format("{} ({} GPU-hours)", owner.first, size_words(owner.second));
+                       return fmt::format("{} ({})", owner.first, amount_words(owner.second, "GPU-hours"));
                      }) |
                      std::ranges::to<std::vector>();
-  advice.summary = fmt::format("For {} GPU-hours, GPUs were held without any work, for up to {} on end.",
-                               size_words(hours), span_words(demand.longest_idle));
+  advice.summary = fmt::format("For {}, GPUs were held without any work, for up to {} on end.",
+                               amount_words(hours, "GPU-hours"), span_words(demand.longest_idle));
   advice.steps = {
       {fmt::format("Ask those who hold the idle GPUs to let them go. The most idle time is that of {}.",
                    listed(named))},
@@ -92,8 +92,8 @@ void advise_autoscale(WorkloadPlan& plan, CurveView load, const Context& context
   const std::string settings = autoscaler_settings(plan, rule);
   Advice advice{
       .id = "autoscale",
-      .title = fmt::format("Scale {} with its load, from {} to {} replicas", demand.called(),
-                           rule.min_replicas, rule.max_replicas),
+      .title = fmt::format("Scale {} with its load, from {} to {}", demand.called(), rule.min_replicas,
+                           amount_words(rule.max_replicas, "replicas")),
       .summary = fmt::format("It would need {} replicas on average, where a fixed size needs {}. This allows "
                              "10 minutes for a replica to start.",
                              fixed(rule.mean_replicas, 1), std::ceil(*gpu.target / grain)),
@@ -130,8 +130,8 @@ void advise_batch(WorkloadPlan& plan, CurveView load, const OffPeak& window, con
       {.id = "batch-off-peak",
        .title =
            fmt::format("Run batch work on the GPUs of {} {}", plan.demand->called(), window_words(window)),
-       .summary = fmt::format("In those hours it can spare {} of its {} GPUs, or {} GPU-hours a day.{}", free,
-                              size, free * static_cast<double>(hours),
+       .summary = fmt::format("In those hours it can spare {} of its {} GPUs, or {} a day.{}", free, size,
+                              amount_words(free * static_cast<double>(hours), "GPU-hours"),
                               is_alternative ? " Autoscaling would save the same hours, so choose one." : ""),
        .steps = {{fmt::format("At {:02}:00, scale it to {}, and start batch jobs that can be preempted.",
                               window.start_hour, amount_words(size - free, "GPUs"))},

@@ -162,7 +162,7 @@ void add_plan_notes(const Plan& plan, Notices& notices) {
       demands.has_stray_samples(), "stray-samples",
       "Samples that lie half a year or more from the rest were left out. Their clock may not have been set.");
   note(demands.is_cut_short(), "too-long",
-       "Samples over three years after the first were left out. Choose a part with --from.");
+       "Samples over three years after the first were left out. Choose a span that starts later.");
 }
 
 }  // namespace gpusol::planning

@@ -116,7 +116,8 @@ std::vector<Step> cut_steps(const WorkloadPlan& plan) {
   }
   steps.insert(
       steps.begin(),
-      {fmt::format("Save this plan with `--json > plan.json`. After each step below, wait for a day, and go "
+      {fmt::format("Save this plan with `gpusol plan --json > plan.json`. After each step below, wait for a "
+                   "day, and go "
                    "on only if `gpusol plan --check plan.json` says go-on.{}",
                    plan.off_peak ? " Make each step off-peak, " + window_words(*plan.off_peak) + '.' : "")});
   return steps;

@@ -8,7 +8,8 @@ std::string size_words(Reading size) { return size && *size < 0.005 ? "0" : roun
 
 std::string amount_words(Reading size, std::string_view unit) {
   const std::string number = size_words(size);
-  if (number == "1" && (unit == "GPUs" || unit == "cores")) unit.remove_suffix(1);
+  if (number == "1" && (unit == "GPUs" || unit == "cores" || unit == "replicas" || unit == "GPU-hours"))
+    unit.remove_suffix(1);
   return fmt::format("{}{}{}", number, unit.starts_with('%') ? "" : " ", unit);
 }
 
@@ -24,7 +25,7 @@ std::string date_words(Time time, const PlanOptions& options) {
 }
 
 std::string hours_words(const PricedHours& hours, const PlanOptions& options) {
-  const std::string words = size_words(hours.gpu_hours) + " GPU-hours";
+  const std::string words = amount_words(hours.gpu_hours, "GPU-hours");
   return hours.cost ? fmt::format("{} ({})", words, options.price.money(hours.cost)) : words;
 }
 

@@ -59,9 +59,8 @@ void add_caveats(const RunSummary& summary, Notices& notices) {
   if (const auto count = summary.workload_samples_left_out(); count > 0) {
     notices.warnings.push_back(
         {.id = "too-many-workloads",
-         .message =
-             fmt::format("samples of workloads after the first {}; narrow the time with --from and --to",
-                         RunSummary::max_workloads),
+         .message = fmt::format("samples of workloads after the first {}; choose a shorter span",
+                                RunSummary::max_workloads),
          .count = count});
   }
 }

@@ -151,7 +151,7 @@ void add_energy_of_work(const StatedJobSize& stated, Report& report) {
     report.notices.notes.emplace_back(
         "job-partly-recorded",
         fmt::format("There is no energy for each {}, since {}. Report on the recordings of all its nodes "
-                    "together. If these are all its GPUs, say so with --job-gpus {}.",
+                    "together. If these are all its GPUs, say so with `gpusol report --job-gpus {}`.",
                     job.tokens_per_s ? "token" : "sample", problem, job.gpus.size()));
     return;
   }

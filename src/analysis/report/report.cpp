@@ -56,11 +56,13 @@ JobFigures job_figures(const RunSeries& series, std::span<const GpuSeries* const
 std::string add_mfu(Report& report, const ModelShape& shape, Reading sequence_length,
                     const StatedJobSize& size) {
   const RunSeries& series = report.summary.series();
-  if (!report.job) return "the job's pace was not read. Use --progress or --job-log, or call gpusol.step()";
+  if (!report.job)
+    return "the job's pace was not read. Use `gpusol run --progress` or `gpusol report --job-log`, or call "
+           "gpusol.step()";
   JobFigures& job = *report.job;
   Reading tokens_per_s = job.throughput.unit == "tokens/s" ? job.throughput.mean : Reading{};
   if (job.throughput.unit == "samples/s") tokens_per_s = sequence_length.times(*job.throughput.mean);
-  if (!tokens_per_s) return "the job gave no tokens a second, and no samples with --seq-len";
+  if (!tokens_per_s) return "the job gave no tokens a second, and no samples for `gpusol report --seq-len`";
   const auto gpus = series.subjects();
   if (gpus.empty()) return "no GPU was read";
   if (auto problem = why_work_is_of_other_gpus(series, size, false);

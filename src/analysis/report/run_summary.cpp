@@ -140,6 +140,7 @@ void RunSummary::add_workload(const Frame& frame, const Workload& workload) {
   }
   WorkloadSummary& summary = workloads_[key];
   if (summary.samples++ == 0) summary.identity = workload;
+  summary.span.add({frame.time - to_duration(frame.interval), frame.time});
   for (const auto& gpu : workload.gpus) {
     if (!std::ranges::contains(summary.identity.gpus, gpu)) summary.identity.gpus.push_back(gpu);
   }

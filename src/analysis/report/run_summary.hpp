@@ -50,6 +50,7 @@ struct NodeSummary {
 
 struct WorkloadSummary {
   Workload identity;  ///< With every GPU that it held. Its readings are unused.
+  Span span;
   std::uint64_t samples = 0;
   std::array<Distribution, workload_metrics.size()> metrics;
 };

@@ -44,10 +44,13 @@ std::string usage_verdict(const UsageReport& report) {
 
 std::string_view how_to_learn(UsageBy by) {
   switch (by) {
-    case UsageBy::User: return "The agent knows users, and so does Slurm's accounting: add --sacct FILE";
-    case UsageBy::Account: return "Accounts come from Slurm's accounting, by --sacct FILE or --run-sacct";
+    case UsageBy::User:
+      return "The agent knows users, and so does Slurm's accounting, which `gpusol usage --sacct FILE` joins";
+    case UsageBy::Account:
+      return "Accounts come from Slurm's accounting, which `gpusol usage --sacct FILE` or `gpusol usage "
+             "--run-sacct` joins";
     case UsageBy::Label: return "Labels come from the GPUs' series, or from kube_pod_labels in Prometheus";
-    default: return "Try --by node";
+    default: return "Group by node instead";
   }
 }
 

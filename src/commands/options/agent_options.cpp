@@ -13,6 +13,8 @@ std::string_view first_on_command_line(const OptionReader& options,
   return found != names.end() ? *found : "";
 }
 
+}  // namespace
+
 void read_remote_agents(OptionReader& options, AgentOptions& agent) {
   for (const std::string& text : options.entries("connect")) {
     auto url = parse_url(text, {"localhost", agent_port, ""}, true);
@@ -28,8 +30,6 @@ void read_remote_agents(OptionReader& options, AgentOptions& agent) {
   agent.token = options.read_secret("token-file", "GPUSOL_TOKEN");
   options.read("tls-ca", parse_existing_path, agent.ca_file);
 }
-
-}  // namespace
 
 void move_urls_to_connect(Arguments& arguments) {
   std::erase_if(arguments.sources, [&](const std::string& source) {

@@ -26,6 +26,9 @@ inline constexpr auto agent_options = std::to_array<Option>({
 /// An agent's URL can stand as a source.
 void move_urls_to_connect(Arguments& arguments);
 
+/// By --connect, with their token and authority.
+void read_remote_agents(OptionReader& options, AgentOptions& agent);
+
 /// Decides how the source uses agents, as for a command that follows their frames.
 void read_agent_options(OptionReader& options, SourceOptions& source, const Log& log);
 

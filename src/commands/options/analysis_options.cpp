@@ -6,6 +6,7 @@
 #include "analysis/findings/finding_kinds.hpp"
 #include "analysis/health/checks.hpp"
 #include "analysis/profile/finding_ids.hpp"
+#include "analysis/usage/price_list.hpp"
 #include "base/strings.hpp"
 #include "commands/options/values.hpp"
 #include "sources/models/model_files.hpp"
@@ -56,48 +57,17 @@ Result<> add_own_gpu(std::string_view list, OwnGpus& gpus) {
   return {};
 }
 
-Result<std::string> parse_currency(std::string_view text) {
-  const auto* known = std::ranges::find(currency_signs, text, &CurrencySign::sign);
-  std::string code{known != currency_signs.end() ? known->code : text};
-  if (code.size() != 3 || !std::ranges::all_of(code, is_letter))
-    return failure("give a currency's three letters, such as USD or EUR");
-  for (char& letter : code) letter = static_cast<char>(to_lower(letter) - 'a' + 'A');
-  return code;
-}
-
-// "2.50", "$2.50" or "2.50 EUR". `currency` has what the other amounts have named.
-Result<double> parse_amount(std::string_view text, std::string& currency) {
-  const auto is_in_number = [](char c) { return is_digit(c) || c == '.' || c == ',' || c == '-'; };
-  const auto before = trim(take_while(text, std::not_fn(is_in_number)));
-  const auto amount = parse_positive(take_while(text, is_in_number));
-  const std::string unit = fmt::format("{}{}", before, trim(text));
-  if (!amount || unit.empty()) return amount;
-  const auto code = parse_currency(unit);
-  if (!code) return failure("give an amount such as 2.50 or 2.50EUR");
-  // Many currencies are dollars.
-  if (unit == "$" && currency.ends_with('D')) return amount;
-  if (!currency.empty() && currency != *code) return failure("give all prices in {}", currency);
-  currency = *code;
-  return amount;
-}
-
 void read_prices(OptionReader& options, AnalysisOptions& analysis) {
-  std::string currency;
-  options.read("currency", parse_currency, currency);
+  Prices prices;
+  prices.currency.clear();
+  options.read("currency", parse_currency, prices.currency);
   for (const std::string& text : options.all("price")) {
-    for (const std::string& entry : text.contains('=') ? list_in(text) : std::vector{text}) {
-      const std::size_t equals = entry.rfind('=');
-      const auto price = parse_amount(std::string_view{entry}.substr(equals + 1), currency);
-      if (!price || text.contains('=') != entry.contains('=')) {
-        options.reject(fmt::format("--price {}: {}", text, price.error_or("give GPU=AMOUNT for each GPU")));
-      } else if (entry.contains('=')) {
-        analysis.gpu_prices.emplace_back(entry.substr(0, equals), *price);
-      } else {
-        analysis.price = *price;
-      }
-    }
+    if (const auto added = add_prices(text, prices); !added)
+      options.reject(fmt::format("--price {}: {}", text, added.error()));
   }
-  if (!currency.empty()) analysis.currency = currency;
+  analysis.price = prices.usual;
+  analysis.gpu_prices = std::move(prices.by_model);
+  if (!prices.currency.empty()) analysis.currency = prices.currency;
 }
 
 void read_finding_options(OptionReader& options, AnalysisOptions& analysis) {

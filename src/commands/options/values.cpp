@@ -45,6 +45,15 @@ Result<double> parse_positive(std::string_view text) {
   return number;
 }
 
+Result<double> parse_rate(std::string_view text) {
+  const double number = take_number(text).value_or(0);
+  for (const auto& [unit, factor] : std::initializer_list<Choice<double>>{
+           {"MB/s", 1}, {"GB/s", 1e3}, {"Mb/s", 0.125}, {"Gb/s", 125}, {"Mbit/s", 0.125}, {"Gbit/s", 125}}) {
+    if (trim(text) == unit && std::isfinite(number) && number > 0) return number * factor;
+  }
+  return failure("give a rate such as 500MB/s, 2GB/s or 100Gb/s");
+}
+
 Result<std::string> parse_existing_path(std::string_view text) {
   std::string path{text};
   if (!exists(path)) return failure("there is no such file or folder. Check the path");

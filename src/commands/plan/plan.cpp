@@ -20,9 +20,8 @@ namespace {
 constexpr auto plan_options = std::to_array<Option>({
     {"by", "WHAT", "workload (default), namespace, user, job or node"},
     {"kind", "KIND", "serving, training or dev, in place of what is inferred"},
-    setting("network-limit", "RATE",
-            "What a node's network can carry, such as 100Gb/s (default: its links' speed)"),
-    setting("storage-limit", "RATE", "What a node's storage can carry, such as 2GB/s"),
+    network_limit_option,
+    storage_limit_option,
     {"check", "PLAN.json", "Say whether to go on, hold or roll back after a step of that plan"},
     {"json", "", "Print the plan as JSON"},
     {"csv", "", "Print a row for each workload and resource"},
@@ -40,16 +39,6 @@ struct PlanRequest {
 
 // It has a month's end, whichever day that falls on.
 constexpr std::chrono::weeks default_plan_span{5};
-
-// In MB/s. The case tells bits from bytes.
-Result<double> parse_rate(std::string_view text) {
-  const double number = take_number(text).value_or(0);
-  for (const auto& [unit, factor] : std::initializer_list<Choice<double>>{
-           {"MB/s", 1}, {"GB/s", 1e3}, {"Mb/s", 0.125}, {"Gb/s", 125}, {"Mbit/s", 0.125}, {"Gbit/s", 125}}) {
-    if (trim(text) == unit && std::isfinite(number) && number > 0) return number * factor;
-  }
-  return failure("give a rate such as 500MB/s, 2GB/s or 100Gb/s");
-}
 
 void choose_plan_span(OptionReader& options, SourceOptions& source) {
   Selection& selection = source.selection;

@@ -64,6 +64,7 @@ PrometheusSource::PrometheusSource(PrometheusOptions options, QueryLogger log_qu
       next_end_{options_.from - (options_.from.time_since_epoch() % options_.step) + options_.step},
       reached_{options_.from} {
   options_.call.stop = stop_.get_token();
+  if (options_.starts_at_from) next_end_ = options_.from + options_.step;
 }
 
 void PrometheusSource::fetch_next() {

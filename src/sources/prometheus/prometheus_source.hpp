@@ -35,6 +35,8 @@ class PrometheusSource final : public FrameSource {
 
   PrometheusOptions options_;
   std::stop_source stop_;
+  /// The caller's own stop ends the requests too.
+  std::stop_callback<std::function<void()>> on_stop_{options_.call.stop, [this] { stop_.request_stop(); }};
   prometheus::ChunkFetcher fetcher_;
   Time next_end_, reached_;
   std::size_t gpu_count_ = 0;

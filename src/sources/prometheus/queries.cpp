@@ -94,7 +94,9 @@ class Writer {
  private:
   [[nodiscard]] std::string over(std::string_view function, std::string_view name,
                                  std::string_view more = "") const {
-    const std::string& own = options_->matchers;
+    std::string own = options_->matchers;
+    if (name.starts_with("gpusol_") && !options_->own_matchers.empty())
+      own += (own.empty() ? "" : ",") + options_->own_matchers;
     return fmt::format("{}({}{{{}{}{}}}[{}s])", function, name, own, own.empty() || more.empty() ? "" : ",",
                        more, options_->step.count());
   }

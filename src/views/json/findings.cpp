@@ -1,6 +1,7 @@
 #include "views/json/findings.hpp"
 
 #include <utility>
+#include "analysis/report/owners.hpp"
 #include "views/json/gpu_hours.hpp"
 
 namespace gpusol {
@@ -85,6 +86,22 @@ void write_not_checked(JsonWriter& json, const NotChecked& entry) {
   json.key("reason").text(entry.reason);
 }
 
+void write_owners(JsonWriter& json, std::span<const JobOwner> owners) {
+  json.key("owner").text(owners_text(owners));
+  json.key("jobs").array(owners, [&](const JobOwner& owner) { json.text(owner.job); });
+}
+
+void write_tenure(JsonWriter& json, const JobTenure& job, Clock clock) {
+  json.key("job").text(job.owner.job);
+  json.key("workload").text(job.owner.workload);
+  json.key("user").text(job.owner.user);
+  json.key("namespace").text(job.owner.name_space);
+  json.key("owner").text(job.owner.text());
+  json.key("nodes").texts(job.nodes);
+  json.key("gpus").texts(job.gpus);
+  write_span(json, job.span, clock);
+}
+
 }  // namespace
 
 void write_faults(JsonWriter& json, std::span<const Fault> faults, Clock clock) {
@@ -122,6 +139,15 @@ void write_finding(JsonWriter& json, const Finding& finding, Clock clock, const 
   json.key("lost_gpu_hours").number(if_timed(*report, report->hours_of(finding.lost_s)));
   json.key("lost_pct").number(report->share_pct(finding.lost_s));
   json.key("cost").number(report->cost_of(finding.lost_s));
+  write_owners(json, owners_of(finding, report->summary));
+  json.key("spans").objects(spans_of(finding, report->summary.series()),
+                            [&](JsonWriter&, const Span& span) { write_span(json, span, clock); });
+}
+
+void write_current_finding(JsonWriter& json, const Finding& finding, const Frame& frame) {
+  write_finding(json, finding, frame.clock, nullptr);
+  write_owners(json, owners_of(finding, frame));
+  json.key("lost_gpus").number(lost_gpus_of(finding));
 }
 
 void write_conclusions(JsonWriter& json, const Report& report, Clock clock) {
@@ -151,6 +177,8 @@ void write_conclusions(JsonWriter& json, const Report& report, Clock clock) {
   json.key("findings").objects(report.diagnosis.findings, [&](JsonWriter&, const Finding& finding) {
     write_finding(json, finding, clock, &report);
   });
+  json.key("jobs").objects(jobs_of(report.summary),
+                           [&](JsonWriter&, const JobTenure& job) { write_tenure(json, job, clock); });
   write_faults(json.key("health"), report.faults, clock);
   json.key("not_checked").objects(report.diagnosis.not_checked, write_not_checked);
 }

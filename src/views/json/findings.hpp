@@ -8,6 +8,9 @@ namespace gpusol {
 /// Writes the members of a finding. `report` prices it, and is null for a finding of the moment.
 void write_finding(JsonWriter& json, const Finding& finding, Clock clock, const Report* report);
 
+/// The same for a finding of that frame's moment, with its owners.
+void write_current_finding(JsonWriter& json, const Finding& finding, const Frame& frame);
+
 /// Writes an array.
 void write_faults(JsonWriter& json, std::span<const Fault> faults, Clock clock);
 

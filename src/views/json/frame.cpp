@@ -17,7 +17,7 @@ std::string_view frame_json(JsonWriter& json, const Frame& frame, const Assessme
     json.key("assessment").object([&] {
       json.key("verdict").text(assessment.headline.text());
       json.key("findings").objects(assessment.findings, [&](JsonWriter&, const Finding& finding) {
-        write_finding(json, finding, frame.clock, nullptr);
+        write_current_finding(json, finding, frame);
       });
       write_faults(json.key("health"), assessment.faults, frame.clock);
       json.key("ceilings").objects(assessment.ceilings, write_ceiling);

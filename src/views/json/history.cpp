@@ -23,7 +23,10 @@ void write_points(JsonWriter& json, const std::vector<Rollup>& points, const Per
 
 }  // namespace
 
-std::string_view history_json(JsonWriter& json, const Trends& trends) {
+std::string_view history_json(JsonWriter& json, const Trends& trends, const Notices& notices) {
+  const bool has_several_nodes = std::ranges::any_of(trends.series(), [&](const auto& entry) {
+    return entry.first.node != trends.series().begin()->first.node;
+  });
   return document(json, "history", [&] {
     json.key("from").text(to_rfc3339(trends.from()));
     json.key("step_s").integer(trends.step().count());
@@ -31,9 +34,12 @@ std::string_view history_json(JsonWriter& json, const Trends& trends) {
     json.key("complete").boolean(trends.is_complete());
     json.key("series").objects(trends.series(), [&](JsonWriter&, const auto& entry) {
       const auto& [key, series] = entry;
-      json.key("subject").text(name_of(key.first));
-      json.key("id").text(key.second);
-      json.key("label").text(series.label);
+      json.key("subject").text(name_of(key.subject));
+      json.key("id").text(key.id);
+      json.key("node").text(key.node);
+      json.key("index").integer(series.index);
+      const bool names_node = has_several_nodes && key.subject != Subject::Host;
+      json.key("label").text(names_node ? key.node + ", " + series.label : series.label);
       json.key("first_point").integer(series.first_point);
       json.key("metrics").object([&] {
         for (const auto [figure, points] : std::views::zip(trends.figures(), series.points)) {
@@ -42,6 +48,7 @@ std::string_view history_json(JsonWriter& json, const Trends& trends) {
         }
       });
     });
+    write_notices(json, notices);
   });
 }
 

@@ -5,6 +5,6 @@
 
 namespace gpusol {
 
-std::string_view history_json(JsonWriter& json, const Trends& trends);
+std::string_view history_json(JsonWriter& json, const Trends& trends, const Notices& notices);
 
 }  // namespace gpusol

@@ -1,0 +1,107 @@
+#include "agent/shared_answers.hpp"
+
+#include <malloc.h>
+
+#include <ranges>
+
+#include "agent/refusal.hpp"
+
+namespace gpusol {
+namespace {
+
+using namespace std::chrono_literals;
+
+// A viewer who has not asked for this long has gone on to something else.
+constexpr auto abandoned_after = 10s;
+
+// A source that has failed is soon tried again.
+constexpr Seconds max_failure_life = 5s;
+
+// For an entry's own size, so that many small answers have a limit too.
+constexpr std::size_t entry_bytes = 4096;
+
+HttpResponse try_again(std::string_view reason) {
+  HttpResponse response = refusal(503, reason);
+  response.headers.emplace("Retry-After", "1");
+  return response;
+}
+
+HttpResponse result_of_work(const SharedAnswers::Work& work) {
+  try {
+    return work();
+  } catch (const std::exception&) {
+    // One answer that runs out of memory or threads must not end the agent.
+    return refusal(500, "The request could not be answered");
+  }
+}
+
+}  // namespace
+
+void SharedAnswers::forget_old() {
+  std::erase_if(waiting_, [](const std::shared_ptr<Entry>& entry) {
+    if (steady_now() - entry->last_asked_at > abandoned_after) entry->expires_at = {};
+    return entry->expires_at == Deadline{};
+  });
+  std::erase_if(entries_,
+                [now = steady_now()](const auto& entry) { return entry.second->expires_at <= now; });
+}
+
+void SharedAnswers::keep(Entry& entry, HttpResponse answer) {
+  const Seconds took = steady_now() - entry.first_asked_at;
+  const Seconds life = std::min({std::max(entry.min_life, 20 * took), limits_.max_life,
+                                 answer.status == 200 ? Seconds::max() : max_failure_life});
+  entry.expires_at = steady_now() + to_duration(life);
+  entry.answer = std::move(answer);
+
+  std::vector<std::pair<Entry*, std::size_t>> kept;
+  for (const auto& [key, other] : entries_) {
+    if (other->answer) kept.emplace_back(other.get(), entry_bytes + key.size() + other->answer->body.size());
+  }
+  std::ranges::sort(kept, std::greater{}, [&](const auto& own) {
+    return std::pair{own.first == &entry, own.first->last_asked_at};
+  });
+  for (std::size_t bytes = 0; const auto& [other, size] : kept) {
+    bytes += size;
+    if (bytes > limits_.max_bytes && other != &entry) other->expires_at = {};
+  }
+  forget_old();
+}
+
+void SharedAnswers::run(const std::stop_token& stop) {
+  std::unique_lock lock{mutex_};
+  while (changed_.wait(lock, stop, [this] { return !waiting_.empty(); }) && !stop.stop_requested()) {
+    const std::shared_ptr<Entry> entry = std::move(waiting_.front());
+    waiting_.pop_front();
+    lock.unlock();
+    HttpResponse answer = result_of_work(std::exchange(entry->work, {}));
+    ::malloc_trim(0);
+    lock.lock();
+    keep(*entry, std::move(answer));
+    changed_.notify_all();
+  }
+}
+
+HttpResponse SharedAnswers::get(const std::string& key, Seconds min_life, Seconds wait, Work work) {
+  const Deadline deadline = steady_now() + to_duration(wait);
+  std::unique_lock lock{mutex_};
+  forget_old();
+  if (!entries_.contains(key)) {
+    if (waiting_.size() >= limits_.max_waiting)
+      return try_again("Too many answers are being worked out. Try again");
+    // An agent that nobody looks at needs none of these threads.
+    while (workers_.size() < limits_.workers)
+      workers_.emplace_back(std::bind_front(&SharedAnswers::run, this));
+    waiting_.push_back(entries_[key] = std::make_shared<Entry>(std::move(work), min_life));
+    changed_.notify_all();
+  }
+  const std::shared_ptr<Entry> entry = entries_.at(key);
+  for (entry->last_asked_at = steady_now(); !entry->answer; entry->last_asked_at = steady_now()) {
+    if (steady_now() >= deadline || stop_requested())
+      return try_again("The answer is still being worked out. Ask again");
+    changed_.wait_until(lock, std::min(deadline, steady_now() + 200ms));
+  }
+  lock.unlock();
+  return *entry->answer;
+}
+
+}  // namespace gpusol

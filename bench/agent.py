@@ -168,8 +168,11 @@ def history(folder: Path, _size: int) -> Iterator[Result]:
             )
             if second in (-month_s + DAY_S, -3600):
                 sizes.append(pss_bytes([process.pid]))
+        # The same question would get the answer that is kept.
         charts = {
-            days: statistics.median(get(port, f"/api/v1/history?from=-{days}d")[1] for _ in range(5))
+            days: statistics.median(
+                get(port, f"/api/v1/history?from=-{days}d&points={points}")[1] for points in range(800, 805)
+            )
             for days in (1, 30)
         }
         process.stdin.close()

@@ -68,7 +68,8 @@ std::size_t points_for(const PastRequest& past, std::size_t wanted, std::size_t 
   return fetched > 0 ? std::min(wanted, std::max(min_points, static_cast<std::size_t>(fetched))) : wanted;
 }
 
-// Prometheus gives only means of whole steps. Shorter ones give a point its extremes, and reach nearer to now.
+// Prometheus gives only means of whole steps. Shorter ones give a point its extremes, and reach nearer to
+// now.
 Seconds step_to_read(const PastRequest& past, const Trends& trends) {
   const std::chrono::seconds finest = past.reader.finest_step(past.span);
   const bool is_better = past.reader.facts().kind == SourceKind::Prometheus && trends.step() % finest == 0s;

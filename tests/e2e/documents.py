@@ -108,4 +108,4 @@ def of_a_machine(write, driver, engines, agents, spawn, folder):
     )
     yield agent.api("frame")
     agent.until(lambda _: agent.ask("/api/v1/report")[0] == 200)
-    yield from (agent.api(route) for route in ("report", "history", "plan"))
+    yield from (agent.api(route) for route in ("report", "history", "plan", "fleet", "about"))

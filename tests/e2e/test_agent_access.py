@@ -23,6 +23,9 @@ DATA = (
     "/api/v1/report",
     "/api/v1/recording",
     "/api/v1/plan",
+    "/api/v1/usage",
+    "/api/v1/fleet",
+    "/api/v1/about",
 )
 
 

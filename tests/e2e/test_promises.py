@@ -128,7 +128,7 @@ def test_documents_fit_their_schemas_and_keep_their_members_and_series(
         assert {member for member in found if re.match(rf"{kind}(\.|$)", member[0])} - set(
             declared(schema, kind)
         ) == set()
-    assert set(SCHEMAS) == {"frame", "report", "plan", "usage", "profile"}
+    assert set(SCHEMAS) == {"frame", "report", "plan", "usage", "profile", "fleet"}
     keeps("field", found, is_complete=False)
     # Those of the catalogue depend on this machine's kernel, and are listed above.
     catalogue = {name for _, name in promised()} - {name for place, name in promised() if place == "series"}

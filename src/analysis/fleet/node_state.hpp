@@ -25,7 +25,7 @@ struct NodeState {
   // These are empty unless it is up.
   Frame frame;
   Assessment assessment;
-  bool is_health_checked = true;  ///< Else the lack of a fault says nothing.
+  bool is_health_checked = true;                         ///< Else the lack of a fault says nothing.
   std::shared_ptr<const std::deque<std::string>> texts;  ///< What an assessment that was parsed points into.
 };
 

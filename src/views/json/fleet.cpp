@@ -21,7 +21,8 @@ void write_owner_names(JsonWriter& json, const JobOwner& owner) {
 }
 
 std::string_view health_name(const NodeState& node, HealthStatus status) {
-  const bool is_known = node.status == NodeStatus::Up && (node.is_health_checked || status != HealthStatus::Pass);
+  const bool is_known =
+      node.status == NodeStatus::Up && (node.is_health_checked || status != HealthStatus::Pass);
   return is_known ? name_of(status) : "";
 }
 

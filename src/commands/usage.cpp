@@ -84,26 +84,6 @@ void read_usage_month(OptionReader& options, UsageRequest& request) {
   if (source.prometheus) source.prometheus->to = std::min(own.to, wall_clock_now());
 }
 
-void choose_usage_span(OptionReader& options, UsageRequest& request) {
-  SourceOptions& source = request.source;
-  Selection& selection = source.selection;
-  const TimeBound end = selection.to.value_or(wall_clock_now());
-  if (!source.files.empty() || !std::holds_alternative<Time>(end)) return;
-  if (!selection.from) selection.from = std::get<Time>(end) - default_usage_span;
-  if (auto& fleet = source.prometheus) {
-    fleet->from = std::get<Time>(selection.from.value_or(end));
-    fleet->step = std::chrono::minutes{5};
-    fleet->for_hours = request.usage.by != UsageBy::Job;
-    fleet->label = request.usage.label;
-    return;
-  }
-  AgentOptions& agent = source.live.agent;
-  if (agent.use != AgentOptions::Use::Frames)
-    options.reject("usage is read from the past. Name a log, a history, an agent or --prometheus");
-  ask_for_history(options, selection, agent);
-  agent.request += "&step=5m";
-}
-
 UsageRequest read_usage_request(OptionReader& options, const SharedOptions& shared) {
   UsageRequest request{.source = shared.source,
                        .usage = {.prices = shared.analysis.prices(), .limits = shared.analysis.thresholds},
@@ -117,7 +97,12 @@ UsageRequest read_usage_request(OptionReader& options, const SharedOptions& shar
   read_usage_grouping(options, request.usage);
   request.source.logs.label = request.usage.label;
   read_usage_month(options, request);
-  choose_usage_span(options, request);
+  ask_for_periods(options, request.source, default_usage_span, std::chrono::minutes{5},
+                  "usage is read from the past");
+  if (auto& fleet = request.source.prometheus) {
+    fleet->for_hours = request.usage.by != UsageBy::Job;
+    fleet->label = request.usage.label;
+  }
   return request;
 }
 

@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import re
 import shutil
 import ssl
 import subprocess
@@ -194,6 +195,16 @@ def test_a_range_that_prometheus_refuses_is_split(tmp_path):
                 f"{url}/api/v1/query_range?query=DCGM_FI_DEV_FB_USED&start={START}&end={TIMES.stop}&step=300"
             )
         equals_truth(usage(*site(url, "moved"), "--by", "namespace"))
+
+
+def test_a_large_fleet_is_asked_for_in_short_ranges_even_before_its_data_begins(engine):
+    listed = {"data": [f"GPU-{number}" for number in range(40_000)]}
+    early = ("--from", START - 86_400, "--to", START + 480 * 60)
+    with gateway(engine, lambda request: "label/UUID" in request.path and (200, {}, listed)) as server:
+        chosen = ("--prometheus", server.url, "--select", '{site="moved"}')
+        equals_truth(usage(*chosen, *early, "--by", "namespace"))
+    ranges = [re.search(r"start=(\d+)&end=(\d+)&step", path) for path in server.asked]
+    assert 3600 < max(int(found[2]) - int(found[1]) for found in ranges if found) < 3 * 3600
 
 
 def test_engines_and_rdma_are_read_and_only_gpu_nodes_are_asked_for(engine):

@@ -4,23 +4,21 @@
 #include <deque>
 #include <ranges>
 
+#include <utility>
 #include "base/statistics.hpp"
 
 namespace gpusol::planning {
 
 Curve curve_of(const Demand& demand, Channel channel) {
   if (!demand.has(channel)) return {};
-  const bool has_gaps = demand.has(AbsentGpus) || demand.has(UnreadGpus);
-  return curve_of(demand, [&](Slot slot) {
-    const Reading value = demand.at(channel, slot);
-    return value && has_gaps ? demand.whole(channel, slot) : value;
-  });
+  if (!demand.has(AbsentGpus) && !demand.has(UnreadGpus)) return demand.channels.at(channel).curve();
+  return curve_of(demand, [&](Slot slot) { return demand.whole(channel, slot); });
 }
 
 Curve mean_curve(const Demand& demand, Channel sum, Channel count) {
-  if (!demand.has(sum)) return {};
-  return curve_of(
-      demand, [&](Slot slot) { return demand.at(sum, slot).times(1 / demand.at(count, slot).value_or(1)); });
+  Curve means = demand.channels.at(sum).curve();
+  for (Point& point : means) point.value *= 1 / demand.at(count, point.slot).value_or(1);
+  return means;
 }
 
 CurveView since(CurveView curve, Slot slot) {
@@ -48,8 +46,9 @@ Reading quantile_of(CurveView curve, double share) {
 
 Curve daily_peaks(CurveView curve, const Calendar& calendar) {
   Curve peaks;
-  for (const Point& point : curve) {
-    if (peaks.empty() || calendar.day(peaks.back().slot) != calendar.day(point.slot)) peaks.push_back(point);
+  for (Slot day = 0; const Point& point : curve) {
+    const Slot own = calendar.day(point.slot);
+    if (std::exchange(day, own) != own || peaks.empty()) peaks.push_back(point);
     if (point.value > peaks.back().value) peaks.back() = point;
   }
   return peaks;

@@ -7,13 +7,6 @@
 
 namespace gpusol::planning {
 
-struct Point {
-  Slot slot;
-  double value;
-};
-
-/// The slots that have a figure, in order.
-using Curve = std::vector<Point>;
 using CurveView = std::span<const Point>;
 
 Curve curve_of(const Demand& demand, const std::invocable<Slot> auto& figure) {

@@ -73,6 +73,9 @@ struct DemandTable::Era {
   }
 
   void limit_memory() {
+    const Slot ended = span.end - (node_stretch / slot_length);
+    workloads.pack_ended(ended);
+    if (groups) groups->pack_ended(ended);
     if (workloads.group_slots() + (groups ? groups->group_slots() : 0) <= table_->max_fine_slots_) return;
     is_coarsened = true;
     workloads.coarsen();

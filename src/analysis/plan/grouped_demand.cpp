@@ -49,7 +49,8 @@ class GroupedDemand::Entry {
       node_->has_workloads = demands_->has_workloads_ = true;
     for (const Server& server : period.servers)
       server_shares_.push_back(server_share(period, server, *demands_->limits_));
-    for (const Gpu& gpu : period.gpus) enter_gpu(gpu);
+    node_->last_gpus.resize(period.gpus.size());
+    for (std::size_t position = 0; position < period.gpus.size(); ++position) enter_gpu(position);
     for (const Member& member : members_) enter_member(member);
     for (const Server& server : period.servers) enter_server(server);
     if (machine_ != nullptr) enter_machine();
@@ -69,7 +70,6 @@ class GroupedDemand::Entry {
     const Workload* workload;
     Demand* group;
     double presence;
-    bool holds_gpu = false;  ///< The one that is being entered.
   };
 
   void find_members() {
@@ -84,13 +84,15 @@ class GroupedDemand::Entry {
       for (const Workload& own : workloads)
         known.emplace_back(own.id, own.name, own.user, &demands_->group_of(*period_, own));
     }
+    demands_->holders_.find_in(*period_);
     members_.reserve(workloads.size());
+    groups_.reserve(workloads.size() + 1);
     for (std::size_t at = 0; at < workloads.size(); ++at)
       members_.emplace_back(&workloads[at], known[at].group, present_share(*period_, workloads[at]));
   }
 
   void put(Demand& group, Channel channel, Reading value) const {
-    for (Slot slot = first_; value && slot < end_; ++slot) group.channels.at(channel).add(slot, *value);
+    if (value) group.channels.at(channel).add(first_, end_, *value);
   }
 
   void put_limit(Demand& group, Channel channel, Reading limit) const {
@@ -127,18 +129,20 @@ class GroupedDemand::Entry {
         group.knows_rdma || rdma || r.infiniband_rx_bytes_per_s.reason() == Missing::NotSupported;
   }
 
-  void enter_gpu(const Gpu& gpu) {
-    Seen& seen = node_->gpus[gpu.id];
+  void enter_gpu(std::size_t position) {
+    const Gpu& gpu = period_->gpus[position];
+    auto*& known = node_->last_gpus[position];
+    if (known == nullptr || known->first != gpu.id) known = &*node_->gpus.try_emplace(gpu.id).first;
+    Seen& seen = known->second;
     if (seen.number == 0) seen.number = ++demands_->gpu_count_;
     if (seen.end < first_) seen.idle = {};
     holders_.clear();
     double presence = 0;
-    for (Member& member : members_) {
-      member.holds_gpu = std::ranges::contains(member.workload->gpus, gpu.id);
-      if (member.holds_gpu) presence += member.presence;
-    }
+    const auto held_by = members_.empty() ? std::span<const std::size_t>{} : demands_->holders_.of(position);
+    for (const std::size_t at : held_by) presence += members_[at].presence;
     if (presence == 0) enter_share(machine(), gpu, {1, 1, 1}, nullptr, seen);
-    for (const Member& member : members_ | std::views::filter(&Member::holds_gpu)) {
+    for (const std::size_t at : held_by) {
+      const Member& member = members_[at];
       const double sharers = std::max(1.0, presence);
       enter_share(*member.group, gpu, {member.presence / sharers, member.presence / presence, sharers},
                   member.workload, seen);
@@ -146,8 +150,7 @@ class GroupedDemand::Entry {
     // A GPU that comes back with the same work had a gap in its data, and not a rest.
     for (const auto& [group, share] : seen.holders) {
       const bool is_back = std::ranges::contains(holders_ | std::views::keys, group);
-      for (Slot slot = seen.end; is_back && slot < first_; ++slot)
-        group->channels[AbsentGpus].add(slot, share);
+      if (is_back) group->channels[AbsentGpus].add(seen.end, first_, share);
     }
     std::swap(seen.holders, holders_);
     seen.end = end_;
@@ -353,6 +356,12 @@ void GroupedDemand::coarsen() {
   for (Demand& group : groups_ | std::views::values) {
     for (const Channel channel : {GpuMemory, GpuMemorySize, Cpu, Memory, Network, Storage})
       group.channels.at(channel).coarsen();
+  }
+}
+
+void GroupedDemand::pack_ended(Slot slot) {
+  for (Demand& group : groups_ | std::views::values) {
+    if (group.end < slot) std::ranges::for_each(group.channels, &Series::finish);
   }
 }
 

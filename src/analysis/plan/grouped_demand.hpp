@@ -4,7 +4,7 @@
 
 #include "analysis/plan/demand.hpp"
 #include "analysis/thresholds.hpp"
-#include "model/frame.hpp"
+#include "model/gpu_holders.hpp"
 
 namespace gpusol::planning {
 
@@ -25,6 +25,9 @@ class GroupedDemand {
 
   /// Keeps only each hour's highest use of memory, CPU, network and storage, for the groups of over a day.
   void coarsen();
+
+  /// Frees what the groups that ended before that slot needed only while they were added to.
+  void pack_ended(Slot slot);
 
   /// Call it once, after the last period.
   void finish();
@@ -60,6 +63,8 @@ class GroupedDemand {
     bool has_workloads = false;
     Demand* machine = nullptr;
     std::unordered_map<std::string, Seen> gpus;
+    std::vector<std::pair<const std::string, Seen>*>
+        last_gpus;                      ///< In the order of the last period, which saves the search.
     std::vector<KnownWorkload> groups;  ///< Of the last period's workloads.
   };
 
@@ -73,6 +78,7 @@ class GroupedDemand {
   std::map<std::string, Demand> groups_;
   std::unordered_map<std::string, Node> nodes_;
   std::vector<Demand> empty_nodes_;
+  GpuHolders holders_;  ///< Of the period that is being entered.
   std::size_t gpu_count_ = 0;
   bool has_workloads_ = false;
 };

@@ -9,6 +9,8 @@ namespace {
 
 constexpr std::uint16_t no_value = 0xffff;
 constexpr std::size_t codes_per_decade = 3500;
+constexpr Slot stretch_slots = node_stretch / slot_length;
+constexpr double no_sum = -1;
 
 // Decimal steps, so that a round load such as 2.4 stays on its side of a rule's limit.
 const std::vector<double>& code_values() {
@@ -41,14 +43,30 @@ Reading decoded(std::uint16_t code) { return code == no_value ? Reading{} : code
 
 }  // namespace
 
-void Series::add(Slot slot, double value) {
-  if (slot != open_slot_) finish();
-  open_slot_ = slot;
-  open_sum_ = open_sum_.value_or(0) + value;
+void Series::open(Slot slot) {
+  store_open_sums();
+  open_first_ = slot - (((slot % stretch_slots) + stretch_slots) % stretch_slots);
+  open_sums_.assign(stretch_slots, no_sum);
+}
+
+void Series::store_open_sums() {
+  if (width_ > 1) {
+    store_coarsely(open_first_, open_sums_);
+    return;
+  }
+  for (Slot slot = open_first_; const double sum : open_sums_) {
+    if (sum >= 0 && slot == end_ && static_cast<float>(sum) == run_value_) {
+      ++end_;
+    } else if (sum >= 0) {
+      store(slot, sum);
+    }
+    ++slot;
+  }
 }
 
 void Series::finish() {
-  if (const Reading sum = std::exchange(open_sum_, {})) store(open_slot_, *sum);
+  store_open_sums();
+  open_sums_ = std::vector<double>{};
 }
 
 void Series::spread_runs() {
@@ -62,13 +80,12 @@ void Series::spread_runs() {
 
 void Series::coarsen() {
   if (width_ > 1 || std::cmp_less(codes_.size(), slots_per_day)) return;
-  const std::vector<std::uint16_t> codes = std::exchange(codes_, {});
+  std::vector<double> sums;
+  sums.reserve(codes_.size());
+  for (const std::uint16_t code : std::exchange(codes_, {})) sums.push_back(decoded(code).value_or(no_sum));
   width_ = slots_per_hour;
   end_ = first_;
-  for (Slot slot = first_; const std::uint16_t code : codes) {
-    if (code != no_value) store_coarsely(slot, *decoded(code));
-    ++slot;
-  }
+  store_coarsely(first_, sums);
 }
 
 void Series::make_room() {
@@ -79,27 +96,29 @@ void Series::make_room() {
   codes_.resize(size, no_value);
 }
 
-void Series::store_coarsely(Slot slot, double value) {
-  // The part of a node that comes late is added to its hour's highest, which errs on the safe side.
-  const bool is_late = slot < end_;
-  sum_ += value;
-  count_ += is_late ? 0 : 1;
-  end_ = std::max(end_, slot + 1);
-  make_room();
-  std::uint16_t& code = codes_[std::max<Slot>(0, slot - first_) / width_];
-  const double before = decoded(code).value_or(0);
-  if (is_late || value >= before) code = encoded(is_late ? before + value : value);
+void Series::store_coarsely(Slot slot, std::span<const double> sums) {
+  while (!sums.empty()) {
+    const Slot hour = std::max<Slot>(0, slot - first_) / slots_per_hour;
+    double highest = no_sum;
+    double highest_late = no_sum;
+    for (; !sums.empty() && slot < first_ + ((hour + 1) * slots_per_hour); ++slot, sums = sums.subspan(1)) {
+      if (sums.front() < 0) continue;
+      const bool is_late = slot < end_;
+      double& kept = is_late ? highest_late : highest;
+      kept = std::max(kept, sums.front());
+      sum_ += sums.front();
+      count_ += is_late ? 0 : 1;
+      end_ = std::max(end_, slot + 1);
+    }
+    if (highest < 0 && highest_late < 0) continue;
+    make_room();
+    // The part of a node that comes late is added to its hour's highest, which errs on the safe side.
+    std::uint16_t& code = codes_[hour];
+    code = encoded(std::max(highest, decoded(code).value_or(0) + std::max(0.0, highest_late)));
+  }
 }
 
 void Series::store(Slot slot, double value) {
-  if (slot == end_ && static_cast<float>(value) == run_value_) {
-    ++end_;
-    return;
-  }
-  if (width_ > 1) {
-    store_coarsely(slot, value);
-    return;
-  }
   if (first_ == end_) first_ = end_ = slot;
   if (!runs_.empty() && (slot < end_ || std::cmp_greater(runs_.size(), 16 + ((end_ - first_) / 16))))
     spread_runs();
@@ -112,14 +131,35 @@ void Series::store(Slot slot, double value) {
     end_ = slot + 1;
     return;
   }
+  if (slot == end_ && codes_.size() < codes_.capacity()) {
+    codes_.push_back(encoded(value));
+    ++end_;
+    return;
+  }
   if (slot < first_) codes_.insert(codes_.begin(), std::exchange(first_, slot) - slot, no_value);
   end_ = std::max(end_, slot + 1);
   make_room();
   codes_[slot - first_] = encoded(decoded(codes_[slot - first_]).value_or(0) + value);
 }
 
-Reading Series::at(Slot slot) const {
-  if (slot < first_ || slot >= end_) return {};
+Curve Series::curve() const {
+  Curve points(end_ - first_);
+  auto next = points.begin();
+  for (auto run = runs_.begin(); run != runs_.end(); ++run) {
+    const Slot end = run + 1 == runs_.end() ? end_ : run[1].start;
+    for (Slot slot = run->start; run->value && slot < end; ++slot) *next++ = {slot, *run->value};
+  }
+  const auto& values = code_values();
+  for (Slot slot = first_; const std::uint16_t code : codes_) {
+    const Slot end = std::min(end_, slot + width_);
+    for (; code != no_value && slot < end; ++slot) *next++ = {slot, values[code]};
+    slot = end;
+  }
+  points.erase(next, points.end());
+  return points;
+}
+
+Reading Series::look_up(Slot slot) const {
   return codes_.empty() ? std::ranges::upper_bound(runs_, slot, {}, &Run::start)[-1].value
                         : decoded(codes_[width_ > 1 ? (slot - first_) / slots_per_hour : slot - first_]);
 }

@@ -40,8 +40,12 @@ void LedgerSum::add(const LedgerSum& other) {
 /// One GPU's sample, as it is entered.
 class UsageLedger::Booking {
  public:
-  Booking(UsageLedger& ledger, const Frame& frame, const Gpu& gpu, GpuHistory& history)
-      : ledger_{&ledger}, frame_{&frame}, gpu_{&gpu}, history_{&history} {}
+  Booking(UsageLedger& ledger, const Frame& frame, std::size_t position, GpuHistory& history)
+      : ledger_{&ledger},
+        frame_{&frame},
+        gpu_{&frame.gpus[position]},
+        holders_{ledger.holders_.of(position)},
+        history_{&history} {}
 
   void enter() {
     const Gpu& gpu = *gpu_;
@@ -74,10 +78,8 @@ class UsageLedger::Booking {
  private:
   // A holder whose slice is not known has a part of the whole card.
   [[nodiscard]] bool is_booked_by_slice() const {
-    const auto lacks_slice = [&](const Workload& workload) {
-      return workload.slices.empty() && std::ranges::contains(workload.gpus, gpu_->id);
-    };
-    return !gpu_->slices.empty() && std::ranges::none_of(frame_->workloads, lacks_slice) &&
+    const auto lacks_slice = [&](std::size_t holder) { return frame_->workloads[holder].slices.empty(); };
+    return !gpu_->slices.empty() && std::ranges::none_of(holders_, lacks_slice) &&
            (!gpu_->readings.busy_pct ||
             std::ranges::all_of(gpu_->slices, [](const Slice& own) { return bool{own.readings.busy_pct}; }));
   }
@@ -134,8 +136,9 @@ class UsageLedger::Booking {
     auto& present = ledger_->present_;
     present.clear();
     double held = 0;
-    for (const Workload& workload : frame_->workloads) {
-      if (!std::ranges::contains(&device == gpu_ ? workload.gpus : workload.slices, device.id)) continue;
+    for (const std::size_t holder : holders_) {
+      const Workload& workload = frame_->workloads[holder];
+      if (&device != gpu_ && !std::ranges::contains(workload.slices, device.id)) continue;
       held += present.emplace_back(&workload, present_share(*frame_, workload)).second;
     }
     for (const auto& [workload, presence] : present) {
@@ -184,6 +187,7 @@ class UsageLedger::Booking {
   UsageLedger* ledger_;
   const Frame* frame_;
   const Gpu* gpu_;
+  std::span<const std::size_t> holders_;
   GpuHistory* history_;
   Span span_;
   double hours_ = 0;
@@ -220,8 +224,9 @@ UsageLedger::GpuHistory& UsageLedger::history_of(std::vector<GpuHistory>& histor
 void UsageLedger::add(const Frame& frame) {
   clock_ = frame.clock;
   auto& histories = nodes_[frame.node];
-  for (std::size_t position = 0; const Gpu& gpu : frame.gpus)
-    Booking{*this, frame, gpu, history_of(histories, position++, gpu)}.enter();
+  holders_.find_in(frame);
+  for (std::size_t position = 0; position < frame.gpus.size(); ++position)
+    Booking{*this, frame, position, history_of(histories, position, frame.gpus[position])}.enter();
 }
 
 void UsageLedger::for_each_entry(const std::function<void(const LedgerEntry&)>& visit) const {

@@ -8,7 +8,7 @@
 #include "analysis/series/signal_stats.hpp"
 #include "analysis/usage/gpu_hours.hpp"
 #include "analysis/usage/prices.hpp"
-#include "model/frame.hpp"
+#include "model/gpu_holders.hpp"
 
 namespace gpusol {
 
@@ -117,6 +117,7 @@ class UsageLedger {
   std::unordered_map<std::string, std::vector<GpuHistory>> nodes_;
   std::vector<Holding> earlier_holdings_;  ///< Of the GPU that is being booked.
   std::vector<std::pair<const Workload*, double>> present_;
+  GpuHolders holders_;  ///< Of the frame that is being booked.
   Span span_;
   Clock clock_ = Clock::Utc;
   bool knows_holders_ = false;

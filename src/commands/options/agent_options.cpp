@@ -1,6 +1,7 @@
 #include "commands/options/agent_options.hpp"
 
 #include "commands/options/values.hpp"
+#include "os/machine.hpp"
 
 namespace gpusol {
 namespace {
@@ -82,6 +83,24 @@ void ask_for_history(OptionReader& options, const Selection& selection, AgentOpt
   agent.follows = false;
   agent.request = "/api/v1/recording?from=" + to_rfc3339(*from);
   if (to != nullptr) agent.request += "&to=" + to_rfc3339(*to);
+}
+
+void ask_for_periods(OptionReader& options, SourceOptions& source, std::chrono::days usual_span,
+                     std::chrono::minutes period, std::string_view without_past) {
+  Selection& selection = source.selection;
+  const TimeBound end = selection.to.value_or(wall_clock_now());
+  if (!source.files.empty() || !std::holds_alternative<Time>(end)) return;
+  if (!selection.from) selection.from = std::get<Time>(end) - usual_span;
+  if (auto& fleet = source.prometheus) {
+    fleet->from = std::get<Time>(selection.from.value_or(end));
+    fleet->step = period;
+    return;
+  }
+  AgentOptions& agent = source.live.agent;
+  if (agent.use != AgentOptions::Use::Frames)
+    options.reject(fmt::format("{}. Name a log, a history, an agent or --prometheus", without_past));
+  ask_for_history(options, selection, agent);
+  agent.request += fmt::format("&step={}m", period.count());
 }
 
 void ask_for_one_frame(const OptionReader& options, SourceOptions& source) {

@@ -35,6 +35,11 @@ void read_agent_options(OptionReader& options, SourceOptions& source, const Log&
 /// Asks agents for that part of their history.
 void ask_for_history(OptionReader& options, const Selection& selection, AgentOptions& agent);
 
+/// For a command that reads weeks of the past in periods of that length. It goes back by `usual_span` unless
+/// --from is given. `without_past` is the error for a source that has none.
+void ask_for_periods(OptionReader& options, SourceOptions& source, std::chrono::days usual_span,
+                     std::chrono::minutes period, std::string_view without_past);
+
 /// Asks for one short frame of this machine, or for an agent's last minute.
 void ask_for_one_frame(const OptionReader& options, SourceOptions& source);
 

@@ -40,24 +40,6 @@ struct PlanRequest {
 // It has a month's end, whichever day that falls on.
 constexpr std::chrono::weeks default_plan_span{5};
 
-void choose_plan_span(OptionReader& options, SourceOptions& source) {
-  Selection& selection = source.selection;
-  const TimeBound end = selection.to.value_or(wall_clock_now());
-  if (!source.files.empty() || !std::holds_alternative<Time>(end)) return;
-  if (!selection.from) selection.from = std::get<Time>(end) - default_plan_span;
-  if (auto& fleet = source.prometheus) {
-    fleet->from = std::get<Time>(selection.from.value_or(end));
-    fleet->step = planning::slot_length;
-    fleet->for_sizing = true;
-    return;
-  }
-  AgentOptions& agent = source.live.agent;
-  if (agent.use != AgentOptions::Use::Frames)
-    options.reject("a plan needs days of data. Name a log, a history, an agent or --prometheus");
-  ask_for_history(options, selection, agent);
-  agent.request += "&step=5m";
-}
-
 PlanRequest read_plan_request(OptionReader& options, const SharedOptions& shared) {
   PlanRequest request{.source = shared.source,
                       .thresholds = shared.analysis.thresholds,
@@ -75,7 +57,9 @@ PlanRequest read_plan_request(OptionReader& options, const SharedOptions& shared
     request.plan.kind = static_cast<planning::Kind>(*kind);
   options.read("network-limit", parse_rate, request.plan.network_limit);
   options.read("storage-limit", parse_rate, request.plan.storage_limit);
-  choose_plan_span(options, request.source);
+  ask_for_periods(options, request.source, default_plan_span, planning::slot_length,
+                  "a plan needs days of data");
+  if (auto& fleet = request.source.prometheus) fleet->for_sizing = true;
   return request;
 }
 

@@ -171,6 +171,9 @@ class HttpTransfer {
       deadline_ = steady_now() + call_->timeout;
       return !has_enough_;
     }
+    // Room that is never written costs nothing, and doubling would write a large body twice.
+    if (const std::size_t size = body_.size() + bytes.size(); size > body_.capacity())
+      body_.reserve(std::max(size, std::min(8 * size, call_->max_bytes)));
     if (body_.append(bytes).size() > call_->max_bytes)
       own_error_ = {Kind::TooLarge, fmt::format("the reply is over {} MiB", call_->max_bytes >> 20U)};
     return !own_error_;

@@ -1,7 +1,6 @@
 #include "sources/prometheus/chunk_fetcher.hpp"
 
-#include <deque>
-#include <future>
+#include <ranges>
 
 namespace gpusol::prometheus {
 namespace {
@@ -45,7 +44,22 @@ Result<std::string> ChunkFetcher::prepare() {
     }
     queries_.push_back({std::move(query)});
   }
+  std::ranges::stable_partition(queries_,
+                                [](const QueryState& state) { return mark_in(state.query).empty(); });
   return names->warning;
+}
+
+std::size_t ChunkFetcher::gpus_listed() const {
+  std::size_t most = 0;
+  for (const QueryState& state : queries_) {
+    const Query& query = state.query;
+    if (query.table != Table::OwnGpus && query.table != Table::DcgmGpus) continue;
+    const bool has_capitals = query.metric.starts_with("DCGM");
+    const auto listed = label_values(*options_, has_capitals ? "UUID" : "uuid",
+                                     fmt::format("{}{{{}}}", query.metric, options_->matchers));
+    if (listed) most = std::max(most, listed->values.size());
+  }
+  return most;
 }
 
 ChunkFetcher::Reply ChunkFetcher::ask_in_parts(QueryState& state, const std::string& text,
@@ -109,26 +123,31 @@ void ChunkFetcher::take(QueryState& state, Reply reply, FetchedChunk& fetched) {
     fetched.warning = fmt::format("{} could not be read ({})", query.metric, state.last_error);
 }
 
-void ChunkFetcher::ask_all(bool with_marks, FetchedChunk& fetched) {
-  std::deque<std::pair<QueryState*, std::future<Reply>>> open;
-  const auto take_first = [&] {
-    take(*open.front().first, open.front().second.get(), fetched);
-    open.pop_front();
-  };
-  for (QueryState& state : queries_) {
-    if (mark_in(state.query).empty() == with_marks) continue;
-    if (open.size() == max_open_requests) take_first();
-    if (!fetched.error.empty()) break;
-    open.emplace_back(&state, std::async(std::launch::async, &ChunkFetcher::ask, this, std::ref(state),
-                                         texts_of(state.query, *fetched.chunk), fetched.chunk->steps()));
-  }
-  while (!open.empty()) take_first();
+ChunkFetcher::Request ChunkFetcher::start(QueryState& state, std::vector<std::string> texts,
+                                          const Steps& steps) const {
+  return {&state,
+          std::async(std::launch::async, &ChunkFetcher::ask, this, std::ref(state), std::move(texts), steps)};
 }
 
-FetchedChunk ChunkFetcher::fetch(const Steps& steps) {
+FetchedChunk ChunkFetcher::fetch(const Steps& steps, const std::optional<Steps>& next_steps) {
   FetchedChunk fetched{std::make_unique<QueryChunk>(steps, fleet_)};
-  ask_all(false, fetched);
-  ask_all(true, fetched);
+  const auto take_all_but = [&](std::size_t left_open) {
+    for (; open_.size() > left_open; open_.pop_front())
+      take(*open_.front().state, open_.front().reply.get(), fetched);
+  };
+  for (bool has_marks = false; QueryState& state : queries_ | std::views::drop(open_.size())) {
+    // What a mark stands for is known once all the queries without one are answered.
+    const bool has_mark = !mark_in(state.query).empty();
+    take_all_but(has_mark != std::exchange(has_marks, has_mark) ? 0 : max_open_requests - 1);
+    if (!fetched.error.empty()) break;
+    open_.push_back(start(state, texts_of(state.query, *fetched.chunk), steps));
+  }
+  take_all_but(max_open_requests - 1);
+  // The engine would otherwise rest while this chunk's last reply is parsed.
+  const bool asks_ahead = next_steps && fetched.error.empty() && queries_.size() >= max_open_requests &&
+                          mark_in(queries_.front().query).empty();
+  if (asks_ahead) open_.push_back(start(queries_.front(), {queries_.front().query.text}, *next_steps));
+  take_all_but(asks_ahead ? 1 : 0);
   if (fetched.error.empty()) fetched.chunk->join();
   return fetched;
 }

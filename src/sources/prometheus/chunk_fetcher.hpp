@@ -3,6 +3,8 @@
 #include <functional>
 #include <memory>
 
+#include <deque>
+#include <future>
 #include "sources/prometheus/query_chunk.hpp"
 
 namespace gpusol::prometheus {
@@ -29,8 +31,12 @@ class ChunkFetcher {
   /// Learns which metrics the engine has. Returns its warning, if it gave one.
   Result<std::string> prepare();
 
-  /// One call at a time.
-  FetchedChunk fetch(const Steps& steps);
+  /// How many GPUs the engine lists for the whole range, or 0 if it does not say. A range that begins before
+  /// the data tells nothing by its first answers.
+  [[nodiscard]] std::size_t gpus_listed() const;
+
+  /// One call at a time. If `next_steps` are given, the next call must be for them.
+  FetchedChunk fetch(const Steps& steps, const std::optional<Steps>& next_steps);
 
  private:
   using Reply = std::expected<Answer, QueryError>;
@@ -43,15 +49,21 @@ class ChunkFetcher {
     std::string last_error;
   };
 
+  struct Request {
+    QueryState* state;
+    std::future<Reply> reply;
+  };
+
   Reply ask_in_parts(QueryState& state, const std::string& text, const Steps& steps) const;
   Reply ask(QueryState& state, const std::vector<std::string>& texts, const Steps& steps) const;
-  void ask_all(bool with_marks, FetchedChunk& fetched);
+  Request start(QueryState& state, std::vector<std::string> texts, const Steps& steps) const;
   static void take(QueryState& state, Reply reply, FetchedChunk& fetched);
 
   const PrometheusOptions* options_;
   QueryLogger log_query_;
   FleetFacts fleet_;
-  std::vector<QueryState> queries_;
+  std::vector<QueryState> queries_;  ///< Those with a mark come last.
+  std::deque<Request> open_;         ///< Between two chunks, it may have the first request of the second.
 };
 
 }  // namespace gpusol::prometheus

@@ -104,8 +104,10 @@ Answer::Series read_series(ondemand::object item, const Steps& steps) {
     for (bool is_time = true; auto part : point.get_array()) {
       if (std::exchange(is_time, false)) {
         step = std::round((part.get_double().value() - first_s) / static_cast<double>(steps.length.count()));
-      } else if (const double value = to_number(part.get_string().value()).value_or(NAN);
-                 step >= 0 && step < static_cast<double>(steps.count) && std::abs(value) < 1e30) {
+      } else if (double value = NAN; part.get_double_in_string().get(value) != simdjson::SUCCESS) {
+        // "NaN" and "+Inf" are no figures, and what is not even a string is no sample.
+        std::ignore = part.get_string().value();
+      } else if (step >= 0 && step < static_cast<double>(steps.count) && std::abs(value) < 1e30) {
         series.values[static_cast<std::size_t>(step)] = static_cast<float>(value);
       }
     }

@@ -16,9 +16,9 @@ namespace {
 using namespace std::chrono_literals;
 using namespace prometheus;
 
-// A request is for a day, unless that would be more points than this. The first is short, to learn the
-// fleet's size.
-constexpr std::size_t max_points = 1'200'000, max_steps = 288, first_steps = 12;
+// A request is for a day, unless that would be more points than this. The first is short, so that
+// a refusal comes soon, and since an engine may not list its GPUs.
+constexpr std::size_t max_points = 1'000'000, max_steps = 288, first_steps = 12;
 
 // The last scrapes of a step take this long to arrive.
 constexpr auto ingest_delay = 45s;
@@ -54,6 +54,8 @@ Result<std::unique_ptr<PrometheusSource>> PrometheusSource::open(PrometheusOptio
   if (!warning)
     return failure("cannot read Prometheus at {}: {}", source->options_.call.url.text(), warning.error());
   source->problem_ = *warning;
+  if (const PrometheusOptions& own = source->options_; own.to - own.from > 2 * first_steps * own.step)
+    source->gpu_count_ = source->fetcher_.gpus_listed();
   source->fetch_next();
   return source;
 }
@@ -67,16 +69,22 @@ PrometheusSource::PrometheusSource(PrometheusOptions options, QueryLogger log_qu
   if (options_.starts_at_from) next_end_ = options_.from + options_.step;
 }
 
-void PrometheusSource::fetch_next() {
+std::optional<Steps> PrometheusSource::take_steps(std::size_t most) {
   const Time end = options_.follows ? wall_clock_now() - ingest_delay : options_.to;
-  if (next_end_ > end) return;
-  const std::size_t room = reached_ == options_.from
-                               ? first_steps
-                               : std::clamp(max_points / (gpu_count_ + 1), first_steps, max_steps);
+  if (next_end_ > end) return std::nullopt;
   const Steps steps{next_end_, options_.step,
-                    std::min<std::size_t>(room, 1 + ((end - next_end_) / options_.step))};
+                    std::min<std::size_t>(most, 1 + ((end - next_end_) / options_.step))};
   next_end_ = steps.at(steps.count);
-  fetching_ = std::async(std::launch::async, &ChunkFetcher::fetch, &fetcher_, steps);
+  return steps;
+}
+
+void PrometheusSource::fetch_next() {
+  const bool is_first = reached_ == options_.from;
+  const std::size_t room = std::clamp(max_points / (gpu_count_ + 1), first_steps, max_steps);
+  const auto steps = next_steps_ ? next_steps_ : take_steps(is_first ? first_steps : room);
+  if (!steps) return;
+  next_steps_ = is_first ? std::nullopt : take_steps(room);
+  fetching_ = std::async(std::launch::async, &ChunkFetcher::fetch, &fetcher_, *steps, next_steps_);
 }
 
 Result<> PrometheusSource::take(FetchedChunk fetched) {
@@ -99,7 +107,8 @@ Result<> PrometheusSource::take(FetchedChunk fetched) {
 }
 
 Result<bool> PrometheusSource::next(Frame& frame) {
-  while (!chunk_ || !chunk_->next(frame, options_.for_hours)) {
+  const bool needs_little = options_.for_sizing || options_.for_hours;
+  while (!chunk_ || !chunk_->next(frame, needs_little)) {
     chunk_.reset();
     if (stop_requested()) return false;
     if (!fetching_.valid() && !any_frame_) {
@@ -119,7 +128,7 @@ Result<bool> PrometheusSource::next(Frame& frame) {
     if (const auto taken = take(fetching_.get()); !taken) return error_of(taken);
     fetch_next();
   }
-  complete(frame, options_.for_sizing || options_.for_hours);
+  complete(frame, needs_little);
   if (!current_problem_.empty())
     frame.sources.emplace_back("prometheus", false, "Prometheus's answer was partial: " + current_problem_);
   return any_frame_ = true;

@@ -30,6 +30,7 @@ class PrometheusSource final : public FrameSource {
   static constexpr std::string_view partial_note = "partial-answer";
 
  private:
+  std::optional<prometheus::Steps> take_steps(std::size_t most);
   void fetch_next();
   Result<> take(prometheus::FetchedChunk fetched);
 
@@ -39,6 +40,7 @@ class PrometheusSource final : public FrameSource {
   std::stop_callback<std::function<void()>> on_stop_{options_.call.stop, [this] { stop_.request_stop(); }};
   prometheus::ChunkFetcher fetcher_;
   Time next_end_, reached_;
+  std::optional<prometheus::Steps> next_steps_;  ///< Those after the chunk that is being fetched.
   std::size_t gpu_count_ = 0;
   bool any_frame_ = false;
   int failures_in_a_row_ = 0;

@@ -5,6 +5,7 @@
 #include <ranges>
 
 #include "base/strings.hpp"
+#include "model/fleet_order.hpp"
 #include "model/node_name.hpp"
 #include "model/sol.hpp"
 #include "sources/dcgm/labels.hpp"
@@ -76,6 +77,13 @@ Reading read_columns(const auto* columns, std::size_t step, const auto& metrics,
     }
   }
   return other;
+}
+
+/// Puts a copy after the first `count` items. One that is left from the last frame lends it its memory.
+template <class Item>
+Item& put_next(std::vector<Item>& items, std::size_t& count, const Item& item) {
+  if (count++ == items.size()) return items.emplace_back(item);
+  return items[count - 1] = item;
 }
 
 }  // namespace
@@ -272,10 +280,21 @@ void QueryChunk::join_holders(DeviceEntry& gpu, const std::string& node) {
     }
     const std::string pod = workload.name_space + '/' + workload.name;
     if (const auto found = pod_labels_.find(pod); found != pod_labels_.end()) workload.label = found->second;
+    workload.gpus = {gpu.identity.id};
     holder.columns = {columns_of(Table::Workloads, node + ' ' + workload.id), columns_of(Table::Pods, pod)};
   }
   std::erase_if(gpu.holders, is_exporter);
   for (const float count : gpu.samples) gpu.full_step = std::fmax(gpu.full_step, count);
+}
+
+void QueryChunk::mark_repeated_holders(const Node& node) {
+  std::map<std::string_view, Holder*> first_places;
+  for (DeviceEntry* gpu : node.gpus) {
+    for (Holder& holder : gpu->holders) {
+      const auto [first, is_new] = first_places.try_emplace(holder.identity.id, &holder);
+      holder.has_other_places = first->second->has_other_places = !is_new;
+    }
+  }
 }
 
 void QueryChunk::join() {
@@ -307,6 +326,7 @@ void QueryChunk::join() {
     node.name = name;
     node.own_columns = columns_of(Table::Hosts, name);
     node.exporter_columns = columns_of(Table::Instances, instances_[plain_node_name(name)]);
+    mark_repeated_holders(node);
     std::ranges::stable_sort(node.gpus, {}, [](const DeviceEntry* gpu) { return gpu->identity.index; });
     nodes_.push_back(std::move(node));
   }
@@ -325,17 +345,21 @@ double QueryChunk::presence_of(const DeviceEntry& gpu, const Holder& holder) con
   return std::min(1.0, static_cast<double>(holder.samples[step_]) / all);
 }
 
-void QueryChunk::fill_workloads(Frame& frame, const DeviceEntry& gpu) const {
+void QueryChunk::fill_workloads(Frame& frame, std::size_t& count, const DeviceEntry& gpu) const {
   for (const Holder& holder : gpu.holders) {
-    if (std::fmax(0.0F, holder.samples[step_]) == 0) continue;
-    auto workload = std::ranges::find(frame.workloads, holder.identity.id, &Workload::id);
-    if (workload == frame.workloads.end()) {
-      workload = frame.workloads.insert(workload, holder.identity);
+    if (!(holder.samples[step_] > 0)) continue;
+    const auto filled = std::span{frame.workloads}.first(count);
+    const auto same =
+        holder.has_other_places ? std::ranges::find(filled, holder.identity.id, &Workload::id) : filled.end();
+    Workload* workload = same != filled.end() ? &*same : nullptr;
+    if (workload == nullptr) {
+      workload = &put_next(frame.workloads, count, holder.identity);
       workload->presence = presence_of(gpu, holder);
       for (const Columns* columns : holder.columns)
         read_columns(columns, step_, workload_metrics, workload->readings);
+    } else if (workload->gpus.back() != gpu.identity.id) {
+      workload->gpus.push_back(gpu.identity.id);
     }
-    if (!std::ranges::contains(workload->gpus, gpu.identity.id)) workload->gpus.push_back(gpu.identity.id);
     if (const auto slice = holder.slice) workload->slices.push_back(slice_id(gpu.identity.id, *slice));
   }
 }
@@ -383,9 +407,11 @@ void QueryChunk::fill_server(Frame& frame, const ServerEntry& entry) const {
 }
 
 void QueryChunk::fill(Frame& frame, const Node& node) const {
+  std::size_t gpus = 0;
+  std::size_t workloads = 0;
   for (const DeviceEntry* entry : node.gpus) {
     if (std::isnan(entry->samples[step_])) continue;
-    Gpu& gpu = frame.gpus.emplace_back(entry->identity);
+    Gpu& gpu = put_next(frame.gpus, gpus, entry->identity);
     if (read_columns(entry->columns, step_, gpu_metrics, gpu.readings).value_or(1) < 0.5)
       gpu.state = GpuState::Stalled;
     for (const auto& [slice, columns] : entry->slices | std::views::values) {
@@ -393,20 +419,39 @@ void QueryChunk::fill(Frame& frame, const Node& node) const {
       read_columns(columns, step_, gpu_metrics, own.readings);
       if (own.readings.memory_used_bytes || own.readings.graphics_pct) gpu.slices.push_back(std::move(own));
     }
-    fill_workloads(frame, *entry);
+    fill_workloads(frame, workloads, *entry);
   }
+  frame.gpus.resize(gpus);
+  frame.workloads.resize(workloads);
   fill_host(frame.host, node);
   for (const ServerEntry* server : node.servers) fill_server(frame, *server);
 }
 
+bool QueryChunk::advance(bool is_by_node) {
+  if (++step_ < stretch_end_) return true;
+  if (stretch_end_ == 0 || ++node_ >= nodes_.size()) {
+    if (stretch_end_ == steps_.count || nodes_.empty()) return false;
+    node_ = 0;
+    stretch_first_ = stretch_end_++;
+    const auto stretch_of = [&](std::size_t step) {
+      return (steps_.at(step) - steps_.length).time_since_epoch() / node_stretch;
+    };
+    while (is_by_node && stretch_end_ < steps_.count &&
+           stretch_of(stretch_end_) == stretch_of(stretch_first_))
+      ++stretch_end_;
+  }
+  step_ = stretch_first_;
+  return true;
+}
+
 bool QueryChunk::next(Frame& frame, bool is_by_node) {
-  while (position_ < nodes_.size() * steps_.count) {
-    const Node& node = nodes_[is_by_node ? position_ / steps_.count : position_ % nodes_.size()];
-    step_ = is_by_node ? position_ % steps_.count : position_ / nodes_.size();
-    ++position_;
-    frame = {.time = steps_.at(step_), .interval = steps_.length, .node = node.name};
-    frame.gpus.reserve(node.gpus.size());
-    frame.workloads.reserve(node.gpus.size());
+  while (advance(is_by_node)) {
+    const Node& node = nodes_[node_];
+    frame = {.time = steps_.at(step_),
+             .interval = steps_.length,
+             .node = node.name,
+             .gpus = std::move(frame.gpus),
+             .workloads = std::move(frame.workloads)};
     fill(frame, node);
     if (!frame.gpus.empty()) return true;
   }

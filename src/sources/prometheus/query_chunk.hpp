@@ -32,8 +32,8 @@ class QueryChunk {
   /// Call it once, after the last `add`.
   void join();
 
-  /// By time, and then by node. False at the end. With `is_by_node`, each node's frames come together, which
-  /// in a large fleet saves most of the time: its figures stay in the processor's cache.
+  /// By time, and then by node. With `is_by_node`, each node's frames of a `node_stretch` come in a row.
+  /// False at the end.
   bool next(Frame& frame, bool is_by_node);
 
   [[nodiscard]] const Steps& steps() const { return steps_; }
@@ -55,6 +55,7 @@ class QueryChunk {
     std::string target;  ///< The scrape job, instance and pod of a series that may name the exporter itself.
     Values samples;
     std::array<const Columns*, 2> columns{};
+    bool has_other_places = false;  ///< Its workload has another GPU or slice on the node.
   };
 
   struct DeviceEntry {
@@ -77,7 +78,7 @@ class QueryChunk {
 
   struct Node {
     std::string name;
-    std::vector<const DeviceEntry*> gpus;
+    std::vector<DeviceEntry*> gpus;
     const Columns *own_columns = nullptr, *exporter_columns = nullptr;
     std::vector<const ServerEntry*> servers;
   };
@@ -92,11 +93,13 @@ class QueryChunk {
   [[nodiscard]] std::vector<std::string> instance_patterns() const;
   [[nodiscard]] const Columns* columns_of(Table table, const std::string& key) const;
   void join_holders(DeviceEntry& gpu, const std::string& node);
+  static void mark_repeated_holders(const Node& node);
   [[nodiscard]] double presence_of(const DeviceEntry& gpu, const Holder& holder) const;
   void fill(Frame& frame, const Node& node) const;
   void fill_host(HostReadings& host, const Node& node) const;
   void fill_server(Frame& frame, const ServerEntry& entry) const;
-  void fill_workloads(Frame& frame, const DeviceEntry& gpu) const;
+  void fill_workloads(Frame& frame, std::size_t& count, const DeviceEntry& gpu) const;
+  bool advance(bool is_by_node);
 
   Steps steps_;
   FleetFacts* fleet_;
@@ -108,8 +111,8 @@ class QueryChunk {
   std::map<std::string, std::string> pod_labels_;
   std::set<std::string> targets_;
   std::vector<Node> nodes_;
-  std::size_t step_ = 0;      ///< Of the frame that is being filled.
-  std::size_t position_ = 0;  ///< Among all the nodes' steps.
+  std::size_t node_ = 0, step_ = 0;                  ///< Of the frame that is being filled.
+  std::size_t stretch_first_ = 0, stretch_end_ = 0;  ///< The steps that each node gives in a row.
 };
 
 }  // namespace gpusol::prometheus

@@ -1,3 +1,4 @@
+#include <ranges>
 #include "support/demand.hpp"
 
 namespace gpusol::made_up {
@@ -65,6 +66,37 @@ TEST(DemandTable, OfALargeFleetKeepsEachHoursPeakAndTheTrueMean) {
   EXPECT_EQ(used.max, 70.0);
   EXPECT_EQ(used.p50, 30.0);
   EXPECT_NEAR(*used.mean, 20.05, 0.01);
+}
+
+// Each node's part is far below what two bytes can tell apart in the sum of all.
+TEST(DemandTable, AddsUpAJobsNodesExactlyWhenEachGivesAStretchInARow) {
+  constexpr int nodes = 60;
+  const Script memory = [](int second) { return busy(90, 10.01 + (second / 300 % 3)); };
+  Frames frames = record(day + (4 * hour), {memory}, 5 * minute);
+  for (Frame& frame : frames) add_workload(frame, "slurm/7", {});
+  const auto is_same_stretch = [](const Frame& left, const Frame& right) {
+    const auto of = [](const Frame& own) {
+      return (own.time - planning::slot_length).time_since_epoch() / node_stretch;
+    };
+    return of(left) == of(right);
+  };
+  for (const planning::Slot fine_slots : {planning::DemandTable::usual_fine_slots, planning::Slot{1}}) {
+    planning::DemandTable demands{planning::GroupBy::Workload, {}, fine_slots};
+    for (const auto stretch : frames | std::views::chunk_by(is_same_stretch)) {
+      for (int node = 0; node < nodes; ++node) {
+        for (Frame& frame : stretch) {
+          frame.node = std::to_string(node);
+          demands.add(frame);
+        }
+      }
+    }
+    demands.finish();
+    const planning::Plan plan = make_plan(demands, completed({}, demands));
+    const planning::Resource& used = plan.workloads.at(0).resources[GpuMemoryResource];
+    EXPECT_NEAR(*used.max, nodes * 12.01, 0.25);
+    EXPECT_NEAR(*used.mean, nodes * 11.01, 0.25);
+    EXPECT_EQ(plan.workloads.at(0).resources[GpuResource].allocated, Reading{nodes});
+  }
 }
 
 }  // namespace

@@ -87,10 +87,10 @@ planning::Demand history_of(const Service& service, int days) {
                 .first = first_slot + plan_slot - (days * slots_per_day),
                 .end = first_slot + plan_slot};
   for (Slot slot = demand.first; slot < demand.end; ++slot) {
-    demand.channels[Load].add(slot, service.load[slot - first_slot]);
-    demand.channels[Gpus].add(slot, service.gpus);
-    demand.channels[Nodes].add(slot, 1);
-    demand.channels[Members].add(slot, service.gpus / service.replica_gpus);
+    demand.channels[Load].add(slot, slot + 1, service.load[slot - first_slot]);
+    demand.channels[Gpus].add(slot, slot + 1, service.gpus);
+    demand.channels[Nodes].add(slot, slot + 1, 1);
+    demand.channels[Members].add(slot, slot + 1, service.gpus / service.replica_gpus);
   }
   std::ranges::for_each(demand.channels, &Series::finish);
   return demand;

@@ -35,3 +35,4 @@ install(DIRECTORY scripts/hardware python deploy examples DESTINATION share/gpus
 install(DIRECTORY docs DESTINATION share/doc/gpusol)
 install(FILES README.md CHANGELOG.md LICENSE DESTINATION share/doc/gpusol)
 install(FILES web/node_modules/uplot/LICENSE DESTINATION share/doc/gpusol/licences/uplot)
+install(FILES web/node_modules/preact/LICENSE DESTINATION share/doc/gpusol/licences/preact)

@@ -12,21 +12,14 @@ gpusol_layer(views USES model analysis UNITS tui)
 file(GLOB profile_views views/*/profile*.cpp)
 set_source_files_properties(${profile_views} PROPERTIES UNITY_GROUP UnifiedSource_profile)
 target_link_libraries(gpusol_views PUBLIC ftxui::dom)
+gpusol_bundle_web(${PROJECT_BINARY_DIR}/web)
 gpusol_embed(gpusol_views web_files
-  report_css web/report.css
-  charts_js web/charts.js
-  profile_css web/profile.css
-  sorting_js web/sorting.js
-  agent_html web/agent.html
-  agent_css web/agent.css
-  agent_js web/agent.js
-  dom_js web/dom.js
-  live_js web/live.js
-  trends_js web/trends.js
-  openapi_json docs/openapi.json
-  uplot_css web/node_modules/uplot/dist/uPlot.min.css
-  uplot_js web/node_modules/uplot/dist/uPlot.iife.min.js
-  uplot_licence web/node_modules/uplot/LICENSE)
+  page_css ${PROJECT_BINARY_DIR}/web/page.css
+  saved_html web/saved.html
+  saved_js ${PROJECT_BINARY_DIR}/web/saved.js
+  served_html web/served.html
+  served_js ${PROJECT_BINARY_DIR}/web/served.js
+  openapi_json docs/openapi.json)
 gpusol_layer(agent USES sources views LINKS simdjson::simdjson)
 gpusol_layer(commands USES agent LINKS simdjson::simdjson UNITS profile)
 gpusol_layer(cli USES commands LINKS CLI11::CLI11 tomlplusplus::tomlplusplus)

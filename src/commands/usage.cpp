@@ -10,7 +10,7 @@
 #include "sources/slurm/sacct.hpp"
 #include "sources/source_log.hpp"
 #include "views/csv/usage_csv.hpp"
-#include "views/html/usage_page.hpp"
+#include "views/html/saved_page.hpp"
 #include "views/text/usage.hpp"
 
 namespace gpusol {
@@ -123,10 +123,15 @@ Result<SlurmRecords> slurm_records_for(const UsageRequest& request, const Frame&
 
 CommandResult<> print_usage(const UsageRequest& request, const UsageReport& report, const Log& log) {
   const TimeFormat format = request.source.logs.zone.formatter();
+  JsonWriter json;
   const Result<> saved =
-      request.html_file.empty() ? Result<>{} : replace_file(request.html_file, usage_page(report, format));
+      request.html_file.empty()
+          ? Result<>{}
+          : replace_file(request.html_file,
+                         saved_page(usage_page_start, usage_json(json, report, max_page_groups),
+                                    request.source.logs.zone.name()));
   std::string text;
-  if (JsonWriter json; request.format == OutputFormat::AsJson) {
+  if (request.format == OutputFormat::AsJson) {
     text = usage_json(json, report);
   } else if (request.format == OutputFormat::AsCsv) {
     for (const Note& caveat : report.caveats) log.write(LogLevel::Warning, caveat.message);

@@ -4,6 +4,7 @@ import base64
 import json
 import os
 import subprocess
+from urllib.parse import parse_qsl
 
 from support import TIMEOUT_S, wait_until
 from websockets.sync.client import connect
@@ -17,6 +18,10 @@ QUIET = [
     "--disable-sync",
     "--no-proxy-server",
 ]
+
+KEY_CODES = {"Tab": 9, "Enter": 13, "End": 35, "ArrowLeft": 37, "ArrowRight": 39, "ArrowDown": 40}
+# What a person would call an element: its label, or else its text.
+NAME = "(one) => (one.ariaLabel ?? one.labels?.[0]?.textContent ?? one.textContent).trim()"
 
 
 class Browser:
@@ -42,7 +47,7 @@ class Browser:
         self.session = self.call("Target.attachToTarget", flatten=True, **target)
         for domain in ("Log", "Network", "Runtime"):
             self.call(f"{domain}.enable")
-        self.resize(1100, 900)
+        self.resize(1366, 900)
 
     def close(self):
         self.link.close()
@@ -66,6 +71,8 @@ class Browser:
             "Emulation.setDeviceMetricsOverride",
             width=width,
             height=height,
+            screenWidth=width,
+            screenHeight=height,
             deviceScaleFactor=1,
             mobile=width < 600,
         )
@@ -73,45 +80,106 @@ class Browser:
     def value(self, script):
         return self.call("Runtime.evaluate", expression=script, returnByValue=True)["result"].get("value")
 
-    def shows(self, text):
-        wait_until(lambda: text in (self.value("document.body?.innerText") or ""), f"{text!r} on the page")
+    def text(self, selector="body"):
+        return self.value(f"document.querySelector({json.dumps(selector)})?.innerText") or ""
+
+    def each(self, selector, script="one.innerText"):
+        return self.value(f"Array.from(document.querySelectorAll({json.dumps(selector)}), (one) => {script})")
+
+    def count(self, selector):
+        return self.value(f"document.querySelectorAll({json.dumps(selector)}).length")
+
+    def shows(self, text, selector="body"):
+        try:
+            wait_until(lambda: text in self.text(selector))
+        except AssertionError:
+            raise AssertionError(f"{text!r} is not in {selector}: {self.text()[:3000]}") from None
+
+    def has(self, selector, count=None):
+        wait_until(lambda: self.count(selector) == count if count is not None else self.count(selector), f"{count} of {selector}")
+
+    def address(self):
+        """The parameters after the "#"."""
+        return dict(parse_qsl(self.value("location.hash")[1:]))
+
+    def reload(self):
+        """As from a link that was sent on."""
+        link = self.value("location.href")
+        self.open("about:blank")
+        self.has("main", 0)
+        self.open(link)
 
     def press(self, key):
-        code = {"Tab": 9, "Enter": 13, "ArrowDown": 40}[key]
         for kind in ("keyDown", "keyUp"):
             self.call(
                 "Input.dispatchKeyEvent",
                 type=kind,
                 key=key,
-                windowsVirtualKeyCode=code,
+                windowsVirtualKeyCode=KEY_CODES[key],
                 text="\r" if key == "Enter" else "",
             )
 
+    def type(self, text):
+        self.call("Input.insertText", text=text)
+        self.press("Enter")
+
+    def focused(self):
+        return self.value(f"({NAME})(document.activeElement)")
+
     def tab_to(self, text):
-        for _ in range(20):
+        for _ in range(200):
             self.press("Tab")
-            if self.value("document.activeElement.ariaLabel ?? document.activeElement.textContent") == text:
+            if self.focused() == text:
                 return
         raise AssertionError(f"the keyboard does not reach {text!r}")
 
+    def box(self, selector, name=None):
+        """Of the first such element, with that name if one is given, once it is scrolled into view."""
+        script = f"""{{
+          const found = Array.from(document.querySelectorAll({json.dumps(selector)}))
+            .find((own) => {json.dumps(name)} === null || ({NAME})(own) === {json.dumps(name)});
+          found?.scrollIntoView({{block: "center"}});
+          found?.getBoundingClientRect().toJSON();
+        }}"""
+        wait_until(lambda: self.value(script), f"{selector} named {name}")
+        return self.value(script)
+
+    def mouse(self, kind, x, y, clicks=1):
+        self.call("Input.dispatchMouseEvent", type=f"mouse{kind}", x=x, y=y, button="left", clickCount=clicks)
+
+    def click(self, selector, name=None, clicks=1):
+        box = self.box(selector, name)
+        for kind in ("Pressed", "Released"):
+            self.mouse(kind, box["x"] + min(box["width"] / 2, 12), box["y"] + min(box["height"] / 2, 8), clicks)
+
+    def choose(self, label, value):
+        """In a list."""
+        self.has(f"select[aria-label='{label}'] option[value='{value}']")
+        change = f"(one.value = {json.dumps(value)}, one.dispatchEvent(new Event('change')))"
+        self.each(f"select[aria-label='{label}']", change)
+
     def drag(self, selector, start, end):
         """Across an element, between two shares of its width."""
-        box = self.value(f"document.querySelector('{selector}').getBoundingClientRect().toJSON()")
-        for kind, share in (
-            ("Moved", start),
-            ("Pressed", start),
-            ("Moved", (start + end) / 2),
-            ("Moved", end),
-            ("Released", end),
-        ):
-            self.call(
-                "Input.dispatchMouseEvent",
-                type=f"mouse{kind}",
-                x=box["x"] + share * box["width"],
-                y=box["y"] + 20,
-                button="left",
-                clickCount=1,
-            )
+        box = self.box(selector)
+        for kind, share in (("Moved", start), ("Pressed", start), ("Moved", end), ("Released", end)):
+            self.mouse(kind, box["x"] + share * box["width"], box["y"] + 20)
+
+    def touch(self, selector, *fingers):
+        """Each finger goes between two shares of the element's width."""
+        self.call("Emulation.setTouchEmulationEnabled", enabled=True, maxTouchPoints=2)
+        box = self.box(selector)
+        for kind, done in (("Start", 0), ("Move", 0.5), ("Move", 1)):
+            points = [
+                {"id": number, "x": box["x"] + (start + done * (end - start)) * box["width"], "y": box["y"] + 40}
+                for number, (start, end) in enumerate(fingers)
+            ]
+            self.call("Input.dispatchTouchEvent", type=f"touch{kind}", touchPoints=points)
+        self.call("Input.dispatchTouchEvent", type="touchEnd", touchPoints=[])
+
+    def overflowing(self):
+        """The text of what reaches past the screen's edge."""
+        reaches = "one.checkVisibility() && one.getBoundingClientRect().right > screen.width + 1"
+        return [text for text in self.each("body *", f"{reaches} ? one.outerHTML.slice(0, 80) : null") if text]
 
     def screenshot(self):
         return base64.b64decode(self.call("Page.captureScreenshot")["data"])

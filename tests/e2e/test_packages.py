@@ -99,8 +99,8 @@ def test_the_tarball_is_small_and_has_a_licence_for_all_that_it_links(packages, 
         for folder in (unpacked / "share/doc/gpusol/licences").iterdir()
     }
     assert {"openssl", "ftxui", "libstdcxx", "libcurl", "krb5", "libboost-headers", "uplot"} <= set(licences)
-    # SQLite is in the public domain, and uPlot's folder has only its licence.
-    assert {name for name, files in licences.items() if files < 2} == {"libsqlite", "uplot"}
+    # SQLite is in the public domain, and the folders of Preact and uPlot have only their licences.
+    assert {name for name, files in licences.items() if files < 2} == {"libsqlite", "preact", "uplot"}
 
 
 @needs_namespaces()

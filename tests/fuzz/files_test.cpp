@@ -10,7 +10,6 @@
 #include "sources/slurm/sacct.hpp"
 #include "store/history_file.hpp"
 #include "support/fixture_tree.hpp"
-#include "views/html/report_page.hpp"
 #include "views/json/frame.hpp"
 #include "views/json/health.hpp"
 #include "views/json/plan.hpp"
@@ -58,11 +57,12 @@ void use_frames(std::span<const Frame> frames, const Notices& notices) {
   if (!demands.is_empty())
     expect_json(
         plan_json(make_plan(demands, {.zone_offset = [](Time) { return std::chrono::seconds{}; }}), notices));
+  expect_json(report_json(json, report, true));
   prometheus::Exposition series;
   add_frame_series(series, last, utilization, assessment);
 
-  for (const auto& text : {report_text(report, to_rfc3339), status_text(last, assessment, to_rfc3339),
-                           report_page(report, to_rfc3339), series.text()})
+  for (const auto& text :
+       {report_text(report, to_rfc3339), status_text(last, assessment, to_rfc3339), series.text()})
     EXPECT_THAT(text, Not(HasSubstr("\x1b")));
 }
 

@@ -7,7 +7,6 @@
 #include "fuzz/mutator.hpp"
 #include "os/fs/database.hpp"
 #include "support/fixture_tree.hpp"
-#include "views/html/profile_page.hpp"
 #include "views/json/profile.hpp"
 #include "views/text/profile.hpp"
 
@@ -29,11 +28,11 @@ bool reads_as_profile(const std::string& path) {
   const auto comparison = compare_profiles(*profile, *profile);
   JsonWriter json;
   simdjson::dom::parser parser;
-  for (const auto& text : {std::string{profile_json(json, *profile)},
-                           std::string{profile_comparison_json(json, comparison, {&path, 1})}})
-    EXPECT_EQ(parser.parse(text).error(), simdjson::SUCCESS) << text;
   for (const auto& text :
-       {profile_text(*profile, 8), profile_page(*profile), profile_comparison_text(comparison, {&path, 1})})
+       {std::string{profile_json(json, *profile)}, std::string{profile_json(json, *profile, true)},
+        std::string{profile_comparison_json(json, comparison, {&path, 1})}})
+    EXPECT_EQ(parser.parse(text).error(), simdjson::SUCCESS) << text;
+  for (const auto& text : {profile_text(*profile, 8), profile_comparison_text(comparison, {&path, 1})})
     EXPECT_THAT(text, Not(HasSubstr("\x1b")));
   return true;
 }

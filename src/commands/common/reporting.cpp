@@ -6,7 +6,7 @@
 #include "commands/common/latest_run.hpp"
 #include "commands/common/whole_job_log.hpp"
 #include "os/fs/output.hpp"
-#include "views/html/report_page.hpp"
+#include "views/html/saved_page.hpp"
 #include "views/json/report.hpp"
 
 namespace gpusol {
@@ -105,8 +105,9 @@ Result<> write_report_files(const JobOptions& job, const TimeZone& zone, const R
   Result<> page_written;
   if (JsonWriter json; !job.report_file.empty())
     json_written = replace_file(job.report_file, report_json(json, report));
-  if (!job.html_file.empty()) {
-    page_written = replace_file(job.html_file, report_page(report, zone.formatter()));
+  if (JsonWriter json; !job.html_file.empty()) {
+    page_written = replace_file(job.html_file,
+                                saved_page(report_page_start, report_json(json, report, true), zone.name()));
   }
   return json_written ? page_written : json_written;
 }

@@ -11,7 +11,7 @@
 #include "sources/prometheus/prometheus_source.hpp"
 #include "sources/source_log.hpp"
 #include "views/csv/plan_csv.hpp"
-#include "views/html/plan_page.hpp"
+#include "views/html/saved_page.hpp"
 #include "views/text/plan.hpp"
 
 namespace gpusol {
@@ -88,7 +88,11 @@ CommandResult<> print_plan_json(const planning::Plan& plan, const Notices& notic
 CommandResult<> print_plan(const PlanRequest& request, const planning::Plan& plan, const Notices& notices,
                            const Log& log) {
   const Result<> saved =
-      request.html_file.empty() ? Result<>{} : replace_file(request.html_file, plan_page(plan, notices));
+      request.html_file.empty()
+          ? Result<>{}
+          : replace_file(request.html_file,
+                         saved_page(plan_page_start, plan_json(plan, notices, max_page_workloads),
+                                    request.source.logs.zone.name()));
   const bool is_csv = request.format == OutputFormat::AsCsv;
   if (is_csv) log_notices(log, notices);
   auto printed = request.format == OutputFormat::AsJson

@@ -9,7 +9,7 @@
 #include "commands/options/shared_options.hpp"
 #include "os/fs/output.hpp"
 #include "sources/profiles/profile_files.hpp"
-#include "views/html/profile_page.hpp"
+#include "views/html/saved_page.hpp"
 #include "views/json/profile.hpp"
 #include "views/text/profile.hpp"
 
@@ -90,8 +90,11 @@ CommandResult<> print_profile(const ProfileRequest& request) {
     return error_of(ExitCode::BadInput, checked);
   const auto profile = read_profile(request.paths, request.options);
   if (!profile) return error_of(ExitCode::BadInput, profile);
-  const auto saved = wants_page ? replace_file(request.html_file, profile_page(*profile)) : Result<>{};
   JsonWriter json;
+  const auto saved =
+      wants_page ? replace_file(request.html_file,
+                                saved_page(profile_page_start, profile_json(json, *profile, true), ""))
+                 : Result<>{};
   auto printed = request.is_json ? print_result(profile_json(json, *profile))
                                  : print_result(profile_text(*profile, request.rows));
   return saved ? printed : with_exit_code(ExitCode::Failed, saved);

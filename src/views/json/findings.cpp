@@ -11,16 +11,6 @@ Reading if_timed(const Report& report, Reading hours) {
   return report.notices.lacks_times ? Reading{} : hours;
 }
 
-// As in a frame, a log without dates has seconds from its own zero.
-void write_span(JsonWriter& json, const Span& span, Clock clock) {
-  const bool dated = clock == Clock::Utc && !span.empty();
-  json.key("from").text(dated ? to_rfc3339(span.from) : "");
-  json.key("to").text(dated ? to_rfc3339(span.to) : "");
-  if (dated || span.empty()) return;
-  json.key("from_s").number(std::max(0.0, Seconds{span.from.time_since_epoch()}.count()));
-  json.key("to_s").number(Seconds{span.to.time_since_epoch()}.count());
-}
-
 void write_means(JsonWriter& json, const GpuStats& stats) {
   json.key("busy_pct").number(stats.mean(signal::Busy));
   json.key("compute_sol_pct").number(stats.mean(signal::Compute));
@@ -45,6 +35,7 @@ void write_job(JsonWriter& json, const JobFigures& job, const Report& report) {
   json.key("command").text(job.command);
   json.key("exit_code").integer(job.exit_code);
   json.key("signal").integer(job.signal);
+  json.key("ending").text(ending_of(job));
   json.key("gpus").texts(job.gpus);
   json.key("shared_gpus").texts(job.shared_gpus);
   if (job.throughput.mean) {
@@ -104,6 +95,38 @@ void write_tenure(JsonWriter& json, const JobTenure& job, Clock clock) {
 
 }  // namespace
 
+void write_span(JsonWriter& json, const Span& span, Clock clock) {
+  const bool dated = clock == Clock::Utc && !span.empty();
+  json.key("from").text(dated ? to_rfc3339(span.from) : "");
+  json.key("to").text(dated ? to_rfc3339(span.to) : "");
+  if (dated || span.empty()) return;
+  json.key("from_s").number(std::max(0.0, Seconds{span.from.time_since_epoch()}.count()));
+  json.key("to_s").number(Seconds{span.to.time_since_epoch()}.count());
+}
+
+void write_facts(JsonWriter& json, std::span<const Fact> facts) {
+  json.key("facts").objects(facts, [](JsonWriter& out, const Fact& fact) {
+    out.key("title").text(fact.title);
+    out.key("text").text(fact.text);
+  });
+}
+
+void write_fault_groups(JsonWriter& json, std::span<const Fault> faults, Clock clock) {
+  json.key("health_groups").objects(group_faults(faults), [clock](JsonWriter& out, const FaultGroup& group) {
+    const Fault& fault = *group.latest;
+    out.key("id").text(fault.id);
+    out.key("label").text(fault.label());
+    out.key("status").text(name_of(fault.status));
+    out.key("node").text(fault.node);
+    out.key("gpus").texts(group.gpus);
+    write_span(out, group.span, clock);
+    out.key("times").integer(group.max_times);
+    out.key("active").boolean(group.stands);
+    out.key("summary").text(fault.summary);
+    out.key("action").text(fault.action);
+  });
+}
+
 void write_faults(JsonWriter& json, std::span<const Fault> faults, Clock clock) {
   json.objects(faults, [clock](JsonWriter& out, const Fault& fault) {
     out.key("id").text(fault.id);
@@ -139,6 +162,7 @@ void write_finding(JsonWriter& json, const Finding& finding, Clock clock, const 
   json.key("lost_gpu_hours").number(if_timed(*report, report->hours_of(finding.lost_s)));
   json.key("lost_pct").number(report->share_pct(finding.lost_s));
   json.key("cost").number(report->cost_of(finding.lost_s));
+  json.key("loss").text(finding.lost_s.value_or(0) > 0 ? loss_of(finding, *report) : "");
   write_owners(json, owners_of(finding, report->summary));
   json.key("spans").objects(spans_of(finding, report->summary.series()),
                             [&](JsonWriter&, const Span& span) { write_span(json, span, clock); });
@@ -177,9 +201,12 @@ void write_conclusions(JsonWriter& json, const Report& report, Clock clock) {
   json.key("findings").objects(report.diagnosis.findings, [&](JsonWriter&, const Finding& finding) {
     write_finding(json, finding, clock, &report);
   });
+  json.key("all_clear").text(report.headline.knows_activity ? all_clear(report) : "");
+  write_facts(json, facts_of(report));
   json.key("jobs").objects(jobs_of(report.summary),
                            [&](JsonWriter&, const JobTenure& job) { write_tenure(json, job, clock); });
   write_faults(json.key("health"), report.faults, clock);
+  write_fault_groups(json, report.faults, clock);
   json.key("not_checked").objects(report.diagnosis.not_checked, write_not_checked);
 }
 

@@ -3,6 +3,7 @@
 #include "model/frame_json.hpp"
 #include "views/json/ceiling.hpp"
 #include "views/json/findings.hpp"
+#include "views/text/servers.hpp"
 
 namespace gpusol {
 
@@ -22,6 +23,8 @@ std::string_view frame_json(JsonWriter& json, const Frame& frame, const Assessme
       write_faults(json.key("health"), assessment.faults, frame.clock);
       json.key("ceilings").objects(assessment.ceilings, write_ceiling);
       if (!with_waterfalls) return;
+      write_fault_groups(json, assessment.faults, frame.clock);
+      json.key("servers").objects(server_facts(frame, assessment.ceilings), write_facts);
       json.key("waterfalls").objects(frame.gpus, [&](JsonWriter&, const Gpu& gpu) {
         json.key("gpu").text(gpu.id);
         write_waterfall(json, waterfall_of(gpu.readings, gpu.name).value_or(Waterfall{}));

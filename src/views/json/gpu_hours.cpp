@@ -21,6 +21,17 @@ void write_hour_parts(JsonWriter& json, const GpuHours& hours, std::string_view 
 
 }  // namespace
 
+void write_hour_shares(JsonWriter& json, const GpuHours& hours) {
+  json.key("shares").object([&] {
+    for (const auto& [key, part] : {std::pair{"unallocated_pct", hours.unallocated},
+                                    {"allocated_pct", hours.allocated()},
+                                    {"busy_pct", hours.busy},
+                                    {"idle_pct", hours.idle},
+                                    {"unmeasured_pct", hours.unmeasured}})
+      json.key(key).number(hours.installed() > 0 ? Reading{100 * part / hours.installed()} : Reading{});
+  });
+}
+
 void write_gpu_hours(JsonWriter& json, const LedgerSum& sum, bool owns_gpus) {
   write_hour_parts(json, sum.hours, "_gpu_hours", owns_gpus);
   json.key("busy_pct").number(sum.hours.busy_pct());

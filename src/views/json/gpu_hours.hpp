@@ -9,4 +9,7 @@ namespace gpusol {
 /// as a node, has installed and unallocated hours.
 void write_gpu_hours(JsonWriter& json, const LedgerSum& sum, bool owns_gpus);
 
+/// Writes "shares": each part as a share of the installed hours.
+void write_hour_shares(JsonWriter& json, const GpuHours& hours);
+
 }  // namespace gpusol

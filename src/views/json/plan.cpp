@@ -174,14 +174,16 @@ void write_plan_head(JsonWriter& json, const Plan& plan) {
   json.key("summary").texts(summary_of(plan));
   json.key("saving").object([&] { write_saving(json, plan.saving()); });
   json.key("total").object([&] { write_gpu_hours(json, plan.total, true); });
+  write_hour_shares(json, plan.total.hours);
   json.key("unallocated_gpu_hours").number(plan.total.hours.unallocated);
+  json.key("workload_count").integer(plan.workloads.size());
 }
 
 }  // namespace
 }  // namespace planning
 
 void write_plan_json(const planning::Plan& plan, const Notices& notices,
-                     const std::function<void(std::string_view)>& write) {
+                     const std::function<void(std::string_view)>& write, std::size_t max_workloads) {
   using namespace planning;
   JsonWriter json;
   const auto without = [](std::string_view text, std::string_view end) {
@@ -203,14 +205,14 @@ void write_plan_json(const planning::Plan& plan, const Notices& notices,
     write("]");
   };
   write_list("actions", plan.actions(), [&](const Advice* action) { write_action(json, *action, plan); });
-  write_list("workloads", plan.workloads,
+  write_list("workloads", std::span{plan.workloads}.first(std::min(max_workloads, plan.workloads.size())),
              [&](const planning::WorkloadPlan& own) { write_workload_plan(json, own, plan); });
   write("}\n");
 }
 
-std::string plan_json(const planning::Plan& plan, const Notices& notices) {
+std::string plan_json(const planning::Plan& plan, const Notices& notices, std::size_t max_workloads) {
   std::string text;
-  write_plan_json(plan, notices, [&](std::string_view part) { text += part; });
+  write_plan_json(plan, notices, [&](std::string_view part) { text += part; }, max_workloads);
   return text;
 }
 

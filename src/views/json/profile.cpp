@@ -2,7 +2,9 @@
 
 #include <ranges>
 
+#include "analysis/profile/wording.hpp"
 #include "views/json/findings.hpp"
+#include "views/text/profile_tables.hpp"
 
 namespace gpusol::profiling {
 namespace {
@@ -14,6 +16,30 @@ void write_us(JsonWriter& json, std::string_view key, Reading ns) {
 void write_count(JsonWriter& json, std::string_view key, std::size_t count) {
   json.key(key).number(static_cast<double>(count));
 }
+
+/// The parts that took any time. Those of many steps are divided by their number.
+void write_parts(JsonWriter& json, const Split& split, double steps = 1) {
+  json.key("parts").array(all_parts, [&](const PartInfo& info) {
+    if (split[info.part] <= 0) return;
+    json.object([&] {
+      json.key("name").text(info.name);
+      json.key("title").text(info.title);
+      write_us(json, "time_us", split[info.part] / steps);
+      json.key("share_pct").number(split.share_pct(split[info.part]));
+    });
+  });
+}
+
+/// The first rows of a table, each with its share of `whole_ns`.
+void write_shared_rows(JsonWriter& json, const auto& rows, std::size_t max_rows, double whole_ns,
+                       auto write_row) {
+  json.objects(std::span{rows}.first(std::min(max_rows, rows.size())), [&](JsonWriter&, const auto& row) {
+    write_row(json, row);
+    json.key("share_pct").number(whole_ns > 0 ? Reading{100 * row.ns / whole_ns} : Reading{});
+  });
+}
+
+Reading rate_of(Reading amount, double ns) { return ns > 0 ? amount.times(1e9 / ns) : Reading{}; }
 
 void write_place(JsonWriter& json, const PlaceTime& place) {
   json.key("where").text(place.where);
@@ -47,7 +73,7 @@ void write_split(JsonWriter& json, const Split& split) {
   });
 }
 
-void write_steady(JsonWriter& json, const GpuProfile& gpu) {
+void write_steady(JsonWriter& json, const GpuProfile& gpu, bool is_per_step) {
   const Steady& steady = gpu.steady;
   write_us(json, "from_us", steady.from_ns);
   write_us(json, "to_us", steady.to_ns);
@@ -57,6 +83,7 @@ void write_steady(JsonWriter& json, const GpuProfile& gpu) {
   write_us(json, "step_us",
            steady.has_whole_steps ? Reading{steady.per_step(steady.split.total())} : Reading{});
   write_split(json, steady.split);
+  write_parts(json, steady.split, is_per_step ? 1 / steady.per_step(1) : 1);
   write_idle(json, steady.losses);
 }
 
@@ -64,6 +91,7 @@ void write_step(JsonWriter& json, const StepRow& step) {
   write_us(json, "from_us", step.from_ns);
   json.key("steady").boolean(step.is_steady);
   write_split(json, step.split);
+  write_parts(json, step.split);
 }
 
 void write_sol(JsonWriter& json, const Sol& sol) {
@@ -91,6 +119,11 @@ void write_operator_figures(JsonWriter& json, const OperatorFigures& figures) {
   write_us(json, "time_us", figures.ns);
   json.key("flops").number(figures.flops);
   json.key("bytes").number(figures.bytes);
+  json.key("flops_per_s").number(figures.flops == 0.0 ? Reading{} : rate_of(figures.flops, figures.ns));
+  json.key("bytes_per_s").number(rate_of(figures.bytes, figures.ns));
+  json.key("flops_per_byte")
+      .number(figures.bytes.value_or(0) > 0 ? figures.flops.times(1 / *figures.bytes) : Reading{});
+  json.key("peak_flops_per_s").number(figures.peak_flops);
   json.key("sol").object([&] { write_sol(json, figures.sol); });
   json.key("where").text(figures.where);
 }
@@ -119,6 +152,8 @@ void write_copy(JsonWriter& json, const CopyRow& row) {
   write_count(json, "calls", row.calls);
   write_us(json, "time_us", row.ns);
   json.key("bytes").number(row.bytes);
+  json.key("bytes_per_s").number(rate_of(row.bytes, row.ns));
+  json.key("where").text(row.exposed.where());
 }
 
 void write_totals(JsonWriter& json, const GpuProfile& gpu) {
@@ -146,30 +181,38 @@ void write_totals(JsonWriter& json, const GpuProfile& gpu) {
   });
 }
 
-void write_gpu_profile(JsonWriter& json, const GpuProfile& gpu) {
+void write_gpu_profile(JsonWriter& json, const GpuProfile& gpu, bool is_per_step, std::size_t max_rows) {
   json.key("id").text(gpu.id);
+  json.key("label").text(gpu.label);
   json.key("file").text(gpu.file);
   json.key("format").text(gpu.format);
   json.key("rank").integer(gpu.rank);
   json.key("device").integer(gpu.device);
   json.key("name").text(gpu.name);
   json.key("peaks_of").text(gpu.chip.name);
+  json.key("peak_bytes_per_s").number(gpu.chip.peak_bytes_per_s());
   write_totals(json, gpu);
   write_idle(json, gpu.losses);
   if (gpu.recorded.timeline) {
-    json.key("steady").object([&] { write_steady(json, gpu); });
+    json.key("steady").object([&] { write_steady(json, gpu, is_per_step); });
   } else {
     json.key("steady").null();
   }
-  json.key("each_step").objects(gpu.steps, write_step);
-  json.key("kernels").objects(gpu.kernels, write_kernel);
-  json.key("operators").objects(gpu.operators, write_operator);
+  json.key("row_counts").object([&] {
+    write_count(json, "each_step", gpu.steps.size());
+    write_count(json, "kernels", gpu.kernels.size());
+    write_count(json, "operators", gpu.operators.size());
+    write_count(json, "cpu", gpu.cpu.size());
+  });
+  json.key("each_step").objects(std::span{gpu.steps}.first(std::min(max_rows, gpu.steps.size())), write_step);
+  write_shared_rows(json.key("kernels"), gpu.kernels, max_rows, gpu.kernel_ns, write_kernel);
+  write_shared_rows(json.key("operators"), gpu.operators, max_rows, gpu.kernel_ns, write_operator);
   json.key("collectives").objects(gpu.collectives, write_collective);
   json.key("copies").objects(gpu.copies, write_copy);
-  json.key("cpu").objects(gpu.cpu, write_place);
+  write_shared_rows(json.key("cpu"), gpu.cpu, max_rows, gpu.cpu_ns, write_place);
 }
 
-void write_profile_finding(JsonWriter& json, const ProfileFinding& finding) {
+void write_profile_finding(JsonWriter& json, const ProfileFinding& finding, const Profile& profile) {
   write_finding(json, finding, Clock::Relative, nullptr);
   json.key("where").text(finding.where);
   write_us(json, "saving_us", finding.saving_ns);
@@ -177,6 +220,8 @@ void write_profile_finding(JsonWriter& json, const ProfileFinding& finding) {
   json.key("lost_pct").number(finding.saving_pct);
   json.key("file").text(finding.file);
   write_us(json, "look_at_us", finding.look_at_ns);
+  json.key("loss").text(saving_text(finding));
+  json.key("longest_case").text(viewer_hint(finding, profile));
 }
 
 void write_time_change(JsonWriter& json, const TimeChange& change) {
@@ -208,11 +253,27 @@ void write_total_change(JsonWriter& json, const ProfileComparison& comparison) {
 
 namespace gpusol {
 
-std::string_view profile_json(JsonWriter& json, const profiling::Profile& profile) {
+std::string_view profile_json(JsonWriter& json, const profiling::Profile& profile, bool is_for_page) {
+  using namespace profiling;
+  // The GPU that stands for all has long tables, and the others share the rest of a page's rows.
+  const auto rows_of = [&](const GpuProfile& gpu) -> std::size_t {
+    if (!is_for_page) return SIZE_MAX;
+    return &gpu == &profile.gpus[profile.shown] ? 300
+                                                : std::min<std::size_t>(300, 1200 / profile.gpus.size());
+  };
   return document(json, "profile", [&] {
     json.key("verdict").text(profile.verdict);
-    json.key("gpus").objects(profile.gpus, profiling::write_gpu_profile);
-    json.key("findings").objects(profile.findings, profiling::write_profile_finding);
+    json.key("coverage").text(coverage_of(profile));
+    json.key("main_gpu").text(profile.gpus[profile.shown].id);
+    json.key("per_step").boolean(profile.is_per_step);
+    json.key("parts_title").text(split_table(profile).title);
+    write_parts(json, profile.split);
+    json.key("gpus").objects(profile.gpus, [&](JsonWriter&, const GpuProfile& gpu) {
+      write_gpu_profile(json, gpu, profile.is_per_step, rows_of(gpu));
+    });
+    json.key("findings").objects(profile.findings, [&](JsonWriter&, const ProfileFinding& finding) {
+      write_profile_finding(json, finding, profile);
+    });
     json.key("not_checked").objects(profile.not_checked, [](JsonWriter& out, const NotChecked& entry) {
       out.key("id").text(entry.id);
       out.key("gpus").texts(entry.gpus);

@@ -5,7 +5,8 @@
 
 namespace gpusol {
 
-std::string_view profile_json(JsonWriter& json, const profiling::Profile& profile);
+/// For a saved page, the longest tables are cut.
+std::string_view profile_json(JsonWriter& json, const profiling::Profile& profile, bool is_for_page = false);
 
 /// `names` are those of the two profiles.
 std::string_view profile_comparison_json(JsonWriter& json, const profiling::ProfileComparison& comparison,

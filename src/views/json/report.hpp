@@ -5,6 +5,7 @@
 
 namespace gpusol {
 
-std::string_view report_json(JsonWriter& json, const Report& report);
+/// For a saved page, it also has the signals over time, and of very many GPUs only a few figures of each.
+std::string_view report_json(JsonWriter& json, const Report& report, bool is_for_page = false);
 
 }  // namespace gpusol

@@ -45,7 +45,7 @@ void write_usage_group(JsonWriter& json, const UsageGroup& group, const UsageRep
 
 }  // namespace
 
-std::string_view usage_json(JsonWriter& json, const UsageReport& report) {
+std::string_view usage_json(JsonWriter& json, const UsageReport& report, std::size_t max_groups) {
   const auto write_period = [&](const std::string& month, const Span& span, const LedgerSum& total) {
     json.key("from").text(usage_time(report, span, &Span::from));
     json.key("to").text(usage_time(report, span, &Span::to));
@@ -57,6 +57,8 @@ std::string_view usage_json(JsonWriter& json, const UsageReport& report) {
     json.key("verdict").text(report.verdict);
     json.key("currency").text(report.prices.empty() ? "" : report.prices.currency);
     write_period(report.month, report.span, report.total);
+    write_hour_shares(json, report.total.hours);
+    json.key("duration_s").number(report.span.length().count());
     json.key("unseen_gpu_hours").number(report.unseen_hours);
     if (report.has_month_before()) {
       json.key("previous").object([&] {
@@ -65,8 +67,11 @@ std::string_view usage_json(JsonWriter& json, const UsageReport& report) {
     } else {
       json.key("previous").null();
     }
+    json.key("group_count").integer(report.groups.size());
     json.key("groups").objects(
-        report.groups, [&](JsonWriter&, const UsageGroup& group) { write_usage_group(json, group, report); });
+        std::span{report.groups}.first(std::min(max_groups, report.groups.size())),
+        [&](JsonWriter&, const UsageGroup& group) { write_usage_group(json, group, report); });
+    json.key("caveats").array(report.caveats, [&](const Note& note) { json.text(note.id); });
     Notices notices = report.notices;
     notices.notes.insert(notices.notes.begin(), report.caveats.begin(), report.caveats.end());
     write_notices(json, notices);

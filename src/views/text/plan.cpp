@@ -18,6 +18,37 @@ namespace {
 
 constexpr std::size_t max_lines = 40, max_in_full = 5, max_actions = 10;
 
+constexpr auto overview_headings =
+    std::to_array<std::string_view>({"Name", "Kind", "GPUs", "Peak", "Verdict", "Target", "Idle GPU-hours"});
+
+constexpr auto resource_headings =
+    std::to_array<std::string_view>({"Resource", "Allocated", "Mean", "p95", "Max", "Verdict", "Target"});
+
+constexpr auto day_names = std::to_array<std::string_view>({"Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun"});
+
+std::vector<std::string> overview_cells(const WorkloadPlan& own) {
+  const Resource& gpu = own.resources[GpuResource];
+  return {own.demand->name,
+          std::string{kind_names.at(std::to_underlying(own.kind))},
+          size_words(gpu.allocated),
+          fixed(gpu.max, 1),
+          std::string{verdict_names.at(std::to_underlying(gpu.verdict))},
+          size_words(gpu.target),
+          whole_number(own.wasted_hours().gpu_hours)};
+}
+
+std::vector<std::string> resource_cells(std::string_view title, const Resource& r) {
+  std::string name = r.unit == "GPUs" ? "GPUs" : fmt::format("{}, {}", title, r.unit);
+  if (r.unit.starts_with('%')) name = "KV cache, %";
+  return {name,
+          size_words(r.allocated),
+          rounded(r.mean),
+          rounded(r.p95),
+          rounded(r.max),
+          std::string{verdict_names.at(std::to_underlying(r.verdict))},
+          size_words(r.target)};
+}
+
 TextTable table_with(const auto& titles, std::size_t indent) {
   std::vector<TextTable::Heading> headings;
   headings.reserve(titles.size());
@@ -80,30 +111,6 @@ std::vector<std::string_view> lines_of(std::string_view text) {
   return text | std::views::split('\n') |
          std::views::transform([](auto line) { return std::string_view{line}; }) |
          std::ranges::to<std::vector>();
-}
-
-std::vector<std::string> overview_cells(const planning::WorkloadPlan& own) {
-  using namespace planning;
-  const Resource& gpu = own.resources[GpuResource];
-  return {own.demand->name,
-          std::string{kind_names.at(std::to_underlying(own.kind))},
-          size_words(gpu.allocated),
-          fixed(gpu.max, 1),
-          std::string{verdict_names.at(std::to_underlying(gpu.verdict))},
-          size_words(gpu.target),
-          whole_number(own.wasted_hours().gpu_hours)};
-}
-
-std::vector<std::string> resource_cells(std::string_view title, const planning::Resource& r) {
-  std::string name = r.unit == "GPUs" ? "GPUs" : fmt::format("{}, {}", title, r.unit);
-  if (r.unit.starts_with('%')) name = "KV cache, %";
-  return {name,
-          planning::size_words(r.allocated),
-          rounded(r.mean),
-          rounded(r.p95),
-          rounded(r.max),
-          std::string{planning::verdict_names.at(std::to_underlying(r.verdict))},
-          planning::size_words(r.target)};
 }
 
 std::string plan_text(const planning::Plan& plan, const Notices& notices) {

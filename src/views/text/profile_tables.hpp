@@ -2,7 +2,7 @@
 
 #include "analysis/profile/profile.hpp"
 
-// A profile's tables, for the terminal and the page alike.
+// A profile's tables, for the terminal, and the sentences that its JSON has too.
 namespace gpusol::profiling {
 
 struct ProfileCell {

@@ -7,7 +7,6 @@
 #include "views/text/clauses.hpp"
 
 namespace gpusol {
-namespace {
 
 // A share of the same time as the shares in the finding's summary, so that the two agree.
 std::string loss_of(const Finding& finding, const Report& report) {
@@ -21,8 +20,6 @@ std::string loss_of(const Finding& finding, const Report& report) {
                      lost_s < 600 ? rounded(lost_s) + " GPU-seconds" : rounded(lost_s / 3600) + " GPU-hours",
                      cost ? ", which cost " + report.prices.money(cost) : "");
 }
-
-}  // namespace
 
 std::vector<Fact> facts_of(const Report& report) {
   const JobFigures job = report.job.value_or(JobFigures{});
@@ -111,19 +108,21 @@ std::vector<WaterfallRow> waterfall_rows(const Waterfall& waterfall) {
   return rows;
 }
 
+std::string coverage_words(const Report& report) {
+  const RunSummary& summary = report.summary;
+  const std::string gpus = counted(summary.gpus().size(), "GPU");
+  if (summary.from() == summary.to()) return gpus + " at one moment";
+  if (report.notices.lacks_times) return gpus + ", for a time that the log does not give";
+  return fmt::format("{} over {}{}", gpus, duration(summary.to() - summary.from()),
+                     summary.clock() == Clock::Assumed ? " (assumed)" : "");
+}
+
 std::string coverage_line(const Report& report, const TimeFormat& format) {
   const RunSummary& summary = report.summary;
-  const std::size_t gpus = summary.gpus().size();
-  const auto span = duration(summary.to() - summary.from());
-  if (summary.from() == summary.to()) {
-    return fmt::format("{} at one moment{}", counted(gpus, "GPU"),
-                       summary.clock() == Clock::Utc ? ", " + format(summary.from()) : "");
-  }
-  if (report.notices.lacks_times) return counted(gpus, "GPU") + ", for a time that the log does not give";
-  if (summary.clock() == Clock::Utc)
-    return fmt::format("{} over {}, from {}", counted(gpus, "GPU"), span, format(summary.from()));
-  return fmt::format("{} over {}{}", counted(gpus, "GPU"), span,
-                     summary.clock() == Clock::Assumed ? " (assumed)" : "");
+  const bool is_moment = summary.from() == summary.to();
+  if (summary.clock() != Clock::Utc || (report.notices.lacks_times && !is_moment))
+    return coverage_words(report);
+  return fmt::format("{}, {}{}", coverage_words(report), is_moment ? "" : "from ", format(summary.from()));
 }
 
 std::string ending_of(const JobFigures& job) {

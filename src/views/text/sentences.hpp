@@ -31,7 +31,13 @@ struct WaterfallRow {
 /// The steps that have a value. Empty when nothing is known.
 std::vector<WaterfallRow> waterfall_rows(const Waterfall& waterfall);
 
-/// "8 GPUs over 1 min 53 s, from …"
+/// "wastes about 41% of the GPU time: 3.1 GPU-hours", for a finding that has lost time.
+std::string loss_of(const Finding& finding, const Report& report);
+
+/// "8 GPUs over 1 min 53 s"
+std::string coverage_words(const Report& report);
+
+/// The same, and from when.
 std::string coverage_line(const Report& report, const TimeFormat& format);
 
 /// "exit code 0" or "killed by signal 9". Empty for a job that still runs.

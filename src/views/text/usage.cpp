@@ -13,6 +13,9 @@ namespace {
 
 constexpr std::size_t max_usage_text_rows = 40;
 
+/// Its first cell is a name, and the others are figures.
+using UsageRow = std::vector<std::string>;
+
 // All of a report's hours have the same decimals, so that they can be compared at a glance.
 std::string hours_cell(double hours, const UsageReport& report) {
   const double all = report.total.hours.installed();
@@ -75,13 +78,12 @@ TextTable usage_table(const UsageRow& headings) {
   return TextTable{std::move(columns)};
 }
 
-}  // namespace
-
 std::string usage_span(const UsageReport& report, const TimeFormat& format) {
   if (report.clock != Clock::Utc) return fmt::format("GPU-hours over {}", duration(report.span.length()));
   return fmt::format("GPU-hours from {} to {}", format(report.span.from), format(report.span.to));
 }
 
+/// The headings, and then the installed hours and their parts, which are indented.
 std::vector<UsageRow> usage_total_rows(const UsageReport& report) {
   constexpr std::array names{"Installed", "  Unallocated", "  Allocated",
                              "    Busy",  "    Idle",      "    Unmeasured"};
@@ -107,6 +109,7 @@ std::vector<UsageRow> usage_total_rows(const UsageReport& report) {
   return rows;
 }
 
+/// The headings, and then the first `count` groups. One more row has the sum of any others.
 std::vector<UsageRow> usage_group_rows(const UsageReport& report, std::size_t count) {
   std::vector<UsageRow> rows(1);
   UsageRow headings;
@@ -137,6 +140,8 @@ std::string job_words(const JobFacts& job, Clock clock, const TimeFormat& format
     text += fmt::format(" Main finding: {}{}.", finding->title, finding->sure ? "" : " (not sure)");
   return text;
 }
+
+}  // namespace
 
 std::string usage_text(const UsageReport& report, const TimeFormat& format) {
   std::string text = wrapped("", usage_span(report, format)) + '\n' + wrapped("", report.verdict);

@@ -22,6 +22,12 @@ QUIET = [
 KEY_CODES = {"Tab": 9, "Enter": 13, "End": 35, "ArrowLeft": 37, "ArrowRight": 39, "ArrowDown": 40}
 # What a person would call an element: its label, or else its text.
 NAME = "(one) => (one.ariaLabel ?? one.labels?.[0]?.textContent ?? one.textContent).trim()"
+# Each canvas keeps the texts that it now shows.
+NOTE_CANVAS_TEXTS = """{
+  const own = CanvasRenderingContext2D.prototype, { fillText, clearRect } = own;
+  own.fillText = function (...all) { this.canvas.texts?.push(all[0]); fillText.apply(this, all); };
+  own.clearRect = function (...all) { this.canvas.texts = []; clearRect.apply(this, all); };
+}"""
 
 
 class Browser:
@@ -42,11 +48,21 @@ class Browser:
         self.link = connect(
             "ws://127.0.0.1:{}{}".format(*note.read_text().split()), proxy=None, max_size=None
         )
-        self.events, self.session = [], {}
-        target = self.call("Target.createTarget", url="about:blank")
+        self.events, self.session, self.context = [], {}, {}
+        self.new_window()
+
+    def new_window(self):
+        """In place of the last one, and with nothing stored."""
+        self.session = {}
+        if self.context:
+            self.call("Target.disposeBrowserContext", **self.context)
+        self.context = self.call("Target.createBrowserContext")
+        target = self.call("Target.createTarget", url="about:blank", **self.context)
         self.session = self.call("Target.attachToTarget", flatten=True, **target)
-        for domain in ("Log", "Network", "Runtime"):
+        self.events = []
+        for domain in ("Log", "Network", "Page", "Runtime"):
             self.call(f"{domain}.enable")
+        self.call("Page.addScriptToEvaluateOnNewDocument", source=NOTE_CANVAS_TEXTS)
         self.resize(1366, 900)
 
     def close(self):
@@ -96,7 +112,10 @@ class Browser:
             raise AssertionError(f"{text!r} is not in {selector}: {self.text()[:3000]}") from None
 
     def has(self, selector, count=None):
-        wait_until(lambda: self.count(selector) == count if count is not None else self.count(selector), f"{count} of {selector}")
+        wait_until(
+            lambda: self.count(selector) == count if count is not None else self.count(selector),
+            f"{count} of {selector}",
+        )
 
     def address(self):
         """The parameters after the "#"."""
@@ -145,12 +164,21 @@ class Browser:
         return self.value(script)
 
     def mouse(self, kind, x, y, clicks=1):
-        self.call("Input.dispatchMouseEvent", type=f"mouse{kind}", x=x, y=y, button="left", clickCount=clicks)
+        self.call(
+            "Input.dispatchMouseEvent",
+            type=f"mouse{kind}",
+            x=x,
+            y=y,
+            button="none" if kind == "Moved" else "left",
+            clickCount=clicks,
+        )
 
     def click(self, selector, name=None, clicks=1):
         box = self.box(selector, name)
         for kind in ("Pressed", "Released"):
-            self.mouse(kind, box["x"] + min(box["width"] / 2, 12), box["y"] + min(box["height"] / 2, 8), clicks)
+            self.mouse(
+                kind, box["x"] + min(box["width"] / 2, 12), box["y"] + min(box["height"] / 2, 8), clicks
+            )
 
     def choose(self, label, value):
         """In a list."""
@@ -170,16 +198,40 @@ class Browser:
         box = self.box(selector)
         for kind, done in (("Start", 0), ("Move", 0.5), ("Move", 1)):
             points = [
-                {"id": number, "x": box["x"] + (start + done * (end - start)) * box["width"], "y": box["y"] + 40}
+                {
+                    "id": number,
+                    "x": box["x"] + (start + done * (end - start)) * box["width"],
+                    "y": box["y"] + 40,
+                }
                 for number, (start, end) in enumerate(fingers)
             ]
             self.call("Input.dispatchTouchEvent", type=f"touch{kind}", touchPoints=points)
         self.call("Input.dispatchTouchEvent", type="touchEnd", touchPoints=[])
 
+    def axis_texts(self, chart):
+        self.has(f"[aria-label='{chart}'] canvas")
+        return self.each(f"[aria-label='{chart}'] canvas", "one.texts")[0]
+
+    def readout(self, chart, share):
+        """What a chart says under the mouse, at that share of its width."""
+        box = self.box(f"[aria-label='{chart}'] .u-over")
+        self.mouse("Moved", 0, 0)
+        self.has(".readout", 0)
+        for nudge in (1, 0):
+            self.mouse("Moved", box["x"] + share * box["width"] + nudge, box["y"] + 20)
+        self.has(".readout")
+        return self.text(".readout")
+
+    def requests(self):
+        self.value("0")
+        return [sent["request"]["url"] for sent in self.heard("Network.requestWillBeSent")]
+
     def overflowing(self):
-        """The text of what reaches past the screen's edge."""
+        """The markup of what reaches past the screen's edge."""
         reaches = "one.checkVisibility() && one.getBoundingClientRect().right > screen.width + 1"
-        return [text for text in self.each("body *", f"{reaches} ? one.outerHTML.slice(0, 80) : null") if text]
+        return [
+            text for text in self.each("body *", f"{reaches} ? one.outerHTML.slice(0, 80) : null") if text
+        ]
 
     def screenshot(self):
         return base64.b64decode(self.call("Page.captureScreenshot")["data"])

@@ -5,6 +5,7 @@ import sys
 
 import pytest
 from agents import Agents
+from browser import Browser
 from engines import Engines
 from machines import Exporter
 from nvml_double import Driver
@@ -84,6 +85,24 @@ def agents(monkeypatch, tmp_path, plain_environment):
         monkeypatch.setenv(name, value)
     yield started
     started.close()
+
+
+@pytest.fixture(scope="module")
+def chromium(tmp_path_factory):
+    started = Browser(tmp_path_factory.mktemp("chromium"))
+    yield started
+    started.close()
+
+
+@pytest.fixture
+def browser(chromium):
+    """A new window. An exception in a script, or anything that a page's policy blocks, fails the test."""
+    yield chromium
+    chromium.value("0")
+    thrown, logged = chromium.heard("Runtime.exceptionThrown"), chromium.heard("Log.entryAdded")
+    chromium.new_window()
+    assert thrown == []
+    assert [note for note in logged if note["entry"]["source"] == "security"] == []
 
 
 @pytest.fixture

@@ -252,15 +252,21 @@ def test_xids_in_the_kernel_log_tell_the_application_from_the_hardware(driver, w
     )
 
 
-def test_reports_date_each_fault_and_count_its_returns(course, tmp_path):
+def test_reports_date_each_fault_and_count_its_returns(course):
     def change(second, frame):
         frame["gpus"][0]["throttle"] = ["hardware-thermal"] if second in (20, 30, 200) else []
 
-    path, page = course(400, change), tmp_path / "report.html"
-    text = " ".join(run("report", path, "--html", page).stdout.split())
+    path = course(400, change)
+    text = " ".join(run("report", path).stdout.split())
     words = "GPU 0; seen from 2026-01-05 10:00:20 UTC to 2026-01-05 10:03:20 UTC, 2 times; cleared"
     assert f"warn thermal ({words})" in text
-    assert words in page.read_text()
+    (group,) = report(path)["health_groups"]
+    assert [group[key] for key in ("from", "to", "times", "active")] == [
+        "2026-01-05T10:00:20.000Z",
+        "2026-01-05T10:03:20.000Z",
+        2,
+        False,
+    ]
 
 
 def test_infiniband_ports_that_were_in_use_are_checked(driver, write, course):

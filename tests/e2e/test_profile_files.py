@@ -5,10 +5,9 @@ import json
 import os
 
 import pytest
-from browser import Browser
 from logs import CLEAN
 from made_traces import GEMM, Job, loader_bound
-from support import needs, parse, refusal, run, wait_until
+from support import needs, parse, refusal, run
 
 NCU_HEADER = '"ID","Process ID","Kernel Name","Section Name","Metric Name","Metric Unit","Metric Value"\n'
 
@@ -181,21 +180,16 @@ def test_refusals_name_the_cause(write, tmp_path):
 
 
 @needs("chromium")
-def test_the_page_stands_alone_sorts_and_keeps_text_as_text(write, tmp_path):
+def test_the_page_stands_alone_sorts_and_keeps_text_as_text(browser, write, tmp_path):
     hostile = "<img src=x onerror=alert(1)>\x1b[2J"
     job = loader_bound().repeat(lambda job: job.op(7, hostile), 1)
     path = write(job.text(), "trace.json")
     assert "\x1b" not in run("profile", path, "--html", tmp_path / "p.html").stdout
-    browser = Browser(tmp_path / "chromium")
-    try:
-        browser.open((tmp_path / "p.html").as_uri())
-        table = "document.querySelector('[aria-label=Operators] table')"
-        browser.shows("Click a heading")
-        wait_until(lambda: browser.value("document.readyState") == "complete")
-        assert browser.value("[document.images.length, document.querySelectorAll('circle').length]") == [0, 1]
-        for first in ("aten::mm", "<img"):
-            browser.value(f"{table}.querySelectorAll('button')[2].click()")
-            assert browser.value(f"{table}.rows[1].textContent").startswith(first)
-        assert [one["request"]["url"][:5] for one in browser.heard("Network.requestWillBeSent")] == ["file:"]
-    finally:
-        browser.close()
+    browser.open((tmp_path / "p.html").as_uri())
+    browser.shows(profile(path)["verdict"], "h1")
+    assert (browser.count("img"), browser.count("circle")) == (0, 1)
+    for order, first in (("descending", "aten::mm"), ("ascending", "<img")):
+        browser.click("table[aria-label=Operators] button", "Time")
+        browser.has(f"[aria-sort={order}]")
+        assert browser.text("table[aria-label=Operators] td").startswith(first)
+    assert [url[:5] for url in browser.requests()] == ["file:"]

@@ -68,7 +68,7 @@ export function Chart({ chart, span: [min, max], isDated, marks, onZoom }) {
       marks,
       onCursor: (own) => {
         const { left = -1 } = own.cursor;
-        setCursor(left >= 0 && parent.matches(":hover, :focus") ? own.posToVal(left, "x") : null);
+        setCursor(left >= 0 && parent.matches(":hover, :focus-visible") ? own.posToVal(left, "x") : null);
       },
     });
     addZoomGestures(made, (span) => zoom.current(span));

@@ -80,7 +80,7 @@ function axesOf({ format }, isDated) {
     {
       ...axis,
       size: isDated ? 36 : 24,
-      space: 84,
+      space: 70,
       gap: 7,
       lineGap: 1.2,
       ...(!isDated && { incrs: SECOND_TICKS }),

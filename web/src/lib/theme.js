@@ -1,6 +1,6 @@
 // The theme that the user chose, and its colours for a canvas.
 
-export const THEMES = { auto: "Auto", light: "Light", dark: "Dark", contrast: "High contrast" };
+export const THEMES = { auto: "Auto theme", light: "Light", dark: "Dark", contrast: "High contrast" };
 
 /** Tells of every change of the colours. */
 export const themeChanges = new EventTarget();

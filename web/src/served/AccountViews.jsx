@@ -71,17 +71,16 @@ const showValue = (value) => (/** @type {HTMLInputElement | null} */ field) => {
 
 /** @param {{about: Json, route: "usage" | "plan"}} props */
 export function AccountView({ about, route }) {
-  const { month } = address();
   const { range, query } = chosenSpan(about, "month");
   const loaded = useDocument(route, {
-    ...(month ? { month } : query),
-    ...picked(["by", "price", "currency", "node", "network_limit", "storage_limit"]),
+    ...query,
+    ...picked(["by", "price", "currency", "node"]),
     timezone: zone(),
   });
   const View = route === "plan" ? PlanView : UsageView;
   return (
     <>
-      <Controls about={about} route={route} range={month ? null : range} shown={loaded.document} />
+      <Controls about={about} route={route} range={range} shown={loaded.document} />
       {!loaded.document && <Heading title={route === "plan" ? "Plan" : "Usage"} />}
       <Loading loaded={loaded}>
         {(shown) => <View document={shown} linkOf={groupLinks(about, shown)} />}

@@ -15,7 +15,7 @@ import {
 import { Faults, Findings } from "../components/findings.jsx";
 import { address, changedLink, go, picked, viewLink } from "../lib/address.js";
 import { capitalized, counted, fixed, money, percent, rounded } from "../lib/format.js";
-import { nodeLink, placesOf, workloadLink } from "../lib/places.js";
+import { nodeLink, placesOf } from "../lib/places.js";
 import { timeText } from "../lib/time.js";
 import { useDocument } from "./api.js";
 import { FleetMap } from "./FleetMap.jsx";
@@ -70,8 +70,8 @@ function Filters({ fleet: { filters, nodes } }) {
 
 /** @param {{waste: Json}} props */
 function Waste({ waste }) {
-  const { view, finding, job } = waste;
-  const subjectLink = job ? workloadLink(job) : viewLink(view.gpu ? "gpu" : "node", view);
+  const { view, finding } = waste;
+  const subjectLink = viewLink(["workload", "gpu"].find((name) => view[name]) ?? "node", view);
   return (
     <li class={waste.severity ?? "warning"}>
       <a class="waste-title" href={finding ? viewLink("finding", { finding, ...view }) : subjectLink}>
@@ -97,7 +97,7 @@ function Wastes({ wastes }) {
       {wastes.length === 0 && <p class="dim">None was found.</p>}
       <ol class="wastes">
         {wastes.slice(0, shown).map((waste) => (
-          <Waste key={waste.job ?? waste.where} waste={waste} />
+          <Waste key={waste.owner + waste.where} waste={waste} />
         ))}
       </ol>
       <ShowMore name="wastes" shown={shown} count={wastes.length} />
@@ -213,7 +213,11 @@ function Fleet({ fleet }) {
 
 /** @param {{about: Json}} props */
 export function FleetView({ about }) {
-  const loaded = useDocument("fleet", picked(Object.keys(FILTERS)), about.refresh_s);
+  const loaded = useDocument(
+    "fleet",
+    picked([...Object.keys(FILTERS), "price", "currency"]),
+    about.refresh_s,
+  );
   const isAwaited = loaded.document?.loading;
   return (
     <>

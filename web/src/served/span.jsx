@@ -23,7 +23,7 @@ function goToTypedSpan(event) {
   const form = /** @type {HTMLFormElement} */ (event.currentTarget);
   const [from, to] = Array.from(new FormData(form).values(), (wall) => secondsOfWallTime(String(wall)));
   form.closest("details")?.removeAttribute("open");
-  go({ range: null, month: null, from, to });
+  go({ range: null, from, to });
 }
 
 /** @param {{about: Json, chosen: string | null, ranges: string[], shown?: Json}} props `shown` is the document in view. */
@@ -40,7 +40,7 @@ export function SpanPicker({ about, chosen, ranges, shown }) {
         {[...ranges, ...(about.first ? ["all"] : [])].map((range) => (
           <a
             key={range}
-            href={changedLink({ range, from: null, to: null, month: null })}
+            href={changedLink({ range, from: null, to: null })}
             aria-current={range === chosen || undefined}
           >
             {capitalized(range)}

@@ -109,7 +109,7 @@ class Browser:
         try:
             wait_until(lambda: text in self.text(selector))
         except AssertionError:
-            raise AssertionError(f"{text!r} is not in {selector}: {self.text()[:3000]}") from None
+            raise AssertionError(f"{text!r} is not in {selector}: {self.text(selector)[:1000]!r}") from None
 
     def has(self, selector, count=None):
         wait_until(
@@ -182,7 +182,7 @@ class Browser:
 
     def choose(self, label, value):
         """In a list."""
-        self.has(f"select[aria-label='{label}'] option[value='{value}']")
+        wait_until(lambda: value in self.each(f"select[aria-label='{label}'] option", "one.value"))
         change = f"(one.value = {json.dumps(value)}, one.dispatchEvent(new Event('change')))"
         self.each(f"select[aria-label='{label}']", change)
 

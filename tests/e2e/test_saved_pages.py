@@ -188,10 +188,8 @@ def test_findings_gpus_and_workloads_lead_to_their_own_views(saved, browser):
         ["GPU 5"],
     )
     assert "Kernels too small" in browser.text(".lanes")
-    owner = browser.text(".finding .owner")
-    browser.click(".finding .owner")
-    browser.shows(owner, "h1")
-    assert browser.address()["workload"] in owner
+    browser.click(".finding a", "simulated/process/7300")
+    browser.shows("dev, simulated/process/7300", "h1")
     browser.click(".crumbs a", "Report")
     browser.shows("7 of 8 GPUs at work", "h1")
 

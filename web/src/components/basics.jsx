@@ -25,6 +25,16 @@ export function Heading({ title, tab = title, above, children }) {
   );
 }
 
+/** A verdict of several sentences, whose first is the heading. @param {{text: string, tab: string, above: Children}} props */
+export function VerdictHeading({ text, tab, above }) {
+  const [first, ...rest] = text.split(/(?<=\.) (?=[A-Z0-9])/);
+  return (
+    <Heading title={first} tab={tab} above={above}>
+      <p class="summary">{rest.length > 0 ? rest.join(" ") : null}</p>
+    </Heading>
+  );
+}
+
 /** @param {{title: string, aside?: Children, isBare?: boolean, children: Children}} props */
 export const Section = ({ title, aside, isBare, children }) => (
   <section class={isBare ? "bare" : "panel"} aria-label={title}>

@@ -8,6 +8,7 @@ import { Code, Prose, Section, ShowMore, shownCount } from "./basics.jsx";
 /** @typedef {import("../lib/places.js").Places} Places */
 
 const MAX_NAMED_GPUS = 8;
+const MAX_NAMED_JOBS = 4;
 /** @type {Record<string, string>} */
 const CHECKS = { confirmed: "confirmed", found: "found in the trace", "not-shown": "not in the trace" };
 
@@ -26,12 +27,22 @@ export const GpuLinks = ({ ids, places }) => (
 /** @param {{finding: Json}} props */
 function Owner({ finding: { owner, jobs } }) {
   if (!owner) return null;
-  return jobs?.length === 1 ? (
-    <a class="owner" href={workloadLink(jobs[0])}>
-      {owner}
-    </a>
-  ) : (
-    <span class="owner">{owner}</span>
+  if (jobs.length === 1) {
+    return (
+      <a class="owner" href={workloadLink(jobs[0])}>
+        {owner}
+      </a>
+    );
+  }
+  return (
+    <>
+      <span class="owner">{owner}</span>
+      {jobs.slice(0, MAX_NAMED_JOBS).map((/** @type {string} */ job) => (
+        <a key={job} class="chip" href={workloadLink(job)}>
+          {job}
+        </a>
+      ))}
+    </>
   );
 }
 
@@ -83,7 +94,9 @@ export function FindingCard({ finding, places }) {
 /** @param {{title: string, findings: Json[], places?: Places, otherwise?: string | null, aside?: Children}} props */
 export function Findings({ title, findings, places, otherwise, aside }) {
   if (findings.length === 0 && !otherwise) return null;
-  const shown = shownCount(title, 8);
+  // What is only information must not push the rest of the view far down.
+  const problems = findings.filter((finding) => finding.severity !== "info").length;
+  const shown = shownCount(title, problems > 4 ? 8 : 4);
   return (
     <Section title={title} aside={aside} isBare>
       {findings.length === 0 && <p>{otherwise}</p>}

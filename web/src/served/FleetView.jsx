@@ -11,10 +11,11 @@ import {
   ShowMore,
   Stats,
   shownCount,
+  VerdictHeading,
 } from "../components/basics.jsx";
 import { Faults, Findings } from "../components/findings.jsx";
 import { address, changedLink, go, picked, viewLink } from "../lib/address.js";
-import { capitalized, counted, fixed, money, percent, rounded } from "../lib/format.js";
+import { capitalized, counted, DASH, fixed, money, percent } from "../lib/format.js";
 import { nodeLink, placesOf } from "../lib/places.js";
 import { timeText } from "../lib/time.js";
 import { useDocument } from "./api.js";
@@ -152,7 +153,7 @@ function SilentNodes({ nodes }) {
 
 /** @param {Json} fleet */
 const statsOf = ({ totals, currency }) => [
-  { label: "At work", value: fixed(totals.working), detail: `of ${counted(totals.gpus, "GPU")}` },
+  { label: "GPUs at work", value: fixed(totals.working) },
   typeof totals.compute_pct === "number"
     ? {
         label: "Compute SOL at work",
@@ -163,8 +164,8 @@ const statsOf = ({ totals, currency }) => [
   { label: "Held but idle", value: fixed(totals.idle), tone: totals.idle > 0 ? "warning" : "" },
   { label: "Free", value: fixed(totals.free) },
   {
-    label: "Wasted GPUs, estimated",
-    value: rounded(totals.wasted_gpus),
+    label: "Waste, estimated",
+    value: totals.wasted_gpus === null ? DASH : counted(totals.wasted_gpus, "GPU"),
     detail: totals.wasted_cost_per_hour ? `${money(totals.wasted_cost_per_hour, currency)} an hour` : "",
     tone: totals.wasted_gpus > 0 ? "warning" : "",
   },
@@ -181,7 +182,7 @@ function Fleet({ fleet }) {
   const places = useMemo(() => placesOf(fleet.nodes), [fleet]);
   return (
     <>
-      <Heading title={fleet.verdict ?? "Fleet"} tab="fleet" above={<Freshness time={fleet.time} />} />
+      <VerdictHeading text={fleet.verdict ?? "Fleet"} tab="fleet" above={<Freshness time={fleet.time} />} />
       <Callout text={fleet.problem} tone="critical" />
       <Stats stats={statsOf(fleet)} />
       <Filters fleet={fleet} />

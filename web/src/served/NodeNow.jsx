@@ -40,7 +40,9 @@ function GpuCard({ gpu, frame: { node, assessment, workloads }, places }) {
   const steps = assessment.waterfalls.find((/** @type {Json} */ entry) => entry.gpu === gpu.id);
   const { sol, missing } = gpu;
   const state = [
-    `${memory(gpu.memory.used_bytes)} of ${memory(gpu.memory.total_bytes)}`,
+    [gpu.memory.used_bytes, ...(gpu.memory.total_bytes ? [gpu.memory.total_bytes] : [])]
+      .map(memory)
+      .join(" of "),
     gpu.power_w !== null && watts(gpu.power_w),
     gpu.temperature_c !== null && fixed(gpu.temperature_c, 0, " °C"),
     ...(gpu.throttle ?? []),

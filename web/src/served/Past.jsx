@@ -80,9 +80,10 @@ export function Past({ about, scope }) {
         <Loading loaded={charts}>
           {(history) => (
             <>
-              {history.notes?.map((/** @type {Json} */ note) => (
-                <Callout key={note.id} text={note.message} tone="info" />
-              ))}
+              <Callout
+                text={history.notes.map((/** @type {Json} */ note) => note.message).join(" ")}
+                tone="info"
+              />
               {history.complete === false && (
                 <Callout text="There are too many series, and some are left out." />
               )}

@@ -1,7 +1,7 @@
 // Who held the GPUs, and what became of the hours.
 
 import { HOUR_PARTS, HoursBar, Key } from "../components/bars.jsx";
-import { Callout, Heading, Notes, Prose, Section, Stats } from "../components/basics.jsx";
+import { Callout, Notes, Prose, Section, Stats, VerdictHeading } from "../components/basics.jsx";
 import { barColumn, figureColumn, Table, textColumn } from "../components/Table.jsx";
 import { capitalized, duration, fixed, money, percent } from "../lib/format.js";
 import { spanText, timeText } from "../lib/time.js";
@@ -104,17 +104,14 @@ function columnsOf({ by, total, groups, currency, previous }, linkOf) {
 
 /** @param {{document: Json, linkOf?: LinkOf}} props */
 export function UsageView({ document: usage, linkOf }) {
-  const [first, ...rest] = usage.verdict.split(/(?<=\.) (?=[A-Z0-9])/);
   const { groups, previous, caveats } = usage;
   return (
     <>
-      <Heading
-        title={first}
+      <VerdictHeading
+        text={usage.verdict}
         tab={`usage by ${usage.by}`}
         above={spanText(usage) || duration(usage.duration_s)}
-      >
-        <p class="summary">{rest.join(" ")}</p>
-      </Heading>
+      />
       {usage.notes.map(
         (/** @type {Json} */ note) => caveats.includes(note.id) && <Callout text={note.message} />,
       )}

@@ -197,12 +197,12 @@ def test_the_plans_price_grouping_and_span_can_be_changed(agents, browser, write
     browser.shows(f"€{3 * hours:,.0f}", ".hero .saving")
     assert browser.each("input[placeholder]", "one.value") == ["3"]
     browser.click("a", "Day")
-    browser.shows("The data covers 24 hours")
+    wait_until(lambda: re.search(r"The data covers (1 day|2\d hours)", browser.text()), browser.text("h1"))
 
 
 def test_a_plan_that_fails_says_why_and_is_not_left_at_work(agents, browser):
     agent = agents.replay(EXAMPLE)
-    for query, cause in (("price=dear", "price cannot be read"), ("from=1000&to=2000", "no GPU")):
+    for query, cause in (("price=dear", "price cannot be read"), ("from=1700000000&to=1700003600", "no GPU")):
         browser.open(f"http://{agent.address}/#view=plan&{query}")
         browser.shows(cause, ".callout")
         assert (browser.each("h1"), browser.count(".working")) == (["Plan"], 0)

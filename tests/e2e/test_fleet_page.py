@@ -99,5 +99,6 @@ def test_an_agent_that_stops_is_shown_as_down(agents, browser, driver):
     agent.stop()
     browser.has(".down .level-unknown", 1)
     browser.click(".silent a")
-    browser.shows("down", "[role=alert]")
+    browser.has(".crumbs")
+    browser.shows("down", ".silent")
     assert browser.count(".gpu") == 0

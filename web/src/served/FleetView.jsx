@@ -17,10 +17,10 @@ import { Faults, Findings } from "../components/findings.jsx";
 import { address, changedLink, go, picked, viewLink } from "../lib/address.js";
 import { capitalized, counted, DASH, fixed, money, percent } from "../lib/format.js";
 import { nodeLink, placesOf } from "../lib/places.js";
-import { timeText } from "../lib/time.js";
 import { useDocument } from "./api.js";
 import { FleetMap } from "./FleetMap.jsx";
 import { Freshness, Loading } from "./Loading.jsx";
+import { SilentNodes } from "./SilentNodes.jsx";
 
 const FILTERS = { user: "User", namespace: "Namespace", gpu_model: "GPU model", finding: "Finding" };
 
@@ -129,28 +129,6 @@ function Owners({ owners }) {
   );
 }
 
-/** @param {{nodes: Json[]}} props */
-function SilentNodes({ nodes }) {
-  if (nodes.length === 0) return null;
-  const shown = shownCount("silent", 5);
-  return (
-    <Section title="Nodes without figures">
-      <ul class="silent">
-        {nodes.slice(0, shown).map(({ node, state, since, problem }) => (
-          <li key={node} class="critical">
-            <a href={nodeLink(node)}>{node}</a> <span class="badge">{state}</span>{" "}
-            <span class="dim">{since && `since ${timeText(since)}`}</span>
-            <div>
-              <Prose text={problem} />
-            </div>
-          </li>
-        ))}
-      </ul>
-      <ShowMore name="silent" shown={shown} count={nodes.length} />
-    </Section>
-  );
-}
-
 /** @param {Json} fleet */
 const statsOf = ({ totals, currency }) => [
   { label: "GPUs at work", value: fixed(totals.working) },
@@ -190,7 +168,7 @@ function Fleet({ fleet }) {
         <div>
           <FleetMap fleet={fleet} />
           <Owners owners={fleet.owners} />
-          <SilentNodes nodes={fleet.nodes.filter((/** @type {Json} */ node) => node.state !== "up")} />
+          <SilentNodes fleet={fleet} />
         </div>
         <Wastes wastes={fleet.wastes} />
       </div>

@@ -9,8 +9,7 @@ import { useDocument } from "./api.js";
 import { FleetMap } from "./FleetMap.jsx";
 import { NodeNow } from "./NodeNow.jsx";
 import { Past } from "./Past.jsx";
-
-const NAMES_REFRESH_S = 15;
+import { SilentNodes } from "./SilentNodes.jsx";
 
 /** The title, and the views above this one. @param {Json} about @param {Json | undefined} fleet */
 function namesOf(about, fleet) {
@@ -37,13 +36,13 @@ function namesOf(about, fleet) {
 
 /** @param {{about: Json, fleet: Json, scope: Query}} props */
 function NodesNow({ about, fleet, scope }) {
-  const { nodes } = fleet;
+  const nodes = fleet.nodes.filter((/** @type {Json} */ node) => node.state === "up");
   const shown = shownCount("nodes", 2);
   return (
     <>
       {nodes.length > 1 && <p class="summary">{fleet.verdict}</p>}
       {nodes.length > shown && <FleetMap fleet={fleet} />}
-      {nodes.length === 0 && !fleet.loading && <Callout text="It is on no GPU now." tone="info" />}
+      {fleet.nodes.length === 0 && !fleet.loading && <Callout text="It is on no GPU now." tone="info" />}
       {nodes.slice(0, shown).map((/** @type {Json} */ { node }) => (
         <NodeNow key={node} about={about} scope={{ ...scope, node }} namesNode />
       ))}
@@ -55,19 +54,20 @@ function NodesNow({ about, fleet, scope }) {
 /** @param {{about: Json}} props */
 export function SubjectView({ about }) {
   const scope = picked(["node", "gpu", "workload"]);
-  const { document: fleet } = useDocument("fleet", scope, NAMES_REFRESH_S);
+  const { document: fleet } = useDocument("fleet", scope, about.refresh_s);
   const { title, steps } = namesOf(about, fleet);
   const isOneNode = about.mode === "agent" || Boolean(scope.node);
+  const isSilent =
+    about.mode === "fleet" && fleet?.nodes.some((/** @type {Json} */ node) => node.state !== "up");
   const isTrends = address().view === "trends";
   return (
     <>
       <Heading title={title} above={steps.some(Boolean) && <Crumbs steps={steps} />} />
+      {isSilent && fleet && <SilentNodes fleet={fleet} />}
       {!isTrends &&
-        (isOneNode ? (
-          <NodeNow about={about} scope={scope} />
-        ) : (
-          fleet && <NodesNow about={about} fleet={fleet} scope={scope} />
-        ))}
+        (isOneNode
+          ? !isSilent && <NodeNow about={about} scope={scope} />
+          : fleet && <NodesNow about={about} fleet={fleet} scope={scope} />)}
       {(about.has_history || isTrends) && <Past about={about} scope={scope} />}
     </>
   );

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import accuracy
 import agent
+import browser_page
 import fleet
 import job
 import live
@@ -29,6 +30,7 @@ BENCHMARKS = {
     "many-gpus": logs.many_gpus,
     "profile": traces.profile,
     "serve": agent.agent,
+    "page": browser_page.browser_page,
     "history": agent.history,
     "plan": fleet.plan,
     "limits": logs.limits,

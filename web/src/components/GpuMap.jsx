@@ -52,11 +52,12 @@ function moveFocus(event) {
 /** @param {Json} node @param {number} place @param {Look} look @param {string} size */
 function nodeTiles(node, place, look, size) {
   const isDown = node.state && node.state !== "up";
+  const isNamed = size !== "small" || node.gpus.length === 0;
   // Most of a link is the same for all GPUs of a node.
   const start = gpuLink(node.node, "");
   return (
     <div key={node.node} class={isDown ? "node down" : "node"} data-place={place}>
-      {(size !== "small" || node.gpus.length === 0 || place === 0) && (
+      {isNamed && (
         <a class="node-name" href={nodeLink(node.node)} tabIndex={place === 0 ? 0 : -1}>
           {isDown && <b>{node.state} </b>}
           {node.node ?? "Node"}
@@ -68,7 +69,7 @@ function nodeTiles(node, place, look, size) {
             key={gpu.id}
             class={`tile ${look.classOf(gpu)}`}
             href={start + encodeURIComponent(gpu.id)}
-            tabIndex={-1}
+            tabIndex={place === 0 && at === 0 && !isNamed ? 0 : -1}
             data-at={at}
             aria-label={`${node.node ?? ""} ${gpuName(gpu)}: ${look.nameOf(gpu)}`}
           >

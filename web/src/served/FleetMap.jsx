@@ -40,7 +40,7 @@ export function FleetMap({ fleet }) {
             gpus > 0 && (
               <li key={level}>
                 <i class={`level-${level}`} />
-                <b>{fixed(gpus)}</b> {label}
+                {label}: <b>{fixed(gpus)}</b>
               </li>
             ),
         )}

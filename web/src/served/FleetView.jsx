@@ -15,7 +15,7 @@ import {
 } from "../components/basics.jsx";
 import { Faults, Findings } from "../components/findings.jsx";
 import { address, changedLink, go, picked, viewLink } from "../lib/address.js";
-import { capitalized, counted, DASH, fixed, money, percent } from "../lib/format.js";
+import { capitalized, fixed, money, percent, rounded } from "../lib/format.js";
 import { nodeLink, placesOf } from "../lib/places.js";
 import { useDocument } from "./api.js";
 import { FleetMap } from "./FleetMap.jsx";
@@ -142,8 +142,8 @@ const statsOf = ({ totals, currency }) => [
   { label: "Held but idle", value: fixed(totals.idle), tone: totals.idle > 0 ? "warning" : "" },
   { label: "Free", value: fixed(totals.free) },
   {
-    label: "Waste, estimated",
-    value: totals.wasted_gpus === null ? DASH : counted(totals.wasted_gpus, "GPU"),
+    label: "Wasted GPUs, estimated",
+    value: rounded(totals.wasted_gpus),
     detail: totals.wasted_cost_per_hour ? `${money(totals.wasted_cost_per_hour, currency)} an hour` : "",
     tone: totals.wasted_gpus > 0 ? "warning" : "",
   },

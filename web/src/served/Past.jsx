@@ -1,6 +1,6 @@
 // A span of the history: its charts, and the report on it.
 
-import { useMemo } from "preact/hooks";
+import { useEffect, useMemo } from "preact/hooks";
 import { historySpan, KINDS } from "../charts/catalogue.js";
 import { Timeline } from "../charts/Timeline.jsx";
 import { spanQuery, ZoomLinks } from "../charts/ZoomLinks.jsx";
@@ -36,8 +36,8 @@ function metricsFor({ gpu, workload }) {
     .join();
 }
 
-/** @param {{about: Json, scope: Query}} props */
-export function Past({ about, scope }) {
+/** @param {{about: Json, scope: Query, onTitle: (title: string) => void}} props `onTitle` gets that of the first finding. */
+export function Past({ about, scope, onTitle }) {
   const { range, query, isMoving } = chosenSpan(about, "hour");
   const refreshS = isMoving ? REFRESH_S : undefined;
   const charts = useDocument("history", { ...scope, ...query, metrics: metricsFor(scope) }, refreshS);
@@ -50,11 +50,22 @@ export function Past({ about, scope }) {
     return isOfFinding ? findingsMeant(all, places, address()) : all;
   }, [report, places, isOfFinding]);
   const keeps = useMemo(() => {
-    const cards = isOfFinding ? cardsOf(findings, places) : new Set();
-    if (cards.size === 0) return undefined;
+    const own = isOfFinding ? cardsOf(findings, places) : new Set();
+    if (own.size === 0) return undefined;
     return (/** @type {Json} */ series) =>
-      series.subject !== "gpu" || cards.has(placeOf(places, series.id).card);
+      series.subject !== "gpu" || own.has(placeOf(places, series.id).card);
   }, [findings, places, isOfFinding]);
+
+  const title = findings[0]?.title;
+  useEffect(() => void (title && onTitle(title)), [title]);
+  const cards = (
+    <Findings
+      title="Findings in this span"
+      findings={findings}
+      places={places}
+      otherwise={report?.all_clear}
+    />
+  );
 
   const span = charts.document && historySpan(charts.document);
   /** @type {Span} */
@@ -63,6 +74,8 @@ export function Past({ about, scope }) {
   const zoom = (next) => go(next ? spanQuery(next, bounds) : { from: null, to: null });
   return (
     <>
+      {" "}
+      {isOfFinding && cards}{" "}
       <Section
         title="Over time"
         aside={
@@ -87,7 +100,9 @@ export function Past({ about, scope }) {
               {history.complete === false && (
                 <Callout text="There are too many series, and some are left out." />
               )}
-              <p class="summary">{judged.isLoading ? null : report?.verdict}</p>
+              <p class="summary">
+                {!judged.isLoading && report?.verdict ? `In this span: ${report.verdict}` : null}
+              </p>
               <Timeline
                 history={history}
                 keeps={keeps}
@@ -105,12 +120,7 @@ export function Past({ about, scope }) {
           {(own) => (
             <>
               <Faults title="Hardware health in this span" faults={own.health_groups} places={places} />
-              <Findings
-                title="Findings in this span"
-                findings={findings}
-                places={places}
-                otherwise={own.all_clear}
-              />
+              {!isOfFinding && cards}
               <GpuTable report={own} gpus={own.gpus} places={places} />
               <JobTable jobs={own.jobs} places={places} />
               <Notes of={own} />

@@ -1,5 +1,6 @@
 // The view of a node, a GPU, a workload or a finding: how it is now, and how it was.
 
+import { useState } from "preact/hooks";
 import { Callout, Heading, ShowMore, shownCount } from "../components/basics.jsx";
 import { Crumbs } from "../components/Shell.jsx";
 import { address, picked, viewLink } from "../lib/address.js";
@@ -11,8 +12,9 @@ import { NodeNow } from "./NodeNow.jsx";
 import { Past } from "./Past.jsx";
 import { SilentNodes } from "./SilentNodes.jsx";
 
-/** The title, and the views above this one. @param {Json} about @param {Json | undefined} fleet */
-function namesOf(about, fleet) {
+/** The title, and the views above this one. @param {Json} about @param {Json | undefined} fleet
+ * @param {string} [findingTitle] For a finding that is past. */
+function namesOf(about, fleet, findingTitle) {
   const { view, node, gpu, workload, finding } = address();
   const own = gpu && fleet?.nodes[0]?.gpus.find((/** @type {Json} */ one) => one.id === gpu);
   const gpuTitle = own ? gpuName(own) : gpu;
@@ -28,7 +30,7 @@ function namesOf(about, fleet) {
   ];
   if (view === "finding") {
     const kind = fleet?.filters.finding.find((/** @type {Json} */ one) => one.value === finding);
-    return { steps, title: capitalized(kind?.label ?? finding ?? "finding") };
+    return { steps, title: capitalized(findingTitle ?? kind?.label ?? "finding") };
   }
   if (gpu) return { steps, title: own ? `${gpuTitle}, ${modelName(own)}` : gpu };
   return { steps, title: workload ?? node ?? about.name ?? "This node" };
@@ -55,7 +57,8 @@ function NodesNow({ about, fleet, scope }) {
 export function SubjectView({ about }) {
   const scope = picked(["node", "gpu", "workload"]);
   const { document: fleet } = useDocument("fleet", scope, about.refresh_s);
-  const { title, steps } = namesOf(about, fleet);
+  const [findingTitle, setFindingTitle] = useState(/** @type {string | undefined} */ (undefined));
+  const { title, steps } = namesOf(about, fleet, findingTitle);
   const isOneNode = about.mode === "agent" || Boolean(scope.node);
   const isSilent =
     about.mode === "fleet" && fleet?.nodes.some((/** @type {Json} */ node) => node.state !== "up");
@@ -68,7 +71,7 @@ export function SubjectView({ about }) {
         (isOneNode
           ? !isSilent && <NodeNow about={about} scope={scope} />
           : fleet && <NodesNow about={about} fleet={fleet} scope={scope} />)}
-      {(about.has_history || isTrends) && <Past about={about} scope={scope} />}
+      {(about.has_history || isTrends) && <Past about={about} scope={scope} onTitle={setFindingTitle} />}
     </>
   );
 }

@@ -8,6 +8,9 @@ gpusol_layer(analysis USES model UNITS findings fleet plan profile)
 gpusol_layer(store USES model os)
 gpusol_layer(sources USES model os store LINKS nvidia_headers pugixml::pugixml simdjson::simdjson Threads::Threads
   UNITS live live/nvidia logs profiles)
+gpusol_embed(gpusol_sources hook_files
+  sitecustomize_py python/hook/sitecustomize.py
+  tracer_py python/hook/tracer.py)
 gpusol_layer(views USES model analysis UNITS tui)
 file(GLOB profile_views views/*/profile*.cpp)
 set_source_files_properties(${profile_views} PROPERTIES UNITY_GROUP UnifiedSource_profile)

@@ -26,6 +26,9 @@ struct Finding {
   std::string advice;
   std::string confirm;   ///< The command that would prove it, ready for a shell. Empty if none is known.
   std::string look_for;  ///< What would prove it.
+  std::string where;     ///< The place in the job's code. Empty unless a trace or stacks name one.
+  /// What came of a trace or stacks: "confirmed", "found", "not-shown" or "overturned". Empty if nothing did.
+  std::string_view checked;
   std::vector<Evidence> evidence;
   /// GPU-seconds lost against what is attainable. An estimate, and missing where it has no price.
   Reading lost_s;

@@ -7,7 +7,6 @@ namespace gpusol::profiling {
 
 struct ProfileFinding : Finding {
   std::string loss;   ///< What the time goes to, to stand in a sentence: "waiting for the DataLoader".
-  std::string where;  ///< Empty if the trace names no place.
   Reading saving_ns;  ///< The most that a fix could save, in a step or else in the steady part.
   Reading saving_pct;
   bool is_per_step = false;

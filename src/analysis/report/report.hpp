@@ -10,6 +10,8 @@
 
 namespace gpusol {
 
+struct Capture;
+
 struct Throughput {
   Reading mean;
   std::string_view unit;  ///< "tokens/s", "samples/s" or "steps/s".
@@ -52,6 +54,7 @@ struct Report {
   double gpu_s = 0;  ///< The time of all that was judged together, in which each slice counts as a GPU.
   LedgerSum usage;   ///< Of the same GPUs.
   Prices prices;
+  std::shared_ptr<const Capture> capture;  ///< Null unless the job was traced or its stacks were sampled.
 
   /// For a GPU-hour, as a mean over the run's GPUs.
   [[nodiscard]] Reading price() const {

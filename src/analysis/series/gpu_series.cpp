@@ -2,10 +2,12 @@
 
 #include <utility>
 
+#include "analysis/capture/activity_log.hpp"
 #include "analysis/usage/workload_name.hpp"
 #include "base/strings.hpp"
 #include "base/utf8.hpp"
 #include "model/metric.hpp"
+#include "model/profile/recorded_trace.hpp"
 
 namespace gpusol {
 namespace {
@@ -155,8 +157,10 @@ void add_sample(GpuSeries& series, const Frame& frame, const Gpu& gpu, const Dev
   series.read_every_pipe = series.read_every_pipe || (r.tensor_pct && r.fp32_pct && r.int_pct);
 
   series.downsampled.add(sample, options.max_cells);
-  auto phase = series.phases.find(options.phase);
-  if (phase == series.phases.end()) phase = series.phases.try_emplace(std::string{options.phase}).first;
+  // What a profiler slowed is no part of the job's own stages.
+  const std::string_view mark = frame.job && is_traced(frame) ? profiling::profiling_mark : options.phase;
+  auto phase = series.phases.find(mark);
+  if (phase == series.phases.end()) phase = series.phases.try_emplace(std::string{mark}).first;
   phase->second.add(sample, signs, limits);
   series.hung.add(looks_hung(r, busy), sample.span);
   const bool holds_memory = r.memory_used_bytes.value_or(0) > gibibyte;

@@ -2,6 +2,8 @@
 
 #include <ranges>
 
+#include "model/profile/recorded_trace.hpp"
+
 namespace gpusol {
 namespace {
 
@@ -21,9 +23,10 @@ std::vector<Phase> marked_phases(const RunSeries& series, std::span<const GpuSer
 // The times are those of the GPU that did the most.
 std::vector<Phase> unmarked_phases(const RunSeries& series, std::span<const GpuSeries* const> gpus) {
   std::vector<Phase> phases;
-  phases.reserve(stage_names.size());
+  phases.reserve(stage_names.size() + 1);
   for (const auto name : stage_names)
     phases.push_back({.name = std::string{name}, .is_main = name == "steady"});
+  phases.push_back({.name = std::string{profiling::profiling_mark}, .count = 1});
   double workers = 0;
   double max_work = -1;
   for (const GpuSeries* gpu : gpus) {
@@ -32,6 +35,7 @@ std::vector<Phase> unmarked_phases(const RunSeries& series, std::span<const GpuS
     const signal::Gpu activity = activity_signal(steady);
     if (steady.signals.at(activity).empty()) continue;
     ++workers;
+    phases.back().stats.add(all_of(stages_of(*gpu, profiling::profiling_mark, series.limits())));
     const bool leads = steady.total(activity) > max_work;
     max_work = std::max(max_work, steady.total(activity));
     for (auto [phase, totals] : std::views::zip(phases, stages.parts)) {

@@ -4,6 +4,7 @@
 
 #include "analysis/report/coverage.hpp"
 #include "commands/common/latest_run.hpp"
+#include "commands/common/running_job_stacks.hpp"
 #include "commands/common/whole_job_log.hpp"
 #include "os/fs/output.hpp"
 #include "views/html/saved_page.hpp"
@@ -72,10 +73,12 @@ CommandResult<Report> read_report(const SourceOptions& source, const AnalysisOpt
     feed->catch_up();
   }
   LatestRun latest_run;
+  RunningJobStacks stacks{source};
   auto notices = for_each_frame(source, log, true, [&](Frame& frame) {
     if (feed) feed->fill(frame, false);
     if (latest_run.begins_with(frame)) summary = RunSummary{analysis.thresholds};
     summary.add(frame);
+    stacks.add(frame, summary.series());
     return CommandResult<>{};
   });
   if (!notices) return error_of(notices);
@@ -90,7 +93,9 @@ CommandResult<Report> read_report(const SourceOptions& source, const AnalysisOpt
     if (const auto added = add_whole_job_log(job.log, *parser, summary, *notices); !added)
       return fail(ExitCode::BadInput, "--job-log: {}", added.error());
   }
-  return report_for(analysis, job, std::move(summary), std::move(*notices));
+  Report report = report_for(analysis, job, std::move(summary), std::move(*notices));
+  stacks.add_to(report);
+  return report;
 }
 
 Result<> check_report_files(const JobOptions& job) {

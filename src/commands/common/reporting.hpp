@@ -13,7 +13,7 @@ namespace gpusol {
 Report report_for(const AnalysisOptions& analysis, const JobOptions& job, RunSummary summary,
                   Notices notices);
 
-/// Reads the source to its end, with its job log.
+/// Reads the source to its end, with its job log. For a running job, it samples the Python stacks too.
 CommandResult<Report> read_report(const SourceOptions& source, const AnalysisOptions& analysis,
                                   const JobOptions& job, const Log& log);
 

@@ -83,11 +83,14 @@ void reject_options_for_frames(OptionReader& options) {
   }
 }
 
+CommandResult<> check_profile_page(const ProfileRequest& request) {
+  if (request.html_file.empty()) return {};
+  return with_exit_code(ExitCode::BadInput, check_replaceable(request.html_file, profile_page_start));
+}
+
 CommandResult<> print_profile(const ProfileRequest& request) {
   const bool wants_page = !request.html_file.empty();
-  if (const auto checked = wants_page ? check_replaceable(request.html_file, profile_page_start) : Result<>{};
-      !checked)
-    return error_of(ExitCode::BadInput, checked);
+  if (auto checked = check_profile_page(request); !checked) return checked;
   const auto profile = read_profile(request.paths, request.options);
   if (!profile) return error_of(ExitCode::BadInput, profile);
   JsonWriter json;

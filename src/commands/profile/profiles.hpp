@@ -33,6 +33,9 @@ ProfileRequest profile_request_for(const OptionReader& options, const SharedOpti
 /// Rejects those that would choose or check samples, of which a profile has none.
 void reject_options_for_frames(OptionReader& options);
 
+/// Whether --html can be written, and would replace nothing but an earlier page.
+CommandResult<> check_profile_page(const ProfileRequest& request);
+
 CommandResult<> print_profile(const ProfileRequest& request);
 
 /// For two paths, each a file or a folder, or for more with "vs" between the sides.

@@ -2,6 +2,7 @@
 
 #include <fmt/ranges.h>
 
+#include "commands/run/job_capture.hpp"
 #include "os/machine.hpp"
 #include "sources/live/host/secrets.hpp"
 #include "sources/live/job/job_launch.hpp"
@@ -21,12 +22,13 @@ std::string as_in_proc(const std::vector<std::string>& arguments) {
 using namespace std::chrono_literals;
 
 JobSampler::JobSampler(const RunRequest& request, const Log& log, JobFeed& feed,
-                       MemoryFailureWatch& memory_watch, Output* recording, int pid)
+                       MemoryFailureWatch& memory_watch, Output* recording, int pid, JobCapture* capture)
     : request_{&request},
       log_{&log},
       feed_{&feed},
       memory_watch_{&memory_watch},
       recording_{recording},
+      capture_{capture},
       job_{.workload = tree_id(pid),
            .command = masked_command(as_in_proc(request.command)),
            .shell_command = shell_command_of(as_in_proc(request.command)),
@@ -60,6 +62,7 @@ void JobSampler::add_frame(Frame& frame, const std::optional<JobEnd>& end) {
     if (end->exit_code != 0) job.out_of_memory = memory_watch_->verdict();
   }
   feed_->fill(frame, end.has_value());
+  if (capture_ != nullptr) capture_->observe(frame, job_gpus_);
   summary_.add(frame);
   remember_for_job(frame);
   if (recording_ == nullptr) return;
@@ -86,6 +89,7 @@ void JobSampler::watch() {
     (*source)->wait_until_due(ended_.fd());
     // The end is looked at first, so that the last frame holds all that the job did.
     const auto end = known_end();
+    if (capture_ != nullptr) (*source)->release_sampling(capture_->needs_counters_released());
     if (!(*source)->take(frame)) break;
     selector.keep(frame);
     if (const auto checked = selector.check_devices(); !checked && !std::exchange(devices_checked, true))

@@ -15,13 +15,15 @@
 
 namespace gpusol {
 
+class JobCapture;
+
 /// Takes the frames of a running job, in a thread of its own. Whatever that thread is stuck on, the
 /// job's signals, output and exit go on.
 class JobSampler {
  public:
-  /// Its arguments must outlive it. `recording` is null without --record.
+  /// Its arguments must outlive it. `recording` is null without --record, and `capture` without --profile.
   JobSampler(const RunRequest& request, const Log& log, JobFeed& feed, MemoryFailureWatch& memory_watch,
-             Output* recording, int pid);
+             Output* recording, int pid, JobCapture* capture = nullptr);
 
   /// Takes a last frame, and returns all that was seen. Null if the thread is stuck; then this
   /// object must never be destroyed.
@@ -38,6 +40,7 @@ class JobSampler {
   JobFeed* feed_;
   MemoryFailureWatch* memory_watch_;
   Output* recording_;
+  JobCapture* capture_;
   Job job_;
   Deadline started_at_ = steady_now();
   int pid_;

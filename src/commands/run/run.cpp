@@ -6,6 +6,7 @@
 #include "commands/common/reporting.hpp"
 #include "commands/options/agent_options.hpp"
 #include "commands/options/shared_options.hpp"
+#include "commands/run/job_capture.hpp"
 #include "commands/run/job_recording.hpp"
 #include "commands/run/job_sampler.hpp"
 #include "os/descriptors.hpp"
@@ -21,6 +22,10 @@ constexpr auto run_options = std::to_array<Option>({
      "Record the frames, and move an earlier recording aside. A name in .zst is compressed"},
     {"report", "FILE", "Also write the report as JSON"},
     {"progress", "", "Read step times and throughput from the job's output, which is passed on unchanged"},
+    {"profile", "", "Trace a few steady steps and sample Python's stacks, to name the lines that are slow"},
+    {"profiler", "NAME", "For --profile: auto (default), pytorch, nsys or rocprofv3"},
+    {"profile-dir", "FOLDER",
+     "For --profile: where the trace's folder is made (default: the current folder)"},
 });
 
 RunRequest read_run_request(OptionReader& options, const SharedOptions& shared) {
@@ -38,6 +43,17 @@ RunRequest read_run_request(OptionReader& options, const SharedOptions& shared) 
   request.job.report_file = options.text("report");
   const bool needs_steps = options.has("progress-pattern") || request.job.size.has_work();
   request.job.relays_output = options.has("progress") || (needs_steps && !options.has("job-log"));
+  if (options.has("profile")) {
+    options.read_choice("profiler",
+                        {{"auto", Profiler::Auto},
+                         {"pytorch", Profiler::PyTorch},
+                         {"nsys", Profiler::Nsys},
+                         {"rocprofv3", Profiler::Rocprof}},
+                        request.profiler.emplace(Profiler::Auto));
+    request.profile_folder = options.text("profile-dir", ".");
+  } else if (options.has("profiler") || options.has("profile-dir")) {
+    options.reject("--profiler and --profile-dir are for --profile. Add that, or leave them out");
+  }
   return request;
 }
 
@@ -132,8 +148,10 @@ JobEnd wait_for_job_end(ChildJob& job, JobSetup& setup) {
   return *end;
 }
 
-CommandResult<> print_job_report(const RunRequest& request, RunSummary summary) {
-  const Report report = report_for(request.analysis, request.job, std::move(summary), {});
+CommandResult<> print_job_report(const RunRequest& request, RunSummary summary,
+                                 std::optional<Capture> capture) {
+  Report report = report_for(request.analysis, request.job, std::move(summary), {});
+  if (capture) join_capture(report, std::move(*capture));
   std::ignore = write_all(STDERR_FILENO, job_text(report, request.zone.formatter()));
   if (const auto saved = write_report_files(request.job, request.zone, report); !saved)
     return error_of(ExitCode::RunFailed, saved);
@@ -143,19 +161,27 @@ CommandResult<> print_job_report(const RunRequest& request, RunSummary summary) 
 CommandResult<> run_job(const RunRequest& request, const Log& log) {
   auto setup = set_up_job(request, log);
   if (!setup) return error_of(ExitCode::RunFailed, setup);
+  const auto capture =
+      request.profiler ? std::make_unique<JobCapture>(request, log, *setup->feed, setup->launch) : nullptr;
   auto job = ChildJob::start(setup->launch);
   if (!job) return cannot_run(request.command.front(), job.error());
   for (auto& relay : setup->relays) relay.job_end() = {};
 
   allow_stop_requests();
-  JobSampler sampler{
-      request,   log, *setup->feed, *setup->memory_watch, setup->recording ? &*setup->recording : nullptr,
-      job->pid()};
+  JobSampler sampler{request,
+                     log,
+                     *setup->feed,
+                     *setup->memory_watch,
+                     setup->recording ? &*setup->recording : nullptr,
+                     job->pid(),
+                     capture.get()};
+  if (capture) capture->start(job->pid());
   const JobEnd end = wait_for_job_end(*job, *setup);
   RunSummary* summary = sampler.finish(end);
   job->release();
+  auto captured = capture ? std::optional{capture->finish()} : std::nullopt;
   const CommandResult<> reported =
-      summary != nullptr ? print_job_report(request, std::move(*summary))
+      summary != nullptr ? print_job_report(request, std::move(*summary), std::move(captured))
                          : fail(ExitCode::RunFailed,
                                 "reading this machine hangs, so there is no summary. Look at dmesg "
                                 "and the network file systems");
@@ -174,6 +200,7 @@ constexpr Command run_command{
     .summary = "Run a job, and say how well it used the machine and what to change",
     .examples =
         "  gpusol run -- python train.py\n"
+        "  gpusol run --profile -- python train.py\n"
         "  gpusol run --progress --html run.html -- torchrun train.py\n"
         "  gpusol run --fail-under compute=40 --record run.jsonl.zst -- ./benchmark",
     .operands = Operands::Command,

@@ -2,6 +2,7 @@
 
 #include "commands/options/job_options.hpp"
 #include "os/time_zone.hpp"
+#include "sources/live/capture/tracer.hpp"
 #include "sources/live/live_options.hpp"
 
 namespace gpusol {
@@ -13,7 +14,9 @@ struct RunRequest {
   TimeZone zone;
   AnalysisOptions analysis;
   JobOptions job;
-  std::string recording;  ///< Empty for none.
+  std::string recording;             ///< Empty for none.
+  std::optional<Profiler> profiler;  ///< None without --profile.
+  std::string profile_folder;
 };
 
 }  // namespace gpusol

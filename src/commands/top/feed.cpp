@@ -13,6 +13,8 @@ std::string_view why_unavailable(tui::Action action) {
   switch (action) {
     case tui::Action::Signal:
       return "A signal needs a single process that runs on this machine and is visible from here";
+    case tui::Action::SampleStacks:
+      return "Stacks need a single process that runs on this machine and is visible from here";
     case tui::Action::Record:
       return "Only this machine is recorded. `gpusol stream --output` converts a file";
     case tui::Action::NextRoute: return "Only this machine has routes to choose from";

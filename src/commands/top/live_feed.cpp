@@ -1,4 +1,5 @@
 #include "commands/top/feed.hpp"
+#include "commands/top/stack_probe.hpp"
 #include "os/fs/file.hpp"
 #include "os/machine.hpp"
 #include "sources/live/host/secrets.hpp"
@@ -127,6 +128,7 @@ class LiveFeed final : public Feed {
   void add(Frame& frame) {
     const std::scoped_lock lock{mutex};
     if (!timeline) timeline = std::make_shared<Timeline>(request_->thresholds, snapshot_bytes);
+    if (stack_probe_) stack_probe_->add(frame);
     timeline->add(frame);
     timeline->keep(std::exchange(frame, {}));
     updates().notify();
@@ -138,6 +140,7 @@ class LiveFeed final : public Feed {
     data.source = source_name(request_->source);
     data.route = uses_agent_ ? "agent" : route_name(route_);
     data.recording = wanted_recording_;
+    if (stack_probe_) data.stacks = stack_probe_->view();
     if (!timeline) return;
     const Snapshot& latest = *timeline->at(node, Time::max());
     data.interval =
@@ -180,6 +183,9 @@ class LiveFeed final : public Feed {
           signal_process(request_->source.live.roots.procfs, command.process, command.signal.number);
       show_notice(
           sent.error_or(fmt::format("Sent {} to process {}", command.signal.name, command.process.pid)));
+    } else if (command.action == Action::SampleStacks && command.process.start_ticks) {
+      if (!stack_probe_ || stack_probe_->view().summary)
+        stack_probe_.emplace(command.process, request_->source.live.roots.procfs, updates());
     } else if (command.action == Action::NextRoute && uses_agent_) {
       show_notice("The agent reads the counters. `gpusol pause` lends them to a profiler");
     } else if (command.action == Action::NextRoute) {
@@ -210,6 +216,7 @@ class LiveFeed final : public Feed {
   bool uses_agent_ = false;
   std::string wanted_recording_;
   std::optional<Snapshot> paused_on_;
+  std::optional<StackProbe> stack_probe_;
   Wakeup commands_;
 
   // Only the thread uses these.

@@ -1,9 +1,8 @@
 #include "os/fs/temporary_folder.hpp"
 
-#include <unistd.h>
-
 #include <cerrno>
 #include <cstdlib>
+#include <filesystem>
 
 #include "os/fs/file.hpp"
 #include "os/machine.hpp"
@@ -20,8 +19,8 @@ Result<TemporaryFolder> TemporaryFolder::make() {
 
 TemporaryFolder::~TemporaryFolder() {
   if (path_.empty()) return;
-  for (const std::string& name : list_directory(path_)) ::unlink((path_ + '/' + name).c_str());
-  ::rmdir(path_.c_str());
+  std::error_code ignored;
+  std::filesystem::remove_all(path_, ignored);
 }
 
 }  // namespace gpusol

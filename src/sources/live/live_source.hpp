@@ -33,6 +33,9 @@ class LiveSource final : public FrameSource {
   /// While it is released, NVIDIA's GPUs have no readings, and can be reset.
   void release_driver(bool is_released) { gpus_.release_driver(is_released); }
 
+  /// While it is released, PM sampling leaves the counters to a profiler. That takes two frames.
+  void release_sampling(bool is_released) { gpus_.release_sampling(is_released); }
+
  private:
   void sample(Frame& frame, Seconds timeout);
 

@@ -15,9 +15,10 @@ class MachineGpus {
   void request();
   void collect(Deadline deadline, Frame& frame);
 
-  /// These three are NvidiaSource's.
+  /// These four are NvidiaSource's.
   void add_counters(Frame& frame) { nvidia_.add_counters(frame); }
   void release_driver(bool is_released) { nvidia_.release_driver(is_released); }
+  void release_sampling(bool is_released) { nvidia_.release_sampling(is_released); }
   [[nodiscard]] bool is_opening_counters() const { return nvidia_.is_opening_counters(); }
 
   /// Whether the drivers' PIDs are those that /proc shows.

@@ -159,6 +159,8 @@ void write_finding(JsonWriter& json, const Finding& finding, Clock clock, const 
   json.key("confirm").text(finding.confirm);
   json.key("look_for").text(finding.look_for);
   if (report == nullptr) return;
+  json.key("where").text(finding.where);
+  json.key("checked").text(finding.checked);
   json.key("lost_gpu_hours").number(if_timed(*report, report->hours_of(finding.lost_s)));
   json.key("lost_pct").number(report->share_pct(finding.lost_s));
   json.key("cost").number(report->cost_of(finding.lost_s));

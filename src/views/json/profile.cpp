@@ -253,7 +253,7 @@ void write_total_change(JsonWriter& json, const ProfileComparison& comparison) {
 
 namespace gpusol {
 
-std::string_view profile_json(JsonWriter& json, const profiling::Profile& profile, bool is_for_page) {
+void write_profile(JsonWriter& json, const profiling::Profile& profile, bool is_for_page) {
   using namespace profiling;
   // The GPU that stands for all has long tables, and the others share the rest of a page's rows.
   const auto rows_of = [&](const GpuProfile& gpu) -> std::size_t {
@@ -261,26 +261,28 @@ std::string_view profile_json(JsonWriter& json, const profiling::Profile& profil
     return &gpu == &profile.gpus[profile.shown] ? 300
                                                 : std::min<std::size_t>(300, 1200 / profile.gpus.size());
   };
-  return document(json, "profile", [&] {
-    json.key("verdict").text(profile.verdict);
-    json.key("coverage").text(coverage_of(profile));
-    json.key("main_gpu").text(profile.gpus[profile.shown].id);
-    json.key("per_step").boolean(profile.is_per_step);
-    json.key("parts_title").text(split_table(profile).title);
-    write_parts(json, profile.split);
-    json.key("gpus").objects(profile.gpus, [&](JsonWriter&, const GpuProfile& gpu) {
-      write_gpu_profile(json, gpu, profile.is_per_step, rows_of(gpu));
-    });
-    json.key("findings").objects(profile.findings, [&](JsonWriter&, const ProfileFinding& finding) {
-      write_profile_finding(json, finding, profile);
-    });
-    json.key("not_checked").objects(profile.not_checked, [](JsonWriter& out, const NotChecked& entry) {
-      out.key("id").text(entry.id);
-      out.key("gpus").texts(entry.gpus);
-      out.key("reason").text(entry.reason);
-    });
-    write_notices(json, profile.notices);
+  json.key("verdict").text(profile.verdict);
+  json.key("coverage").text(coverage_of(profile));
+  json.key("main_gpu").text(profile.gpus[profile.shown].id);
+  json.key("per_step").boolean(profile.is_per_step);
+  json.key("parts_title").text(split_table(profile).title);
+  write_parts(json, profile.split);
+  json.key("gpus").objects(profile.gpus, [&](JsonWriter&, const GpuProfile& gpu) {
+    write_gpu_profile(json, gpu, profile.is_per_step, rows_of(gpu));
   });
+  json.key("findings").objects(profile.findings, [&](JsonWriter&, const ProfileFinding& finding) {
+    write_profile_finding(json, finding, profile);
+  });
+  json.key("not_checked").objects(profile.not_checked, [](JsonWriter& out, const NotChecked& entry) {
+    out.key("id").text(entry.id);
+    out.key("gpus").texts(entry.gpus);
+    out.key("reason").text(entry.reason);
+  });
+  write_notices(json, profile.notices);
+}
+
+std::string_view profile_json(JsonWriter& json, const profiling::Profile& profile, bool is_for_page) {
+  return document(json, "profile", [&] { write_profile(json, profile, is_for_page); });
 }
 
 std::string_view profile_comparison_json(JsonWriter& json, const profiling::ProfileComparison& comparison,

@@ -5,6 +5,9 @@
 
 namespace gpusol {
 
+/// Writes the members of `profile_json` into an open object.
+void write_profile(JsonWriter& json, const profiling::Profile& profile, bool is_for_page);
+
 /// For a saved page, the longest tables are cut.
 std::string_view profile_json(JsonWriter& json, const profiling::Profile& profile, bool is_for_page = false);
 

@@ -4,6 +4,7 @@
 
 #include "model/frame_json.hpp"
 #include "model/throttle.hpp"
+#include "views/json/capture.hpp"
 #include "views/json/ceiling.hpp"
 #include "views/json/findings.hpp"
 #include "views/json/frame.hpp"
@@ -157,6 +158,7 @@ std::string_view report_json(JsonWriter& json, const Report& report, bool is_for
     if (is_for_page) json.key("history").object([&] { write_run_history(json, report); });
     json.key("ceilings").objects(report.ceilings, write_ceiling);
     write_conclusions(json, report, report.summary.clock());
+    write_capture(json.key("capture"), report);
     write_notices(json, report.notices);
   });
 }

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "base/utf8.hpp"
+#include "views/text/capture.hpp"
 #include "views/text/health.hpp"
 #include "views/text/notices.hpp"
 #include "views/text/servers.hpp"
@@ -63,6 +64,7 @@ std::string findings_text(std::span<const Finding> findings, const RunSeries& se
     text += wrapped(fmt::format("{:<9}", severity_names.at(std::to_underlying(finding.severity))),
                     std::string{finding.title} + (circumstances.empty() ? "" : " (" + circumstances + ')'));
     text += wrapped(indent, finding.summary);
+    if (!finding.where.empty()) text += wrapped(indent + "Where: ", finding.where);
     const bool repeats_advice = previous != nullptr && previous->advice == finding.advice;
     previous = &finding;
     if (repeats_advice) {
@@ -93,7 +95,8 @@ std::string conclusions_text(const Report& report, const TimeFormat& format) {
   return paragraphs({findings_text(all.first(failures), series, &report),
                      report.headline.parts.empty() ? "" : wrapped("", report.headline.text()),
                      faults_text(report.faults, series, report.summary.clock(), format), findings,
-                     servers_text(server_facts(report)), facts});
+                     servers_text(server_facts(report)), report.capture ? capture_text(*report.capture) : "",
+                     facts});
 }
 
 std::string not_checked_text(const Diagnosis& diagnosis) {

@@ -29,6 +29,15 @@ Action action_of(std::string_view key) {
   return binding != bindings.end() ? binding->action : Action::None;
 }
 
+std::optional<Process> main_process_on(const Frame& frame, const std::string& gpu) {
+  const auto bytes_held = [&](const Process& process) {
+    const auto use = std::ranges::find(process.gpus, gpu, &GpuUse::id);
+    return use == process.gpus.end() ? -1 : use->memory_bytes.value_or(0);
+  };
+  const auto found = std::ranges::max_element(frame.processes, {}, bytes_held);
+  return found != frame.processes.end() && bytes_held(*found) >= 0 ? std::optional{*found} : std::nullopt;
+}
+
 Element view_of(const Page& page) {
   if (page.choices.view == View::Help) return help(page);
   if (page.data.now == nullptr) {
@@ -54,6 +63,7 @@ void Dashboard::settle(const ScreenData& data) {
       wanted != gpu_ids_.end())
     state_.gpu = static_cast<int>(wanted - gpu_ids_.begin());
   state_.gpu = std::max(0, std::min(state_.gpu, static_cast<int>(gpu_ids_.size()) - 1));
+  main_process_ = gpu_ids_.empty() ? std::nullopt : main_process_on(frame, gpu_ids_[state_.gpu]);
   // A log's intervals wobble, and must not tip the choice.
   if (state_.window == 0s) state_.window = window_from(data.interval * steps_in_window * 0.8, 0);
 }
@@ -76,6 +86,8 @@ void Dashboard::draw(ftxui::Screen& screen, const ScreenData& data) {
   Element all = ftxui::vbox({painter_.text(std::move(above)), with_height(page.height, view_of(page)),
                              painter_.text(std::move(below))});
   if (state_.prompt) all = ftxui::dbox({std::move(all), signal_prompt(page, *state_.prompt)});
+  if (state_.shows_stacks && data.stacks)
+    all = ftxui::dbox({std::move(all), stack_panel(page, *data.stacks)});
   ftxui::Render(screen, all);
 }
 
@@ -184,8 +196,16 @@ std::optional<UiCommand> Dashboard::act_on_fleet(Target target) {
   return UiCommand{.action = Action::NextNode, .node = fleet.chosen_node};
 }
 
+UiCommand Dashboard::ask_for_stacks() {
+  const auto& chosen = state_.view == View::Processes ? state_.processes.chosen : main_process_;
+  state_.shows_stacks = can_signal_ && chosen && chosen->start_ticks;
+  return {.action = Action::SampleStacks, .process = chosen.value_or(Process{})};
+}
+
 UiCommand Dashboard::act(Target target) {
   if (state_.prompt) return answer_prompt(target, *state_.prompt);
+  if (std::exchange(state_.shows_stacks, false) && target.action == Action::Back) return {};
+  if (target.action == Action::SampleStacks) return ask_for_stacks();
   if (auto command = act_on_fleet(target)) return *std::move(command);
   if (act_on_processes(target)) return {};
   ProcessTableState& processes = state_.processes;

@@ -10,7 +10,7 @@ struct UiCommand {
   Seconds step{};    ///< For Later, which every step in time becomes. One back is negative.
   double place = 0;  ///< For PickTime: from 0 at the start to 1 at the end.
   std::string node;  ///< For NextNode: the one to turn to, if not the next.
-  Process process;   ///< For SendSignal.
+  Process process;   ///< For SendSignal and SampleStacks.
   SignalChoice signal{};
 };
 
@@ -31,6 +31,7 @@ class Dashboard {
   UiCommand answer_prompt(Target target, SignalPrompt& prompt);
   bool act_on_processes(Target target);
   std::optional<UiCommand> act_on_fleet(Target target);
+  UiCommand ask_for_stacks();
   void type(std::string_view key);
   void move(int rows);
   void show(View view);
@@ -40,6 +41,7 @@ class Dashboard {
   TimeFormat format_;
   UiState state_;
   std::vector<std::string> gpu_ids_;
+  std::optional<Process> main_process_;  ///< Of the chosen GPU: the one that holds the most memory.
   int page_rows_ = 1;
   bool can_signal_ = false, has_fleet_ = false, has_begun_ = false;
   std::string wanted_gpu_;  ///< To be chosen, once its node is shown.

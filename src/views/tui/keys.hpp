@@ -53,6 +53,7 @@ enum class Action : std::uint8_t {
   Redraw,
   Quit,
   SendSignal,
+  SampleStacks,
 };
 
 struct Binding {
@@ -98,6 +99,8 @@ inline constexpr auto bindings = std::to_array<Binding>({
     {Action::Filter, "/", "filter", "Show only those whose command, user, workload or PID has some text"},
     {Action::Group, "g", "group", "Group them by workload, by user, or not at all"},
     {Action::Signal, "x", "signal", "Send the chosen process a signal. It asks first"},
+    {Action::SampleStacks, "w", "where",
+     "Sample the Python stacks of the chosen process or GPU with py-spy, to see where the GPU waits"},
     {Action::Redraw, "C-l", "", "Draw the whole screen again"},
     {Action::Quit, "q", "quit", "Quit"},
 });

@@ -61,7 +61,7 @@ std::vector<Line> hints_of(const Page& page) {
   if (view == View::Overview) add({Action::Open});
   if (view == View::Gpu) add({Action::NextGpu, Action::Down});
   if (view == View::Processes) add({Action::Sort, Action::Filter, Action::Group});
-  if (view == View::Processes && data.is_this_machine) add({Action::Signal});
+  if (view == View::Processes && data.is_this_machine) add({Action::Signal, Action::SampleStacks});
   hints.push_back(hint(Action::Pause, data.is_paused ? "go on" : ""));
   if (data.timeline != nullptr && data.timeline->node_count() > 1) add({Action::NextNode});
   if (data.is_this_machine)

@@ -56,6 +56,7 @@ struct UiState {
   ProcessTableState processes;
   FleetState fleet;
   std::optional<SignalPrompt> prompt;
+  bool shows_stacks = false;
 };
 
 struct Page {
@@ -82,6 +83,7 @@ Line top_line(const Page& page);
 Line time_bar(const Page& page);
 Line bottom_line(const Page& page);
 Element signal_prompt(const Page& page, const SignalPrompt& prompt);
+Element stack_panel(const Page& page, const StackView& view);
 
 /// The time bar's clicks are numbered from 0 to this.
 inline constexpr int time_bar_steps = 10'000;

@@ -3,7 +3,17 @@
 #include "analysis/live/timeline.hpp"
 #include "model/notices.hpp"
 
+namespace gpusol {
+struct StackSummary;
+}  // namespace gpusol
+
 namespace gpusol::tui {
+
+/// The Python stacks of one process.
+struct StackView {
+  int pid = 0;
+  std::shared_ptr<const StackSummary> summary;  ///< Null while they are being sampled.
+};
 
 /// All that the screen shows. It points into its feed's data, and is valid for one drawing.
 struct ScreenData {
@@ -21,9 +31,10 @@ struct ScreenData {
   std::optional<double> speed;  ///< Of a replay.
   bool is_seeking = false;
 
-  std::string route;      ///< To the counters, as asked for.
-  std::string recording;  ///< The file that frames are being added to.
-  std::string notice;     ///< What came of the last key.
+  std::string route;                ///< To the counters, as asked for.
+  std::string recording;            ///< The file that frames are being added to.
+  std::string notice;               ///< What came of the last key.
+  std::optional<StackView> stacks;  ///< The last that were asked for.
 };
 
 }  // namespace gpusol::tui

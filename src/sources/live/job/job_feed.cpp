@@ -41,7 +41,19 @@ void JobFeed::catch_up() {
   parser_.forget_position();
 }
 
-void JobFeed::add_report(const StepReport& report) {
+void JobFeed::leave_out_steps(bool begins) {
+  const std::scoped_lock lock{mutex_};
+  if (begins) traced_.emplace_back(wall_clock_now(), Time::max());
+  if (!begins && !traced_.empty()) traced_.back().second = wall_clock_now();
+}
+
+void JobFeed::add_report(StepReport report, Time time) {
+  // A report comes a little after its steps: the Python module sends four times a second.
+  const Seconds length = Seconds{0.3 + (report.steps * report.step_time_s.value_or(0))} + report.pause;
+  const bool was_traced = std::ranges::any_of(traced_, [&](const auto& span) {
+    return time >= span.first && time - std::min(time, span.second) < length;
+  });
+  if (was_traced) report = {.step = report.step, .scope = report.scope, .bar = report.bar};
   auto sum = std::ranges::find(sums_, report.bar, &decltype(sums_)::value_type::first);
   if (sum == sums_.end()) sum = sums_.emplace(sum, report.bar, ProgressSum{});
   sum->second.add(report);
@@ -106,7 +118,7 @@ void JobFeed::add_steps(std::string_view fields) {
                                           .latency_s = values["latency"],
                                           .scope = is_alone ? ProgressScope::Gpu : ProgressScope::Node});
   report.pause += Seconds{std::min(values["pause"].value_or(0), 1e7) / ranks};
-  add_report(report);
+  add_report(report, now);
 }
 
 void JobFeed::add_torch_memory(ProgressReadings& readings) const {

@@ -4,6 +4,7 @@
 #include <mutex>
 
 #include "base/line_buffer.hpp"
+#include "os/machine.hpp"
 #include "sources/live/job/job_log.hpp"
 #include "sources/live/job/recent_figures.hpp"
 #include "sources/progress/progress_parser.hpp"
@@ -29,6 +30,9 @@ class JobFeed {
   /// Returns the answer, if the message asks for one.
   std::optional<std::string> add_message(std::string_view message);
 
+  /// Says that a profiler begins or ends. The steps that overlap the time between do not count in the pace.
+  void leave_out_steps(bool begins);
+
   /// Gives the frame the progress and the marks since the last one, and its job the phase.
   void fill(Frame& frame, bool is_last);
 
@@ -43,7 +47,7 @@ class JobFeed {
     PauseFilter pauses;
   };
 
-  void add_report(const StepReport& report);
+  void add_report(StepReport report, Time time);
   void add_line(std::string_view line, Time arrival);
   void add_steps(std::string_view fields);
   std::optional<JobProgress> take_progress(bool is_last);
@@ -51,7 +55,9 @@ class JobFeed {
 
   std::mutex mutex_;
   ProgressParser parser_;
-  StepSink sink_ = [this](const StepReport& report, std::optional<Time>) { add_report(report); };
+  StepSink sink_ = [this](const StepReport& report, std::optional<Time> time) {
+    add_report(report, time.value_or(wall_clock_now()));
+  };
   JobSize size_;
   Reading batch_told_;
   std::optional<FollowedFile> log_;
@@ -59,6 +65,7 @@ class JobFeed {
   std::vector<std::pair<std::string, ProgressSum>> sums_;  ///< By bar, the oldest first.
   std::map<int, Sender> senders_;
   bool module_counts_steps_ = false;  ///< Then the output's figures would count them again.
+  std::vector<std::pair<Time, Time>> traced_;
   std::vector<Event> events_;
   std::string phase_;
   RecentFigures recent_;

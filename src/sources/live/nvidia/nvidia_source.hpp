@@ -25,6 +25,8 @@ class NvidiaSource {
   /// While it is released, no process of gpusol's has the driver open.
   void release_driver(bool is_released);
 
+  void release_sampling(bool is_released) { router_.release_sampling(is_released); }
+
   /// Whether a route to the counters has yet to give its first answer.
   [[nodiscard]] bool is_opening_counters() const { return router_.is_opening(); }
 

@@ -154,7 +154,9 @@ std::string Router::explain(const RouteFault& fault) {
 }
 
 bool Router::is_left_alone(Stage& stage, Gpu& gpu, const Frame& frame) {
-  const auto refusal = gpu.slices.empty() ? consent_.refusal_for(gpu, frame) : std::nullopt;
+  auto refusal = gpu.slices.empty() ? consent_.refusal_for(gpu, frame) : std::nullopt;
+  if (is_sampling_released_)
+    refusal = {"PM sampling has left the counters to the profiler of --profile", false};
   if (!refusal) return false;
   stage.records.erase(gpu.id);
   stage.verdicts.emplace_back(gpu.index.value_or(0), refusal->detail, !refusal->is_a_loss);

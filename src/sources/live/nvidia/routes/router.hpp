@@ -29,6 +29,9 @@ class Router {
 
   [[nodiscard]] bool is_opening() const;
 
+  /// While it is released, PM sampling leaves every GPU to a profiler.
+  void release_sampling(bool is_released) { is_sampling_released_ = is_released; }
+
  private:
   /// How one route has done on one GPU.
   struct Record {
@@ -62,6 +65,7 @@ class Router {
   std::string procfs_;
   std::vector<std::string> devices_;
   SamplingConsent consent_;
+  bool is_sampling_released_ = false;
   std::vector<Stage> stages_;
   std::string holder_;
   Deadline holder_due_at_;

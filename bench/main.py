@@ -10,6 +10,7 @@ from pathlib import Path
 import accuracy
 import agent
 import browser_page
+import capture
 import fleet
 import job
 import live
@@ -25,6 +26,7 @@ BENCHMARKS = {
     "sampling": live.sampling,
     "status": live.status,
     "run": job.run,
+    "capture": capture.capture,
     "module": python_module.module,
     "report": logs.report,
     "many-gpus": logs.many_gpus,
@@ -38,7 +40,7 @@ BENCHMARKS = {
     "size": accuracy.sizing,
 }
 # A history is as large as it can get, and the others have no size.
-OF_ONE_SIZE = {"history", "many-gpus", "module", "limits", "accuracy", "size"}
+OF_ONE_SIZE = {"capture", "history", "many-gpus", "module", "limits", "accuracy", "size"}
 
 
 def main() -> int:

@@ -10,7 +10,9 @@ gpusol_layer(sources USES model os store LINKS nvidia_headers pugixml::pugixml s
   UNITS live live/nvidia logs profiles)
 gpusol_embed(gpusol_sources hook_files
   sitecustomize_py python/hook/sitecustomize.py
-  tracer_py python/hook/tracer.py)
+  control_py python/hook/_gpusol_control.py
+  recording_py python/hook/_gpusol_recording.py
+  tracer_py python/hook/_gpusol_tracer.py)
 gpusol_layer(views USES model analysis UNITS tui)
 file(GLOB profile_views views/*/profile*.cpp)
 set_source_files_properties(${profile_views} PROPERTIES UNITY_GROUP UnifiedSource_profile)

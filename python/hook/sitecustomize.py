@@ -1,6 +1,6 @@
 """`gpusol run --profile` puts this file first on PYTHONPATH, so every Python of the job runs it at its start.
 
-It loads tracer.py, takes its own folder off sys.path, and hands over to any other sitecustomize. Even
+It loads the files beside it, takes its own folder off sys.path, and hands over to any other sitecustomize. Even
 Python 2 must be able to read it.
 """
 
@@ -13,12 +13,13 @@ _folder = os.path.dirname(__file__)
 sys.path[:] = [_path for _path in sys.path if _path != _folder]
 
 try:
-    # The name in brackets keeps these frames out of the places that gpusol names.
-    with open(os.path.join(_folder, "tracer.py")) as _file:
-        _code = compile(_file.read(), "<gpusol>", "exec")
-    _tracer = sys.modules["_gpusol_tracer"] = type(sys)("_gpusol_tracer")
-    exec(_code, _tracer.__dict__)
-    _tracer.install(_folder)
+    for _name in ("_gpusol_control", "_gpusol_recording", "_gpusol_tracer"):
+        _module = sys.modules[_name] = type(sys)(_name)
+        _module.__file__ = os.path.join(_folder, _name + ".py")
+        with open(_module.__file__) as _file:
+            # The name in brackets keeps these frames out of the places that gpusol names.
+            exec(compile(_file.read(), "<gpusol>", "exec"), _module.__dict__)
+    _module.install()
 except Exception:  # This Python is too old, or gpusol has ended.
     pass
 

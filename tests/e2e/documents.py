@@ -87,6 +87,9 @@ def of_a_machine(write, driver, engines, agents, spawn, folder):
     run(
         "run",
         "--progress",
+        "--profile",
+        "--profiler=pytorch",
+        f"--profile-dir={folder}",
         "--record",
         folder / "job.jsonl",
         "--report",

@@ -10,10 +10,26 @@ import tempfile
 from pathlib import Path
 
 import pytest
+from made_traces import ELEMENTWISE, FP32_GEMM, Job, shapes, training_step
 from nvml_double import Driver, idle_h100
 from support import DOUBLES, GPUSOL, ROOT
 
 pytestmark = [pytest.mark.full, pytest.mark.alone, pytest.mark.timeout(900)]
+
+# A step of each workload, as its trace has it.
+TRACED = {
+    **dict.fromkeys(("training", "spinning"), training_step),
+    **dict.fromkeys(
+        ("streaming", "nearly_full"),
+        lambda job: job.op(1100, "aten::mul_", ELEMENTWISE, shapes([1 << 28], [1 << 28], kind="float")),
+    ),
+    "starved": lambda job: training_step(job, 40_000),
+    "one_block": lambda job: job.op(2000, "aten::cumsum", "scan", blocks=2),
+    "few_threads": lambda job: job.op(2000, "aten::cumsum", "scan"),
+    "plain_fp32": lambda job: job.op(
+        21_000, kernel=FP32_GEMM, inputs=shapes([8192, 8192], [8192, 8192], kind="float")
+    ),
+}
 
 
 @pytest.fixture
@@ -30,7 +46,10 @@ def check(driver, tmp_path):
     (tmp_path / "installed" / "bin").mkdir(parents=True)
     shutil.copy(GPUSOL, tmp_path / "installed" / "bin")
     machine = ROOT / "tests" / "doubles" / "machine"
+    for name, step in TRACED.items():
+        (tmp_path / f"{name}.json").write_text(Job().repeat(step).text())
     env = os.environ | {
+        "MADE_TRACE": str(tmp_path / "{}.json"),
         "PATH": f"{machine}:{os.environ['PATH']}",
         "PYTHONPATH": f"{machine}:{machine.parent}",
         "GPUSOL_CUBLAS": str(driver.toolkit),
@@ -60,6 +79,7 @@ def test_a_sound_machine_passes_every_check(driver, check, tmp_path):
         *("an idle GPU under --counters pm-sampling", "one_block gets underfilled", "spinning gets hung"),
         *("Nsight Compute beside pm-sampling", "torch.profiler beside gpm", "pause --driver"),
     }
+    assert results["the trace of starved agrees"]["summary"].startswith("input-bound confirmed")
     assert "sm_mhz +0.00%" in results["cost of --counters gpm to launch_bound"]["summary"]
     with tarfile.open(tmp_path / "out" / "recordings.tar.gz") as recordings:
         assert "./training-gpm.jsonl" in recordings.getnames()

@@ -16,6 +16,7 @@
 #include "sources/live/serving/server_command_line.hpp"
 #include "sources/live/serving/sockets.hpp"
 #include "sources/models/model_config.hpp"
+#include "sources/profiles/py_spy_stacks.hpp"
 #include "sources/progress/progress_parser.hpp"
 #include "sources/time_bound.hpp"
 #include "support/fixture_tree.hpp"
@@ -76,6 +77,22 @@ TEST(Fuzzed, ModelConfigs) {
         EXPECT_TRUE(!ceiling || std::isfinite(ceiling->typical.output_tokens_per_s));
         return true;
       });
+}
+
+TEST(Fuzzed, PythonStacks) {
+  const auto event = [](std::string_view kind, std::string_view name, std::string_view file, int time_us) {
+    return fmt::format(
+        R"({{"args":{{"filename":"{}","line":7}},"name":"{}","ph":"{}","pid":5,"tid":9,"ts":{}}})", file,
+        name, kind, time_us);
+  };
+  fuzz({fmt::format("[{},{},{},{}]", event("B", "thread (5): MainThread", "", 10),
+                    event("B", "load", "a.py", 10), event("E", "load", "a.py", 900),
+                    event("B", "step", "a.py", 900))},
+       300, [](const std::string& text) {
+         const auto sampled = profiling::read_py_spy_stacks(text, {});
+         return sampled && !sampled->stacks.empty() && sampled->stacks[0].is_main_thread &&
+                sampled->stacks[0].times.size() == 1;
+       });
 }
 
 TEST(Fuzzed, CommandLines) {

@@ -177,7 +177,9 @@ class CaptureJoin {
     if (fits) finding.where = suspect->place.where;
     const bool keeps_cause = has_cause_on_host(finding);
     restate_wait(finding, waits_for(finding, fits ? wait_clause(*suspect) : ""));
-    finding.summary += " In the trace: " + traced.summary;
+    // Its doubt about the cost of tracing is for a trace that stands alone.
+    finding.summary +=
+        " In the trace: " + traced.summary.substr(0, traced.summary.find(" Tracing Python's stacks"));
     if (keeps_cause) return;
     finding.cause = traced.cause;
     finding.title = traced.title;

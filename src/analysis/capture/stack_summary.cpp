@@ -134,6 +134,10 @@ std::optional<WaitCall> find_wait_call(double idle, std::span<const StackTime> m
   if (best.is_clear) return best;
 
   const auto misfit = [&](const WaitCall& call) { return std::abs(call.share - idle); };
+  const auto fits_work = [&](const WaitCall& call) {
+    return std::abs(call.share - (1 - idle)) + 0.05 < misfit(call);
+  };
+  if (!std::ranges::all_of(calls, fits_work)) std::erase_if(calls, fits_work);
   const double tolerance = std::max(0.08, 0.25 * idle);
   const WaitCall nearest = std::ranges::min(calls, {}, misfit);
   best = nearest;
@@ -143,7 +147,9 @@ std::optional<WaitCall> find_wait_call(double idle, std::span<const StackTime> m
     has_rival = true;
     if (call.contrast > best.contrast + 0.02) best = call;
   }
-  best.is_clear = !has_rival && misfit(best) <= tolerance;
+  // The GPU also idles in the many small things of a step.
+  const bool fills_most = best.share >= 0.6 * idle && best.share <= idle && !fits_work(best);
+  best.is_clear = !has_rival && (misfit(best) <= tolerance || fills_most);
   return best;
 }
 

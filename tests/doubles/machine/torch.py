@@ -12,9 +12,9 @@ import sys
 import threading
 import time
 from pathlib import Path
-from types import SimpleNamespace
 
 from nvml_double import MIB, gpm
+from torch_profiler import _C, autograd, compiler, profiler, version  # noqa: F401
 
 SCENARIO = Path(os.environ["NVML_DOUBLE"])
 BEFORE = json.loads(SCENARIO.read_text())
@@ -84,16 +84,11 @@ class Anything:
     def __call__(self, *_, **__):
         return self
 
-    def __exit__(self, *_):
-        pass
-
-    def events(self):
-        return [SimpleNamespace(device_type="DeviceType.CUDA")]
-
-    __matmul__ = __enter__ = __call__
+    __matmul__ = __call__
 
 
 cuda = Anything()
+cuda.is_current_stream_capturing = lambda: False
 cuda.mem_get_info = lambda: (100, 100)
 # Steps end on a grid, so that their mean time does not depend on the scheduler.
 cuda.synchronize = lambda: time.sleep(STEP_S - time.monotonic() % STEP_S)

@@ -1,4 +1,4 @@
-// gpusol's side of python/hook/tracer.py, which describes what the two say to each other.
+// gpusol's side of python/hook/. Its _gpusol_control.py describes what the two say to each other.
 
 #include <fcntl.h>
 #include <sys/stat.h>
@@ -26,7 +26,9 @@ class PytorchTracer final : public Tracer {
       : folder_{std::move(folder)}, control_{std::move(control)} {}
 
   Result<> install() {
-    for (const auto& [name, text] : {std::pair{"tracer.py", hook_files::tracer_py},
+    for (const auto& [name, text] : {std::pair{"_gpusol_control.py", hook_files::control_py},
+                                     {"_gpusol_recording.py", hook_files::recording_py},
+                                     {"_gpusol_tracer.py", hook_files::tracer_py},
                                      {"sitecustomize.py", hook_files::sitecustomize_py}}) {
       if (const auto written = replace_file(path_of(name), text); !written)
         return failure("gpusol {}. Set TMPDIR to another folder", written.error());
@@ -46,7 +48,8 @@ class PytorchTracer final : public Tracer {
   State advance(const JobSigns& signs) override {
     read_events();
     std::erase_if(recording_, [](int pid) { return ::kill(pid, 0) != 0 && errno == ESRCH; });
-    if (!recording_.empty()) return State::Recording;
+    // Very quick steps can be traced between two calls.
+    if (std::exchange(has_just_begun_, false) || !recording_.empty()) return State::Recording;
     if (signs.has_no_gpu && !std::exchange(has_told_no_gpu_, true)) link("no-gpu", "yes");
     was_steady_ = was_steady_ || signs.is_steady;
     // Steps say more than a span, whose offer must not hold the counters for long if nobody takes it.
@@ -121,7 +124,10 @@ class PytorchTracer final : public Tracer {
     if (pid <= 0) return;
     if (heard_.size() < 32) heard_.emplace(word);
     if (word == "ready") is_ready_ = offer_ != "steps";
-    if (word == "begin") was_taken_ = recording_.insert(pid).second;
+    if (word == "begin") {
+      recording_.insert(pid);
+      was_taken_ = has_just_begun_ = true;
+    }
     if (word == "end") recording_.erase(pid);
     if (word == "failed") trace_.problem = trim(line);
     if (word != "saved") return;
@@ -163,7 +169,7 @@ class PytorchTracer final : public Tracer {
   Deadline offer_ends_, span_due_at_;
   std::chrono::milliseconds span_delay_{500};
   bool is_ready_ = false, was_taken_ = false, has_steps_ = false, is_done_ = false;
-  bool was_steady_ = false, has_told_no_gpu_ = false;
+  bool has_just_begun_ = false, was_steady_ = false, has_told_no_gpu_ = false;
   profiling::RecordedTrace trace_;
 };
 

@@ -58,8 +58,8 @@ Result<StackSampler> StackSampler::start(int pid, Seconds longest, const std::st
   const std::string py_spy = find_py_spy(process_folder);
   if (py_spy.empty()) {
     return failure(
-        "py-spy is not installed. After `pip install py-spy`, gpusol names the line that Python is at while "
-        "the GPU waits, also in a DataLoader's workers, which a trace cannot see into");
+        "py-spy is not installed. For a job in Python, `pip install py-spy` lets gpusol name the line that "
+        "the GPU waits for, also in a DataLoader's workers, which a trace cannot see into");
   }
   // py-spy would only say that it found no Python.
   if (const auto memory = open_without_blocking(process_folder + "/mem");

@@ -1,11 +1,4 @@
-"""Records a few steps of a PyTorch job from inside it. Nothing here may raise into the job, or print.
-
-It speaks with src/sources/live/capture/pytorch_tracer.cpp through the folder that it lies in:
-
-    events             a pipe, for lines of "PID WORD DETAIL" to gpusol
-    steps, span        links to the folder for traces. While one is there, gpusol wants a trace of that kind
-    plan               a link to "STEP COUNT", which the first rank makes, so that all record the same steps
-    no-gpu, enough     links that are only there or not: the machine has no GPU, and gpusol has its trace
+"""Decides when a PyTorch job is traced, from inside it. Nothing here may raise into the job, or print.
 
 The profiler belongs to the thread that starts it. So an optimizer's step starts and stops it, and in a job
 without an optimizer a call that Python runs on the main thread, as it does a signal's handler.
@@ -16,10 +9,14 @@ from __future__ import annotations
 import _thread
 import os
 import sys
-from contextlib import contextmanager, suppress
-from functools import lru_cache, wraps
+from contextlib import suppress
+from functools import wraps
 from time import monotonic, sleep
 
+from _gpusol_control import allow_stack_sampling, offer_link, read_link, tell
+from _gpusol_recording import LONGEST_TRACE_S, Recording
+
+# Importing `typing` would slow the start of every Python.
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Iterator
@@ -27,62 +24,21 @@ if TYPE_CHECKING:
 
 USUAL_STEPS = 5
 SPAN_S = 2.0
-LONGEST_TRACE_S = 30.0
-# A call of Python takes about 300 bytes of the trace, and the job waits while they are written.
-MAX_CALLS = 600_000
-MIN_FREE_BYTES = 64 << 20
 OTHER_PROFILERS = ("CUDA_INJECTION64_PATH", "ROCP_TOOL_LIBRARIES", "KINETO_USE_DAEMON")
 OWN_PROFILER = "the job runs a profiler of its own, which it keeps"
-PR_SET_PTRACER = 0x59616D61
-
-control_folder = ""
-
-
-def tell(word: str, detail: object = "") -> bool:
-    """Never waits. False once gpusol has gone."""
-    line = f"{os.getpid()} {word} {' '.join(str(detail).split())[:300]}\n"
-    try:
-        pipe = os.open(f"{control_folder}/events", os.O_WRONLY | os.O_NONBLOCK)
-        try:
-            os.write(pipe, line.encode(errors="replace"))
-        finally:
-            os.close(pipe)
-    except OSError:
-        return False
-    return True
-
-
-def read_link(name: str) -> str:
-    try:
-        return os.readlink(f"{control_folder}/{name}")
-    except OSError:
-        return ""
-
-
-def allow_stack_sampling() -> None:
-    """Where Yama lets only ancestors read a process, as on Ubuntu, this lets gpusol's py-spy do it too."""
-    with suppress(Exception):
-        import ctypes
-
-        ctypes.CDLL(None).prctl(PR_SET_PTRACER, ctypes.c_ulong(int(read_link("pid"))), 0, 0, 0)
-
-
-@contextmanager
-def silence() -> Iterator[None]:
-    """warnings.catch_warnings would make the job's own warnings show a second time."""
-    filters = sys.modules["warnings"].filters
-    ignore_all = ("ignore", None, Warning, None, 0)
-    filters.insert(0, ignore_all)
-    has_log_level = "KINETO_LOG_LEVEL" in os.environ
-    if not has_log_level:
-        os.putenv("KINETO_LOG_LEVEL", "100")
-    try:
-        yield
-    finally:
-        if not has_log_level:
-            os.unsetenv("KINETO_LOG_LEVEL")
-        with suppress(ValueError):
-            filters.remove(ignore_all)
+# Of PyTorch's own files, only these may be on the stack when the profiler starts or stops.
+PARTS_THAT_RUN_THE_JOB = (
+    *(
+        "nn/",
+        "amp/",
+        "autograd/grad_mode",
+        "cuda/__init__",
+        "cuda/streams",
+        "utils/_contextlib",
+        "utils/data/",
+    ),
+    *("multiprocessing/spawn", "distributed/elastic/multiprocessing/errors"),
+)
 
 
 def files_on_stack() -> Iterator[str]:
@@ -90,115 +46,6 @@ def files_on_stack() -> Iterator[str]:
     while frame is not None:
         yield frame.f_code.co_filename
         frame = frame.f_back
-
-
-def has_python_profiler() -> bool:
-    monitoring = getattr(sys, "monitoring", None)
-    return sys.getprofile() is not None or bool(monitoring and monitoring.get_tool(monitoring.PROFILER_ID))
-
-
-class Recording:
-    """One trace. It first only counts Python's calls, to see whether their stacks would fit."""
-
-    def __init__(self, torch: Any, kind: str, folder: str, length: float) -> None:
-        self.torch, self.kind, self.folder = torch, kind, folder
-        self.length = length  # In steps, or for a span in seconds.
-        self.thread = _thread.get_ident()
-        self.began_at = monotonic()
-        self.due_at = self.began_at + (LONGEST_TRACE_S if kind == "steps" else 0.1)
-        self.profiler: Any = None
-        self.step_label: Any = None
-        self.steps = 0
-        # This counts its calls without running any Python, which torch.compile would try to compile.
-        self.counter = None if has_python_profiler() else lru_cache(maxsize=0)("".format)
-        if self.counter:
-            sys.setprofile(self.counter)
-        self.python_hook = sys.getprofile()
-
-    def end_count(self) -> int | None:
-        """None if the job profiles its Python itself."""
-        if self.counter is None or sys.getprofile() is not self.counter:
-            return None
-        sys.setprofile(None)
-        return self.counter.cache_info().misses // 2
-
-    def start(self) -> None:
-        calls = self.end_count()
-        counted, shortest = (1, 2) if self.kind == "steps" else (monotonic() - self.began_at, 0.3)
-        affordable = 0 if calls is None else MAX_CALLS * counted / max(1, calls)
-        with_stack = affordable >= shortest
-        if with_stack:
-            self.length = min(self.length, affordable)
-        profiler = self.torch.profiler
-        activities = [profiler.ProfilerActivity.CPU]
-        if self.torch.cuda.is_initialized():
-            activities.append(profiler.ProfilerActivity.CUDA)
-            self.arrange_teardown()
-        with silence():
-            started = profiler.profile(activities=activities, record_shapes=True, with_stack=with_stack)
-            started.start()
-            self.profiler = started
-        self.python_hook = sys.getprofile() if with_stack else None
-        self.due_at = monotonic() + (LONGEST_TRACE_S if self.kind == "steps" else self.length)
-
-    def arrange_teardown(self) -> None:
-        """CUPTI slows launches for as long as it is attached. Before CUDA 12.6, detaching breaks graphs."""
-        version = self.torch.version.cuda
-        if version and tuple(map(int, version.split(".")[:2])) >= (12, 6):
-            os.environ.setdefault("TEARDOWN_CUPTI", "1")
-        if version and os.environ.get("TEARDOWN_CUPTI") != "1":
-            tell("stays-attached")
-
-    def begin_step(self, number: int) -> None:
-        self.step_label = self.torch.autograd.profiler.record_function(f"ProfilerStep#{number}")
-        self.step_label.__enter__()
-
-    def end_step(self) -> None:
-        label, self.step_label = self.step_label, None
-        if label is not None:
-            label.__exit__(None, None, None)
-
-    def stop(self) -> Any:
-        """Returns the profiler, if it had started."""
-        profiler, self.profiler = self.profiler, None
-        if profiler is None:
-            self.end_count()
-            return None
-        hook: Any = sys.getprofile()
-        self.end_step()
-        with silence():
-            profiler.stop()
-        # Stopping also removes a cProfile that the job has started meanwhile.
-        if hook is not None and hook is not self.python_hook and sys.getprofile() is None:
-            hook.enable() if hasattr(hook, "enable") else sys.setprofile(hook)
-        return profiler
-
-    def free_bytes(self) -> int:
-        space = os.statvfs(self.folder)
-        return space.f_bavail * space.f_frsize
-
-    def save(self, profiler: Any) -> None:
-        rank = os.environ.get("RANK", "")
-        name = f"{self.kind}-{'rank' + rank + '-' if rank.isdecimal() else ''}pid{os.getpid()}.json"
-        path = f"{self.folder}/{name}"
-        if self.free_bytes() < MIN_FREE_BYTES:
-            raise OSError("the disk is full")
-        try:
-            with silence():
-                profiler.export_chrome_trace(path)
-            # The job needs the last of the disk more, and PyTorch does not say when a write has failed.
-            if self.free_bytes() < MIN_FREE_BYTES:
-                raise OSError("the disk is full")
-            with open(path, "rb") as file:
-                file.seek(max(0, os.path.getsize(path) - 64))
-                if not file.read().rstrip().endswith(b"}"):
-                    raise OSError("it was cut off, as by a quota or a limit on the size of files")
-        except BaseException:
-            for leftover in (path, path + ".tmp"):
-                with suppress(OSError):
-                    os.unlink(leftover)
-            raise
-        tell("saved", f"{self.steps} {name}")
 
 
 class Steps:
@@ -413,8 +260,7 @@ class Tracer:
         # A loader's workers deliver in rounds, and the wait comes only once in each.
         workers = len(getattr(sys.modules["multiprocessing.process"], "_children", ()))
         count = min(max(USUAL_STEPS, workers), 32, max(2, int(10 / step_s)))
-        with suppress(FileExistsError):
-            os.symlink(f"{self.steps.count + 1 + int(0.05 / step_s)} {count}", f"{control_folder}/plan")
+        offer_link("plan", f"{self.steps.count + 1 + int(0.05 / step_s)} {count}")
 
     # Without an optimizer, and when the steps stop coming
 
@@ -450,13 +296,16 @@ class Tracer:
         return bool(self.torch.cuda.is_initialized() or not has_gpu_support or read_link("no-gpu"))
 
     def __bool__(self) -> bool:
-        self.is_call_pending = False
-        self.guarded(self.take_turn)
+        try:
+            self.guarded(self.take_turn)
+        finally:
+            # Python 3.11 loops for ever if a profiler starts within one such call while another waits.
+            self.is_call_pending = False
         return False
 
     def take_turn(self) -> None:
         recording = self.recording
-        if not self.is_due() or not self.is_in_own_code(recording is None) or self.is_capturing_graph():
+        if not self.is_due() or not self.is_in_own_code() or self.is_capturing_graph():
             return
         if recording is None:
             self.begin("span", SPAN_S)
@@ -467,23 +316,14 @@ class Tracer:
         else:
             self.finish()
 
-    def is_in_own_code(self, is_start: bool) -> bool:
-        """Whether the thread runs the job, and is not within an import, the compiler or an operator."""
+    def is_in_own_code(self) -> bool:
+        """Whether the thread runs the job, and not an import, the compiler, an operator or a launcher."""
         root = os.path.dirname(self.torch.__file__) + "/"
-        harmless = ("nn/", "utils/_contextlib", "utils/data/", "autograd/grad_mode", "amp/", "cuda/__init__")
-        launchers = ("multiprocessing/spawn", "distributed/elastic/multiprocessing/errors")
-        files = [file for file in files_on_stack() if file != "<gpusol>"]
+        files = list(files_on_stack())
         inner = [file[len(root) :] for file in files if file.startswith(root)]
-        if is_start and (
-            any("importlib" in file for file in files)
-            or "utils/data/_utils/worker.py" in inner
-            or any(file.endswith(("/subprocess.py", "multiprocessing/connection.py")) for file in files[:4])
-            and not any(file.startswith("utils/data/") for file in inner)
-        ):
+        if "utils/data/_utils/worker.py" in inner or any("<frozen importlib" in file for file in files):
             return False
-        # A compiled model is fine, for as long as it is not being compiled.
-        compiled = ("_dynamo/eval_frame", "_dynamo/external_utils", "cuda/streams", "_tensor.py")
-        return all(file.startswith(harmless + launchers + compiled) for file in inner)
+        return all(file.startswith(PARTS_THAT_RUN_THE_JOB) for file in inner)
 
 
 class AtEndOfThread:
@@ -528,8 +368,6 @@ class TorchFinder:
         loader.exec_module = load_and_attach
 
 
-def install(folder: str) -> None:
-    global control_folder
-    control_folder = folder
+def install() -> None:
     if tell("python"):
         sys.meta_path.insert(0, TorchFinder())

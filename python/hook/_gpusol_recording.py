@@ -90,7 +90,8 @@ class Recording:
 
     def end_count(self) -> int | None:
         """None if the job profiles its Python itself."""
-        if self.counter is None or sys.getprofile() is not self.counter:
+        is_counting = self.counter is not None and sys.getprofile() is self.counter
+        if not is_counting:
             return None
         sys.setprofile(None)
         return int(self.counter.cache_info().misses) // 2

@@ -1,7 +1,7 @@
 """`gpusol run --profile` puts this file first on PYTHONPATH, so every Python of the job runs it at its start.
 
-It loads the files beside it, takes its own folder off sys.path, and hands over to any other sitecustomize. Even
-Python 2 must be able to read it.
+It loads the files beside it, takes its own folder off sys.path, and hands over to any other sitecustomize.
+Even Python 2 must be able to read it.
 """
 
 import os

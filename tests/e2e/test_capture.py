@@ -166,8 +166,8 @@ def test_a_py_spy_that_fails_costs_only_the_stacks(script, reason):
 
 def native_program():
     """It shows no sign of Python, and ends with 7 if the profiler's variable has reached it."""
-    work = "import driven_gpu; gpu = driven_gpu.DrivenGpu(); gpu.play([(at / 20, at / 20 + 0.03) for at in range({})])"
-    Path("bin/work").write_text(f"#!{sys.executable}\nimport sys\n{work.format('20 * int(sys.argv[1])')}")
+    work = "DrivenGpu().play([(at / 20, at / 20 + 0.03) for at in range(20 * int(sys.argv[1]))])"
+    Path("bin/work").write_text(f"#!{sys.executable}\nimport sys\nfrom driven_gpu import DrivenGpu\n{work}")
     Path("bin/work").chmod(0o755)
     install("solver", 'work "$1"; echo solved; exit "$INJECTED"')
     return "solver"

@@ -1,4 +1,4 @@
-"""`run --profile` on real PyTorch, with the real py-spy. The traces have no kernels, since there is no GPU."""
+"""`run --profile` on real PyTorch, with py-spy. The traces have no kernels, since there is no GPU."""
 
 import json
 import os

@@ -12,6 +12,20 @@ namespace gpusol {
 using profiling::FrameRole;
 using profiling::StackFrame;
 
+namespace {
+
+FrameRole role_of_stack_frame(const StackFrame& frame) {
+  const bool is_top_level = frame.function == "<module>";
+  // The few lines that start an installed command, such as torchrun.
+  if (is_top_level && frame.file.contains("/bin/") && !frame.file.ends_with(".py"))
+    return FrameRole::Plumbing;
+  // A function that was given to `python -c`. The methods that a dataclass generates have that file too.
+  if (frame.file == "<string>" && !is_top_level && !frame.function.starts_with("__")) return FrameRole::User;
+  return profiling::role_of_frame(fmt::format("{}(1): {}", frame.file, frame.function));
+}
+
+}  // namespace
+
 /// The functions, and the lines, that a main thread nearly never leaves.
 struct StackPlaces::Loop {
   std::set<std::pair<std::string_view, std::string_view>> functions;
@@ -23,15 +37,9 @@ double seconds_of(std::span<const StackTime> stacks) {
 }
 
 StackPlaces::StackPlaces(const std::vector<StackFrame>& frames, std::string_view folder)
-    : frames_{&frames}, folder_{folder} {
-  for (const StackFrame& frame : frames) {
-    const bool is_typed =
-        frame.file == "<string>" && frame.function != "<module>" && !frame.function.starts_with("__");
-    roles_.push_back(is_typed
-                         ? FrameRole::User
-                         : profiling::role_of_frame(fmt::format("{}(1): {}", frame.file, frame.function)));
-  }
-}
+    : frames_{&frames},
+      folder_{folder},
+      roles_{std::from_range, frames | std::views::transform(role_of_stack_frame)} {}
 
 std::span<const std::size_t> StackPlaces::frames_of_worker(std::span<const std::size_t> frames) const {
   const auto loop = std::ranges::find_if(frames, [&](std::size_t id) {
@@ -52,8 +60,9 @@ bool StackPlaces::is_in_loader(const StackTime& stack) const {
 bool StackPlaces::waits_for_helper(const StackTime& stack) const {
   const std::string& file = (*frames_)[stack.frames.back()].file;
   return roles_[stack.frames.back()] == FrameRole::Plumbing &&
-         std::ranges::any_of(std::array{"/threading.py", "/queue.py", "/selectors.py", "/multiprocessing/"},
-                             [&](std::string_view name) { return file.contains(name); });
+         std::ranges::any_of(
+             std::array{"/threading.py", "/queue.py", "/selectors.py", "/subprocess.py", "/multiprocessing/"},
+             [&](std::string_view name) { return file.contains(name); });
 }
 
 bool StackPlaces::waits_for_gpu(const StackTime& stack) const {

@@ -50,8 +50,8 @@ StackTimes time_stacks(const profiling::SampledStacks& sampled, const ActivityLo
   return stacks;
 }
 
-// The job's loop runs in the processes on its GPUs. Where those are not known, it runs in any that has the
-// user's code, which a launcher has not.
+// The job's loop runs in the processes on its GPUs. Where those are not known, it runs in any that works in
+// the user's code, which a launcher does not.
 void assign_roles(StackTimes& stacks, const StackPlaces& places, const ActivityLog& activity) {
   std::set<int> workers;
   for (StackTime& stack : stacks) {
@@ -65,7 +65,8 @@ void assign_roles(StackTimes& stacks, const StackPlaces& places, const ActivityL
   for (const StackTime& stack : stacks) {
     if (workers.contains(stack.pid) || !stack.is_main_thread) continue;
     if (activity.gpus_by_pid().contains(stack.pid)) tiers[0].insert(stack.pid);
-    tiers.at(places.has_users_code(stack) ? 1 : 2).insert(stack.pid);
+    const bool works = places.is_in_loader(stack) || !places.waits_for_helper(stack);
+    tiers.at(works && places.has_users_code(stack) ? 1 : 2).insert(stack.pid);
   }
   const auto* mains = std::ranges::find_if_not(tiers, &std::set<int>::empty);
   for (StackTime& stack : stacks) {

@@ -107,6 +107,17 @@ TEST(StackSummary, LooksIntoTheWorkersThatTheLoaderWaitsFor) {
   EXPECT_EQ(job.verdict(), "train.py:57 in decode()");
 }
 
+TEST(StackSummary, ALauncherIsNoPartOfTheLoop) {
+  SampledJob job{{{100ms, false, {loop_line, own_frame("log", 31)}}}};
+  job.add_stack(2, {{"/env/bin/torchrun", "<module>", 8}, torch_frame("distributed/run.py", "main")})
+      .times = {{Time{}, Time{6s}}};
+  job.add_stack(3, {{"/job/sweep.py", "<module>", 3}, {"/env/lib/python3.12/subprocess.py", "wait", 5}})
+      .times = {{Time{}, Time{6s}}};
+  const auto places = summarize_stacks(job.sampled, job.activity, {}, "/job").places;
+  ASSERT_EQ(places.size(), 1U);
+  EXPECT_DOUBLE_EQ(places[0].share_pct, 100);
+}
+
 TEST(StackSummary, BlamesNothingWhileTheGpuIsBusy) {
   EXPECT_EQ((SampledJob{{{100ms, true, {loop_line, own_frame("log", 31)}}}}.verdict()), "none");
 }

@@ -11,7 +11,7 @@ import pytest
 from made_traces import FP32_GEMM, Job, loader_bound, shapes, training_step
 from made_up import finding, ids
 from nvml_double import a100, driven_h100
-from support import ROOT, parse, refusal, report, run, sol, stream
+from support import ROOT, parse, refusal, report, run, sol, stream, why_no_sol
 
 DOUBLES = ROOT / "tests" / "doubles"
 HURRY = ("--threshold", "steady_s=1")
@@ -110,6 +110,14 @@ def test_pm_sampling_lets_go_before_the_trace_and_comes_back(driver):
     assert any(has_sol[: traced[0]]), has_sol
     assert not any(has_sol[traced[0] - 1 : traced[-1]]), (has_sol, traced)
     assert any(has_sol[traced[-1] :]), has_sol
+
+
+def test_an_agent_that_holds_the_counters_is_paused_for_the_trace(driver, agents):
+    driver.set(a100())
+    agent = agents.start("--counters", "pm-sampling")
+    agent.until(lambda frame: sol(frame["gpus"][0]) is not None)
+    assert trace_of(profile(loop(), "--devices", "0")[0])["steps"] == 5
+    assert why_no_sol(agent.api("frame")["gpus"][0]) == "in-use"
 
 
 def test_nothing_is_injected_without_profile():

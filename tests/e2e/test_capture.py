@@ -11,7 +11,7 @@ import pytest
 from made_traces import FP32_GEMM, Job, loader_bound, shapes, training_step
 from made_up import finding, ids
 from nvml_double import a100, driven_h100
-from support import ROOT, parse, refusal, report, run, sol, stream, why_no_sol
+from support import ROOT, needs, parse, refusal, report, run, sol, stream, why_no_sol
 
 DOUBLES = ROOT / "tests" / "doubles"
 HURRY = ("--threshold", "steady_s=1")
@@ -70,7 +70,7 @@ def traced_as(body):
 
 
 def test_a_wait_is_confirmed_and_named_and_the_traced_steps_count_nowhere():
-    result, done = profile(loop(), "--progress", "--record", "run.jsonl", "--html", "run.html")
+    result, done = profile(loop(), "--progress", "--record", "run.jsonl")
     wait = finding(result, "input-bound")
     assert (wait["sure"], wait["checked"], wait["cause"]) == (True, "confirmed", "data-loader")
     assert wait["where"] == "train.py:11 in train()"
@@ -82,6 +82,18 @@ def test_a_wait_is_confirmed_and_named_and_the_traced_steps_count_nowhere():
         phases = {phase["name"]: phase for phase in seen["phases"]}
         assert phases["profiling"]["busy_pct"] < phases["steady"]["busy_pct"] - 10
         assert seen["steady"]["busy_pct"] == phases["steady"]["busy_pct"]
+
+
+@needs("chromium")
+def test_the_page_has_the_place_and_the_trace(browser, tmp_path):
+    result, _ = profile(loop(), "--html", "run.html")
+    browser.open((tmp_path / "run.html").as_uri())
+    for text in (
+        "train.py:11 in train()",
+        trace_of(result)["folder"],
+        trace_of(result)["profile"]["verdict"],
+    ):
+        browser.shows(text)
 
 
 def test_a_wait_that_the_traced_steps_lack_stays_but_is_not_sure():

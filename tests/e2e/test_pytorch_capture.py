@@ -96,6 +96,12 @@ def test_each_rank_of_torchrun_records_the_same_steps():
     assert (len(first), first) == (5, second)
 
 
+def test_the_line_that_only_one_rank_runs_is_named_for_all_that_wait():
+    result, _ = profile(["sh", "-c", f"{torchrun()} {PLANTED} --slow rank-1"])
+    places = {entry["where"] for entry in result["findings"] if entry["id"] in ("input-bound", "straggler")}
+    assert places == {f"pytorch_jobs/{place_of('update_metrics')}"}, result["findings"]
+
+
 def test_a_job_without_an_optimizer_gets_a_span():
     result, _ = profile(job("--optimizers 0 --steps 130"))
     assert_names(result, "decode_image")

@@ -116,7 +116,9 @@ class CaptureJoin {
     const auto found = std::ranges::find_if(suspects, [&](const WaitSuspect& suspect) {
       return suspect.gpu.empty() || finding.gpus.empty() || std::ranges::contains(finding.gpus, suspect.gpu);
     });
-    return found == suspects.end() ? nullptr : &*found;
+    // A rank with no wait of its own waits for another's.
+    if (found == suspects.end()) return suspects.empty() ? nullptr : &suspects.front();
+    return &*found;
   }
 
   // The trace's largest finding about the kernels that the samples do not have.

@@ -8,7 +8,8 @@ namespace gpusol {
 namespace {
 
 void write_recorded_trace(JsonWriter& json, const profiling::RecordedTrace& trace, const Capture& capture) {
-  json.key("summary").text(capture.trace_text());
+  json.key("summary").text(capture.trace_text() +
+                           (trace.files.empty() ? "" : fmt::format(" It is in `{}`.", trace.folder)));
   json.key("problem").text(trace.problem);
   json.key("profiler").text(trace.profiler);
   json.key("folder").text(trace.folder);

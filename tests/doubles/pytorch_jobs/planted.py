@@ -13,7 +13,7 @@ from driven_gpu import DrivenGpu
 parser = argparse.ArgumentParser()
 for name, default in {"steps": 110, "workers": 0, "accumulate": 1, "optimizers": 1, "crash-in": 0}.items():
     parser.add_argument(f"--{name}", type=int, default=default)
-parser.add_argument("--slow", choices=("loader", "metrics"), default="loader")
+parser.add_argument("--slow", choices=("loader", "metrics", "rank-1"), default="loader")
 parser.add_argument("--start-method", default=None)
 parser.add_argument("--own-profiler", choices=("before", "during", "after", "cprofile"))
 for name in ("trainer", "thread", "compile"):
@@ -97,7 +97,7 @@ def train(model, gpu):
         loss = model(**batch)["loss"] * torch.rand(())
         loss.backward()
         gpu.work(0.06)
-        if options.slow == "metrics":
+        if options.slow in ("metrics", f"rank-{os.environ.get('RANK')}"):
             update_metrics()
         for step in steps if number % options.accumulate == 0 else ():
             step()

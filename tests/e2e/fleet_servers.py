@@ -1,12 +1,13 @@
 """`gpusol serve` for a fleet. busy_fleet.py says what runs on it."""
 
+import re
 import shutil
 from contextlib import contextmanager
 
 import busy_fleet
 import pytest
 from metric_stores import victoria_metrics
-from support import wait_until
+from support import run, wait_until
 
 
 def serve_fleet(agents, *arguments, **options):
@@ -24,3 +25,32 @@ def fleet_server(agents, folder, gpus, *arguments, past_s=3 * 3600):
         pytest.skip("VictoriaMetrics is not installed")
     with victoria_metrics(folder, busy_fleet.series(gpus, past_s)) as url:
         yield serve_fleet(agents, "--prometheus", url, "--price", "H100=4,A100=2", *arguments)
+
+
+def gpus_of(fleet):
+    return {gpu["id"]: gpu for node in fleet["nodes"] for gpu in node["gpus"]}
+
+
+def texts_in(value, key=""):
+    """All but the commands and settings that are for other programs."""
+    if isinstance(value, dict):
+        for name, item in value.items():
+            yield from texts_in(item, name)
+    elif isinstance(value, list):
+        for item in value:
+            yield from texts_in(item, key)
+    elif isinstance(value, str) and key not in ("confirm", "command", "commands", "settings"):
+        yield value
+
+
+def assert_plain_words(document):
+    """A flag is one that `serve` takes, or stands in a whole command. One of a thing has no plural."""
+    own = set(re.findall(r"--[a-z-]+", run("serve", "--help").stdout.partition("Examples:")[0]))
+    own -= {"--from", "--to"}  # A node's agent refuses these.
+    for text in texts_in(document):
+        words = re.sub(r"`[a-z][^`]*`", "", text)
+        assert set(re.findall(r"(?<![\w-])--[a-z][a-z-]*", words)) <= own, text
+        assert not re.search(
+            r"(?<![\d.,/-])1 (\w+ )?(GPU|GPU-hour|node|replica|workload|job|action|hour|day)s\b|[Aa]ll 1\b",
+            text,
+        ), text

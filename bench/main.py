@@ -12,6 +12,7 @@ import agent
 import browser_page
 import capture
 import fleet
+import fleet_page
 import job
 import live
 import logs
@@ -35,6 +36,7 @@ BENCHMARKS = {
     "page": browser_page.browser_page,
     "history": agent.history,
     "plan": fleet.plan,
+    "fleet": fleet_page.fleet_page,
     "limits": logs.limits,
     "accuracy": accuracy.accuracy,
     "size": accuracy.sizing,

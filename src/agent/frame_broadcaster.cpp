@@ -34,7 +34,13 @@ void hide_arguments(Frame& frame) {
 void FrameBroadcaster::publish(std::shared_ptr<const Frame> frame) {
   {
     const std::scoped_lock lock{mutex_};
-    analyzer_.add(*frame);
+    if (frame->job && !settings_->access.shows_arguments) {
+      Frame judged = *frame;
+      hide_job_command(judged);
+      analyzer_.add(judged);
+    } else {
+      analyzer_.add(*frame);
+    }
     means_.add(*frame);
     if (!start_) start_ = frame->time - to_duration(frame->interval);
     utilization_.add(*frame);

@@ -16,6 +16,12 @@ namespace gpusol {
 /// Leaves of each command only its program.
 void hide_arguments(Frame& frame);
 
+/// For a frame that is to be judged, since the command that confirms a finding repeats the job's whole
+/// command.
+inline void hide_job_command(Frame& frame) {
+  if (frame.job) frame.job->command = frame.job->shell_command = "";
+}
+
 /// Holds the latest finished frames for any number of readers. Each form of a frame is made once, when it is
 /// first asked for, and nothing is sent with the lock held.
 class FrameBroadcaster {

@@ -31,19 +31,16 @@ struct PastRequest {
   PastReader reader;
 };
 
-OrRefusal<PastRequest> past_request_of(const AgentSettings& settings, FleetSource& source,
-                                       const HttpRequest& request, Scope scope, std::string_view usual_from) {
-  const auto span = span_of(request, source.facts().now, usual_from);
-  const auto prices = prices_of(request, settings.price);
+OrRefusal<PastRequest> past_request_of(const Question& question, Scope scope, std::string_view usual_from) {
+  const auto span = span_of(question.request, question.source.facts().now, usual_from);
+  const auto prices = prices_of(question.request, question.settings.price);
   if (!span || !prices) return refuse(400, span.error_or(prices.error_or("")));
-  return PastReader::open(source, std::move(scope), *span).transform([&](PastReader reader) {
-    return PastRequest{*span, *prices, std::move(reader)};
-  });
+  return PastReader::open(question.source, std::move(scope), *span, question.stop)
+      .transform([&](PastReader reader) { return PastRequest{*span, *prices, std::move(reader)}; });
 }
 
-OrRefusal<PastRequest> detailed_request_of(const AgentSettings& settings, FleetSource& source,
-                                           const HttpRequest& request) {
-  auto past = past_request_of(settings, source, request, scope_of(request), "-1h");
+OrRefusal<PastRequest> detailed_request_of(const Question& question) {
+  auto past = past_request_of(question, scope_of(question.request), "-1h");
   if (!past || !past->reader.facts().is_remote() || past->reader.gpu_count() <= max_detailed_gpus)
     return past;
   return refuse(
@@ -131,13 +128,14 @@ Seconds usual_recording_step(const Span& span) {
 
 }  // namespace
 
-HttpResponse history_answer(const AgentSettings& settings, FleetSource& source, const HttpRequest& request) {
-  const auto figures = figures_of(request);
+HttpResponse history_answer(const Question& question) {
+  const auto figures = figures_of(question.request);
   if (!figures) return refusal(400, figures.error());
-  const int wanted = to_integer(request.parameter("points", std::to_string(usual_points))).value_or(0);
+  const int wanted =
+      to_integer(question.request.parameter("points", std::to_string(usual_points))).value_or(0);
   if (wanted < 1 || wanted > max_points)
     return refusal(400, fmt::format("Give 'points' from 1 to {}", max_points));
-  const auto past = detailed_request_of(settings, source, request);
+  const auto past = detailed_request_of(question);
   if (!past) return past.error();
   const SourceFacts& facts = past->reader.facts();
   const std::size_t points = points_for(*past, static_cast<std::size_t>(wanted), figures->size());
@@ -158,11 +156,11 @@ HttpResponse history_answer(const AgentSettings& settings, FleetSource& source, 
   }
 }
 
-HttpResponse report_answer(const AgentSettings& settings, FleetSource& source, const HttpRequest& request) {
-  const auto past = detailed_request_of(settings, source, request);
+HttpResponse report_answer(const Question& question) {
+  const auto past = detailed_request_of(question);
   if (!past) return past.error();
-  const Scope scope = scope_of(request);
-  Thresholds limits = settings.thresholds;
+  const Scope scope = scope_of(question.request);
+  Thresholds limits = question.settings.thresholds;
   // The count that a node should have says nothing of a few chosen GPUs.
   if (scope.chooses_gpus()) limits.expected_gpus = 0;
   RunSummary summary{std::move(limits)};
@@ -186,19 +184,19 @@ HttpResponse report_answer(const AgentSettings& settings, FleetSource& source, c
                                duration(shared_step)));
   if (summary.empty()) return refusal(404, nothing_in_span);
   const std::string partial = partial_words(*notices);
-  Report report =
-      make_report(std::move(summary), std::move(*notices), {.price = past->prices, .model = settings.model});
+  Report report = make_report(std::move(summary), std::move(*notices),
+                              {.price = past->prices, .model = question.settings.model});
   report.headline.parts.emplace_back(Headline::Role::Words, partial);
   for (Finding& finding : report.diagnosis.findings) finding.sure = finding.sure && partial.empty();
   JsonWriter json;
   return json_response(report_json(json, report));
 }
 
-HttpResponse usage_answer(const AgentSettings& settings, FleetSource& source, const HttpRequest& request) {
-  UsageOptions options{.limits = settings.thresholds};
-  if (const auto read = read_usage_by(request.parameter("by", ""), options); !read)
+HttpResponse usage_answer(const Question& question) {
+  UsageOptions options{.limits = question.settings.thresholds};
+  if (const auto read = read_usage_by(question.request.parameter("by", ""), options); !read)
     return refusal(400, read.error());
-  const auto past = past_request_of(settings, source, request, {request.parameter("node", "")}, "-30d");
+  const auto past = past_request_of(question, {question.request.parameter("node", "")}, "-30d");
   if (!past) return past.error();
   options.prices = past->prices;
   UsageCounter counter{options, {}};
@@ -217,16 +215,16 @@ HttpResponse usage_answer(const AgentSettings& settings, FleetSource& source, co
   return json_response(usage_json(json, report));
 }
 
-HttpResponse plan_answer(const AgentSettings& settings, FleetSource& source, const HttpRequest& request) {
+HttpResponse plan_answer(const Question& question) {
   using namespace planning;
-  const auto* by = std::ranges::find(group_by_names, request.parameter("by", "workload"));
-  const auto zone = TimeZone::named(request.parameter("timezone", "UTC"));
+  const auto* by = std::ranges::find(group_by_names, question.request.parameter("by", "workload"));
+  const auto zone = TimeZone::named(question.request.parameter("timezone", "UTC"));
   if (by == group_by_names.end() || !zone)
     return refusal(400, zone.error_or("Give 'by' as workload, namespace, user, job or node"));
-  const auto past = past_request_of(settings, source, request, {request.parameter("node", "")}, "-35d");
+  const auto past = past_request_of(question, {question.request.parameter("node", "")}, "-35d");
   if (!past) return past.error();
   const SourceFacts& facts = past->reader.facts();
-  DemandTable demands{static_cast<GroupBy>(by - group_by_names.begin()), settings.thresholds};
+  DemandTable demands{static_cast<GroupBy>(by - group_by_names.begin()), question.settings.thresholds};
   auto notices =
       past->reader.read({.span = past->span, .step = ledger_step(facts), .need = PastQuery::Need::Sizing},
                         [&](const Frame& frame) { demands.add(frame); });
@@ -235,8 +233,8 @@ HttpResponse plan_answer(const AgentSettings& settings, FleetSource& source, con
   if (demands.is_empty()) return refusal(404, "There is no GPU and no workload for that time");
   const Plan plan =
       make_plan(demands, {.by = demands.by(),
-                          .network_limit = settings.network_limit,
-                          .storage_limit = settings.storage_limit,
+                          .network_limit = question.settings.network_limit,
+                          .storage_limit = question.settings.storage_limit,
                           .price = past->prices,
                           .now = facts.now,
                           .from = past->span.from,

@@ -1,16 +1,14 @@
 #pragma once
 
-#include "agent/fleet_source.hpp"
-#include "agent/settings.hpp"
-#include "os/net/http_session.hpp"
+#include "agent/question.hpp"
 
 // The routes about a span of the past, for any source that has one. Each can take long.
 namespace gpusol {
 
-HttpResponse history_answer(const AgentSettings& settings, FleetSource& source, const HttpRequest& request);
-HttpResponse report_answer(const AgentSettings& settings, FleetSource& source, const HttpRequest& request);
-HttpResponse usage_answer(const AgentSettings& settings, FleetSource& source, const HttpRequest& request);
-HttpResponse plan_answer(const AgentSettings& settings, FleetSource& source, const HttpRequest& request);
+HttpResponse history_answer(const Question& question);
+HttpResponse report_answer(const Question& question);
+HttpResponse usage_answer(const Question& question);
+HttpResponse plan_answer(const Question& question);
 
 /// A stream, which `source` must outlive.
 HttpResponse recording_answer(FleetSource& source, const HttpRequest& request);

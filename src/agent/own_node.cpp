@@ -51,7 +51,7 @@ Result<Notices> OwnNode::read(const PastQuery& query, const PastFrameHandler& us
     return read_history(settings_->history.path, query, use);
   }
   return settings_->read_files([&](Frame& frame) {
-    if (frame.job && !settings_->access.shows_arguments) frame.job->command = frame.job->shell_command = "";
+    if (!settings_->access.shows_arguments) hide_job_command(frame);
     return !stop_requested() && (!query.wants(frame) || use(frame));
   });
 }

@@ -17,8 +17,9 @@ void PastReader::note_place(const Frame& frame, std::span<const Gpu> gpus, const
   gpu_count_ += added;
 }
 
-OrRefusal<PastReader> PastReader::open(FleetSource& source, Scope scope, const Span& span) {
-  PastReader reader{source, std::move(scope)};
+OrRefusal<PastReader> PastReader::open(FleetSource& source, Scope scope, const Span& span,
+                                       const std::stop_token& stop) {
+  PastReader reader{source, std::move(scope), stop};
   const Scope& own = reader.scope_;
   for (const SharedNode& node : source.state().nodes) reader.note_place(node->frame, node->gpus, node->name);
   if (!reader.facts_.is_remote() || own.is_all() || (own.workload.empty() && !reader.nodes_.empty()))
@@ -29,7 +30,7 @@ OrRefusal<PastReader> PastReader::open(FleetSource& source, Scope scope, const S
   if (!own.node.empty()) query.nodes = {own.node};
   const auto read = source.read(query, [&](const Frame& frame) {
     reader.note_place(frame, frame.gpus, frame.node);
-    return true;
+    return !stop.stop_requested();
   });
   if (!read) return refuse(503, read.error());
   return reader;
@@ -55,10 +56,10 @@ OrRefusal<Notices> PastReader::read(PastQuery query, const std::function<void(Fr
   }
   auto notices = source_->read(query, [&](Frame& frame) {
     if (scope_.narrow(frame)) use(frame);
-    return true;
+    return !stop_.stop_requested();
   });
   if (!notices) return refuse(503, notices.error());
-  if (stop_requested()) return refuse(503, "The server is stopping");
+  if (stop_requested() || stop_.stop_requested()) return refuse(503, "The reading was stopped");
   return std::move(*notices);
 }
 

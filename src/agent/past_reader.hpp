@@ -1,5 +1,6 @@
 #pragma once
 
+#include <stop_token>
 #include "agent/fleet_source.hpp"
 #include "agent/refusal.hpp"
 #include "analysis/fleet/scope.hpp"
@@ -11,7 +12,8 @@ class PastReader {
  public:
   /// `source` must outlive it. For a workload, or a node that is gone, it looks through the span for the
   /// GPUs.
-  static OrRefusal<PastReader> open(FleetSource& source, Scope scope, const Span& span);
+  static OrRefusal<PastReader> open(FleetSource& source, Scope scope, const Span& span,
+                                    const std::stop_token& stop);
 
   [[nodiscard]] const SourceFacts& facts() const { return facts_; }
 
@@ -25,14 +27,15 @@ class PastReader {
   [[nodiscard]] OrRefusal<Notices> read(PastQuery query, const std::function<void(Frame&)>& use) const;
 
  private:
-  PastReader(FleetSource& source, Scope scope)
-      : source_{&source}, facts_{source.facts()}, scope_{std::move(scope)} {}
+  PastReader(FleetSource& source, Scope scope, std::stop_token stop)
+      : source_{&source}, facts_{source.facts()}, scope_{std::move(scope)}, stop_{std::move(stop)} {}
 
   void note_place(const Frame& frame, std::span<const Gpu> gpus, const std::string& node);
 
   FleetSource* source_;
   SourceFacts facts_;
   Scope scope_;
+  std::stop_token stop_;
   std::set<std::string> nodes_, gpus_;
   std::size_t gpu_count_ = 0;
 };

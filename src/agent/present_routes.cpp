@@ -32,14 +32,15 @@ HttpResponse about_answer(const AgentSettings& settings, const SourceFacts& fact
   }));
 }
 
-HttpResponse fleet_answer(const AgentSettings& settings, FleetSource& source, const HttpRequest& request) {
-  const auto prices = prices_of(request, settings.price);
+HttpResponse fleet_answer(const Question& question) {
+  const auto prices = prices_of(question.request, question.settings.price);
   if (!prices) return refusal(400, prices.error());
-  const FleetFilter filter{request.parameter("user", ""), request.parameter("namespace", ""),
-                           request.parameter("gpu_model", ""), request.parameter("finding", "")};
-  const FleetState state = source.state();
+  const FleetFilter filter{
+      question.request.parameter("user", ""), question.request.parameter("namespace", ""),
+      question.request.parameter("gpu_model", ""), question.request.parameter("finding", "")};
+  const FleetState state = question.source.state();
   JsonWriter json;
-  return json_response(fleet_json(json, make_fleet_map(state, scope_of(request), filter, *prices)));
+  return json_response(fleet_json(json, make_fleet_map(state, scope_of(question.request), filter, *prices)));
 }
 
 HttpResponse frame_answer(FleetSource& source, const HttpRequest& request, bool with_arguments) {

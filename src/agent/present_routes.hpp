@@ -1,15 +1,13 @@
 #pragma once
 
-#include "agent/fleet_source.hpp"
-#include "agent/settings.hpp"
-#include "os/net/http_session.hpp"
+#include "agent/question.hpp"
 
 // The routes about now, for any source.
 namespace gpusol {
 
 HttpResponse about_answer(const AgentSettings& settings, const SourceFacts& facts);
 
-HttpResponse fleet_answer(const AgentSettings& settings, FleetSource& source, const HttpRequest& request);
+HttpResponse fleet_answer(const Question& question);
 
 /// The latest frame of the one node that the request's scope is on.
 HttpResponse frame_answer(FleetSource& source, const HttpRequest& request, bool with_arguments);

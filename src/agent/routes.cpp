@@ -60,7 +60,9 @@ HttpResponse Routes::share(SharedAnswers& answers, Seconds life, SourceRoute wor
   std::string key = answer_key_of(request);
   // A file is read far faster than time passes, so an answer about a part of it is soon wrong.
   if (settings_->input == AgentInput::Files) key += to_rfc3339(source_->facts().now);
-  return answers.get(key, life, wait, [this, work, request] { return work(*settings_, *source_, request); });
+  return answers.get(key, life, wait, [this, work, request](const std::stop_token& stop) {
+    return work({*settings_, *source_, request, stop});
+  });
 }
 
 HttpResponse Routes::past(SharedAnswers& answers, SourceRoute work, const HttpRequest& request) {

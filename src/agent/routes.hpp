@@ -4,8 +4,8 @@
 
 #include "agent/access.hpp"
 #include "agent/counter_pauses.hpp"
-#include "agent/fleet_source.hpp"
 #include "agent/frame_broadcaster.hpp"
+#include "agent/question.hpp"
 #include "agent/shared_answers.hpp"
 
 namespace gpusol {
@@ -26,7 +26,7 @@ class Routes {
   HttpHandler handler() { return std::bind_front(&Routes::answer, this); }
 
  private:
-  using SourceRoute = HttpResponse (*)(const AgentSettings&, FleetSource&, const HttpRequest&);
+  using SourceRoute = HttpResponse (*)(const Question&);
 
   HttpResponse answer(const HttpRequest& request);
   HttpResponse route(const HttpRequest& request);

@@ -11,9 +11,6 @@ namespace {
 
 using namespace std::chrono_literals;
 
-// A viewer who has not asked for this long has gone on to something else.
-constexpr auto abandoned_after = 10s;
-
 // A source that has failed is soon tried again.
 constexpr Seconds max_failure_life = 5s;
 
@@ -26,9 +23,9 @@ HttpResponse try_again(std::string_view reason) {
   return response;
 }
 
-HttpResponse result_of_work(const SharedAnswers::Work& work) {
+HttpResponse result_of_work(const SharedAnswers::Work& work, const std::stop_token& stop) {
   try {
-    return work();
+    return work(stop);
   } catch (const std::exception&) {
     // One answer that runs out of memory or threads must not end the agent.
     return refusal(500, "The request could not be answered");
@@ -38,12 +35,18 @@ HttpResponse result_of_work(const SharedAnswers::Work& work) {
 }  // namespace
 
 void SharedAnswers::forget_old() {
-  std::erase_if(waiting_, [](const std::shared_ptr<Entry>& entry) {
-    if (steady_now() - entry->last_asked_at > abandoned_after) entry->expires_at = {};
-    return entry->expires_at == Deadline{};
+  const Deadline now = steady_now();
+  const auto is_abandoned = [&](const Entry& entry) {
+    return !entry.answer && now - entry.last_asked_at > limits_.patience;
+  };
+  const auto unanswered =
+      std::ranges::count_if(entries_, [](const auto& entry) { return !entry.second->answer; });
+  const bool lacks_workers = std::cmp_greater(unanswered, limits_.workers);
+  std::erase_if(entries_, [&](const auto& entry) {
+    if (lacks_workers && is_abandoned(*entry.second)) entry.second->stop.request_stop();
+    return entry.second->stop.stop_requested() || entry.second->expires_at <= now;
   });
-  std::erase_if(entries_,
-                [now = steady_now()](const auto& entry) { return entry.second->expires_at <= now; });
+  std::erase_if(waiting_, [](const std::shared_ptr<Entry>& entry) { return entry->stop.stop_requested(); });
 }
 
 void SharedAnswers::keep(Entry& entry, HttpResponse answer) {
@@ -73,7 +76,7 @@ void SharedAnswers::run(const std::stop_token& stop) {
     const std::shared_ptr<Entry> entry = std::move(waiting_.front());
     waiting_.pop_front();
     lock.unlock();
-    HttpResponse answer = result_of_work(std::exchange(entry->work, {}));
+    HttpResponse answer = result_of_work(std::exchange(entry->work, {}), entry->stop.get_token());
     ::malloc_trim(0);
     lock.lock();
     keep(*entry, std::move(answer));
@@ -96,8 +99,9 @@ HttpResponse SharedAnswers::get(const std::string& key, Seconds min_life, Second
   }
   const std::shared_ptr<Entry> entry = entries_.at(key);
   for (entry->last_asked_at = steady_now(); !entry->answer; entry->last_asked_at = steady_now()) {
-    if (steady_now() >= deadline || stop_requested())
+    if (steady_now() >= deadline || stop_requested() || entry->stop.stop_requested())
       return try_again("The answer is still being worked out. Ask again");
+    forget_old();
     changed_.wait_until(lock, std::min(deadline, steady_now() + 200ms));
   }
   lock.unlock();

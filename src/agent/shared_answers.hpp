@@ -14,13 +14,15 @@ namespace gpusol {
 /// So the load on a source depends on what is asked, and not on how many ask.
 class SharedAnswers {
  public:
-  using Work = std::function<HttpResponse()>;
+  /// It is asked to stop when nobody wants its answer any more, and others wait for its thread.
+  using Work = std::function<HttpResponse(const std::stop_token&)>;
 
   struct Limits {
     std::size_t workers = 1;
     Seconds max_life{600};
     std::size_t max_bytes = 16U << 20U;  ///< Of the answers that are kept. The newest is kept at any size.
-    std::size_t max_waiting = 32;        ///< Different questions that have no answer yet.
+    Seconds patience{10};  ///< A viewer who has not asked for this long has gone on to something else.
+    std::size_t max_waiting = 32;  ///< Different questions that have no answer yet.
   };
 
   explicit SharedAnswers(const Limits& limits) : limits_{limits} {}
@@ -35,6 +37,7 @@ class SharedAnswers {
     Seconds min_life{};
     Deadline first_asked_at = steady_now(), last_asked_at = first_asked_at, expires_at = Deadline::max();
     std::optional<HttpResponse> answer;
+    std::stop_source stop;
   };
 
   void run(const std::stop_token& stop);

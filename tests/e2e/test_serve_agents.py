@@ -7,7 +7,7 @@ from datetime import datetime
 import pytest
 from agents import free_port
 from demand import daily, deployment
-from fleet_servers import assert_plain_words, gpus_of, serve_fleet
+from fleet_servers import assert_plain_words, serve_fleet
 from fleets import Fleet, all_parts, hours_of
 from made_up import IDLE, recording
 from nvml_double import GPU_IS_LOST, h100
@@ -156,5 +156,5 @@ def test_the_plan_is_that_of_the_command(agents, write):
         run("plan", agents.folder / "node0.jsonl", "--json", "--price", 2, "--by", "namespace").stdout
     )
     assert served["saving"] == printed["saving"]
-    assert served["saving"]["gpu_hours"] > 0
+    assert served["saving"]["per_month"] > 0
     assert_plain_words(served)

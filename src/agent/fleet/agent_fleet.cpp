@@ -5,6 +5,7 @@
 #include <atomic>
 #include <ranges>
 
+#include <sys/resource.h>
 #include <future>
 #include "agent/fleet/assessment_parser.hpp"
 #include "analysis/fleet/recent_means.hpp"
@@ -87,6 +88,11 @@ AgentFleet::AgentFleet(const AgentOptions& options, std::optional<Seconds> perio
     members_.emplace_back(call, absent_node({.name = agent_name(call)}, NodeStatus::Unknown, wall_clock_now(),
                                             "Its first answer is on its way."));
   }
+  // Each agent that is silent holds two descriptors.
+  if (rlimit limit{}; ::getrlimit(RLIMIT_NOFILE, &limit) == 0) {
+    limit.rlim_cur = std::max(limit.rlim_cur, std::min<rlim_t>(limit.rlim_max, 1024 + (3 * members_.size())));
+    ::setrlimit(RLIMIT_NOFILE, &limit);
+  }
   for (Member& member : members_)
     threads_.emplace_back([this, &member](const std::stop_token& stop) { watch(member, stop); });
 }
@@ -160,10 +166,25 @@ FleetState AgentFleet::state() {
   lock.unlock();
   // Agents that serve files live in the time of those.
   Time newest = Time::min();
+  std::size_t behind = 0;
+  const auto is_behind = [&](const Frame& frame) {
+    return state.time - frame.time > 5min + period_ + (3 * frame.interval);
+  };
+  bool is_any_current = false;
   for (const SharedNode& node : state.nodes) {
-    if (node->status == NodeStatus::Up) newest = std::max(newest, node->frame.time);
+    if (node->status != NodeStatus::Up) continue;
+    newest = std::max(newest, node->frame.time);
+    behind += is_behind(node->frame) ? 1 : 0;
+    is_any_current = is_any_current || !is_behind(node->frame);
   }
-  if (newest != Time::min() && state.time - newest > 5min + period_) state.time = newest;
+  if (behind > 0) {
+    state.notices.notes.emplace_back(
+        "old-figures",
+        fmt::format(
+            "The figures of {} are dated in the past. Such an agent serves a file, or its clock is wrong.",
+            counted(behind, "node")));
+    if (!is_any_current) state.time = newest;
+  }
   std::ranges::sort(state.nodes, {}, &NodeState::name);
   return state;
 }

@@ -4,6 +4,7 @@
 
 #include <ranges>
 
+#include <malloc.h>
 #include "analysis/fleet/recent_means.hpp"
 #include "base/strings.hpp"
 #include "os/machine.hpp"
@@ -20,7 +21,8 @@ constexpr std::chrono::seconds present_step = 2min;
 // VictoriaMetrics gives the points of the last 30 s the value of the point before them.
 constexpr auto scrape_delay = 31s;
 
-constexpr Seconds usual_refresh = 60s, refresh_after_failure = 5s, longest_refresh = 30s;
+constexpr Seconds usual_refresh = 60s, refresh_after_failure = 5s;
+constexpr std::chrono::seconds longest_refresh = 30s;
 
 // A node that has been gone for longer is taken to have been retired.
 constexpr std::chrono::hours lost_node_memory{24};
@@ -71,15 +73,10 @@ std::string public_problem(std::string_view error, const Url& url) {
                      url.authority(), cause.substr(0, cause.find(" (")));
 }
 
-void keep_public_notes(Notices& notices, const Log& log) {
-  for (Note& note : notices.notes) {
-    if (note.id == "prometheus-steps") continue;
-    log.write(LogLevel::Debug, note.message);
-    note.message = note.id == partial_answer_note
-                       ? "The answer is partial, since Prometheus left something out. What is missing counts "
-                         "as no data, not as idle."
-                       : "Prometheus did not answer for some figures, so those are missing.";
-  }
+std::string_view public_note(std::string_view id) {
+  if (id != partial_answer_note) return "Prometheus did not answer for some figures, so those are missing.";
+  return "The answer is partial, since Prometheus left something out. What is missing counts as no data, not "
+         "as idle.";
 }
 
 /// One node over the steps that were read.
@@ -100,7 +97,7 @@ SharedNode present_node(NodeSteps steps, LiveAnalyzer& analyzer, Time window_sta
   node.gpus = means.gpus_of(node.frame);
   for (auto& [id, gpu] : steps.earlier_gpus) {
     if (std::ranges::contains(node.gpus, id, &Gpu::id)) continue;
-    gpu.state = GpuState::Lost;
+    gpu.state = GpuState::Stalled;
     node.gpus.push_back(std::move(gpu));
   }
   std::ranges::stable_sort(node.gpus, {}, &Gpu::index);
@@ -136,13 +133,19 @@ void keep_lost_nodes(std::map<std::string, SharedNode>& known, std::map<std::str
 PrometheusFleet::PrometheusFleet(Options options, const Log& log)
     : options_{std::move(options)},
       log_{&log},
-      heard_at_{now()},
       overdue_at_{steady_now() + to_duration(longest_refresh)},
       thread_{std::bind_front(&PrometheusFleet::watch, this)} {}
 
 Time PrometheusFleet::now() const { return std::min(options_.last.value_or(Time::max()), wall_clock_now()); }
 
-Result<Notices> PrometheusFleet::fetch(PrometheusOptions options, const PastFrameHandler& use) const {
+void PrometheusFleet::log_once(const std::string& message) {
+  std::unique_lock lock{mutex_};
+  const bool is_new = std::exchange(logged_, message) != message;
+  lock.unlock();
+  if (is_new && !message.empty()) log_->write(LogLevel::Warning, message);
+}
+
+Result<Notices> PrometheusFleet::fetch(PrometheusOptions options, const PastFrameHandler& use) {
   options.call.stop = stop_.get_token();
   const auto source =
       PrometheusSource::open(options, [this](const std::string& query, const prometheus::Steps& steps) {
@@ -156,19 +159,23 @@ Result<Notices> PrometheusFleet::fetch(PrometheusOptions options, const PastFram
     if (found.value_or(false)) found = use(frame);
   }
   if (!found && !found.error().contains("has no GPU")) {
-    if (!stop_requested()) log_->write(LogLevel::Warning, found.error());
+    if (!stop_requested()) log_once(found.error());
     return std::unexpected{public_problem(found.error(), options.call.url)};
   }
   Notices notices = (*source)->notices();
-  keep_public_notes(notices, *log_);
+  std::string logged;
+  for (Note& note : notices.notes) {
+    if (note.id != "prometheus-steps") logged = std::exchange(note.message, public_note(note.id));
+  }
+  log_once(logged);
   return notices;
 }
 
-Result<PrometheusFleet::Nodes> PrometheusFleet::read_present(Time end, Notices& notices) const {
+Result<PrometheusFleet::Nodes> PrometheusFleet::read_present(Time end, Notices& notices) {
   // A GPU must have been idle for the rule's time, and a load is judged from 12 steps.
   const Seconds needed = std::clamp<Seconds>(Seconds{options_.limits.idle_s}, 24min, 2h);
   PrometheusOptions options = options_.prometheus;
-  options.call.timeout = std::chrono::ceil<std::chrono::milliseconds>(longest_refresh);
+  options.call.timeout = longest_refresh;
   options.step = present_step;
   options.starts_at_from = true;
   options.to = std::chrono::floor<std::chrono::seconds>(end);
@@ -202,8 +209,9 @@ Result<PrometheusFleet::Nodes> PrometheusFleet::read_present(Time end, Notices& 
 }
 
 // It finds the nodes that went down before the start.
-PrometheusFleet::Nodes PrometheusFleet::read_lost_nodes() const {
+PrometheusFleet::Nodes PrometheusFleet::read_lost_nodes() {
   PrometheusOptions options = options_.prometheus;
+  options.call.timeout = longest_refresh;
   options.step = 30min;
   options.for_hours = options.for_sizing = true;
   options.to = now();
@@ -218,14 +226,20 @@ PrometheusFleet::Nodes PrometheusFleet::read_lost_nodes() const {
   return nodes;
 }
 
-void PrometheusFleet::publish(const Nodes& nodes, const Notices& notices, std::string problem) {
+void PrometheusFleet::publish(const Nodes& nodes, const Notices& notices, const std::string& failure,
+                              Seconds next_in) {
   const std::scoped_lock lock{mutex_};
-  state_ = {
-      .nodes{std::from_range, nodes | std::views::values}, .problem = std::move(problem), .notices = notices};
+  state_ = {.nodes{std::from_range, nodes | std::views::values}, .problem = failure, .notices = notices};
+  has_failed_ = !failure.empty();
+  if (!has_failed_ && nodes.empty())
+    state_.problem =
+        "Prometheus has no GPU of gpusol or dcgm-exporter now. Check --select, and that it scrapes them.";
+  overdue_at_ = steady_now() + to_duration(next_in);
   changed_.notify_all();
 }
 
 void PrometheusFleet::watch(const std::stop_token& stop) {
+  const Seconds period = options_.period.value_or(usual_refresh);
   Nodes nodes;
   for (bool knows_lost_nodes = false; !stop.stop_requested() && !stop_requested();) {
     const Deadline began_at = steady_now();
@@ -234,28 +248,20 @@ void PrometheusFleet::watch(const std::stop_token& stop) {
     // A new Prometheus has only samples of the last seconds.
     if (present && present->empty() && !options_.last) present = read_present(now(), notices);
     const Seconds took = steady_now() - began_at;
-    const bool is_well = present && !present->empty();
-    const Seconds period = options_.period.value_or(usual_refresh);
-    const Seconds rest =
-        std::max(is_well ? period : std::min(period, refresh_after_failure), present ? 4 * took : 0s);
-    {
-      const std::scoped_lock lock{mutex_};
-      has_failed_ = !present;
-      if (present) heard_at_ = now();
-      overdue_at_ = steady_now() + to_duration(rest + (3 * took) + longest_refresh);
-    }
+    Seconds rest = present && !present->empty() ? period : std::min(period, refresh_after_failure);
+    // An engine that is slow gets time for others.
+    if (present) rest = std::max(rest, 4 * took);
+    const Seconds next_in = rest + (3 * took) + longest_refresh;
+    const std::string failure = present.error_or("");
     if (present) keep_lost_nodes(nodes, std::move(*present), now());
-    const std::string problem =
-        present.error_or(nodes.empty() ? "Prometheus has no GPU of gpusol or dcgm-exporter now. Check "
-                                         "--select, and that it scrapes them."
-                                       : "");
-    publish(nodes, notices, problem);
-    if (present && !std::exchange(knows_lost_nodes, true)) {
+    publish(nodes, notices, failure, next_in);
+    if (failure.empty() && !std::exchange(knows_lost_nodes, true)) {
       Nodes lost = read_lost_nodes();
       keep_lost_nodes(lost, std::move(nodes), now());
       nodes = std::move(lost);
-      publish(nodes, notices, nodes.empty() ? problem : "");
+      publish(nodes, notices, failure, began_at + took + next_in - steady_now());
     }
+    ::malloc_trim(0);
     std::unique_lock lock{mutex_};
     std::condition_variable_any{}.wait_until(lock, stop, began_at + to_duration(took + rest),
                                              [] { return false; });
@@ -289,12 +295,11 @@ FleetState PrometheusFleet::state() {
   if (!has_failed_)
     state.problem =
         fmt::format("Prometheus at {} is slow to answer.", options_.prometheus.call.url.authority());
-  const Time since = heard_at_;
   lock.unlock();
   state.notices = {};
   for (SharedNode& node : state.nodes)
-    node = absent_node(*node, NodeStatus::Unknown, node->status == NodeStatus::Up ? since : node->since,
-                       state.problem);
+    node = absent_node(*node, NodeStatus::Unknown,
+                       node->status == NodeStatus::Up ? node->frame.time : node->since, state.problem);
   return state;
 }
 

@@ -35,10 +35,12 @@ class PrometheusFleet final : public FleetSource {
   using Nodes = std::map<std::string, SharedNode>;
 
   [[nodiscard]] Time now() const;
-  [[nodiscard]] Result<Notices> fetch(PrometheusOptions options, const PastFrameHandler& use) const;
-  [[nodiscard]] Result<Nodes> read_present(Time end, Notices& notices) const;
-  [[nodiscard]] Nodes read_lost_nodes() const;
-  void publish(const Nodes& nodes, const Notices& notices, std::string problem);
+  [[nodiscard]] Result<Notices> fetch(PrometheusOptions options, const PastFrameHandler& use);
+  [[nodiscard]] Result<Nodes> read_present(Time end, Notices& notices);
+  [[nodiscard]] Nodes read_lost_nodes();
+  /// `failure` is empty if Prometheus has answered. `next_in` is the longest that the next try should take.
+  void publish(const Nodes& nodes, const Notices& notices, const std::string& failure, Seconds next_in);
+  void log_once(const std::string& message);
   void watch(const std::stop_token& stop);
 
   Options options_;
@@ -48,7 +50,7 @@ class PrometheusFleet final : public FleetSource {
   std::condition_variable_any changed_;
   FleetState state_{.is_loading = true};
   bool has_failed_ = false;  ///< At the latest try.
-  Time heard_at_;
+  std::string logged_;
   Deadline overdue_at_;
   std::stop_source stop_;
   std::jthread thread_;

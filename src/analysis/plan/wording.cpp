@@ -7,6 +7,7 @@
 
 #include "analysis/plan/resizing.hpp"
 #include "analysis/plan/words.hpp"
+#include "analysis/usage/hour_words.hpp"
 #include "model/figures.hpp"
 
 namespace gpusol::planning {
@@ -42,18 +43,19 @@ std::string hours_sentence(const Plan& plan) {
   const GpuHours& hours = plan.total.hours;
   std::vector<std::string> sentences;
   if (hours.busy + hours.idle > 0) {
-    sentences.push_back(fmt::format("Of {} allocated GPU-hours, {} were idle, which is {}.",
-                                    size_words(hours.allocated()),
+    sentences.push_back(fmt::format("Of {} allocated {}, {} {} idle, which is {}.",
+                                    size_words(hours.allocated()), gpu_hour_noun(hours.allocated()),
                                     hours_words(priced_part(plan.total, &GpuHours::idle), plan.options),
-                                    percent(100 * hours.idle / hours.allocated())));
+                                    was_or_were(hours.idle), percent(100 * hours.idle / hours.allocated())));
   }
   if (hours.unmeasured >= 1)
     sentences.push_back(
-        fmt::format("The use of {} GPU-hours was not measured.", size_words(hours.unmeasured)));
+        fmt::format("The use of {} was not measured.", amount_words(hours.unmeasured, "GPU-hours")));
   if (hours.unallocated >= 1) {
     sentences.push_back(
-        fmt::format("{} were not allocated to anyone.",
-                    hours_words(priced_part(plan.total, &GpuHours::unallocated), plan.options)));
+        fmt::format("{} {} not allocated to anyone.",
+                    hours_words(priced_part(plan.total, &GpuHours::unallocated), plan.options),
+                    was_or_were(hours.unallocated)));
   }
   return fmt::to_string(fmt::join(sentences, " "));
 }

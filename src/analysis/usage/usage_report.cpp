@@ -4,32 +4,34 @@
 
 #include <ranges>
 
+#include "analysis/usage/hour_words.hpp"
 #include "analysis/usage/workload_name.hpp"
 #include "base/number_format.hpp"
 
 namespace gpusol {
 namespace {
 
-/// "1,600 GPU-hours ($4,000)"
+/// "1,600 GPU-hours ($4,000) were"
 std::string priced_hours(const LedgerSum& sum, double GpuHours::* part, const Prices& prices) {
   const auto cost = sum.cost();
-  return fmt::format("{} GPU-hours{}", rounded(sum.hours.*part),
-                     cost ? " (" + prices.money((*cost).*part) + ")" : "");
+  return fmt::format("{} {}{} {}", rounded(sum.hours.*part), gpu_hour_noun(sum.hours.*part),
+                     cost ? " (" + prices.money((*cost).*part) + ")" : "", was_or_were(sum.hours.*part));
 }
 
 std::string usage_verdict(const UsageReport& report) {
   const LedgerSum& total = report.total;
   const GpuHours& hours = total.hours;
   if (hours.unmeasured >= hours.installed())
-    return fmt::format("Busy time was not read in any of the {} installed GPU-hours.",
-                       rounded(hours.installed()));
-  std::string text = fmt::format("Of {} installed GPU-hours, {} ({}) were busy", rounded(hours.installed()),
-                                 rounded(hours.busy), percent(100 * hours.busy / hours.installed()));
+    return fmt::format("Busy time was not read in any of the {} installed {}.", rounded(hours.installed()),
+                       gpu_hour_noun(hours.installed()));
+  std::string text = fmt::format("Of {} installed {}, {} ({}) {} busy", rounded(hours.installed()),
+                                 gpu_hour_noun(hours.installed()), rounded(hours.busy),
+                                 percent(100 * hours.busy / hours.installed()), was_or_were(hours.busy));
   if (const Reading compute = total.compute.pct(); compute && total.compute.busy_hours >= hours.busy / 2)
     text += fmt::format(", at {} of the arithmetic peak", percent(compute));
   text += '.';
   if (hours.idle > 0) {
-    text += fmt::format(" {} were allocated and idle", priced_hours(total, &GpuHours::idle, report.prices));
+    text += fmt::format(" {} allocated and idle", priced_hours(total, &GpuHours::idle, report.prices));
     if (const UsageGroup& first = report.groups.front();
         report.groups.size() > 1 && !first.name.ends_with(')') && first.sum.hours.idle >= hours.idle / 10)
       text += fmt::format(", and {} has {} of those", first.name,
@@ -37,7 +39,7 @@ std::string usage_verdict(const UsageReport& report) {
     text += '.';
   }
   if (hours.unallocated > 0)
-    text += fmt::format(" {} were not allocated to anyone.",
+    text += fmt::format(" {} not allocated to anyone.",
                         priced_hours(total, &GpuHours::unallocated, report.prices));
   return text;
 }

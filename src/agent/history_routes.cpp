@@ -4,14 +4,11 @@
 #include "agent/past_reader.hpp"
 #include "base/strings.hpp"
 #include "model/period_bucketer.hpp"
-#include "os/time_zone.hpp"
 #include "sources/time_bound.hpp"
 #include "store/history_file.hpp"
 #include "views/json/frame.hpp"
 #include "views/json/history.hpp"
-#include "views/json/plan.hpp"
 #include "views/json/report.hpp"
-#include "views/json/usage.hpp"
 
 namespace gpusol {
 namespace {
@@ -25,20 +22,6 @@ constexpr std::size_t max_detailed_gpus = 512;
 
 constexpr std::string_view nothing_in_span = "There are no figures for that time";
 
-struct PastRequest {
-  Span span;
-  Prices prices;
-  PastReader reader;
-};
-
-OrRefusal<PastRequest> past_request_of(const Question& question, Scope scope, std::string_view usual_from) {
-  const auto span = span_of(question.request, question.source.facts().now, usual_from);
-  const auto prices = prices_of(question.request, question.settings.price);
-  if (!span || !prices) return refuse(400, span.error_or(prices.error_or("")));
-  return PastReader::open(question.source, std::move(scope), *span, question.stop)
-      .transform([&](PastReader reader) { return PastRequest{*span, *prices, std::move(reader)}; });
-}
-
 OrRefusal<PastRequest> detailed_request_of(const Question& question) {
   auto past = past_request_of(question, scope_of(question.request), "-1h");
   if (!past || !past->reader.facts().is_remote() || past->reader.gpu_count() <= max_detailed_gpus)
@@ -47,12 +30,6 @@ OrRefusal<PastRequest> detailed_request_of(const Question& question) {
       400,
       fmt::format("That is {} GPUs, and one view can have {}. Choose a node, a GPU or a smaller workload",
                   past->reader.gpu_count(), max_detailed_gpus));
-}
-
-/// What must stand beside the verdict. Empty if nothing was left out.
-std::string partial_words(const Notices& notices) {
-  const auto note = std::ranges::find(notices.notes, partial_answer_note, &Note::id);
-  return note != notices.notes.end() ? " " + note->message : "";
 }
 
 // Fewer points keep every GPU in the answer.
@@ -102,22 +79,6 @@ void add_chart_notes(const SourceFacts& facts, const Trends& trends, Notices& no
   if (!trends.is_complete())
     notices.notes.emplace_back("too-many-series", "There are too many series, and some are left out.");
 }
-
-// A label's name goes into queries.
-Result<> read_usage_by(std::string_view by, UsageOptions& options) {
-  if (by.empty()) return {};
-  const bool is_label = take_prefix(by, "label:");
-  const auto* known = std::ranges::find(usage_by_names, by);
-  if (is_label ? by.empty() || is_digit(by.front()) : known == usage_by_names.end())
-    return failure("Give 'by' as user, namespace, workload, job, node, gpu-model or label:NAME");
-  options.by = is_label ? UsageBy::Label : static_cast<UsageBy>(known - usage_by_names.begin());
-  if (is_label) options.label = by;
-  std::ranges::replace_if(options.label, [](char c) { return !is_letter(c) && !is_digit(c); }, '_');
-  return {};
-}
-
-// The commands fetch steps of 5 minutes too. An agent's own minutes cost little more.
-Seconds ledger_step(const SourceFacts& facts) { return facts.is_remote() ? 5min : 1min; }
 
 // An hour's mean would hide a GPU that was idle for half of it, so the steps are no longer than they must be.
 Seconds usual_recording_step(const Span& span) {
@@ -190,59 +151,6 @@ HttpResponse report_answer(const Question& question) {
   for (Finding& finding : report.diagnosis.findings) finding.sure = finding.sure && partial.empty();
   JsonWriter json;
   return json_response(report_json(json, report));
-}
-
-HttpResponse usage_answer(const Question& question) {
-  UsageOptions options{.limits = question.settings.thresholds};
-  if (const auto read = read_usage_by(question.request.parameter("by", ""), options); !read)
-    return refusal(400, read.error());
-  const auto past = past_request_of(question, {question.request.parameter("node", "")}, "-30d");
-  if (!past) return past.error();
-  options.prices = past->prices;
-  UsageCounter counter{options, {}};
-  auto notices =
-      past->reader.read({.span = past->span,
-                         .step = ledger_step(past->reader.facts()),
-                         .need = options.by == UsageBy::Job ? PastQuery::Need::All : PastQuery::Need::Hours,
-                         .label = options.label},
-                        [&](Frame& frame) { counter.add(frame); });
-  if (!notices) return notices.error();
-  const std::string partial = partial_words(*notices);
-  UsageReport report = std::move(counter).finish(std::move(*notices));
-  if (report.span.empty()) return refusal(404, "There are no GPU-hours for that time");
-  report.verdict += partial;
-  JsonWriter json;
-  return json_response(usage_json(json, report));
-}
-
-HttpResponse plan_answer(const Question& question) {
-  using namespace planning;
-  const auto* by = std::ranges::find(group_by_names, question.request.parameter("by", "workload"));
-  const auto zone = TimeZone::named(question.request.parameter("timezone", "UTC"));
-  if (by == group_by_names.end() || !zone)
-    return refusal(400, zone.error_or("Give 'by' as workload, namespace, user, job or node"));
-  const auto past = past_request_of(question, {question.request.parameter("node", "")}, "-35d");
-  if (!past) return past.error();
-  const SourceFacts& facts = past->reader.facts();
-  DemandTable demands{static_cast<GroupBy>(by - group_by_names.begin()), question.settings.thresholds};
-  auto notices =
-      past->reader.read({.span = past->span, .step = ledger_step(facts), .need = PastQuery::Need::Sizing},
-                        [&](const Frame& frame) { demands.add(frame); });
-  if (!notices) return notices.error();
-  demands.finish();
-  if (demands.is_empty()) return refusal(404, "There is no GPU and no workload for that time");
-  const Plan plan =
-      make_plan(demands, {.by = demands.by(),
-                          .network_limit = question.settings.network_limit,
-                          .storage_limit = question.settings.storage_limit,
-                          .price = past->prices,
-                          .now = facts.now,
-                          .from = past->span.from,
-                          .zone_offset = [&](Time time) { return zone->offset(time); },
-                          .is_partial = !partial_words(*notices).empty() ||
-                                        std::ranges::contains(notices->notes, rows_lost_note, &Note::id)});
-  add_plan_notes(plan, *notices);
-  return {.type = "application/json", .body = plan_json(plan, *notices)};
 }
 
 HttpResponse recording_answer(FleetSource& source, const HttpRequest& request) {

@@ -7,8 +7,6 @@ namespace gpusol {
 
 HttpResponse history_answer(const Question& question);
 HttpResponse report_answer(const Question& question);
-HttpResponse usage_answer(const Question& question);
-HttpResponse plan_answer(const Question& question);
 
 /// A stream, which `source` must outlive.
 HttpResponse recording_answer(FleetSource& source, const HttpRequest& request);

@@ -1,4 +1,5 @@
 #include "agent/past_reader.hpp"
+#include "agent/parameters.hpp"
 
 namespace gpusol {
 
@@ -61,6 +62,19 @@ OrRefusal<Notices> PastReader::read(PastQuery query, const std::function<void(Fr
   if (!notices) return refuse(503, notices.error());
   if (stop_requested() || stop_.stop_requested()) return refuse(503, "The reading was stopped");
   return std::move(*notices);
+}
+
+OrRefusal<PastRequest> past_request_of(const Question& question, Scope scope, std::string_view usual_from) {
+  const auto span = span_of(question.request, question.source.facts().now, usual_from);
+  const auto prices = prices_of(question.request, question.settings.price);
+  if (!span || !prices) return refuse(400, span.error_or(prices.error_or("")));
+  return PastReader::open(question.source, std::move(scope), *span, question.stop)
+      .transform([&](PastReader reader) { return PastRequest{*span, *prices, std::move(reader)}; });
+}
+
+std::string partial_words(const Notices& notices) {
+  const auto note = std::ranges::find(notices.notes, partial_answer_note, &Note::id);
+  return note != notices.notes.end() ? " " + note->message : "";
 }
 
 }  // namespace gpusol

@@ -1,7 +1,7 @@
 #pragma once
 
 #include <stop_token>
-#include "agent/fleet_source.hpp"
+#include "agent/question.hpp"
 #include "agent/refusal.hpp"
 #include "analysis/fleet/scope.hpp"
 
@@ -39,5 +39,17 @@ class PastReader {
   std::set<std::string> nodes_, gpus_;
   std::size_t gpu_count_ = 0;
 };
+
+/// What every question about the past has.
+struct PastRequest {
+  Span span;
+  Prices prices;
+  PastReader reader;
+};
+
+OrRefusal<PastRequest> past_request_of(const Question& question, Scope scope, std::string_view usual_from);
+
+/// What must follow a verdict, with a space before it. Empty if nothing was left out.
+std::string partial_words(const Notices& notices);
 
 }  // namespace gpusol

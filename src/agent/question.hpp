@@ -16,4 +16,10 @@ struct Question {
   std::stop_token stop;  ///< Nobody wants the answer any more.
 };
 
+/// For the key of an answer. A file is read far faster than time passes, so an answer about a part of it is
+/// soon wrong.
+inline std::string version_of_input(const AgentSettings& settings, FleetSource& source) {
+  return settings.input == AgentInput::Files ? to_rfc3339(source.facts().now) : "";
+}
+
 }  // namespace gpusol

@@ -52,20 +52,18 @@ HttpResponse Routes::recording(const HttpRequest& request) {
   return response;
 }
 
-HttpResponse Routes::share(SharedAnswers& answers, Seconds life, SourceRoute work,
+HttpResponse Routes::share(SharedAnswers& answers, Seconds life, const SourceRoute& work,
                            const HttpRequest& request) {
   const Seconds wait{to_number(request.parameter("wait", "60")).value_or(-1)};
   if (!(wait >= 0s && wait <= 1h)) return refusal(400, "Give 'wait' a number of seconds, up to 3600");
   source_->await_start();
-  std::string key = answer_key_of(request);
-  // A file is read far faster than time passes, so an answer about a part of it is soon wrong.
-  if (settings_->input == AgentInput::Files) key += to_rfc3339(source_->facts().now);
+  const std::string key = answer_key_of(request) + version_of_input(*settings_, *source_);
   return answers.get(key, life, wait, [this, work, request](const std::stop_token& stop) {
     return work({*settings_, *source_, request, stop});
   });
 }
 
-HttpResponse Routes::past(SharedAnswers& answers, SourceRoute work, const HttpRequest& request) {
+HttpResponse Routes::past(SharedAnswers& answers, const SourceRoute& work, const HttpRequest& request) {
   const SourceFacts facts = source_->facts();
   return facts.has_past ? share(answers, facts.answer_life, work, request) : no_history();
 }
@@ -102,8 +100,10 @@ HttpResponse Routes::route(const HttpRequest& request) {
   if (path == "/api/v1/fleet") return share(maps_, {}, fleet_answer, request);
   if (path == "/api/v1/history") return past(details_, history_answer, request);
   if (path == "/api/v1/report") return past(details_, report_answer, request);
-  if (path == "/api/v1/usage") return past(ledgers_, usage_answer, request);
-  if (path == "/api/v1/plan") return past(ledgers_, plan_answer, request);
+  if (path == "/api/v1/usage")
+    return past(ledgers_, std::bind_front(&LedgerRoutes::usage, &ledger_routes_), request);
+  if (path == "/api/v1/plan")
+    return past(ledgers_, std::bind_front(&LedgerRoutes::plan, &ledger_routes_), request);
   if (path == "/api/v1/frame" && (broadcaster_ == nullptr || !scope_of(request).is_all())) {
     source_->await_start();
     return frame_answer(*source_, request, access_.may_see_arguments(request));

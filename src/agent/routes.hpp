@@ -5,6 +5,7 @@
 #include "agent/access.hpp"
 #include "agent/counter_pauses.hpp"
 #include "agent/frame_broadcaster.hpp"
+#include "agent/ledger_routes.hpp"
 #include "agent/question.hpp"
 #include "agent/shared_answers.hpp"
 
@@ -26,7 +27,7 @@ class Routes {
   HttpHandler handler() { return std::bind_front(&Routes::answer, this); }
 
  private:
-  using SourceRoute = HttpResponse (*)(const Question&);
+  using SourceRoute = std::function<HttpResponse(const Question&)>;
 
   HttpResponse answer(const HttpRequest& request);
   HttpResponse route(const HttpRequest& request);
@@ -34,8 +35,9 @@ class Routes {
   HttpResponse live(const HttpRequest& request);
   HttpResponse recording(const HttpRequest& request);
   HttpResponse pause(const HttpRequest& request);
-  HttpResponse past(SharedAnswers& answers, SourceRoute work, const HttpRequest& request);
-  HttpResponse share(SharedAnswers& answers, Seconds life, SourceRoute work, const HttpRequest& request);
+  HttpResponse past(SharedAnswers& answers, const SourceRoute& work, const HttpRequest& request);
+  HttpResponse share(SharedAnswers& answers, Seconds life, const SourceRoute& work,
+                     const HttpRequest& request);
 
   const AgentSettings* settings_;
   Access access_;
@@ -44,10 +46,11 @@ class Routes {
   CounterPauses* pauses_;
   /// Streaming the history takes time and memory, so the others wait their turn.
   std::counting_semaphore<> recording_slots_{2};
+  LedgerRoutes ledger_routes_;
   // Each kind has threads of its own, so that a long plan holds up neither the map nor a chart.
   SharedAnswers maps_{{.max_life = Seconds{2}}};
   SharedAnswers details_{{.workers = 2}};
-  SharedAnswers ledgers_{{}};
+  SharedAnswers ledgers_{{.workers = 1}};
 };
 
 }  // namespace gpusol

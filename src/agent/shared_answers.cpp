@@ -50,9 +50,8 @@ void SharedAnswers::forget_old() {
 }
 
 void SharedAnswers::keep(Entry& entry, HttpResponse answer) {
-  const Seconds took = steady_now() - entry.first_asked_at;
-  const Seconds life = std::min({std::max(entry.min_life, 20 * took), limits_.max_life,
-                                 answer.status == 200 ? Seconds::max() : max_failure_life});
+  Seconds life = limits_.life_of(entry.min_life, steady_now() - entry.first_asked_at);
+  if (answer.status != 200) life = std::min(life, max_failure_life);
   entry.expires_at = steady_now() + to_duration(life);
   entry.answer = std::move(answer);
 

@@ -23,6 +23,11 @@ class SharedAnswers {
     std::size_t max_bytes = 16U << 20U;  ///< Of the answers that are kept. The newest is kept at any size.
     Seconds patience{10};  ///< A viewer who has not asked for this long has gone on to something else.
     std::size_t max_waiting = 32;  ///< Different questions that have no answer yet.
+
+    /// What took long to work out is kept for longer, so that no question can keep a thread busy.
+    [[nodiscard]] Seconds life_of(Seconds min_life, Seconds took) const {
+      return std::min(std::max(min_life, 20 * took), max_life);
+    }
   };
 
   explicit SharedAnswers(const Limits& limits) : limits_{limits} {}

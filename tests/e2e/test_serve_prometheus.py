@@ -260,6 +260,20 @@ def test_many_viewers_ask_no_more_than_one(agents, engine):
     assert queries_for(20) == queries_for(1)
 
 
+def test_another_price_or_grouping_needs_no_query(agents, engine):
+    with gateway(engine) as relay:
+        server = serve_fleet(agents, "--prometheus", relay.url, "--interval", "1h")
+        wait_until(lambda: has_looked_back(server))
+        before = [server.api(f"{name}?from=-3h&price=1") for name in ("usage", "plan")]
+        relay.asked.clear()
+        after = [server.api(f"{name}from=-3h&price=2") for name in ("usage?by=user&", "plan?")]
+        assert relay.asked == []
+    assert [own["total"]["cost"]["idle"] for own in after] == pytest.approx(
+        [2 * own["total"]["cost"]["idle"] for own in before]
+    )
+    assert (before[0]["by"], after[0]["by"]) == ("namespace", "user")
+
+
 def test_a_slow_answer_holds_up_nothing_else_and_is_there_when_asked_again(agents, engine):
     released = threading.Event()
     with gateway(engine) as relay:

@@ -140,8 +140,9 @@ void keep_worst(FleetMap& map) {
     const Finding& finding = *own.finding;
     const auto owners = owners_of(finding, own.node->frame);
     Scope scope{.node = own.node->name};
-    if (finding.gpus.size() == 1) scope.gpu = finding.gpus.front();
-    if (finding.gpus.size() > 1 && owners.size() == 1) scope = {.workload = owners.front().job};
+    // A straggler shows only beside its peers.
+    if (finding.gpus.size() == 1 && finding.id != "straggler") scope.gpu = finding.gpus.front();
+    if (scope.gpu.empty() && owners.size() == 1) scope = {.workload = owners.front().job};
     own.where = place_words(*own.node, finding.gpus);
     own.link = link_to(std::move(scope), finding, map.state->time);
   }

@@ -216,12 +216,12 @@ void UsageCounter::add_caveats(UsageReport& report) const {
     notes.emplace_back(
         "jobs-not-judged",
         fmt::format("No finding was looked for in {}, since at most {} GPUs are followed at once. Choose a "
-                    "part with --select.",
+                    "part of the fleet, as --select does for Prometheus.",
                     counted(findings_.skipped_count(), "job"), JobFindings::max_followed_gpus));
   }
 }
 
-UsageReport UsageCounter::finish(Notices notices) && {
+UsageReport UsageCounter::finish(Notices notices) {
   findings_.finish();
   UsageReport report{.prices = options_.prices,
                      .clock = ledger_.clock(),

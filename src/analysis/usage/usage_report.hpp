@@ -73,7 +73,12 @@ class UsageCounter {
   void add(Frame& frame);
 
   /// `notices` are those of the sources. The report has no hours if the frames had none in its time.
-  UsageReport finish(Notices notices) &&;
+  UsageReport finish(Notices notices);
+
+  /// For another report of the same frames. Jobs and a label must have been chosen from the start.
+  void choose(std::optional<UsageBy> by, const Prices& prices) {
+    std::tie(options_.by, options_.prices) = std::tie(by, prices);
+  }
 
  private:
   [[nodiscard]] const SlurmJob* record_of(const LedgerEntry& entry) const;

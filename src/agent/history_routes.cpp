@@ -52,11 +52,8 @@ Seconds step_to_read(const PastRequest& past, const Trends& trends) {
 
 std::string why_so_coarse(const SourceFacts& facts, const Trends& trends) {
   const std::string step = duration(trends.step());
-  if (!facts.has_tiers) {
-    return fmt::format("Each point is a mean of {}, since {}.", step,
-                       facts.kind == SourceKind::Prometheus ? "a shorter step may lack Prometheus's samples"
-                                                            : "the samples are that far apart");
-  }
+  if (!facts.has_tiers)
+    return fmt::format("Each point is a mean of {}, since the samples are that far apart.", step);
   std::string text = fmt::format("The history has only means of {} for this time.", step);
   if (trends.step() == tiers[1].length && facts.now - trends.from() > tiers[0].retention)
     text += " Its seconds are gone, since those are kept for an hour.";
@@ -68,7 +65,8 @@ std::string why_so_coarse(const SourceFacts& facts, const Trends& trends) {
 void add_chart_notes(const SourceFacts& facts, const Trends& trends, Notices& notices) {
   if (trends.series().empty()) {
     notices.notes.emplace_back("no-data", fmt::format("{}.", nothing_in_span));
-  } else if (trends.is_coarsened()) {
+  } else if (trends.is_coarsened() && facts.kind != SourceKind::Prometheus) {
+    // Prometheus's own note gives its step.
     notices.notes.emplace_back("coarse-history", why_so_coarse(facts, trends));
   } else if (trends.coarse_share() > 0.03) {
     notices.notes.emplace_back(

@@ -161,7 +161,7 @@ CommandResult<> run_usage(const UsageRequest& request, const Log& log) {
   });
   if (!notices) return error_of(notices);
   sacct_issues.add_to(*notices);
-  const UsageReport report = counter ? std::move(*counter).finish(std::move(*notices)) : UsageReport{};
+  const UsageReport report = counter ? counter->finish(std::move(*notices)) : UsageReport{};
   if (report.span.empty()) {
     return fail(ExitCode::BadInput, "the source has no GPU-hours{}",
                 request.usage.month ? " in that month. Check --month and --timezone"

@@ -150,7 +150,7 @@ def test_usage_is_the_truth_of_all_nodes_and_of_one(agents, write):
 
 
 def test_the_plan_is_that_of_the_command(agents, write):
-    node = replay(agents, write, deployment(4, daily(5, 30), interval=900))
+    node = replay(agents, write, deployment(7, daily(5, 30), interval=900))
     served = connect(agents, node).api("plan?price=2&by=namespace")
     printed = parse(
         run("plan", agents.folder / "node0.jsonl", "--json", "--price", 2, "--by", "namespace").stdout

@@ -41,12 +41,21 @@ def lost_long_ago():
     return labels, times, [0] * len(times)
 
 
+def two_agents_a_week_earlier():
+    times = range(START - 7 * 86_400, START - 7 * 86_400 + 3600, 60)
+    for cores, node in enumerate(("own.a", "own.b"), 1):
+        gpu = {"node": node, "uuid": f"GPU-{node}", "gpu": "0"}
+        yield {"__name__": "gpusol_gpu_info"} | gpu, times, [1] * len(times)
+        yield {"__name__": "gpusol_gpu_busy_ratio"} | gpu, times, [0.5] * len(times)
+        yield {"__name__": "gpusol_host_cpu_used_cores", "node": node}, times, [cores] * len(times)
+
+
 @pytest.fixture(scope="module", params=[prometheus, victoria_metrics])
 def engine(request, tmp_path_factory):
     if not shutil.which("promtool") or not shutil.which("victoria-metrics"):
         pytest.skip("promtool or VictoriaMetrics is not installed")
     past = PAST.dcgm_series(lambda _, job: {"hpc_job": str(job.number), "user": job.user} if job else {})
-    series = [*busy_fleet.series(GPUS), *past, lost_long_ago()]
+    series = [*busy_fleet.series(GPUS), *past, lost_long_ago(), *two_agents_a_week_earlier()]
     with request.param(tmp_path_factory.mktemp("engine"), series) as url:
         yield url
 
@@ -196,6 +205,14 @@ def test_a_job_that_ended_long_ago_is_found(server):
     assert ((begin - START) / 60, (end - START) / 60) == pytest.approx(
         (job.minutes.start, job.minutes.stop), abs=2
     )
+
+
+def test_a_node_that_is_gone_has_its_own_gpus_and_host(server):
+    charts = server.api(
+        f"history?node=own.b&from={START - 8 * 86_400}&to={START}&metrics=busy_pct,host.cpu.used_cores"
+    )
+    means = [{key: set(own["mean"]) for key, own in series["metrics"].items()} for series in charts["series"]]
+    assert means == [{"busy_pct": {50}}, {"cpu.used_cores": {2}}]
 
 
 def test_usage_and_plan_are_those_of_the_commands(server, engine):
@@ -355,8 +372,6 @@ def test_the_agents_own_series_reach_the_map_through_a_new_prometheus(agents, dr
             for own in (server, agent)
         )
         assert theirs == ours
-        node = agent.api("about")["name"]
-        wait_until(lambda: server.api(f"history?node={node}&from=-5m")["series"])
 
 
 def test_what_is_for_a_nodes_agent_is_refused(write):

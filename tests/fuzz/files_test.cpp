@@ -50,7 +50,7 @@ void use_frames(std::span<const Frame> frames, const Notices& notices) {
   expect_json(report_json(json, report));
   UsageCounter counter{{.by = UsageBy::Job, .prices = 2.0, .limits = limits}, {}};
   for (Frame frame : frames) counter.add(frame);
-  if (const UsageReport usage = std::move(counter).finish({}); !usage.span.empty()) {
+  if (const UsageReport usage = counter.finish({}); !usage.span.empty()) {
     expect_json(usage_json(json, usage));
     EXPECT_THAT(usage_text(usage, to_rfc3339), Not(HasSubstr("\x1b")));
   }

@@ -7,6 +7,7 @@
 #include "analysis/findings/finding_kinds.hpp"
 #include "analysis/fleet/wastes.hpp"
 #include "model/figures.hpp"
+#include "model/mig.hpp"
 #include "model/sol.hpp"
 
 namespace gpusol {
@@ -20,21 +21,22 @@ Reading delivered_by(const GpuReadings& r) {
   return (r.compute_sol_pct && r.memory_sol_pct) || known >= high_delivery_pct ? Reading{known} : Reading{};
 }
 
-Reading busy_of_slices(const Gpu& gpu, const auto& counts) {
+/// The share of the card that some of its slices have, and their mean busy time.
+std::pair<double, Reading> load_of_slices(const Gpu& gpu, const auto& counts) {
   Reading sum = 0.0;
-  double count = 0;
+  double share = 0;
   for (const Slice& slice : gpu.slices | std::views::filter(counts)) {
-    sum = sum + slice.readings.busy_pct;
-    ++count;
+    sum = sum + slice.readings.busy_pct.times(share_of_card(gpu, slice));
+    share += share_of_card(gpu, slice);
   }
-  return count > 0 ? sum.times(1 / count) : Reading{};
+  return {share, share > 0 ? sum.times(1 / share) : Reading{}};
 }
 
 Delivery delivery_of(const MapGpu& own) {
   const Gpu& gpu = *own.gpu;
   if (gpu.state != GpuState::Ok) return Delivery::Unknown;
   if (!is_at_work(gpu)) {
-    if (!gpu.readings.busy_pct.or_else(busy_of_slices(gpu, [](const Slice&) { return true; })))
+    if (!gpu.readings.busy_pct.or_else(load_of_slices(gpu, [](const Slice&) { return true; }).second))
       return Delivery::Unknown;
     return own.holders.empty() ? Delivery::Free : Delivery::Idle;
   }
@@ -58,13 +60,18 @@ std::vector<GpuHolder> holders_on(const Frame& frame, const Gpu& gpu) {
     const auto is_own = [&](const Slice& slice) {
       return std::ranges::contains(holder.workload->slices, slice.id);
     };
-    if (const auto count = std::ranges::count_if(gpu.slices, is_own); count > 0) {
-      holder.share *= static_cast<double>(count) / static_cast<double>(gpu.slices.size());
-      holder.busy_pct = busy_of_slices(gpu, is_own);
+    if (const auto [share, busy_pct] = load_of_slices(gpu, is_own); share > 0) {
+      holder.share *= share;
+      holder.busy_pct = busy_pct;
     }
     all += holder.share;
   }
-  for (GpuHolder& holder : holders) holder.share /= std::max(1.0, all);
+  for (GpuHolder& holder : holders) {
+    holder.share /= std::max(1.0, all);
+    // In a step that was held only in part, all the work fell into that part.
+    const double held = gpu.slices.empty() ? all : holder.workload->presence;
+    if (holder.busy_pct && held > 0 && held < 1) holder.busy_pct = std::min(100.0, *holder.busy_pct / held);
+  }
   std::ranges::stable_sort(holders, std::greater{}, &GpuHolder::share);
   return holders;
 }

@@ -34,7 +34,8 @@ OrRefusal<PastRequest> detailed_request_of(const Question& question) {
 
 // Fewer points keep every GPU in the answer.
 std::size_t points_for(const PastRequest& past, std::size_t wanted, std::size_t figure_count) {
-  constexpr std::size_t min_points = 24, few_gpus = 16;
+  constexpr std::size_t min_points = 24;
+  constexpr std::size_t few_gpus = 16;
   const std::size_t gpus = past.reader.gpu_count();
   if (gpus > few_gpus)
     wanted = std::min(wanted, std::max(min_points, Trends::max_cells / gpus / figure_count));
@@ -137,10 +138,11 @@ HttpResponse report_answer(const Question& question) {
         }
       });
   if (!notices) return notices.error();
-  if (summary.empty() && shared_step > 0s)
+  if (summary.empty() && shared_step > 0s) {
     return refusal(404,
                    fmt::format("It did not hold its GPUs for one whole step of {}, so no figure is its own",
                                duration(shared_step)));
+  }
   if (summary.empty()) return refusal(404, nothing_in_span);
   const std::string partial = partial_words(*notices);
   Report report = make_report(std::move(summary), std::move(*notices),

@@ -96,6 +96,9 @@ HttpResponse LedgerRoutes::plan(const Question& question) {
   const auto zone = TimeZone::named(request.parameter("timezone", "UTC"));
   if (by == group_by_names.end() || !zone)
     return refusal(400, zone.error_or("Give 'by' as workload, namespace, user, job or node"));
+  const auto max_workloads =
+      to_integer<std::size_t>(request.parameter("max_workloads", std::to_string(SIZE_MAX)));
+  if (!max_workloads) return refusal(400, "Give 'max_workloads' a whole number");
   const auto past = past_request_of(question, {request.parameter("node", "")}, "-35d");
   if (!past) return past.error();
   const SourceFacts& facts = past->reader.facts();
@@ -126,7 +129,7 @@ HttpResponse LedgerRoutes::plan(const Question& question) {
                                               .zone_offset = [&](Time time) { return zone->offset(time); },
                                               .is_partial = is_partial});
   add_plan_notes(made, notices);
-  return {.type = "application/json", .body = plan_json(made, notices)};
+  return {.type = "application/json", .body = plan_json(made, notices, *max_workloads)};
 }
 
 }  // namespace gpusol

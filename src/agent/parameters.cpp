@@ -71,8 +71,9 @@ Result<Prices> prices_of(const HttpRequest& request, const Prices& usual) {
 
 std::string answer_key_of(const HttpRequest& request) {
   std::string key = request.path;
-  for (const char* name : {"from", "to", "node", "gpu", "workload", "metrics", "points", "by", "price",
-                           "currency", "timezone", "user", "namespace", "gpu_model", "finding"}) {
+  for (const char* name :
+       {"from", "to", "node", "gpu", "workload", "metrics", "points", "by", "price", "currency", "timezone",
+        "max_workloads", "user", "namespace", "gpu_model", "finding"}) {
     if (request.parameters.contains(name))
       key += fmt::format("&{}={}", name, query_value(request.parameter(name, "")));
   }

@@ -229,6 +229,8 @@ def test_usage_and_plan_are_those_of_the_commands(server, engine):
         )
         assert {key: served[key] for key in keys} == {key: printed[key] for key in keys}
         assert_plain_words(served)
+    short = server.api(f"plan?{query}&by=job&price=3&currency=EUR&max_workloads=2")
+    assert (short["workloads"], short["total"]) == (served["workloads"][:2], served["total"])
     assert [group["name"] for group in server.api(f"usage?{query}&by=node&node=gpu1")["groups"]] == ["gpu1"]
     for query in (
         "usage?by=colour",

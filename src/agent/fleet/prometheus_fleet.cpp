@@ -41,7 +41,8 @@ std::string any_of_pattern(const std::set<std::string>& names, std::size_t max_l
 
 void ask_only_for(const PastQuery& query, PrometheusOptions& options) {
   // More would pass the 8 kB that proxies allow a request.
-  constexpr std::size_t max_named_gpus = 128, max_named_nodes = 32;
+  constexpr std::size_t max_named_gpus = 128;
+  constexpr std::size_t max_named_nodes = 32;
   const auto is_ascii = [](const std::string& name) {
     return std::ranges::all_of(name, [](char c) { return c > 0; });
   };

@@ -168,6 +168,8 @@ void add_means(FleetMap& map, const Frame& read) {
   map.memory_pct = mean(&GpuReadings::memory_sol_pct);
 }
 
+std::string count_words(std::size_t count) { return whole_number(static_cast<double>(count)); }
+
 // In a fleet, a few GPUs without counters must not cost all the others their figures.
 std::string words_on_counted(const FleetMap& map, const Frame& read) {
   if (map.compute_pct || map.memory_pct) return {};
@@ -184,9 +186,10 @@ std::string words_on_counted(const FleetMap& map, const Frame& read) {
     ++count;
   }
   if (count == 0) return {};
-  return fmt::format(" The {} {} of peak arithmetic and {} of peak bandwidth.",
-                     count == 1 ? "one with counters reaches" : fmt::format("{} with counters reach", count),
-                     compute_sol(compute.mean(), is_lower_bound), percent(memory.mean()));
+  return fmt::format(
+      " The {} {} of peak arithmetic and {} of peak bandwidth.",
+      count == 1 ? "one with counters reaches" : fmt::format("{} with counters reach", count_words(count)),
+      compute_sol(compute.mean(), is_lower_bound), percent(memory.mean()));
 }
 
 std::string fleet_verdict(const FleetMap& map, const Frame& read) {
@@ -196,11 +199,11 @@ std::string fleet_verdict(const FleetMap& map, const Frame& read) {
   if (read.gpus.empty() && (map.down_count > 0 || !map.state->problem.empty()))
     text = "No GPU can be read now.";
   if (const std::size_t idle = map.count(Delivery::Idle); idle > 0 && read.gpus.size() > 1)
-    text += fmt::format(" {} {} held but idle.", counted(idle, "GPU"), idle == 1 ? "is" : "are");
+    text += fmt::format(" {} {} held but idle.", count_words(idle), idle == 1 ? "GPU is" : "GPUs are");
   if (map.down_count == 0) return text;
   if (map.node_count == 1) return text + " The node is down.";
-  return fmt::format("{} {} of {} nodes {} down.", text, map.down_count, map.node_count,
-                     map.down_count == 1 ? "is" : "are");
+  return fmt::format("{} {} of {} nodes {} down.", text, count_words(map.down_count),
+                     count_words(map.node_count), map.down_count == 1 ? "is" : "are");
 }
 
 }  // namespace

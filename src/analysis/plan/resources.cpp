@@ -102,8 +102,8 @@ class Sizer {
     if (plan_->has_finished) {
       // The source itself may go back less far than was asked.
       return context_->options->from && demand_->first <= context_->span.first + 1
-                 ? "It may have begun before the data, and had its peak then. Choose a span that starts "
-                   "earlier"
+                 ? "It may have begun before the data, and had its peak then. Go back further, as `gpusol "
+                   "plan --from` does"
                  : "";
     }
     return fmt::format("A workload that is still running is judged after 3 days, and this one has {} of data",

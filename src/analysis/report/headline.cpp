@@ -90,11 +90,13 @@ Reading mean_over(std::span<const Activity> working, Rollup Activity::* figure) 
 }
 
 std::string lead_of(std::size_t count, std::size_t working, bool are_all_known) {
+  const std::string all = whole_number(static_cast<double>(count));
   if (count == 0) return "No GPU was found.";
   if (working == 0 && !are_all_known) return "No GPU is known to be at work.";
-  if (working == 0) return count == 1 ? "The GPU is idle." : fmt::format("All {} GPUs are idle.", count);
+  if (working == 0) return count == 1 ? "The GPU is idle." : fmt::format("All {} GPUs are idle.", all);
   if (count == 1) return "At work";
-  return fmt::format("{}{} of {} GPUs at work", are_all_known ? "" : "At least ", working, count);
+  return fmt::format("{}{} of {} GPUs at work", are_all_known ? "" : "At least ",
+                     whole_number(static_cast<double>(working)), all);
 }
 
 // `scope` says what time the figures are of, unless it is all of it.

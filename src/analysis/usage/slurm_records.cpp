@@ -4,6 +4,7 @@
 
 #include <ranges>
 
+#include "analysis/usage/hour_words.hpp"
 #include "analysis/usage/ledger.hpp"
 #include "base/number_format.hpp"
 #include "model/node_name.hpp"
@@ -150,8 +151,8 @@ void SlurmRecords::add_caveats(const Span& span, std::vector<Note>& caveats) con
   if (count == 0) return;
   caveats.emplace_back(
       "sacct-unseen",
-      fmt::format("Slurm's records have {} GPU-hours more, of {} that no sample shows. They are left out.",
-                  rounded(hours), counted(count, "job")));
+      fmt::format("Slurm's records have {} more, of {} that no sample shows. They are left out.",
+                  gpu_hour_words(hours), counted(count, "job")));
 }
 
 }  // namespace gpusol

@@ -186,9 +186,8 @@ void UsageCounter::add_caveats(UsageReport& report) const {
     by_size(report.unseen_hours)
         ->emplace_back(
             "unseen",
-            fmt::format(
-                "Gaps in the data take up {} GPU-hours more, of which nothing is known. They are left out.",
-                rounded(report.unseen_hours)));
+            fmt::format("Gaps in the data take up {} more, of which nothing is known. They are left out.",
+                        gpu_hour_words(report.unseen_hours)));
   }
   if (options_.month) {
     note_month_coverage(*options_.month, report.span, caveats);

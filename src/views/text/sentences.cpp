@@ -4,6 +4,7 @@
 
 #include <ranges>
 
+#include "analysis/usage/hour_words.hpp"
 #include "views/text/clauses.hpp"
 
 namespace gpusol {
@@ -15,10 +16,11 @@ std::string loss_of(const Finding& finding, const Report& report) {
       is_of_part ? finding.lost_s.times(100 / *finding.judged_s) : report.share_pct(finding.lost_s);
   const Reading cost = report.cost_of(finding.lost_s);
   const double lost_s = 3600 * *report.hours_of(finding.lost_s);
-  return fmt::format("wastes about {} of {}: {}{}", percent(share),
-                     is_of_part ? finding.judged : "the GPU time",
-                     lost_s < 600 ? rounded(lost_s) + " GPU-seconds" : rounded(lost_s / 3600) + " GPU-hours",
-                     cost ? ", which cost " + report.prices.money(cost) : "");
+  return fmt::format(
+      "wastes about {} of {}: {}{}", percent(share), is_of_part ? finding.judged : "the GPU time",
+      lost_s < 600 ? fmt::format("{} GPU-second{}", rounded(lost_s), rounded(lost_s) == "1" ? "" : "s")
+                   : gpu_hour_words(lost_s / 3600),
+      cost ? ", which cost " + report.prices.money(cost) : "");
 }
 
 std::vector<Fact> facts_of(const Report& report) {
@@ -62,8 +64,9 @@ std::vector<Fact> facts_of(const Report& report) {
   if (const auto cost = report.usage.cost()) {
     const Prices& prices = report.prices;
     line.add(fmt::format(
-        "{} for {} GPU-hours, of which {} was idle{}. The findings estimate that {} was lost",
-        prices.money(cost->installed()), rounded(report.usage.hours.installed()), prices.money(cost->idle),
+        "{} for {}, of which {} was idle{}. The findings estimate that {} was lost",
+        prices.money(cost->installed()), gpu_hour_words(report.usage.hours.installed()),
+        prices.money(cost->idle),
         cost->unallocated > 0 ? fmt::format(" and {} unallocated", prices.money(cost->unallocated)) : "",
         prices.money(report.cost_of(report.lost_s()))));
   }

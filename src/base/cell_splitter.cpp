@@ -1,8 +1,37 @@
 #include "base/cell_splitter.hpp"
 
+#include <bit>
+
+#ifdef __SSE2__
+#include <emmintrin.h>
+#endif
+
 #include "base/strings.hpp"
 
 namespace gpusol {
+namespace {
+
+// A bit for each of the first 64 bytes that is `wanted`. Cells are too short for memchr, whose calls cost
+// more than its search.
+std::uint64_t places_of(std::string_view text, char wanted) {
+  const std::size_t size = std::min(text.size(), 64UZ);
+  std::uint64_t places = 0;
+#ifdef __SSE2__
+  if (size >= 16) {
+    const auto from = [&](std::size_t at) {
+      const __m128i bytes = _mm_loadu_si128(reinterpret_cast<const __m128i*>(text.data() + at));
+      return static_cast<std::uint64_t>(_mm_movemask_epi8(_mm_cmpeq_epi8(bytes, _mm_set1_epi8(wanted))))
+             << at;
+    };
+    for (std::size_t at = 0; at + 16 < size; at += 16) places |= from(at);
+    return places | from(size - 16);
+  }
+#endif
+  for (std::size_t at = 0; at < size; ++at) places |= (text[at] == wanted ? 1UL : 0UL) << at;
+  return places;
+}
+
+}  // namespace
 
 // `line` starts after the opening quote.
 std::string_view CellSplitter::take_quoted(std::string_view& line) {
@@ -24,11 +53,15 @@ std::string_view CellSplitter::take_quoted(std::string_view& line) {
     return cells_;
   }
   if (!line.contains('"')) {
-    for (auto end = line.find(separator); end != std::string_view::npos; end = line.find(separator)) {
-      cells_.push_back(trim({line.data(), end}));
-      line.remove_prefix(end + 1);
+    const char* start = line.data();
+    for (std::size_t block = 0; block < line.size(); block += 64) {
+      for (auto places = places_of(line.substr(block), separator); places != 0; places &= places - 1) {
+        const char* end = line.data() + block + std::countr_zero(places);
+        cells_.push_back(trim({start, end}));
+        start = end + 1;
+      }
     }
-    cells_.push_back(trim(line));
+    cells_.push_back(trim({start, line.data() + line.size()}));
     return cells_;
   }
   unquoted_.clear();

@@ -21,7 +21,10 @@ enum class Clock : std::uint8_t {
 std::string_view name_of(Clock clock);
 
 /// `seconds` must be within the years that a Time can hold.
-inline Time::duration to_duration(Seconds seconds) { return std::chrono::round<Time::duration>(seconds); }
+inline Time::duration to_duration(Seconds seconds) {
+  // std::chrono::round takes ten times as long, and a log has several of these for each sample.
+  return Time::duration{static_cast<Time::rep>((seconds.count() * 1e6) + (seconds.count() < 0 ? -0.5 : 0.5))};
+}
 
 /// RFC 3339 in UTC, to the millisecond: "2026-01-05T10:00:01.000Z".
 std::string to_rfc3339(Time time);

@@ -3,6 +3,7 @@
 #include <array>
 #include <spanstream>
 
+#include "base/digits.hpp"
 #include "base/strings.hpp"
 
 namespace gpusol {
@@ -35,6 +36,22 @@ std::optional<chrono::minutes> utc_offset_in(std::string_view word) {
   if (!number || digits.size() > 4) return std::nullopt;
   const chrono::minutes offset{digits.size() <= 2 ? *number * 60 : (*number / 100 * 60) + (*number % 100)};
   return west ? -offset : offset;
+}
+
+// Removes ":SS.fff" or its like, if that is there. Seconds that cannot be read are 99.
+Time::duration take_seconds(std::string_view& text) {
+  if (!text.starts_with(':')) return {};
+  text.remove_prefix(1);
+  std::uint64_t whole = 0;
+  const auto digits = take_digits(text, whole);
+  chrono::nanoseconds seconds = chrono::seconds{digits == 0 || digits > 9 ? 99 : whole};
+  if (text.size() > 1 && (text[0] == '.' || text[0] == ',' || text[0] == ':') && is_digit(text[1])) {
+    text.remove_prefix(1);
+    for (unsigned weight = 100'000'000; !text.empty() && is_digit(text.front());
+         text.remove_prefix(1), weight /= 10)
+      seconds += chrono::nanoseconds{static_cast<unsigned>(text.front() - '0') * weight};
+  }
+  return chrono::duration_cast<Time::duration>(seconds + 500ns);
 }
 
 struct NumericOrder {
@@ -71,15 +88,7 @@ Result<std::optional<WrittenTime>> TimeParser::parse(std::string_view text) {
   // HWiNFO writes 10:05:07 as "10:5:7".
   const auto before = text.substr(0, colon + (text.size() > colon + 2 && text[colon + 2] == ':' ? 2 : 3));
   auto after = text.substr(before.size());
-  double seconds = 0;
-  if (take_prefix(after, ":")) {
-    seconds = to_integer(take_while(after, is_digit)).value_or(99);
-    if (after.size() > 1 && (after[0] == '.' || after[0] == ',' || after[0] == ':') && is_digit(after[1])) {
-      after.remove_prefix(1);
-      double weight = 1;
-      for (const char digit : take_while(after, is_digit)) seconds += (digit - '0') * (weight *= 0.1);
-    }
-  }
+  const auto seconds = take_seconds(after);
   if (before != before_seconds_ || after != after_seconds_) {
     const auto minute = parse_minute(before, after);
     if (!minute) return error_of(minute);
@@ -87,10 +96,16 @@ Result<std::optional<WrittenTime>> TimeParser::parse(std::string_view text) {
     before_seconds_ = before;
     after_seconds_ = after;
   }
-  if (!minute_ || seconds >= 61) return std::nullopt;
+  if (!minute_ || seconds >= 61s) return std::nullopt;
   WrittenTime written = *minute_;
-  written.of_day += to_duration(Seconds{seconds});
+  written.of_day += seconds;
   return written;
+}
+
+std::optional<Time::duration> TimeParser::seconds_in_last_minute(std::string_view text) const {
+  if (!minute_ || !take_prefix(text, before_seconds_)) return std::nullopt;
+  const auto seconds = take_seconds(text);
+  return text == after_seconds_ && seconds < 61s ? std::optional{seconds} : std::nullopt;
 }
 
 // `before` ends in "H:MM". The date, AM or PM and the zone can stand on either side.

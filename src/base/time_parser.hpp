@@ -35,6 +35,9 @@ class TimeParser {
   /// The text must have hours and minutes, with a colon between them.
   Result<std::optional<WrittenTime>> parse(std::string_view text);
 
+  /// The quick way: the seconds of a time that differs in nothing else from the one that `parse` read last.
+  [[nodiscard]] std::optional<Time::duration> seconds_in_last_minute(std::string_view text) const;
+
   Result<std::optional<std::chrono::local_days>> parse_date(std::string_view written);
 
  private:

@@ -95,10 +95,10 @@ std::optional<double> tensor_counter_ceiling_pct(std::string_view name) {
 }
 
 Reading reachable_clock_mhz(std::string_view name, Reading highest_mhz) {
-  if (!name.contains("RTX") && !name.contains("GeForce")) return highest_mhz;
+  if (!highest_mhz || (!name.contains("RTX") && !name.contains("GeForce"))) return highest_mhz;
   const Peaks* peaks = find_peaks(name);
   // The rated boost clock of the table's cards is 0.78 to 0.86 of their highest.
-  if (peaks == nullptr || !highest_mhz) return highest_mhz.times(0.8);
+  if (peaks == nullptr) return highest_mhz.times(0.8);
   return std::min(*highest_mhz, peaks->sheet.bf16_tflops * 1e6 / (peaks->sms * peaks->tensor_flops));
 }
 

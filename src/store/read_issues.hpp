@@ -43,9 +43,6 @@ class ReadIssues {
   /// Keeps the first note of each id.
   void note(std::string id, std::string message);
 
-  /// Takes over what another reader of the same file has kept.
-  void absorb(const ReadIssues& other);
-
   /// A note that `notices` has already is not added again.
   void add_to(Notices& notices) const;
 

@@ -1,5 +1,6 @@
 #include "analysis/report/run_summary.hpp"
 
+#include "analysis/series/usual_order.hpp"
 #include "model/absolute.hpp"
 #include "model/period.hpp"
 #include "model/rate.hpp"
@@ -30,7 +31,7 @@ void add_readings(auto& distributions, const auto& readings, Seconds weight, con
 void add_device(DeviceSummary& summary, const Device& device, Seconds interval, const Frame& frame) {
   const auto& readings = device.readings;
   if (summary.samples++ == 0) summary.id = device.id;
-  if (summary.name.empty()) summary.name = device.name;
+  if (summary.name.empty() && !device.name.empty()) summary.name = device.name;
   if (device.sol_source != SolSource::None) summary.sol_source = device.sol_source;
   if (readings.compute_sol_pct && compute_is_lower_bound(readings)) summary.compute_lower_bound = true;
   summary.covered += interval;
@@ -111,8 +112,8 @@ void RunSummary::add(const Frame& frame) {
 }
 
 void RunSummary::add_gpu(const Frame& frame, const Gpu& gpu) {
-  GpuSummary& summary = gpus_[gpu.id];
-  if (summary.node.empty()) summary.node = frame.node;
+  GpuSummary& summary = next_in_usual_order(last_gpu_, gpu.id, [&]() -> auto& { return gpus_[gpu.id]; });
+  if (summary.node.empty() && !frame.node.empty()) summary.node = frame.node;
   if (!summary.index) summary.index = gpu.index;
   add_device(summary, gpu, gpu.interval, frame);
   if (const SubjectRollups* rollups = find_rollups(frame, Subject::Gpu, gpu.id)) {

@@ -31,6 +31,7 @@ struct DeviceSummary {
 };
 
 struct GpuSummary : DeviceSummary {
+  GpuSummary* successor = nullptr;  ///< For `next_in_usual_order`.
   std::string node;
   std::optional<int> index;
   std::map<int, DeviceSummary> slices;  ///< By GPU instance.
@@ -117,6 +118,7 @@ class RunSummary {
   Time from_ = Time::max();
   Time to_ = Time::min();
   std::unordered_map<std::string, GpuSummary> gpus_;
+  GpuSummary* last_gpu_ = nullptr;
   std::map<std::string, NodeSummary> nodes_;
   std::map<WorkloadKey, WorkloadSummary> workloads_;
   std::map<RunSeries::Key, ServerSummary> servers_;

@@ -20,12 +20,9 @@ class Distribution {
       if (reading.reason() != Missing::NotInSource) reason_ = reading.reason();
       return;
     }
-    if (!values_) values_ = std::make_unique<Values>();
-    Values& values = *values_;
-    values.rollup.add(*reading, weight);
-    // Readings often repeat, and then need no look-up.
-    if (*reading != values.run_value) values.start_run(*reading);
-    values.run_weight += weight;
+    if (!values_) start(*reading);
+    values_->rollup.add(*reading, weight);
+    values_->sort_in(*reading, weight);
   }
 
   /// Of a period: its extremes count as such, and only its mean counts for the quantiles.
@@ -47,22 +44,41 @@ class Distribution {
 
  private:
   struct Bin {
-    double highest = 0;
-    Seconds weight{};  ///< Zero in a free slot.
+    double highest = std::numeric_limits<double>::quiet_NaN();  ///< NaN in a free slot.
+    Seconds weight{};
   };
 
   struct Values {
+    Bin& first_choice(double value) { return bins[leading_bits(value) & (bins.size() - 1)]; }
+
+    // A sample waits for the next one, which leaves the time to fetch its bin.
+    void sort_in(double value, Seconds weight) {
+      Bin* bin = &first_choice(latest.highest);
+      if (leading_bits(bin->highest) != leading_bits(latest.highest)) bin = &find_or_add(latest.highest);
+      bin->highest = std::max(bin->highest, latest.highest);
+      bin->weight += latest.weight;
+      latest = {value, weight};
+      __builtin_prefetch(&first_choice(value));
+    }
+
+    Bin& find_or_add(double value);
     Bin& slot_for(double value);
     void grow();
-    void start_run(double value);
 
+    Bin latest;
     Rollup rollup;
-    double run_value = 0;
-    Seconds run_weight{};
-    std::size_t bins_in_use = 0;
-    // An open hash table. This is the hottest path of reading a log, and a map's nodes doubled its cost.
-    std::vector<Bin> bins;
+    // An open hash table, in which a bin's first choice is its own number. This is the hottest path of
+    // reading a log, so the table grows until most bins have their first choice.
+    std::vector<Bin> bins = std::vector<Bin>(4);
+    std::uint32_t bins_in_use = 0;
+    std::uint32_t detours = 0;  ///< Look-ups that went past the first choice, since it last grew.
   };
+
+  static std::uint32_t leading_bits(double value) {
+    return static_cast<std::uint32_t>(std::bit_cast<std::uint64_t>(value) >> 45U);
+  }
+  static std::uint32_t bin_of(double value);
+  void start(double value);
 
   std::unique_ptr<Values> values_;  ///< Most metrics of most sources never have any.
   Missing reason_ = Missing::NotInSource;

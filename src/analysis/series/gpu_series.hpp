@@ -26,6 +26,7 @@ struct RunningProcess {
 struct GpuSeries {
   explicit GpuSeries(const Thresholds& limits) : hung{limits.hung_s}, idle_held{limits.idle_s} {}
 
+  GpuSeries* successor = nullptr;  ///< For `next_in_usual_order`.
   std::string id, name, node;
   std::string card;   ///< The GPU's id, which for a slice is not its own.
   std::string label;  ///< "3", or "3/gi5".

@@ -3,6 +3,7 @@
 #include <functional>
 #include <ranges>
 
+#include "analysis/series/usual_order.hpp"
 #include "model/figures.hpp"
 
 namespace gpusol {
@@ -62,11 +63,11 @@ void RunSeries::add(const Frame& frame) {
   if (frame.job || !frame.events.empty() || !marks_.current().empty()) marks_.add(frame);
   health_.add(frame, limits_);
   const SampleOptions options{&limits_, marks_.current(), max_cells(), keeps_recent_};
-  last_order_.resize(frame.gpus.size());
-  for (auto [gpu, known] : std::views::zip(frame.gpus, last_order_)) {
-    if (known == nullptr || known->id != gpu.id) known = &series_of(frame, gpu, gpu);
-    add_sample(*known, frame, gpu, gpu, options);
-    known->has_slices = known->has_slices || !gpu.slices.empty();
+  for (const Gpu& gpu : frame.gpus) {
+    GpuSeries& known =
+        next_in_usual_order(last_gpu_, gpu.id, [&]() -> auto& { return series_of(frame, gpu, gpu); });
+    add_sample(known, frame, gpu, gpu, options);
+    if (!gpu.slices.empty()) known.has_slices = true;
     for (const auto& slice : gpu.slices) add_sample(series_of(frame, gpu, slice), frame, gpu, slice, options);
   }
   if (!frame.servers.empty()) add_servers(frame);

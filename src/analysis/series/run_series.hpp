@@ -89,7 +89,7 @@ class RunSeries {
   Time last_frame_at_;
   Time uses_due_at_ = Time::min();
   std::unordered_map<std::string, GpuSeries> gpus_;
-  std::vector<GpuSeries*> last_order_;  ///< Frames list their GPUs alike, which saves the look-up.
+  GpuSeries* last_gpu_ = nullptr;
   std::map<Key, HostUseSeries> uses_;
   std::map<Key, ServerSeries> servers_;
   std::map<Key, Job> jobs_;

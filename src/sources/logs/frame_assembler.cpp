@@ -19,6 +19,11 @@ constexpr std::chrono::milliseconds longest_pass{500};
 // The same for the rows of one scrape, each of which holds one figure.
 constexpr std::chrono::seconds longest_scrape{5};
 
+// Comparing is cheaper than copying, and leaves the text in the other core's cache.
+void update(std::string& text, const std::string& latest) {
+  if (text != latest) text = latest;
+}
+
 bool share_a_figure(const GpuReadings& left, const GpuReadings& right) {
   if (left.throttle != Reading{} && right.throttle != Reading{}) return true;
   return std::ranges::any_of(gpu_metrics, [&](const auto& metric) {
@@ -71,28 +76,25 @@ Workload workload_of(const Row& row) {
 }  // namespace
 
 Result<bool> FrameAssembler::read_row() {
-  const auto found = rows_->lend_next(spare_row_);
-  if (!found) return error_of(found);
-  if (*found == nullptr) return false;
-  row_ = *found;
+  if (auto found = rows_->next(row_); !found.value_or(false)) return found;
   Series* expected = series_ != nullptr ? series_->successor : nullptr;
-  if (expected == nullptr || expected->identity != row_->gpu) {
-    const auto [entry, is_new] = all_series_.try_emplace(id_of(row_->gpu));
+  if (expected == nullptr || expected->identity != row_.gpu) {
+    const auto [entry, is_new] = all_series_.try_emplace(id_of(row_.gpu));
     if (all_series_.size() > max_gpus_in_file) {
       return failure(
           "line {}: it names over {} GPUs, the most that one file may. Check which column names the GPU",
-          row_->line, max_gpus_in_file);
+          row_.line, max_gpus_in_file);
     }
     expected = &entry->second;
     if (is_new) {
       expected->id = entry->first;
       expected->number = all_series_.size() - 1;
-      expected->index = row_->gpu.index;
+      expected->index = row_.gpu.index;
       // nvidia-smi lists GPUs in the order of their index.
-      const int position = gpus_of_node_[row_->gpu.node]++;
-      if (!row_->gpu.index && row_->gpu.label.empty() && !row_->partial) expected->index = position;
+      const int position = gpus_of_node_[row_.gpu.node]++;
+      if (!row_.gpu.index && row_.gpu.label.empty() && !row_.partial) expected->index = position;
     }
-    if (is_new || !row_->instance_id) expected->identity = row_->gpu;
+    if (is_new || !row_.instance_id) expected->identity = row_.gpu;
     if (series_ != nullptr) series_->successor = expected;
     if (first_series_ == nullptr) first_series_ = expected;
   }
@@ -103,22 +105,22 @@ Result<bool> FrameAssembler::read_row() {
 bool FrameAssembler::ends_batch(const Frame& frame) const {
   const bool in_batch = series_->batch == batch_;
   // dcgmi repeats its header wherever a page ends, so a new round is known by its first GPU.
-  if (row_->starts_round && (in_batch || series_ == first_series_) && (row_->partial || !row_->instance_id))
+  if (row_.starts_round && (in_batch || series_ == first_series_) && (row_.partial || !row_.instance_id))
     return true;
-  if (in_batch && !row_->partial) {
+  if (in_batch && !row_.partial) {
     const bool repeats =
-        row_->instance_id
-            ? find_slice(frame.gpus[series_->position], *row_->instance_id) != nullptr
-            : series_->has_card_row && share_a_figure(frame.gpus[series_->position].readings, row_->readings);
+        row_.instance_id
+            ? find_slice(frame.gpus[series_->position], *row_.instance_id) != nullptr
+            : series_->has_card_row && share_a_figure(frame.gpus[series_->position].readings, row_.readings);
     if (repeats) return true;
   }
-  if (!row_->stamp) return frame.clock != Clock::Assumed;
-  if (row_->stamp->clock != frame.clock) return true;
-  const auto step = std::chrono::abs(row_->stamp->time - frame.time);
+  if (!row_.stamp) return frame.clock != Clock::Assumed;
+  if (row_.stamp->clock != frame.clock) return true;
+  const auto step = std::chrono::abs(row_.stamp->time - frame.time);
   if (step == Time::duration::zero()) return false;
-  if (!row_->partial) return step > longest_pass || series_ == first_series_;
-  return step > longest_scrape || row_->instance_id ||
-         (in_batch && share_a_figure(frame.gpus[series_->position].readings, row_->readings));
+  if (!row_.partial) return step > longest_pass || series_ == first_series_;
+  return step > longest_scrape || row_.instance_id ||
+         (in_batch && share_a_figure(frame.gpus[series_->position].readings, row_.readings));
 }
 
 void FrameAssembler::add_row(Frame& frame) {
@@ -135,35 +137,35 @@ void FrameAssembler::add_row(Frame& frame) {
   }
   Gpu& gpu = frame.gpus[series_->position];
   if (is_first) {
-    gpu.id = series_->id;
+    update(gpu.id, series_->id);
     gpu.index = series_->index;
-    gpu.name = row_->name;
-    gpu.pci_address = row_->gpu.pci_address;
+    update(gpu.name, row_.name);
+    update(gpu.pci_address, row_.gpu.pci_address);
     gpu.sol_source = SolSource::None;
     gpu.slices.clear();
-    gpu.readings = row_->readings;
+    gpu.readings = row_.readings;
   }
-  if (is_first || row_->readings.throttle) gpu.throttle_unlogged = row_->throttle_unlogged;
-  if (row_->instance_id) {
+  if (is_first || row_.readings.throttle) gpu.throttle_unlogged = row_.throttle_unlogged;
+  if (row_.instance_id) {
     if (is_first) gpu.readings = {};
-    add_to_slice(gpu, *row_, *row_->instance_id);
+    add_to_slice(gpu, row_, *row_.instance_id);
   } else {
-    if (!is_first) fill_gaps(gpu.readings, row_->readings);
-    if (row_->sol_source != SolSource::None) gpu.sol_source = row_->sol_source;
+    if (!is_first) fill_gaps(gpu.readings, row_.readings);
+    if (row_.sol_source != SolSource::None) gpu.sol_source = row_.sol_source;
     series_->has_card_row = true;
   }
   gpu.state = gpu.readings.busy_pct == Missing::GpuLost ? GpuState::Lost : GpuState::Ok;
-  if (is_first || !row_->label.empty()) gpu.label = row_->label;
-  if (!row_->pod.empty() || !row_->job.empty() || !row_->user.empty()) note_workload();
-  if (row_->xid != 0 || row_->readings.last_xid != Reading{}) note_xids();
+  if (is_first || !row_.label.empty()) update(gpu.label, row_.label);
+  if (!row_.pod.empty() || !row_.job.empty() || !row_.user.empty()) note_workload();
+  if (row_.xid != 0 || row_.readings.last_xid != Reading{}) note_xids();
 }
 
 void FrameAssembler::note_workload() {
-  Workload named = workload_of(*row_);
-  named.label = row_->label;
+  Workload named = workload_of(row_);
+  named.label = row_.label;
   auto known = std::ranges::find(series_->workloads, named.id, &Workload::id);
   if (known == series_->workloads.end()) known = series_->workloads.insert(known, std::move(named));
-  if (const auto instance = row_->instance_id) {
+  if (const auto instance = row_.instance_id) {
     const std::string slice = slice_id(series_->id, *instance);
     if (!std::ranges::contains(known->slices, slice)) known->slices.push_back(slice);
   }
@@ -173,9 +175,9 @@ void FrameAssembler::note_workload() {
 void FrameAssembler::note_xids() {
   constexpr double highest_xid = 999;
   double xid = 0;
-  if (row_->xid > 0 && row_->xid <= highest_xid) {
-    if (row_->xid_count > std::exchange(series_->xid_counts[row_->xid], row_->xid_count)) xid = row_->xid;
-  } else if (const Reading latest = row_->readings.last_xid; latest && *latest <= highest_xid) {
+  if (row_.xid > 0 && row_.xid <= highest_xid) {
+    if (row_.xid_count > std::exchange(series_->xid_counts[row_.xid], row_.xid_count)) xid = row_.xid;
+  } else if (const Reading latest = row_.readings.last_xid; latest && *latest <= highest_xid) {
     if (*latest != std::exchange(series_->last_xid, *latest)) xid = *latest;
   }
   if (xid > 0 && !std::ranges::contains(series_->new_xids, static_cast<int>(xid)))
@@ -231,10 +233,10 @@ Result<bool> FrameAssembler::next(RawFrame& round) {
         row_waits_ = true;
       }
       if (members_.empty()) {
-        round.line = row_->line;
+        round.line = row_.line;
         frame.node = series_->identity.node;
-        frame.time = row_->stamp ? row_->stamp->time : Time{};
-        frame.clock = row_->stamp ? row_->stamp->clock : Clock::Assumed;
+        frame.time = row_.stamp ? row_.stamp->time : Time{};
+        frame.clock = row_.stamp ? row_.stamp->clock : Clock::Assumed;
       } else if (ends_batch(frame)) {
         break;
       }

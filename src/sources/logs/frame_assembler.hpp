@@ -49,8 +49,7 @@ class FrameAssembler {
   static void add_workloads_and_events(RawFrame& round, std::span<const Series* const> members);
 
   std::unique_ptr<RowReader> rows_;
-  Row spare_row_;
-  const Row* row_ = nullptr;
+  Row row_;
   Series* series_ = nullptr;  ///< Of `row_`.
   bool row_waits_ = false;
   std::unordered_map<std::string, Series> all_series_;

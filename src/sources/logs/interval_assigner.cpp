@@ -36,8 +36,8 @@ bool IntervalAssigner::read_ahead() {
   more_ = rounds_.next(round);
   if (!more_.value_or(false)) return false;
   for (const auto [gpu, number] : std::views::zip(round.frame.gpus, round.series)) {
-    if (number >= series_.size()) series_.resize(number + 1);
-    series_[number].upcoming.emplace_back(round.frame.time, sum_of_counters(gpu.readings));
+    while (number >= series_.size()) series_.push_back(std::make_unique<Series>());
+    series_[number]->upcoming.emplace_back(round.frame.time, sum_of_counters(gpu.readings));
   }
   samples_ahead_ += round.series.size();
   ahead_.push_back(std::move(spare_.back()));
@@ -62,7 +62,7 @@ Result<> IntervalAssigner::examine_start() {
     enough = round.frame.clock == Clock::Assumed && ahead_.size() > 2;
     steps_of_series.resize(series_.size());
     for (const auto number : round.series) {
-      const auto& seen = series_[number].upcoming;
+      const auto& seen = series_[number]->upcoming;
       if (seen.size() < 2) continue;
       const Seconds step = seen.back().time - seen[seen.size() - 2].time;
       if (step > Seconds::zero()) forward.push_back(step);
@@ -112,7 +112,7 @@ bool IntervalAssigner::is_out_of_line(const RawFrame& round) {
   const Frame& frame = round.frame;
   if (clock_ == Clock::Assumed) return false;
   if (frame.clock != clock_) return true;
-  const Series& series = series_[round.series.front()];
+  const Series& series = *series_[round.series.front()];
   if (!series.last || ahead_.size() < 2) return false;
   const Frame& following = ahead_[1]->frame;
   const bool knows_next = !series.upcoming.empty();
@@ -127,7 +127,7 @@ bool IntervalAssigner::is_out_of_line(const RawFrame& round) {
 Result<> IntervalAssigner::set_time(RawFrame& round) {
   using namespace std::chrono_literals;
   Frame& frame = round.frame;
-  const Series& series = series_[round.series.front()];
+  const Series& series = *series_[round.series.front()];
   frame.clock = clock_;
   if (clock_ == Clock::Assumed) {
     frame.time = series.last ? *series.last + to_duration(usual_step_) : Time{};
@@ -157,8 +157,9 @@ Result<> IntervalAssigner::set_time(RawFrame& round) {
 
 // A long step is no gap if the log goes on at that pace.
 bool IntervalAssigner::is_gap(Series& series, Seconds step, Time written) {
-  // The shortest step is far cheaper to find than the usual one.
-  if (step <= std::ranges::min(series.steps) * gap_factor ||
+  // Any three steps bound the third longest, and are far cheaper to look at.
+  if (std::ranges::all_of(series.steps | std::views::take(3),
+                          [&](Seconds other) { return step <= other * gap_factor; }) ||
       step <= quantile(series.steps, long_step_share) * gap_factor)
     return false;
   const auto& upcoming = series.upcoming;
@@ -183,8 +184,8 @@ Seconds IntervalAssigner::interval_of(Series& series, Time time, Time written, b
     return series.share;
   }
   const auto& upcoming = series.upcoming;
-  read_until(written + to_duration((usual_step_ * 2) + Seconds{2}),
-             [&] { return !upcoming.empty() && upcoming.back().time != written; });
+  const auto knows_next_time = [&] { return !upcoming.empty() && upcoming.back().time != written; };
+  if (!knows_next_time()) read_until(written + to_duration((usual_step_ * 2) + Seconds{2}), knows_next_time);
   Seconds step = last ? Seconds{time - *last} : usual_step_;
   if (last) {
     const bool follows_gap = is_gap(series, step, written);
@@ -230,7 +231,7 @@ Result<> IntervalAssigner::set_intervals(RawFrame& round, Time written) {
   bool after_gap = false;
   frame.interval = Seconds::max();
   for (const auto [gpu, number] : std::views::zip(frame.gpus, round.series)) {
-    Series& series = series_[number];
+    Series& series = *series_[number];
     const Seconds elapsed = frame.time - series.last.value_or(frame.time);
     gpu.interval = interval_of(series, frame.time, written, after_gap);
     if (gpu.interval == Seconds::zero()) continue;
@@ -251,7 +252,7 @@ Result<> IntervalAssigner::set_intervals(RawFrame& round, Time written) {
     }
   }
   // Samples with one time are spread over the step that they share.
-  if (const Series& series = series_[round.series.front()];
+  if (const Series& series = *series_[round.series.front()];
       series.shares_left > 0 && frame.time > series.first)
     frame.time -= to_duration(series.share * static_cast<double>(series.shares_left));
 
@@ -269,13 +270,13 @@ Result<> IntervalAssigner::set_intervals(RawFrame& round, Time written) {
 }
 
 Result<bool> IntervalAssigner::finish() {
-  for (const Series& series : series_) {
-    const Seconds span = series.last.value_or(series.first) - series.first;
-    if (series.covered > (span + usual_step_) * 1.001) {
+  for (const auto& series : series_) {
+    const Seconds span = series->last.value_or(series->first) - series->first;
+    if (series->covered > (span + usual_step_) * 1.001) {
       return failure(
           "its samples would stand for {:g} s, but it spans only {:g} s, so gpusol has misread its times. "
           "Please report this, with the file",
-          series.covered.count(), span.count());
+          series->covered.count(), span.count());
     }
   }
   return false;
@@ -292,7 +293,7 @@ Result<bool> IntervalAssigner::next(Frame& frame) {
     if (ahead_.empty()) return finish();
     RawFrame& round = *ahead_.front();
     const Time written = round.frame.time;
-    for (const auto number : round.series) series_[number].upcoming.erase(series_[number].upcoming.begin());
+    for (const auto number : round.series) series_[number]->upcoming.erase(series_[number]->upcoming.begin());
     samples_ahead_ -= round.series.size();
     if (is_out_of_line(round)) {
       issues_->count(LeftOut::BadTime, round.line, round.frame.gpus.size());

@@ -72,8 +72,8 @@ class IntervalAssigner final : public FrameSource {
   bool started_ = false;
   bool is_snapshot_ = false;
   Clock clock_ = Clock::Utc;
-  std::size_t repeats_ = 0;  ///< Samples that had the time of the one before.
-  std::deque<Series> series_;
+  std::size_t repeats_ = 0;                      ///< Samples that had the time of the one before.
+  std::vector<std::unique_ptr<Series>> series_;  ///< They stay in place while others are added.
   std::unordered_map<std::string, Time::duration> shift_of_node_;
 };
 

@@ -8,6 +8,7 @@
 #include "sources/logs/date_order.hpp"
 #include "sources/logs/gpu_numberer.hpp"
 #include "sources/logs/process_summer.hpp"
+#include "sources/logs/read_ahead.hpp"
 
 namespace gpusol {
 namespace {
@@ -49,18 +50,18 @@ Result<> LogFile::open_reader(const std::string& path, bool is_one_of_many) {
         fmt::format("{} has no header. By their units and values, its columns were read as --columns {}",
                     name(), fmt::join(options_.columns, ",")));
   }
-  auto opened = kind.open_rows({&lines_, &log_lines, &options_, &row_issues_});
+  auto opened = kind.open_rows({&lines_, &log_lines, &options_, &issues_});
   if (!opened) return error_of(opened);
-  std::unique_ptr<RowReader> rows = std::make_unique<GpuNumberer>(
-      std::make_unique<ProcessSummer>(std::move(*opened), row_issues_), options_.gpus_per_round, row_issues_);
-  if (options_.read_to_end && !is_one_of_many && lines_.state().size >= min_size_to_read_ahead) {
-    auto ahead = std::make_unique<ReadAhead>(std::move(rows), lines_);
-    ahead_ = ahead.get();
-    rows = std::move(ahead);
-  }
+  auto rows = std::make_unique<GpuNumberer>(std::make_unique<ProcessSummer>(std::move(*opened), issues_),
+                                            options_.gpus_per_round, issues_);
   auto assigner = std::make_unique<IntervalAssigner>(std::move(rows), options_, issues_);
   assigner_ = assigner.get();
   frames_ = std::move(assigner);
+  if (options_.read_to_end && !is_one_of_many && lines_.state().size >= min_size_to_read_ahead) {
+    auto ahead = std::make_unique<ReadAhead>(std::move(frames_), lines_);
+    state_ = &ahead->state();
+    frames_ = std::move(ahead);
+  }
   return {};
 }
 
@@ -69,7 +70,7 @@ Result<> LogFile::check_lost_rows() {
   std::uint64_t lost = 0;
   for (const auto kind :
        {LeftOut::MalformedRow, LeftOut::BadTime, LeftOut::RepeatedTime, LeftOut::IncompleteRound})
-    lost += issues_.count_of(kind) + row_issues_.count_of(kind);
+    lost += issues_.count_of(kind);
   if (lost < 3 || lost * 20 < lost + samples_) return {};
   if (lost >= 20 && lost > 2 * samples_) {
     const Warning commonest = commonest_warning();
@@ -104,12 +105,6 @@ std::unexpected<std::string> LogFile::cannot_read(std::string_view cause) const 
   return failure("cannot read {}: {}", issues_.source(), lines_.error().empty() ? cause : lines_.error());
 }
 
-void LogFile::add_to(Notices& notices) const {
-  ReadIssues whole = row_issues_;
-  whole.absorb(issues_);
-  whole.add_to(notices);
-}
-
 Result<bool> LogFile::next(Frame& frame) {
   const auto found = frames_->next(frame);
   if (found.value_or(false)) {
@@ -117,7 +112,7 @@ Result<bool> LogFile::next(Frame& frame) {
     return any_frame_ = true;
   }
   const bool had_rows = has_rows();
-  ahead_ = nullptr;
+  state_ = &lines_.state();
   assigner_ = nullptr;
   frames_.reset();  // Ends the thread that reads ahead.
   if (!found || !lines_.error().empty()) return cannot_read(found.error_or(""));

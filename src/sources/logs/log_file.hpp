@@ -5,7 +5,6 @@
 #include "sources/logs/interval_assigner.hpp"
 #include "sources/logs/log_lines.hpp"
 #include "sources/logs/options.hpp"
-#include "sources/logs/read_ahead.hpp"
 
 namespace gpusol {
 
@@ -23,9 +22,7 @@ class LogFile final : public FrameSource {
   Result<bool> next(Frame& frame) override;
 
   [[nodiscard]] const std::string& name() const { return issues_.source(); }
-  [[nodiscard]] const InputState& state() const {
-    return ahead_ != nullptr ? ahead_->state() : lines_.state();
-  }
+  [[nodiscard]] const InputState& state() const { return *state_; }
 
   /// Whether gpusol worked out its samples' intervals, which a recording states itself.
   [[nodiscard]] bool has_rows() const { return assigner_ != nullptr; }
@@ -33,7 +30,7 @@ class LogFile final : public FrameSource {
   [[nodiscard]] bool is_snapshot() const { return assigner_ != nullptr && assigner_->is_snapshot(); }
 
   /// With LogOptions::read_to_end, only once `next` has returned false.
-  void add_to(Notices& notices) const;
+  void add_to(Notices& notices) const { issues_.add_to(notices); }
 
  private:
   Result<> open_reader(const std::string& path, bool is_one_of_many);
@@ -45,8 +42,8 @@ class LogFile final : public FrameSource {
   LineReader lines_;
   std::optional<LogLines> log_lines_;
   ReadIssues issues_;
-  ReadIssues row_issues_{issues_.source()};  ///< Apart, since rows may be read in another thread.
-  const ReadAhead* ahead_ = nullptr;
+  // The members above can belong to the thread that reads ahead, and must not share a cache line with these.
+  alignas(64) const InputState* state_ = &lines_.state();
   const IntervalAssigner* assigner_ = nullptr;
   std::unique_ptr<FrameSource> frames_;
   std::string_view when_empty_;

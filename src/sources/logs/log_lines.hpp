@@ -28,7 +28,8 @@ class LogLines {
   std::optional<LogLine> next() {
     const auto line = lines_->next();
     if (!line) return std::nullopt;
-    if (prefixes_.empty()) return LogLine{*line};
+    if (prefixes_.empty())
+      return LogLine{{{line->text.data(), line->text.size()}, line->number, line->ended}};
     const auto text = prefixes_.strip(line->text, facts_);
     return LogLine{{text, line->number, line->ended}, facts_.node, facts_.time};
   }

@@ -7,36 +7,34 @@
 #include <vector>
 
 #include "os/fs/line_reader.hpp"
-#include "sources/logs/row.hpp"
+#include "store/frame_source.hpp"
 
 namespace gpusol {
 
-/// Runs a reader in a thread of its own, a few batches of rows ahead of their use. It is for files
+/// Runs a log's reader in a thread of its own, a few batches of frames ahead of their use. It is for files
 /// only: a batch from a pipe could take minutes to fill, and its read could not be ended.
-class ReadAhead final : public RowReader {
+class ReadAhead final : public FrameSource {
  public:
-  /// Whatever `rows` uses belongs to the thread until `next` has given the end or an error.
-  ReadAhead(std::unique_ptr<RowReader> rows, const LineReader& lines);
+  /// Whatever `frames` uses belongs to the thread until `next` has given the end or an error.
+  ReadAhead(std::unique_ptr<FrameSource> frames, const LineReader& lines);
 
-  Result<bool> next(Row& row) override;
-  Result<const Row*> lend_next(Row& spare) override;
+  Result<bool> next(Frame& frame) override;
 
-  /// How far the rows that were handed out have come.
+  /// How far the frames that were handed out have come.
   [[nodiscard]] const InputState& state() const { return state_; }
 
  private:
-  struct Batch {
-    // Enough that the hand-over costs little, and few enough to stay in the cache.
-    std::vector<Row> rows = std::vector<Row>(512);
+  struct alignas(64) Batch {
+    std::vector<Frame> frames;
     std::size_t size = 0;
-    Result<bool> more = true;  ///< What the read after the last row gave.
+    Result<bool> more = true;  ///< What the read after the last frame gave.
     InputState state;
     std::atomic<bool> full = false;  ///< While true, the rest belongs to the caller of `next`.
   };
 
   void produce(const std::stop_token& stop, const LineReader& lines);
 
-  std::unique_ptr<RowReader> rows_;
+  std::unique_ptr<FrameSource> frames_;
   std::array<Batch, 6> ring_;
   std::size_t current_ = 0;
   std::size_t position_ = 0;

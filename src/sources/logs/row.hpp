@@ -59,7 +59,8 @@ struct Row {
     gpu.index.reset();
     instance_id.reset();
     sol_source = SolSource::None;
-    readings = {};
+    static constexpr GpuReadings none;
+    readings = none;
     pid = xid = 0;
     throttle_unlogged = 0;
     starts_round = partial = of_process = unreadable = false;
@@ -75,12 +76,6 @@ class RowReader {
 
   /// Overwrites `row` with the next one. False at the end.
   virtual Result<bool> next(Row& row) = 0;
-
-  /// The same for a caller that only looks at the row, until its next call. A reader that holds the row
-  /// already need not copy it to `spare`. Null at the end.
-  virtual Result<const Row*> lend_next(Row& spare) {
-    return next(spare).transform([&](bool found) -> const Row* { return found ? &spare : nullptr; });
-  }
 };
 
 }  // namespace gpusol

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include <span>
+#include <utility>
 #include "model/sol.hpp"
 
 namespace gpusol {
@@ -56,26 +58,31 @@ void SampleChecker::check(Gpu& gpu, Seconds elapsed, std::uint64_t line, ReadIss
 // One GPU's memory can jump about, but not to the very same values in strict turns. Two loggers also never
 // take turns at even steps.
 bool MixedGpuDetector::is_mixed_after(const Gpu& gpu, std::optional<Seconds> step) {
-  constexpr int window = 24;
   const Reading used = gpu.readings.memory_used_bytes;
   if (!used) return false;
-  const auto distance = [&](std::size_t lag) {
-    return std::abs(*used - recent_.at((samples_ - lag) % recent_.size()));
-  };
-  const bool is_counted = samples_ >= recent_.size();
-  if (is_counted && distance(1) > 256 * mebibyte) {
-    for (std::size_t lag = 2; lag <= recent_.size(); ++lag)
-      returns_.at(lag - 1) += distance(lag) < 4 * mebibyte ? 1 : 0;
-  }
-  recent_.at(samples_++ % recent_.size()) = *used;
-  if (!is_counted) return false;
+  recent_.at(size_++) = *used;
+  if (size_ <= longest_turn) return false;
   if (!step || std::chrono::abs(*step - last_step_) > *step / 10) ++uneven_steps_;
   last_step_ = step.value_or(Seconds{});
-  if (++in_window_ < window) return false;
-  const bool is_mixed = std::ranges::max(returns_) >= window - 2 && uneven_steps_ * 2 > window;
-  in_window_ = uneven_steps_ = 0;
-  returns_ = {};
+  if (size_ < recent_.size()) return false;
+  const bool is_mixed = std::exchange(uneven_steps_, 0) * 2 > window && takes_turns();
+  std::ranges::copy(std::span{recent_}.last(longest_turn), recent_.begin());
+  size_ = longest_turn;
   return is_mixed;
+}
+
+bool MixedGpuDetector::takes_turns() const {
+  for (std::size_t lag = 2; lag <= longest_turn; ++lag) {
+    std::size_t returns = 0;
+    for (std::size_t at = longest_turn; at < recent_.size(); ++at) {
+      const auto distance = [&](std::size_t back) {
+        return std::abs(recent_.at(at) - recent_.at(at - back));
+      };
+      returns += distance(1) > 256 * mebibyte && distance(lag) < 4 * mebibyte ? 1 : 0;
+    }
+    if (returns >= window - 2) return true;
+  }
+  return false;
 }
 
 }  // namespace gpusol

@@ -29,10 +29,13 @@ class MixedGpuDetector {
   [[nodiscard]] bool is_mixed_after(const Gpu& gpu, std::optional<Seconds> step);
 
  private:
-  std::array<double, 8> recent_{};  ///< Memory in use, in a ring.
-  std::size_t samples_ = 0;
-  int in_window_ = 0, uneven_steps_ = 0;
-  std::array<int, 8> returns_{};  ///< In this window: jumps to the value of one, two, … eight samples ago.
+  static constexpr std::size_t window = 24, longest_turn = 8;
+
+  [[nodiscard]] bool takes_turns() const;
+
+  std::array<double, longest_turn + window> recent_{};  ///< Memory in use: before this window, and in it.
+  std::size_t size_ = 0;
+  std::size_t uneven_steps_ = 0;
   Seconds last_step_{};
 };
 

@@ -91,12 +91,21 @@ Result<std::optional<Timestamp>> TimestampReader::read_packed(std::string_view d
 }
 
 Result<std::optional<Timestamp>> TimestampReader::read(std::string_view text, double scale) {
+  if (const auto seconds = minute_ ? parser_.seconds_in_last_minute(text) : std::nullopt;
+      seconds && minute_->time + *seconds >= last_) {
+    last_ = minute_->time + *seconds;
+    return Timestamp{.time = *last_, .clock = minute_->clock};
+  }
+  minute_.reset();
   if (!text.contains(':')) return read_number(text, scale);
   if (const auto stamp = read_minutes(text)) return stamp;
   const auto written = parser_.parse(text);
   if (!written) return error_of(written);
   if (!*written) return std::nullopt;
-  return place(**written);
+  const auto stamp = place(**written);
+  if (const auto seconds = parser_.seconds_in_last_minute(text); stamp && seconds)
+    minute_ = {.time = stamp->time - *seconds, .clock = stamp->clock};
+  return stamp;
 }
 
 Result<std::optional<Timestamp>> TimestampReader::read_number(std::string_view text, double scale) {

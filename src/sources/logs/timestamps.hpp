@@ -46,6 +46,7 @@ class TimestampReader {
   TimeParser parser_;
   ReadIssues* issues_;
   std::optional<Time> last_;
+  std::optional<Timestamp> minute_;  ///< The start of the minute that `parser_` read last.
   std::optional<Timestamp> of_prefix_;
   Time::duration wrapped_{};  ///< The days or hours that times without them have passed.
   std::string name_of_own_zone_,

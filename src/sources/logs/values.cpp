@@ -69,12 +69,6 @@ Value value_of(double raw, const Column& column, double scale) {
   return {.reading = reading, .why = LeftOut::OutOfRange};
 }
 
-void store(const Column& column, Reading reading, Row& row) {
-  Reading& field = row.readings.*column.field;
-  if (!field || (reading && !column.weak)) field = reading;
-  if (reading && column.sol_source != SolSource::None) row.sol_source = column.sol_source;
-}
-
 // Nothing for a 1 that could still be 1% or 100%.
 std::optional<double> DcgmValues::scale_of(const DcgmField& field, double raw) {
   if (field.scale != scale_by_version) {
@@ -116,25 +110,16 @@ Value CellReader::accept(double raw, std::size_t size, const Column& column) {
   saw_fraction_ = saw_fraction_ || (raw > 0 && raw < 1);
   const Value value = value_of(raw, column, scale_);
   ++count_;
+  if (value.reading == raw * scale_ && raw < 2e9 && column.field != &GpuReadings::last_xid)
+    highest_good_ = std::max(highest_good_, raw);
   if (!value.reading && value.why == LeftOut::OutOfRange && raw > 0) ++too_high_;
   return value;
 }
 
-[[gnu::flatten]] Reading CellReader::read_usual(std::string_view cell, const Column& column,
-                                                char decimal_mark) {
-  const auto is_unit = [this](std::string_view rest) {
-    return std::ranges::equal(rest, unit_, [](char a, char b) { return a == b; });
-  };
-  if (scale_ == 0) return {};
-  // Most figures are whole numbers, which parse several times faster.
-  std::uint32_t whole = 0;
-  if (const auto [end, error] = std::from_chars(cell.begin(), cell.end(), whole);
-      error == std::errc{} && is_unit({end, cell.end()})) {
-    return accept(whole, cell.size(), column).reading;
-  }
+Reading CellReader::read_with_last_unit(std::string_view cell, const Column& column, char decimal_mark) {
   auto rest = cell;
   double raw = 0;
-  if (!take_number(rest, raw) || !is_unit(rest)) return {};
+  if (scale_ == 0 || !take_number(rest, raw) || rest != unit_) return {};
   const bool point_may_group = decimal_mark == ',' || (decimal_mark == 0 && is_whole(column));
   return point_may_group && cell.contains('.') ? Reading{} : accept(raw, cell.size(), column).reading;
 }
@@ -172,6 +157,7 @@ Result<Value> CellReader::read(std::string_view cell, const Column& column, char
   const auto scale = unit_in(rest).empty() ? column.scale : scale_for_unit(column, unit_in(rest));
   if (!scale) return not_a_number;
   scale_ = column.unit_stated ? column.scale : *scale;
+  highest_good_ = -1;
   auto suffix = cell;
   take_number(suffix);
   unit_ = trim(suffix) == trim(rest) ? suffix : rest;

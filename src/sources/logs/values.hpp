@@ -4,6 +4,7 @@
 #include <string>
 #include <string_view>
 
+#include "base/digits.hpp"
 #include "sources/dcgm/fields.hpp"
 #include "sources/logs/column.hpp"
 #include "sources/logs/row.hpp"
@@ -31,7 +32,11 @@ std::string_view unit_in(std::string_view rest);
 Value value_of(double raw, const Column& column, double scale);
 
 /// Puts a value into the row, unless a better column has filled that field.
-void store(const Column& column, Reading reading, Row& row);
+inline void store(const Column& column, Reading reading, Row& row) {
+  Reading& field = row.readings.*column.field;
+  if (!field || (reading && !column.weak)) field = reading;
+  if (reading && column.sol_source != SolSource::None) row.sol_source = column.sol_source;
+}
 
 /// Reads the values of DCGM's fields in one file.
 class DcgmValues {
@@ -57,7 +62,17 @@ class CellReader {
   Result<Value> read(std::string_view cell, const Column& column, char& decimal_mark);
 
   /// The quick way: a good value that is spelt like the one before. For any other cell, ask `read`.
-  Reading read_usual(std::string_view cell, const Column& column, char decimal_mark);
+  Reading read_usual(std::string_view cell, const Column& column, char decimal_mark) {
+    auto rest = cell;
+    const double raw = take_short_number(rest, decimal_mark == '.');
+    // Any value from 0 up to one that was good is good too.
+    if (raw > highest_good_ || !std::ranges::equal(rest, unit_, [](char a, char b) { return a == b; }))
+      return read_with_last_unit(cell, column, decimal_mark);
+    last_size_ = cell.size();
+    ++count_;
+    if (highest_ <= 1 && raw > 0 && raw < 1) saw_fraction_ = true;
+    return raw * scale_;
+  }
 
   /// Whether a cell lacks the unit of the one before it, or is shorter where they have none.
   [[nodiscard]] bool looks_cut_off(std::string_view cell) const;
@@ -69,6 +84,7 @@ class CellReader {
   [[nodiscard]] bool often_too_high() const { return too_high_ > 2 && too_high_ * 50 > count_; }
 
  private:
+  Reading read_with_last_unit(std::string_view cell, const Column& column, char decimal_mark);
   Value accept(double raw, std::size_t size, const Column& column);
 
   std::string unit_;
@@ -76,6 +92,7 @@ class CellReader {
   std::size_t last_size_ = 0;
   std::size_t count_ = 0, too_high_ = 0;
   double highest_ = 0;
+  double highest_good_ = -1;  ///< In the last unit, and below DCGM's markers.
   bool saw_fraction_ = false;
 };
 

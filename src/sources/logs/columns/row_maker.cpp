@@ -10,6 +10,7 @@ namespace {
 
 // "3", "card3", "cuda:3" and "GPU 3". A data frame with gaps saves whole numbers as "3.0".
 std::optional<int> gpu_index_in(std::string_view cell) {
+  if (cell.size() == 1 && is_digit(cell.front())) return cell.front() - '0';
   if (!is_digit(cell.front())) {
     const auto word = lower_case(take_while(cell, is_letter));
     if (word != "gpu" && word != "card" && word != "cuda" && word != "nvidia") return std::nullopt;
@@ -175,7 +176,8 @@ Result<Value> RowMaker::read_value(std::size_t position, std::span<const std::st
 bool RowMaker::read_identity(std::span<const std::string_view> cells, const Places& places, Row& row) const {
   for (const std::size_t position : places.identities) {
     const auto cell = cells[position];
-    if (absence_marker(cell)) continue;
+    if (const bool is_number = !cell.empty() && is_digit(cell.front()); !is_number && absence_marker(cell))
+      continue;
     switch (layout_.columns[position].role) {
       case Role::AnyId: read_gpu_cell(cell, row.gpu); break;
       case Role::Uuid: row.gpu.uuid = cell; break;

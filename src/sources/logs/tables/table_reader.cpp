@@ -24,7 +24,7 @@ bool needs_sample(const Layout& layout) {
 
 Result<bool> TableReader::next(Row& row) {
   if (table_ != nullptr && table_->maker.next_of_line(row)) return true;
-  while (const auto line = lines_->next()) {
+  while (auto line = lines_->next()) {
     const auto found = read_line(*line, row);
     if (!found) return failure("line {}: {}", line->number, found.error());
     if (*found) return true;
@@ -54,7 +54,7 @@ void TableReader::start_round(std::string_view node) {
   in_round_ = false;
 }
 
-Result<bool> TableReader::read_line(LogLine line, Row& row) {
+Result<bool> TableReader::read_line(LogLine& line, Row& row) {
   if (has_only_separators(line.text)) return false;
   if (line.text == header_line_) {
     issues_->count(LeftOut::RepeatedHeader, line.number);

@@ -26,7 +26,7 @@ class TableReader final : public RowReader {
   };
   using Outcome = RowMaker::Outcome;
 
-  Result<bool> read_line(LogLine line, Row& row);
+  Result<bool> read_line(LogLine& line, Row& row);
   Result<Outcome> read_row(const LogLine& line, Row& row);
   Result<Outcome> read_with_next_line(LogLine& line, Row& row);
   Result<bool> read_other_line(LogLine& line);

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <string>
+
+namespace gpusol {
+
+/// Finds the item with that id without a look-up, if it followed `last` the time before. Sources list their
+/// GPUs in the same order again and again. Items have an `id` and a `successor`, and must stay in place.
+template <class Item>
+Item& next_in_usual_order(Item*& last, const std::string& id, const auto& look_up) {
+  Item* item = last != nullptr ? last->successor : nullptr;
+  if (item == nullptr || item->id != id) {
+    item = &look_up();
+    if (last != nullptr) last->successor = item;
+  }
+  last = item;
+  return *item;
+}
+
+}  // namespace gpusol

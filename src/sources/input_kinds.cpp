@@ -91,6 +91,31 @@ bool line_passes(std::string_view line, LineSpan /*below*/, const LogOptions& /*
   return Test(line);
 }
 
+template <auto Test>
+bool lines_pass(std::string_view line, LineSpan below, const LogOptions& /*options*/) {
+  return Test(line, below);
+}
+
+// A --map of its column `value` asks for the plain table.
+bool is_long_table_line(std::string_view line, LineSpan below, const LogOptions& options) {
+  return std::ranges::none_of(
+             options.mappings,
+             [](const ColumnMapping& mapping) { return equals_ignoring_case(mapping.header, "value"); }) &&
+         is_long_table_header(line, below);
+}
+
+// Its later screens have only the characters that changed, and even the first has jumps in place of spaces.
+bool is_screen_of_watch(const InputStart& start) {
+  const auto top = start.bytes.substr(0, 200);
+  return top.starts_with('\x1b') && top.contains("Every ");
+}
+
+OpenedRows refuse_screen_of_watch(const ReaderContext& /*context*/) {
+  return failure(
+      "it is what `watch` sent to a terminal, and not the command's output. Log with `nvidia-smi -l 5`, or "
+      "with `while sleep 5; do date; COMMAND; done`");
+}
+
 bool is_smi_xml_line(std::string_view line) {
   return line.starts_with('<') && line.contains("<nvidia_smi_log");
 }
@@ -136,11 +161,16 @@ constexpr auto input_kinds = std::to_array<InputKind>({
      .when_empty = "the history has nothing for that time. Widen --from and --to, or let the agent run"},
     {.name = "recording", .matches_start = is_recording, .open_frames = open_recording},
     {.name = "prometheus-reply", .matches_start = is_prometheus_reply, .open_rows = open_prometheus_reply},
+    {.name = "watch", .matches_start = is_screen_of_watch, .open_rows = refuse_screen_of_watch},
     {.name = "dcgm-scrape", .matches_line = is_dcgm_scrape_line, .open_rows = open_dcgm_scrape},
     {.name = "server-log", .matches_line = is_server_log_line, .open_frames = open_server_log},
     {.name = "tool-lines",
      .matches_line = line_passes<is_tool_line>,
      .open_rows = open_records<tool_line_parser>},
+    {.name = "afterburner",
+     .matches_line = line_passes<is_afterburner_title>,
+     .open_rows = open_records<afterburner_parser>},
+    {.name = "long-table", .matches_line = is_long_table_line, .open_rows = open_records<long_table_parser>},
     {.name = "table", .matches_line = is_table_line, .open_rows = open_table},
     {.name = "smi-xml",
      .matches_line = line_passes<is_smi_xml_line>,
@@ -160,7 +190,7 @@ constexpr auto input_kinds = std::to_array<InputKind>({
      .min_matching_lines = 8,
      .open_rows = open_json},
     {.name = "labelled-text",
-     .matches_line = line_passes<has_gpu_label>,
+     .matches_line = lines_pass<has_gpu_label>,
      .min_matching_lines = only_as_last_resort,
      .open_rows = open_records<labelled_text_parser>},
 });

@@ -90,7 +90,8 @@ INSTANTIATE_TEST_SUITE_P(Kinds, FuzzedLog,
                          testing::Values("smi.csv", "sheet.csv", "smi-table.txt", "smi-dmon.txt",
                                          "dcgmi-dmon.txt", "dcgm.prom", "reply.json", "vllm.prom",
                                          "recording.jsonl", "own.csv", "own.jsonl", "labelled.txt",
-                                         "monitors.txt", "smi-query.txt", "smi-query.xml", "prefixed.txt"));
+                                         "monitors.txt", "smi-query.txt", "smi-query.xml", "prefixed.txt",
+                                         "long.csv", "afterburner.hml"));
 
 TEST(Fuzzed, HistoryRowsAreReadOrRefused) {
   const FixtureTree tree{{{"sys/unused", ""}}};

@@ -88,6 +88,7 @@ std::optional<double> scale_for_unit(const Column& column, std::string_view unit
     if (name == "mb" || name == "m" || name == "mi") return mebibyte;
     if (name == "gb" || name == "g" || name == "gi") return gibibyte;
   }
+  if (column.unit == Unit::Bytes && unit == "megabytes") return 1e6;  // As MLflow counts them.
   // Windows writes the degree sign in the machine's own code page.
   if (column.unit == Unit::Celsius && ((unit.size() <= 4 && unit.ends_with('C')) || unit == "℃")) return 1;
   for (const auto& spelling : spellings_for(column)) {

@@ -4,6 +4,7 @@
 
 #include "base/regex.hpp"
 #include "base/strings.hpp"
+#include "sources/logs/records/parsers.hpp"
 
 namespace gpusol {
 namespace {
@@ -57,6 +58,7 @@ DateOrder find_date_order(LineReader& lines, const std::string& path) {
   DateOrders orders;
   auto start = lines.peek(1);
   if (start.contains("GR3D")) return DateOrder::MonthFirst;  // tegrastats
+  if (is_afterburner_title(start.substr(0, 80))) return DateOrder::DayFirst;
   for (int count = 0; count < 64 && !orders.has_date(); ++count) orders.add_line(take_until(start, '\n'));
   if (!orders.is_open()) return orders.order();
 

@@ -19,7 +19,7 @@ constexpr std::chrono::milliseconds longest_pass{500};
 // The same for the rows of one scrape, each of which holds one figure.
 constexpr std::chrono::seconds longest_scrape{5};
 
-// Comparing is cheaper than copying, and leaves the text in the other core's cache.
+// Comparing is cheaper than copying.
 void update(std::string& text, const std::string& latest) {
   if (text != latest) text = latest;
 }

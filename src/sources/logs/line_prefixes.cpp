@@ -40,9 +40,9 @@ std::vector<Regex>& prefix_regexes() {
   return compiled;
 }
 
-// "Timestamp: …" and "power: 90 W" start like a line from pdsh.
+// "Timestamp: …", "GPU0: …" and "power: 90 W" start like a line from pdsh.
 bool could_name_machine(std::string_view name) {
-  if (std::ranges::any_of(name, is_digit)) return true;
+  if (std::ranges::any_of(name, is_digit)) return !name.starts_with("GPU") || !is_digits(name.substr(3));
   const HeaderWords words = words_of(name);
   return name == lower_case(name) && (words.has_unknown || words.tags == 0);
 }

@@ -4,9 +4,9 @@
 #include <atomic>
 #include <memory>
 #include <thread>
-#include <vector>
 
 #include "os/fs/line_reader.hpp"
+#include "sources/logs/frame_batch.hpp"
 #include "store/frame_source.hpp"
 
 namespace gpusol {
@@ -25,8 +25,7 @@ class ReadAhead final : public FrameSource {
 
  private:
   struct alignas(64) Batch {
-    std::vector<Frame> frames;
-    std::size_t size = 0;
+    FrameBatch frames;
     Result<bool> more = true;  ///< What the read after the last frame gave.
     InputState state;
     std::atomic<bool> full = false;  ///< While true, the rest belongs to the caller of `next`.
@@ -35,9 +34,9 @@ class ReadAhead final : public FrameSource {
   void produce(const std::stop_token& stop, const LineReader& lines);
 
   std::unique_ptr<FrameSource> frames_;
-  std::array<Batch, 6> ring_;
+  std::array<Batch, 8> ring_;
   std::size_t current_ = 0;
-  std::size_t position_ = 0;
+  Frame model_;
   InputState state_;
   std::jthread producer_;  ///< Last, so that it is joined before the rest goes.
 };

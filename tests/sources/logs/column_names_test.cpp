@@ -45,6 +45,100 @@ TEST(OwnNames, AreReadByTheirWordsUnitsAndValues) {
       R"({{"ts": {0}, "loss": NaN, "memory": {{"used_gb": 9.5}}, "cpu": 3, "gpus": [{{"utilization": {1}, "memory_used": {2}}}]}})");
   check("", R"({{"time": {0}, "gpu": {{"util": {1}, "memory": {{"used": {4}}}}}}})");
   check("", "time={0} loss=0.3 gpu_util={1}% gpu_mem={2}/16000MB");
+  check("", "time={0} GPU 0: {1}% util, {2} MiB used");
+  check("", "time={0} RAM: 9000 MB free, 7000 MB used | GPU load: {1}% | GPU RAM Used: {2}MB");
+  check("_timestamp,system.gpu.process.0.gpu,system.gpu.process.0.memoryAllocatedBytes", "{0},{1},{4}");
+  check("time GPU GPU_T GFX% PCIE_BW VRAM_USAGE", "{0} 0 50 °C {1} % N/A Mb/s {2}/ 16000 MB");
+  check("Zeit;GPU-Auslastung (%);GPU-Speicher (MB)", "{0};{1};{2}");
+  check("time,CPU1,CPU2,GPU,vram_mb", "{0},7,3,{1}.0,{2}");
+  check("", R"({{"logged_at": {0}, "gpu_util": {1}, "gpu_mem_mb": {2}}})");
+  check("", "time={0} GPU util {1}% | mem {2}/16000 MiB");
+  check("", "time={0}\nGPU ID: 0, Name: NVIDIA A10\nLoad: {1}.0%\nUsed Memory: {2}.00 MB");
+  check("", "time={0} GPU 0 util: {1}%, memory: 9000 MiB free, {2} MiB used");
+  check("", "==== GPU usage ====\ntime={0}\nGPU active residency: {1}%\nGPU memory: {2} MiB");
+}
+
+TEST(OwnNames, TheHostsMemoryDoesNotPassForTheGpus) {
+  for (const char* row :
+       {"time={0} GPU_util:{1} | train_cpu%:4.0 | mem:88G/125G", "time={0} GPU_util:{1} | mem:88G/1007G"}) {
+    const ReadLog log = read_log(own_rows("", row));
+    ASSERT_EQ(log.busy(), "4 at 50%") << row;
+    EXPECT_EQ(log.gpus[0].values(&R::memory_used_bytes), "- - - -") << row;
+  }
+}
+
+TEST(OwnNames, HowFullMemoryIsDoesNotPassForBusyTime) {
+  const ReadLog log = read_log(
+      "GPU RAM Free: 6000MB | Used: 2000MB | Util 25% | Total 8000MB\nGPU RAM Free: 4000MB | Used: 4000MB | "
+      "Util 50% | Total 8000MB\n");
+  EXPECT_EQ(log.busy(), "2 at -%");
+  EXPECT_EQ(log.gpus.at(0).rollup(&R::memory_used_bytes).max(), 4000 * mebibyte);
+}
+
+TEST(OwnNames, ABareColumnOfSharesDoesNotPassForTheNumbersOfGpus) {
+  const ReadLog log = read_log("time,GPU,gpu_temp\n1,35,50\n2,90,51\n3,62,52\n4,97,53\n");
+  EXPECT_EQ(log.busy(), "4 at -%");
+  EXPECT_THAT(log.note("unclear-columns"), HasSubstr("--map 'GPU=busy_pct'"));
+}
+
+TEST(OwnNames, NanosecondsSinceAStartDoNotPassForSeconds) {
+  const std::string rows = "8.3,20,20000000\n8.3,40,1020000000\n8.3,60,2020000000\n8.3,80,3020000000\n";
+  EXPECT_THAT(read_log("latency,gpu_load,elapsed\n" + rows).note("unclear-columns"),
+              HasSubstr("elapsed=time"));
+  EXPECT_EQ(read_log("frametime,gpu_load,elapsed\n" + rows).duration_s(), 3);  // MangoHud
+}
+
+TEST(OwnNames, ATimeCanHaveACommaBeforeItsFraction) {
+  const ReadLog log = read_log(
+      "time,gpu_util\n2026-01-25T10:00:00,250000000+00:00,20\n2026-01-25T10:00:01,750000000+00:00,40\n");
+  EXPECT_EQ(log.busy(), "2 at 30%");
+  EXPECT_EQ(log.duration_s(), 1.5);
+}
+
+TEST(JsonLog, CanHaveAnObjectUnderEachGpusNumber) {
+  EXPECT_EQ(
+      read_log(own_rows("", R"({{"time": {0}, "0": {{"gpu_util": {1}}}, "1": {{"gpu_util": 7}}}})")).busy(),
+      "4 at 50%, 4 at 7%");
+}
+
+TEST(LongTable, IsReadInEitherOrderOfItsRows) {
+  const std::string by_time =
+      own_rows("ts,gpu,metric,value,unit",
+               "{0},0,util,{1},%\n{0},1,util,7,%\n{0},0,mem_used,{2},MiB\n{0},1,mem_used,9,MiB");
+  const std::string by_figure = own_rows("ts,gpu,metric,value,unit", "{0},0,util,{1},%\n{0},1,util,7,%") +
+                                own_rows("", "{0},0,mem_used,{2},MiB\n{0},1,mem_used,9,MiB");
+  const ReadLog log = read_log(by_time);
+  ASSERT_EQ(log.busy(), "4 at 50%, 4 at 7%");
+  EXPECT_EQ(log.gpus[0].rollup(&R::memory_used_bytes).max(), 4000 * mebibyte);
+  EXPECT_EQ(log.duration_s(), 3);
+  EXPECT_EQ(read_log(by_figure).everything(), log.everything());
+  EXPECT_THAT(refusal_of(own_rows("ts,metric,value", "{0},loss,{3}")), HasSubstr("(ts, loss)"));
+}
+
+TEST(LongTable, OfMlflowHasDecimalMegabytes) {
+  const ReadLog log = read_log(
+      own_rows("key,value,timestamp,step",
+               "system/gpu_0_utilization_percentage,{1},{0}000,0\nsystem/"
+               "cpu_utilization_percentage,3,{0}000,0\nsystem/gpu_0_memory_usage_megabytes,{2},{0}001,0"));
+  ASSERT_EQ(log.busy(), "4 at 50%");
+  EXPECT_EQ(log.gpus[0].rollup(&R::memory_used_bytes).max(), 4e9);
+}
+
+TEST(NoHeader, WithoutUnitsIsReadOnlyWhereTheValuesLeaveNoDoubt) {
+  const auto rows = [](int first_busy, std::string_view sizes) {
+    std::string text;
+    for (int second = 0; second < 40; ++second) {
+      text += fmt::format("{}, {}, {}, {}, 95.{}1\n", stamp(second), 50 + (second / 4),
+                          second < 10 ? first_busy : 90,
+                          fmt::format(fmt::runtime(sizes), second < 10 ? 300 : 12'000), second % 10);
+    }
+    return text;
+  };
+  const ReadLog log = read_log(rows(2, "{}, 16000"));
+  ASSERT_EQ(log.busy(), "40 at 68%");
+  EXPECT_EQ(log.gpus[0].rollup(&R::memory_used_bytes).max(), 12'000 * mebibyte);
+  EXPECT_THAT(refusal_of(rows(80, "{}, 16000")), HasSubstr("--columns"));
+  EXPECT_THAT(refusal_of(rows(2, "{}")), HasSubstr("--columns"));
 }
 
 TEST(OwnNames, TheNoteSaysHowEachColumnWasTaken) {

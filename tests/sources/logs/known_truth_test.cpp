@@ -177,6 +177,13 @@ const std::vector<LogForm>& log_forms() {
              return format("[{}] GPU {}: util={}%, memory used: {} MiB\n", s.iso(), s.gpu, s.busy,
                            s.memory_mib);
            }},
+      {.name = "a row for each figure",
+       .header = "ts,gpu,metric,value\n",
+       .sample =
+           [](S s) {
+             return format("{0},{1},gpu_util,{2}\n{0},{1},mem_used_mb,{3}\n", s.unix_s(), s.gpu, s.busy,
+                           s.memory_mib);
+           }},
   };
   return forms;
 }

@@ -90,6 +90,30 @@ TEST(OtherTools, GpuzAndHwinfoAreReadWithoutTheHostsSensors) {
   EXPECT_EQ(read_log(hwinfo).start(), "2026-03-04T10:05:07.100Z");
 }
 
+TEST(OtherTools, AfterburnerIsReadWithItsUnitsAndItsOrderOfDays) {
+  const auto log_with = [](std::string_view power_unit) {
+    return read_log(fmt::format(
+        "00, 04-03-2026 10:00:00, Hardware monitoring log v1.6\n01, 04-03-2026 10:00:00, Some GPU\n"
+        "02, 04-03-2026 10:00:00, GPU usage ,FB usage ,Memory usage ,Power ,CPU usage ,RAM usage\n"
+        "03, 04-03-2026 10:00:00, 1 ,% ,0.000 ,100.000\n03, 04-03-2026 10:00:00, 2 ,MB ,0.000 ,8192.000\n"
+        "03, 04-03-2026 10:00:00, 3 ,{} ,0.000 ,150.000\n"
+        "80, 04-03-2026 10:00:01, 20.000 ,5.000 ,1000.000 ,60.000 ,9.000 ,12000.000\n"
+        "80, 04-03-2026 10:00:02, 80.000 ,9.000 ,4000.000 ,90.000 ,9.000 ,12000.000\n",
+        power_unit));
+  };
+  const ReadLog log = log_with("W");
+  ASSERT_EQ(log.busy(), "2 at 50%");
+  EXPECT_EQ(log.start(), "2026-03-04T10:00:01.000Z");
+  EXPECT_EQ(log.gpus[0].rollup(&R::memory_used_bytes).max(), 4000 * mebibyte);
+  EXPECT_EQ(log.gpus[0].values(&R::power_w), "60 90");
+  EXPECT_EQ(log_with("%").gpus.at(0).values(&R::power_w), "- -");
+}
+
+TEST(OtherTools, TheScreenOfWatchIsRefusedAsSuch) {
+  EXPECT_THAT(refusal_of("\x1b[?1049h\x1b[H\x1b[2JEvery 2.0s: nvidia-smi\x1b[3;1H| NVIDIA-SMI 550.90\r"),
+              HasSubstr("`watch`"));
+}
+
 TEST(ProcessLists, AreSummedForEachGpu) {
   std::string pmon = "# gpu pid type sm mem command\n# Idx # C/G % % name\n";
   for (const char* busy : {"20", "70", "-"})

@@ -235,7 +235,12 @@ bool name_dcgm_column(NamedColumn& named) {
 bool name_wandb_column(NamedColumn& named) {
   const auto start = std::min(named.header.find("system.gpu."), named.header.find("system/gpu."));
   if (start == std::string_view::npos) return false;
-  named.words = words_of(named.header.substr(start));
+  // "system.gpu.process.0.gpu" is the whole GPU's figure too, but only while the run uses that GPU.
+  std::string name{named.header.substr(start)};
+  const auto process = name.find(".process.");
+  if (process != std::string::npos) name.erase(process, 8);
+  named.words = words_of(name);
+  named.words.weakness += process != std::string::npos ? 1 : 0;
   if (!named.words.gpu || named.words.has(tag::other)) return true;
   named.gpu.emplace().gpu.index = named.words.gpu;
   if (auto run = trim(named.header.substr(0, start)); run.ends_with(" -"))
@@ -243,6 +248,7 @@ bool name_wandb_column(NamedColumn& named) {
   const auto leaf = named.header.substr(named.header.rfind('.') + 1);
   if (leaf == "gpu" || leaf == "memory") {
     named.column = vendor(leaf == "gpu" ? &R::busy_pct : &R::memory_busy_pct);
+    named.column.weak = process != std::string::npos;
     named.unit = "%";
   }
   return named.column.from_vendor || leaf == "memoryAllocated" || leaf.ends_with("__MAX");
@@ -279,8 +285,10 @@ void name_column(NamedColumn& named, Dialect dialect) {
 
 void name_known_columns(std::span<NamedColumn> columns, bool knows_own_keys) {
   const Dialect dialect = dialect_of(columns, knows_own_keys);
+  const bool is_mangohud = std::ranges::contains(columns, "frametime", &NamedColumn::header);
   for (NamedColumn& named : columns) {
     name_column(named, dialect);
+    if (is_mangohud && named.header == "elapsed") named.words.unit = "ns";
     if (named.header == "__name__") named.column = {.role = Role::MetricName};
     if (named.column.role == Role::Figure)
       named.column.scale =

@@ -18,6 +18,8 @@ constexpr auto word_rules = std::to_array<WordRule>({
     {tag::util, &GpuReadings::busy_pct},
     {tag::sm | tag::util, &GpuReadings::busy_pct, 1},  // As nvidia-smi dmon calls it.
     {tag::sm, &GpuReadings::busy_pct, 2},
+    {tag::active | tag::util, &GpuReadings::busy_pct, 1},  // powermetrics
+    {tag::active | tag::clock, &GpuReadings::sm_clock_mhz, 1},
     {tag::sm | tag::active, &GpuReadings::sm_active_pct},
     {tag::engine | tag::active, &GpuReadings::graphics_pct},
     {tag::occupancy, &GpuReadings::occupancy_pct},
@@ -79,9 +81,10 @@ bool is_unit_of(GpuField field, std::string_view unit) {
 
 WordTags quantity_tags(const NamedColumn& named) {
   const WordTags tags = named.words.tags & ~(tag::gpu | tag::gfx | tag::maybe_host | tag::host);
+  const auto unit = stated_unit(named);
+  if (tags == tag::sm && unit == "MHz") return tags | tag::clock;
   if (tags != 0) return tags;
   // A name such as "gpu0_w" or "GPU %" has only its unit to go by.
-  const auto unit = stated_unit(named);
   if (named.words.unit == "%" || (unit == "%" && !named.words.gpu)) return tag::util;
   if (unit.empty()) return named.words.has(tag::gfx) ? tag::util : 0;
   if (is_unit_of(&GpuReadings::memory_used_bytes, unit)) return tag::memory;
@@ -143,6 +146,7 @@ class FigureGuesser {
     for (const NamedColumn& named : columns) {
       if (named.words.is_hosts()) {
         has_host_ = true;
+        has_cpu_ = has_cpu_ || !named.words.has(tag::memory);
         if (named.words.has(tag::memory) || !named.words.has(tag::util)) host_tags_ |= named.words.tags;
       }
       names_gpu_ =
@@ -166,6 +170,7 @@ class FigureGuesser {
     }
     for (NamedColumn& named : columns_) {
       if (named.column.guessed && is_memory_share(named)) settle_memory_share(named);
+      if (named.column.guessed && says_how_full_memory_is(named)) named.column = {};
     }
   }
 
@@ -214,8 +219,19 @@ class FigureGuesser {
   // Beside the host's figures, "memory_used" and "temp" are the GPU's only if the host has its own.
   [[nodiscard]] bool may_be_hosts(const NamedColumn& named) const {
     constexpr WordTags of_both = tag::memory | tag::temperature | tag::power | tag::clock | tag::fan;
-    return has_host_ && !named.words.has(tag::gpu) && (named.words.tags & host_tags_ & of_both) == 0 &&
-           named.column.sol_source == SolSource::None && stated_unit(named) != "MiB";
+    return (named.words.has(tag::memory) ? has_host_ : has_cpu_) && !named.words.has(tag::gpu) &&
+           (named.words.tags & host_tags_ & of_both) == 0 && named.column.sol_source == SolSource::None &&
+           stated_unit(named) != "MiB";
+  }
+
+  // No GPU has over 300 GiB, so "memory_used" of such a total is the host's.
+  [[nodiscard]] bool is_larger_than_gpus(const NamedColumn& named) const {
+    return named.column.unit == Unit::Bytes && !named.words.has(tag::gpu) &&
+           std::ranges::any_of(columns_, [](const NamedColumn& total) {
+             const Column size{.role = Role::Figure, .unit = Unit::Bytes, .guessed = true};
+             return total.words.tags == (tag::memory | tag::total) &&
+                    total.sample->max * scale_for_unit(size, stated_unit(total)).value_or(0) > 300 * gibibyte;
+           });
   }
 
   static bool is_memory_share(const NamedColumn& named) {
@@ -242,7 +258,7 @@ class FigureGuesser {
       leave_out(named, "");
     } else if (!values_are_plausible(named)) {
       leave_out(named, column.unit == Unit::Watts ? "mW" : "B");
-    } else if (may_be_hosts(named)) {
+    } else if (may_be_hosts(named) || is_larger_than_gpus(named)) {
       leave_out(named, unit == "MB" ? "MiB" : unit);
     } else {
       named.unit = column.unit == Unit::Celsius ? "C" : unit;
@@ -251,12 +267,27 @@ class FigureGuesser {
     }
   }
 
+  // A bare "Util" among sizes can be the memory's, as in "Used: 9000MB | Util 37% | Total 24576MB".
+  [[nodiscard]] bool says_how_full_memory_is(const NamedColumn& named) const {
+    if (named.column.field != &GpuReadings::busy_pct || named.words.has(tag::gpu)) return false;
+    const NamedColumn* used = sibling(named, &GpuReadings::memory_used_bytes);
+    const auto total = std::ranges::find_if(columns_, [](const NamedColumn& other) {
+      return (other.words.tags & ~(tag::gpu | tag::memory)) == tag::total;
+    });
+    if (used == nullptr || total == columns_.end() || named.sample->max < 2 || named.sample->max > 95)
+      return false;
+    const auto agrees = [&](double share, double size) {
+      return std::abs((share * named.column.scale) - (100 * size / total->sample->max)) <= 1;
+    };
+    return agrees(named.sample->min, used->sample->min) && agrees(named.sample->max, used->sample->max);
+  }
+
   // "mem_util" is the share of time with memory busy in some logs, and how full memory is in others.
   void settle_memory_share(NamedColumn& named) const {
     const NamedColumn* used = sibling(named, &GpuReadings::memory_used_bytes);
     const NamedColumn* total = sibling(named, &GpuReadings::memory_total_bytes);
     const bool is_util = named.words.has(tag::util) && !named.words.has(tag::used);
-    if (used == nullptr && stated_unit(named).empty()) {
+    if (used == nullptr && stated_unit(named).empty() && (!is_util || named.sample->fractions > 0)) {
       leave_out(named, "GiB");
       return;
     }
@@ -279,6 +310,7 @@ class FigureGuesser {
 
   std::span<NamedColumn> columns_;
   bool has_host_ = false;
+  bool has_cpu_ = false;  ///< The host has columns for more than its memory.
   bool names_gpu_ = false;
   WordTags host_tags_ = 0;
 };

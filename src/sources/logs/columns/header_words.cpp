@@ -27,17 +27,19 @@ constexpr auto word_rows = std::to_array<WordRow>({
     {"graphics board nvml smi nv rocm amd", {tag::gpu}},
     {"gfx gr3d", {tag::gpu | tag::gfx}},
     {"vram fb framebuffer gmem", {tag::gpu | tag::memory}},
-    {"mem memory", {tag::memory}},
+    {"mem memory speicher memoria", {tag::memory}},
     {"ram", {tag::memory | tag::maybe_host}},
-    {"util utl utils utilization utilisation utilized usage use load busy activity duty", {tag::util}},
+    {"util utl utils utilization utilisation utilized usage use load busy activity duty residency auslastung "
+     "uso",
+     {tag::util}},
     {"active", {tag::active}},
     {"used", {tag::used}},
     {"allocated alloc", {tag::used, 3}},
     {"total tot capacity", {tag::total}},
     {"free available avail", {tag::free}},
-    {"power pwr wattage", {tag::power}},
+    {"power pwr wattage leistung potencia", {tag::power}},
     {"limit cap", {tag::limit}},
-    {"temp temperature edge", {tag::temperature}},
+    {"temp temperature edge temperatur temperatura", {tag::temperature}},
     {"hotspot junction", {tag::temperature, 1}},
     {"clock clocks clk freq frequency", {tag::clock}},
     {"sclk", {tag::gpu | tag::clock}},
@@ -61,7 +63,8 @@ constexpr auto word_rows = std::to_array<WordRow>({
     {"rx", {tag::rx}},
     {"tx", {tag::tx}},
     {"throttle", {tag::throttle}},
-    {"time timestamp stamp ts t datetime date elapsed epoch unix utc iso runtime wall wallclock monotonic",
+    {"time timestamp stamp ts t datetime date elapsed epoch unix utc iso runtime wall wallclock monotonic "
+     "zeit zeitstempel tiempo tempo",
      {tag::time}},
     {"id idx index", {tag::id}},
     {"name model product", {tag::name}},
@@ -73,15 +76,16 @@ constexpr auto word_rows = std::to_array<WordRow>({
      "predicted pred estimated expected idle baseline",
      {tag::other}},
     {"core current cur now last value val rate speed draw consumption socket package sensor dedicated "
-     "enforced compute pipe gr reasons data stats info metrics cycle per in of degree degrees deg",
+     "enforced compute pipe gr reasons data stats info metrics cycle per in of degree degrees deg hw",
      {}},
     {"avg average mean", {.weakness = 2}},
-    {"instant chip", {.weakness = 1}},
+    {"instant inst instantaneous chip", {.weakness = 1}},
     {"pct percent percentage perc", {.unit = "%"}},
     {"ratio frac fraction", {.unit = "ratio"}},
     {"b byte bytes", {.unit = "B"}},
     {"kb kib", {.unit = "KiB"}},
     {"mb", {.unit = "MB"}},
+    {"megabytes", {.unit = "megabytes"}},
     {"mib", {.unit = "MiB"}},
     {"gb", {.unit = "GB"}},
     {"gib", {.unit = "GiB"}},
@@ -151,7 +155,7 @@ const WordMeaning* meaning_of(std::string_view word) {
 
 // Splits "gpumemusedmb" into known words, the longest first. A single letter can only be the last.
 bool split_known_words(std::string_view text, std::vector<std::string_view>& words) {
-  constexpr std::size_t longest_word = 12;
+  constexpr std::size_t longest_word = 13;
   const auto count = words.size();
   while (!text.empty()) {
     auto size = std::min(text.size(), longest_word);
@@ -208,8 +212,13 @@ HeaderWords words_of(std::string_view header) {
     const auto number = word.size() <= 4 ? to_integer(word) : std::nullopt;
     // A number that ends "gpu_util_1" is a GPU's, but not that of "GPU Fan 1".
     const bool ends_name = &word == &words.back() && result.tags != 0 && !result.has(tag::fan) && !result.gpu;
-    if (number && ((before != nullptr && before->takes_number) || ends_name)) {
+    // JSON can have an object for each GPU, under its number.
+    const bool starts_path =
+        word.data() == text.data() && std::string_view{text}.substr(word.size()).starts_with('/');
+    if (number && ((before != nullptr && before->takes_number) || ends_name || starts_path)) {
       result.gpu = number;
+    } else if (word == "t" && result.has(tag::gpu | tag::memory)) {  // amd-smi has "GPU_T".
+      result.tags |= tag::temperature;
     } else if (meaning != nullptr) {
       add_meaning(*meaning, result);
     } else if (number != 0) {  // amd-smi has "gfx_0_clk".

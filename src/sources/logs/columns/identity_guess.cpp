@@ -13,6 +13,13 @@ bool is_from_a_tool(std::span<const NamedColumn> columns) {
   return std::ranges::any_of(columns, [](const NamedColumn& named) { return named.column.from_vendor; });
 }
 
+// In seconds or milliseconds, from 2014 to 2039.
+bool counts_unix_time(const ColumnSample& sample) {
+  const double scale = sample.min > 1e12 ? 1000 : 1;
+  return sample.is_numeric() && sample.unit.empty() && sample.rises > 1 && sample.falls == 0 &&
+         sample.min > 1.4e9 * scale && sample.max < std::min(2.2e9 * scale, sample.min * 1.01);
+}
+
 // How well a column would do as the time. 0 is not at all.
 int time_merit(const NamedColumn& named, bool in_tools_table) {
   const ColumnSample& sample = *named.sample;
@@ -24,18 +31,24 @@ int time_merit(const NamedColumn& named, bool in_tools_table) {
   const int of_name = is_named ? 1 : 0;
   const int of_change = sample.changes > 0 ? 16 : 0;
   if (sample.times * 2 > sample.cells) return of_change + (sample.first_text.size() > 15 ? 10 : 6) + of_name;
-  if (!has_word) return 0;
+  // A Unix time can have any name, such as "logged_at".
+  if (!has_word)
+    return named.words.tags == 0 && named.words.unit.empty() && counts_unix_time(sample) ? of_change + 3 : 0;
   // Nothing speaks against it, or it is a date in a spelling that only the parser knows.
-  if (!sample.is_numeric()) return is_named ? of_change + 2 : 0;
-  if (sample.min >= year_2001_s) return of_change + 8 + of_name;
+  if (!sample.is_numeric())
+    return is_named || (sample.first_text.starts_with("20") && sample.first_text.size() >= 15) ? of_change + 2
+                                                                                               : 0;
+  if (sample.min >= year_2001_s && sample.max < 2 * sample.min) return of_change + 8 + of_name;
   if (is_named && in_tools_table) return of_change + 4;
 
   // A small number can also be how long a step took, or the count of a training's epochs.
   const bool counts_epochs = lower_case(named.header).contains("epoch");
   const bool goes_up =
       sample.falls * 10 <= sample.rises && (sample.rises > 0 || (is_named && sample.numbers < 9));
-  // Without a unit, long steps could as well be milliseconds.
-  const bool may_be_ms = named.words.unit.empty() && sample.unit.empty() && sample.max < 1e8 &&
+  // Without a unit, long steps could as well be milliseconds. Unix times stay near their highest, even if a
+  // clock was not set at first.
+  const bool may_be_ms = named.words.unit.empty() && sample.unit.empty() &&
+                         (sample.max < 1e8 || sample.mean() < 0.7 * sample.max) &&
                          sample.max - sample.min >= 100.0 * static_cast<double>(std::max(sample.rises, 1UZ));
   if (counts_epochs || !goes_up || (!is_named && sample.numbers < 3)) return 0;
   return may_be_ms ? 1 : of_change + 4 + of_name;
@@ -52,7 +65,8 @@ void take_as_time(NamedColumn& named, bool unit_is_unclear) {
   const auto unit =
       lower_case(named.header).contains("min") && named.words.unit.empty() ? "min" : named.words.unit;
   // A Unix time shows its unit by its size.
-  if (named.sample->min < year_2001_s || named.sample->min > 1e10)
+  if (named.sample->min < year_2001_s || named.sample->min > 1e10 ||
+      named.sample->max > 2 * named.sample->min)
     named.column.scale = scale_for_unit(named.column, unit).value_or(0);
 }
 
@@ -65,13 +79,13 @@ bool counts_rows(const NamedColumn& named, bool in_tools_table) {
 
 void settle_gpu_column(NamedColumn& named, std::span<const NamedColumn> columns) {
   const ColumnSample& sample = *named.sample;
-  const auto stands_alone = [&](std::string_view word) {
-    return std::ranges::any_of(columns,
-                               [&](const auto& other) { return equals_ignoring_case(other.header, word); });
-  };
+  const bool is_beside_cpu = std::ranges::any_of(columns, [](const NamedColumn& other) {
+    const std::string key = column_name(other.header).key;
+    return key == "cpu" || key == "cpu1";  // jtop has a column for each core.
+  });
   const bool is_bare = column_name(named.header).key == "gpu";
   const bool is_share = sample.unit == "%" || sample.fractions > 0 ||
-                        (sample.is_numeric() && stands_alone("cpu")) || named.words.unit == "%";
+                        (sample.is_numeric() && is_beside_cpu) || named.words.unit == "%";
   const bool times_change = std::ranges::none_of(columns, [](const NamedColumn& other) {
     return other.words.has(tag::time) && other.sample->changes * 2 < other.sample->cells;
   });
@@ -79,6 +93,11 @@ void settle_gpu_column(NamedColumn& named, std::span<const NamedColumn> columns)
   if (is_bare && is_share) {
     named.column = {};
     named.words.tags |= tag::util;
+  } else if (is_bare && times_change && sample.max >= 16 && sample.max <= 100 &&
+             sample.steps_of_one * 2 < sample.changes && sample.falls > 0) {
+    named.column = {};  // The numbers of GPUs would come in turn.
+    named.likely_field = "busy_pct";
+    named.is_settled = true;
   } else if (text.starts_with("0x") || !named.words.unit.empty() ||
              (times_change && counts_rows(named, is_from_a_tool(columns)))) {
     named.column = {};

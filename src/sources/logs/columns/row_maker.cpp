@@ -14,7 +14,8 @@ std::optional<int> gpu_index_in(std::string_view cell) {
   if (!is_digit(cell.front())) {
     const auto word = lower_case(take_while(cell, is_letter));
     if (word != "gpu" && word != "card" && word != "cuda" && word != "nvidia") return std::nullopt;
-    take_while(cell, [](char c) { return c == ' ' || c == ':' || c == '_' || c == '#'; });
+    take_while(cell, [](char c) { return c == ' ' || c == ':' || c == '_' || c == '-' || c == '#'; });
+    if (cell.size() > 4) return std::nullopt;  // The start of a UUID can have digits only.
   }
   const auto index = to_integer(cell.ends_with(".0") ? cell.substr(0, cell.size() - 2) : cell);
   return index >= 0 ? index : std::nullopt;

@@ -14,21 +14,42 @@ struct LabelledLine {
   std::optional<int> gpu;  ///< The last one that it names.
   std::string time;
   std::vector<RecordField> values;
-  std::size_t without_gpu = 0;  ///< So many of the values stand before any GPU's number.
+  std::string_view memory_owner;  ///< A label for the memory that it names last.
+  bool names_host = false;        ///< In a label that is not among the values.
+  std::size_t without_gpu = 0;    ///< So many of the values stand before any GPU's number.
 };
 
 // rocm-smi writes "GPU[0] : GPU use (%): 50", and amd-smi "GPU: 0" above that GPU's values.
 constexpr std::string_view labelled_pattern =
     R"((?i)\b(?:gpu|card|device|cuda)(?:[ _]?(?:id|index))?(?:[ #\[:=]|: )?(?<gpu>\d{1,2})\]?(?![\w%./]| ?(?:%|[MG]i?B|W\b|C\b|°)))"
     R"(|(?:\b(?:time|timestamp|date|ts) ?[:=] *|(?=\b\d+[/-]\d+[/-]\d+[ T]))(?<time>\d[\d/-]+[ T]\d\d:[\d:.]+(?:Z|[+-]\d\d:?\d\d)?|\d\d:\d\d:[\d.]+|1\d{9}(?:\.\d+)?))"
-    R"(|(?<label>\b[a-z][\w.%°()\[\]-]*+(?: (?!(?:gpu|card)[ #]?\d)[a-z(\[%][\w.%°()\[\]-]*+){0,6}+)['"]?(?: *[:=] *['"]?| +(?=[\d.]+ ?(?:%|[MG]i?B|W\b|(?:°)?C\b))))"
+    R"(|\b(?<ctime>[a-z]{3} [a-z]{3} +\d+ \d\d:\d\d:\d\d \d{4}(?: [+-]\d{4})?))"
+    R"(|\b(?:time|elapsed|t) ?[:=] *(?<elapsed>\d+(?:\.\d+)?) ?s(?:ec)?\b)"
+    R"(|\b(?<size>\d+(?:\.\d+)? ?(?:[KMG]i?B|%(?= util))) (?<state>used|free|total|available|util\w*)\b(?! ?[:=(]| [\d.]| mem))"
+    R"(|(?<label>\b[a-z][\w.%°()\[\]-]*+(?: (?!(?:gpu|card)[ #]?\d)[a-z(\[%][\w.%°()\[\]-]*+){0,6}+)['"]?(?: *[:=] *['"]?| +(?=[\d.]+(?: ?/ ?[\d.]+)? ?(?:%|[MG]i?B|W\b|(?:°)?C\b))))"
     R"((?<value>\d+(?:\.\d+)?(?: ?(?:%|[KMG]i?B\b|[MG]\b|m?W\b|(?:°)?C\b|MHz))?)(?![\w:-]|\.\d))"
-    R"((?: ?/ ?(?<whole>\d+(?:\.\d+)?)(?<unit> ?(?:[KMG]i?B|[MG]|m?W)\b)?)?)";
+    R"((?: ?/ ?(?<whole>\d+(?:\.\d+)?)(?<unit> ?(?:[KMG]i?B|[MG]|m?W)\b)?)?)"
+    R"((?<after>(?<=B) (?:used|free|total|available|allocated|reserved|cached|peak)\b(?! ?[:=(]| [\d.]| mem))?)";
 
 void add_labelled_value(const Regex& regex, LabelledLine& line) {
-  std::string label{regex.group("label")};
-  const HeaderWords words = words_of(label);
-  std::string value{regex.group("value")};
+  // A value can also be followed by what it is, as in "800 MiB free".
+  const bool has_label = regex.group("size").empty();
+  std::string label{regex.group(has_label ? "label" : "state")};
+  label += regex.group("after");
+  std::string value{regex.group(has_label ? "value" : "size")};
+  HeaderWords words = words_of(label);
+  if (words.has(tag::memory)) line.memory_owner = words.has(tag::gpu) ? "VRAM " : "memory ";
+  if (words.has(tag::memory) && words.is_hosts()) line.memory_owner = "RAM ";
+  // A bare "used" is about the memory that the line named before.
+  if (!line.memory_owner.empty() &&
+      (words.tags == tag::used || words.tags == tag::free || words.tags == tag::total) &&
+      !words.has_unknown) {
+    words = words_of(label.insert(0, line.memory_owner));
+  } else if (!has_label && !line.gpu) {
+    return;
+  }
+  // It shows that a bare "mem" or "temp" beside it may be the host's.
+  if (words.has(tag::host) && words.has_unknown) line.names_host = true;
   const bool has_unit = !to_number(value) || !words.unit.empty() || !regex.group("whole").empty();
   // Any other label, such as "loss" or "step", would end a sample when it repeats.
   if ((words.tags & ~(tag::gpu | tag::id | tag::name | tag::time | tag::other)) == 0 &&
@@ -41,7 +62,7 @@ void add_labelled_value(const Regex& regex, LabelledLine& line) {
     const auto unit = regex.group("unit");
     if (to_number(value)) value += unit;
     if (words.has(tag::memory)) {
-      line.values.emplace_back(label + " used", value);
+      line.values.emplace_back(words.has(tag::free) ? label : label + " used", value);
       if (!line.gpu) ++line.without_gpu;
       const char* own = words.has(tag::gpu) ? "VRAM" : "memory";
       line.values.emplace_back(fmt::format("{}{} total", line.gpu ? fmt::format("GPU {} ", *line.gpu) : "",
@@ -57,12 +78,22 @@ LabelledLine labels_on_line(std::string_view styled) {
   thread_local Regex regex = Regex::compile(labelled_pattern).value();
   const std::string plain = without_styling(styled.substr(0, 4096));
   LabelledLine line;
+  std::string_view elapsed;
   for (std::string_view rest = plain; !rest.empty() && regex.search(rest);) {
     if (const auto gpu = to_integer(regex.group("gpu"))) line.gpu = gpu;
     if (const auto time = regex.group("time"); !time.empty()) line.time = time;
-    if (!regex.group("label").empty()) add_labelled_value(regex, line);
+    if (const auto time = regex.group("ctime"); !time.empty()) line.time = time;
+    if (const auto time = regex.group("elapsed"); !time.empty()) elapsed = time;
+    if (!regex.group("label").empty() || !regex.group("size").empty()) add_labelled_value(regex, line);
     rest = {regex.group(0).end(), rest.end()};
   }
+  if (line.values.empty()) return line;
+  const auto put_first = [&](const char* name, std::string_view value) {
+    line.values.emplace(line.values.begin(), name, std::string{value});
+    ++line.without_gpu;
+  };
+  if (line.names_host) put_first("CPU", "");
+  if (!elapsed.empty() && !line.gpu) put_first("time (s)", elapsed);
   return line;
 }
 
@@ -86,7 +117,8 @@ class LabelledTextParser final : public RecordParser {
     }
     for (RecordField& field : found.values | std::views::take(found.without_gpu)) {
       const HeaderWords words = words_of(field.name);
-      if (gpu && !words.gpu && !words.is_hosts()) field.name = fmt::format("GPU {} {}", *gpu, field.name);
+      if (gpu && !words.gpu && !words.is_hosts() && !words.has(tag::time))
+        field.name = fmt::format("GPU {} {}", *gpu, field.name);
     }
     // A line that names a GPU and has no values is the title of those below.
     if (found.gpu) gpu = found.gpu;
@@ -95,7 +127,10 @@ class LabelledTextParser final : public RecordParser {
     };
     if (std::ranges::any_of(found.values, repeats) || record.fields.size() > 1000)
       end_record(record, records);
-    if (record.fields.empty()) record = {.line = line.number, .node = std::string{line.node}, .time = time};
+    if (line.node.empty()) time_of_all_ = time;
+    if (record.fields.empty())
+      record = {
+          .line = line.number, .node = std::string{line.node}, .time = time.empty() ? time_of_all_ : time};
     record.fields.append_range(found.values);
     return {};
   }
@@ -117,6 +152,7 @@ class LabelledTextParser final : public RecordParser {
 
   ReadIssues* issues_;
   std::map<std::string, State> nodes_;
+  std::string time_of_all_;  ///< From a line without a machine's prefix.
 };
 
 }  // namespace
@@ -125,14 +161,21 @@ std::unique_ptr<RecordParser> labelled_text_parser(ReadIssues& issues) {
   return std::make_unique<LabelledTextParser>(issues);
 }
 
-bool has_gpu_label(std::string_view line) {
+bool has_gpu_label(std::string_view line, LineSpan below) {
   const std::string text = lower_case(line);
-  if (!text.contains("gpu") && !text.contains("gfx") && !text.contains("vram") && !text.contains("util"))
+  if (!text.contains("gpu") && !text.contains("gfx") && !text.contains("vram") && !text.contains("util") &&
+      !text.contains("cuda:"))
     return false;
-  return std::ranges::any_of(labels_on_line(line).values, [](const RecordField& field) {
+  const auto is_gpus = [](const RecordField& field) {
     const HeaderWords words = words_of(field.name);
     return !words.is_hosts() && !words.has(tag::other) && (words.has(tag::gpu) || words.tags == tag::util);
-  });
+  };
+  const LabelledLine found = labels_on_line(line);
+  // A GPU's number can be the title of the values below it.
+  return std::ranges::any_of(found.values, is_gpus) ||
+         (found.gpu && std::ranges::any_of(below | std::views::take(3), [&](std::string_view next) {
+            return std::ranges::any_of(labels_on_line(next).values, is_gpus);
+          }));
 }
 
 }  // namespace gpusol

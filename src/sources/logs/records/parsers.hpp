@@ -23,6 +23,15 @@ bool is_tool_line(std::string_view line);
 
 /// Text with labels, such as "GPU 0: util=45%, memory used: 1000 MiB". A sample ends where a label repeats.
 std::unique_ptr<RecordParser> labelled_text_parser(ReadIssues& issues);
-bool has_gpu_label(std::string_view line);
+bool has_gpu_label(std::string_view line, LineSpan below);
+
+/// A table with a row for each figure, whose name is in a column such as `metric`, beside `value`. A sample
+/// ends where a name repeats. Tables of DCGM's fields are not of this kind.
+std::unique_ptr<RecordParser> long_table_parser(ReadIssues& issues);
+bool is_long_table_header(std::string_view line, LineSpan below);
+
+/// MSI Afterburner's hardware monitoring log.
+std::unique_ptr<RecordParser> afterburner_parser(ReadIssues& issues);
+bool is_afterburner_title(std::string_view line);
 
 }  // namespace gpusol

@@ -156,10 +156,32 @@ bool name_powers(const BareColumns& powers) {
   return (*draw)->sample.changes > 0 || (*draw)->sample.fractions > 0;
 }
 
-// The likeliest unit of a column that has none, for a suggestion.
+// The likeliest unit of a column that has none. A GPU at work is neither very cold nor at 100 degrees.
 std::string_view likely_unit(const ColumnSample& sample) {
   if (sample.fractions > 0) return "W";
-  return sample.max > 100 ? "MiB" : "%";
+  if (sample.max > 100) return "MiB";
+  return sample.min < 10 || sample.max == 100 || sample.max - sample.min > 65 ? "%" : "% or C";
+}
+
+bool leaps_by(const BareColumn* column, double step) {
+  return std::ranges::adjacent_find(column->values, [&](double a, double b) {
+           return std::abs(a - b) > step;
+         }) != column->values.end();
+}
+
+// Without units, a size could be a clock, and a share a fan's or a temperature. So the rows must be
+// nvidia-smi's own, only the share may leap as busy time does, and the sizes must stand beside their total.
+bool bare_numbers_are_sure(const BareColumn& first, std::map<std::string_view, BareColumns>& by_unit) {
+  const std::string& time = first.sample.first_text;
+  const BareColumns& shares = by_unit["%"];
+  const BareColumns& sizes = by_unit["MiB"];
+  const auto total = std::ranges::find(sizes, "memory.total", &BareColumn::name);
+  return first.name == "timestamp" && time.size() == 23 && time[4] == '/' && !shares.empty() &&
+         leaps_by(shares[0], 50) &&
+         std::ranges::none_of(by_unit["% or C"],
+                              [](const BareColumn* other) { return leaps_by(other, 30); }) &&
+         sizes.size() >= 2 && total != sizes.end() && (*total)->sample.min >= 4000 &&
+         sizes.back() - sizes.front() + 1 == std::ssize(sizes);
 }
 
 }  // namespace
@@ -183,12 +205,15 @@ std::optional<GuessedColumns> guess_columns(LineSpan lines) {
           &column);
     }
   }
-  const BareColumns& shares = by_unit["%"];
+  const BareColumns& shares = by_unit[by_unit["%"].empty() ? "% or C" : "%"];
   const bool shares_are_sure = name_shares(shares);
   const bool sizes_are_sure = name_sizes(by_unit["MiB"], shares.empty() ? nullptr : shares[0]);
   const bool powers_are_sure = name_powers(by_unit["W"]);
+  const bool is_sure = shares_are_sure && sizes_are_sure && powers_are_sure &&
+                       (has_units || bare_numbers_are_sure(columns.front(), by_unit));
+  if (is_sure && !has_units && shares.size() > 1) shares[1]->name = "-";  // It could be a fan's.
   return GuessedColumns{columns | std::views::transform(&BareColumn::name) | std::ranges::to<std::vector>(),
-                        has_units && shares_are_sure && sizes_are_sure && powers_are_sure};
+                        is_sure};
 }
 
 }  // namespace gpusol

@@ -14,14 +14,15 @@ std::string_view spanning(std::string_view first, std::string_view last) {
   return {first.begin(), last.end()};
 }
 
-// amd-smi writes "126 W" among cells that are separated by spaces.
+// amd-smi writes "126 W" and "8.8/ 24.0 GB" among cells that are separated by spaces.
 void join_units(Cells& cells) {
   for (std::size_t at = 1; at < cells.size(); ++at) {
     const auto word = cells[at];
     const bool is_unit = word == "%" || word == "W" || word == "°C" || word == "MHz" ||
                          word.ends_with("b/s") || word == "MB" || word == "GB" || word == "MiB" ||
                          word == "GiB";
-    if (!is_unit || !is_digit(cells[at - 1].back())) continue;
+    const auto before = cells[at - 1];
+    if (!before.ends_with('/') && !(is_unit && (is_digit(before.back()) || before == "N/A"))) continue;
     cells[at - 1] = spanning(cells[at - 1], word);
     cells.erase(cells.begin() + static_cast<std::ptrdiff_t>(at--));
   }
@@ -35,6 +36,18 @@ void drop_rests_of_lists(Cells& cells) {
     in_list = (in_list || cell.starts_with('[')) && !cell.ends_with(']');
     return is_rest;
   });
+}
+
+// Python's logging and `date -Ins` put a comma before the fraction of a second.
+void join_fraction_of_time(Cells& cells) {
+  const auto time = cells[0];
+  auto zone = cells[1];
+  const auto digits = take_while(zone, is_digit).size();
+  if (time.size() < 8 || time[time.size() - 3] != ':' || time.end() + 1 != cells[1].begin() ||
+      !(digits == 9 || (digits == 3 && zone.empty())))
+    return;
+  cells[1] = spanning(time, cells[1]);
+  cells.erase(cells.begin());
 }
 
 // People add such a row under a table.
@@ -68,6 +81,7 @@ bool RowSplitter::fit_cells(Cells& cells) {
   while (cells.size() > width_ && cells.back().empty()) cells.pop_back();
   if (cells.size() > width_) drop_rests_of_lists(cells);
   if (!starts_with_time_) return cells.size() == width_;
+  if (cells.size() == width_ + 1 && separator_ == ',') join_fraction_of_time(cells);
   // `echo "$(date),$(nvidia-smi …)"` gives only the first GPU's line a time.
   const auto first = cells.front();
   if (cells.size() + 1 == width_ && width_ > 2 && last_time_.size() >= 8 && !first.contains(':') &&

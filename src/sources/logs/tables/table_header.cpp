@@ -79,7 +79,10 @@ bool has_values(const TableHeader& header) {
 bool is_confirmed(const TableHeader& header, LineSpan below) {
   RowSplitter splitter{header};
   return std::ranges::any_of(below | std::views::take(3), [&](std::string_view line) {
-    return std::ranges::any_of(line, is_digit) && splitter.split(line) != nullptr;
+    const auto* cells = std::ranges::any_of(line, is_digit) ? splitter.split(line) : nullptr;
+    // Any text has lines with as many words as a title, but a row has no labels.
+    return cells != nullptr && (header.separator != ' ' ||
+                                std::ranges::none_of(*cells, [](auto cell) { return cell.ends_with(':'); }));
   });
 }
 

@@ -16,7 +16,7 @@ constexpr auto prefix_patterns = std::to_array<std::string_view>({
     R"re(^"(?<line>[^"]*[,;\t][^"]*)"[,;]*\s*$)re",
     // `ts`, Python's logging, docker and kubectl with --timestamps, the kubelet's files, and the journal.
     R"(^\[?(?<time>(?>[A-Z][a-z]{2} [A-Z][a-z]{2} +\d+ [\d:]{8}(?: [AP]M)?(?: [A-Z]{3,4})? \d{4})"
-    R"(|(?:[A-Z][a-z]{2} +\d+ |\d{1,4}[-/.]\d\d?[-/.]\d{1,4}[ T_])?\d\d?:\d\d:\d\d(?:\.\d+|,\d{3}(?=[ \]]))?)"
+    R"(|(?:[A-Z][a-z]{2} +\d+ |\d\d?[ -][A-Z][a-z]{2}[ -]\d{4} |\d{1,4}[-/.]\d\d?[-/.]\d{1,4}[ T_])?\d\d?:\d\d:\d\d(?:\.\d+|,\d{3}(?=[ \]]))?)"
     R"((?: [AP]M)?(?:Z| ?[+-]\d\d:?\d\d| UTC| [A-Z]{2,3}T\b)?|1\d{9}(?:\.\d+)?))\]?)"
     R"((?: std(?:out|err) [FP]| (?<node>[\w.-]+) [\w./@-]+\[\d+\]:|[ :|-]+\[?(?:INFO|DEBUG|WARNING)\]?)?)"
     R"((?::| [|-](?= ))?\s(?=\s*[^\s,;]))",

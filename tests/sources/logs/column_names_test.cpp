@@ -6,13 +6,13 @@ namespace gpusol::log_test {
 namespace {
 
 /// Four rows, in which {0} is a Unix time, {1} is 20 to 80, and {2} peaks at 4000. {3} and {4} are those two
-/// as a ratio and from MiB in bytes.
+/// as a ratio and from MiB in bytes, and {5} counts the rows.
 std::string own_rows(std::string_view header, std::string_view row) {
   std::string text = header.empty() ? "" : std::string{header} + '\n';
   for (int at = 0; const int memory : {1000, 2000, 4000, 3000}) {
     const int busy = 20 * ++at;
     text += fmt::format(fmt::runtime(row), 1'772'445'600 + at, busy, memory, busy / 100.0,
-                        std::int64_t{memory} << 20U) +
+                        std::int64_t{memory} << 20U, at) +
             '\n';
   }
   return text;
@@ -49,6 +49,7 @@ TEST(OwnNames, AreReadByTheirWordsUnitsAndValues) {
   check("", "time={0} RAM: 9000 MB free, 7000 MB used | GPU load: {1}% | GPU RAM Used: {2}MB");
   check("_timestamp,system.gpu.process.0.gpu,system.gpu.process.0.memoryAllocatedBytes", "{0},{1},{4}");
   check("time GPU GPU_T GFX% PCIE_BW VRAM_USAGE", "{0} 0 50 °C {1} % N/A Mb/s {2}/ 16000 MB");
+  check("", "14 Mar 2026 10:00:0{5},123 - INFO - GPU 0: util={1}%, memory used: {2} MiB");
   check("Zeit;GPU-Auslastung (%);GPU-Speicher (MB)", "{0};{1};{2}");
   check("time,CPU1,CPU2,GPU,vram_mb", "{0},7,3,{1}.0,{2}");
   check("", R"({{"logged_at": {0}, "gpu_util": {1}, "gpu_mem_mb": {2}}})");
@@ -73,6 +74,14 @@ TEST(OwnNames, HowFullMemoryIsDoesNotPassForBusyTime) {
       "Util 50% | Total 8000MB\n");
   EXPECT_EQ(log.busy(), "2 at -%");
   EXPECT_EQ(log.gpus.at(0).rollup(&R::memory_used_bytes).max(), 4000 * mebibyte);
+}
+
+TEST(OwnNames, ThousandsAreKnownFromTheFirstRowOn) {
+  for (const char* mark : {".", " "}) {
+    const ReadLog log =
+        read_log(fmt::format("gpu_util;mem_used_mb;power_w\n20;1{0}000;90,5\n40;3{0}000;91,5\n", mark));
+    EXPECT_EQ(log.gpus.at(0).rollup(&R::memory_used_bytes).mean(), 2000 * mebibyte) << mark;
+  }
 }
 
 TEST(OwnNames, ABareColumnOfSharesDoesNotPassForTheNumbersOfGpus) {

@@ -14,10 +14,16 @@ bool has_time_of_day(std::string_view cell) {
          (colon < 3 || !is_digits(cell.substr(colon - 3, 3)));
 }
 
-// Only the size matters here, so "1,094" is taken as thousands and any other comma as the decimal mark.
+// Only the size matters here, so "1,094" and "1 094" are taken as thousands, and any other comma as the
+// decimal mark.
 std::optional<double> take_rough_number(std::string_view& cell) {
   auto number = take_number(cell);
-  while (number && cell.size() > 1 && cell[0] == ',' && is_digit(cell[1])) {
+  const auto goes_on = [&] {
+    return cell.size() > 1 && is_digit(cell[1]) &&
+           (cell[0] == ',' ||
+            ((cell[0] == ' ' || cell[0] == '\'') && cell.size() > 3 && is_digits(cell.substr(1, 3))));
+  };
+  while (number && goes_on()) {
     cell.remove_prefix(1);
     const auto digits = take_while(cell, is_digit);
     const double part = to_number(digits).value_or(0);

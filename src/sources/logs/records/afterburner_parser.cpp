@@ -20,7 +20,11 @@ class AfterburnerParser final : public RecordParser {
   explicit AfterburnerParser(ReadIssues& issues) : issues_{&issues} {}
 
   Result<> add_line(const LogLine& line, std::deque<Record>& records) override {
-    const auto& cells = splitter_.split(line.text, ',');
+    const std::string plain = without_styling(line.text);
+    const auto& cells = splitter_.split(plain, ',');
+    const bool is_whole =
+        line.ended || (cells.back().contains('.') &&
+                       cells.back().find('.') + 4 == cells.back().size());  // Each value has three decimals.
     const auto kind = cells.front();
     const auto rest = cells | std::views::drop(2);
     if (kind == "02") {
@@ -32,7 +36,7 @@ class AfterburnerParser final : public RecordParser {
       if (const auto sensor = to_integer<std::size_t>(rest[0]);
           sensor && *sensor < names_.size() && !names_[*sensor].ends_with(']'))
         names_[*sensor] += fmt::format(" [{}]", rest[1]);
-    } else if (kind == "80" && line.ended && !names_.empty() && rest.size() == names_.size()) {
+    } else if (kind == "80" && is_whole && !names_.empty() && rest.size() == names_.size()) {
       Record& record = records.emplace_back(line.number, "", std::string{cells[1]});
       for (const auto [name, value] : std::views::zip(names_, rest))
         record.fields.emplace_back(name, std::string{value});

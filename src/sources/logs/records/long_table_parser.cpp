@@ -64,12 +64,13 @@ class LongTableParser final : public RecordParser {
 
   Result<> add_line(const LogLine& line, std::deque<Record>& /*records*/) override {
     if (line.text.find_first_not_of(",;\t\" ") == std::string_view::npos) return {};
+    const std::string plain = without_styling(line.text);
     if (!header_) {
-      header_ = long_table_header(without_styling(line.text));
+      header_ = long_table_header(plain);
       if (!header_) issues_->count(LeftOut::OtherLine, line.number);
       return {};
     }
-    auto& cells = splitter_.split(line.text, header_->separator);
+    auto& cells = splitter_.split(plain, header_->separator);
     while (cells.size() > header_->names.size() && cells.back().empty()) cells.pop_back();
     if (!line.ended && header_->value + 1 >= cells.size()) {
       issues_->count(LeftOut::CutOff, line.number);
@@ -124,10 +125,10 @@ class LongTableParser final : public RecordParser {
                  const LogLine& line) {
     Entry& entry = entries_.emplace_back(
         Record{line.number, std::string{line.node}, std::string{line.time}},
-        RecordField{std::string{cells[header.metric]}, std::string{cells[header.value]}});
+        RecordField{lower_case(cells[header.metric]), std::string{cells[header.value]}});
     if (header.unit && !cells[*header.unit].empty())
       entry.figure.name += fmt::format(" [{}]", cells[*header.unit]);
-    if (header.separator != ',' && !entry.figure.value.contains('.'))
+    if (header.separator == ';' && !entry.figure.value.contains('.'))
       std::ranges::replace(entry.figure.value, ',', '.');
     for (const auto place : header.identities)
       entry.start.fields.emplace_back(header.names[place], std::string{cells[place]});

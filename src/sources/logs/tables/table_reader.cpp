@@ -20,6 +20,20 @@ bool needs_sample(const Layout& layout) {
          std::ranges::any_of(layout.columns, [](const Column& c) { return c.guessed || c.unit_from_range; });
 }
 
+// A row can have "1.000" before any cell shows the decimal mark. 0 leaves it to the cells as they come.
+char decimal_mark_of(const TableHeader& header, LineSpan rows) {
+  if (header.separator == ',' || header.separator == ' ') return '.';
+  std::set<char> marks;
+  CellSplitter splitter;
+  for (const auto row : rows) {
+    for (auto cell : splitter.split(row, header.separator)) {
+      if (take_while(cell, is_digit).empty() || cell.find_first_of(".,") != 0) continue;
+      if (is_digits(cell.substr(1)) && cell.size() != 4) marks.insert(cell.front());
+    }
+  }
+  return marks.size() == 1 && marks.contains(',') ? ',' : '\0';
+}
+
 }  // namespace
 
 Result<bool> TableReader::next(Row& row) {
@@ -202,8 +216,9 @@ Result<> TableReader::use_header(const TableHeader& header, std::string_view fir
     };
     Layout layout = layout_of(rows_of_pipe_to_sample, first_row.empty() ? 2 : 0);
     if (needs_sample(layout)) layout = layout_of(rows_to_sample, rows_of_pipe_to_sample);
-    const bool has_point = header.separator == ',' || header.separator == ' ';
-    const char decimal_mark = options_->decimal_mark == 0 && has_point ? '.' : options_->decimal_mark;
+    const char decimal_mark = options_->decimal_mark != 0
+                                  ? options_->decimal_mark
+                                  : decimal_mark_of(header, lines_->ahead(rows_of_pipe_to_sample, 0));
     table = tables_
                 .emplace(header, Table{header.separator, RowSplitter{header},
                                        RowMaker{std::move(layout), decimal_mark, times_, *issues_}})

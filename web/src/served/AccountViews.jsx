@@ -76,6 +76,7 @@ export function AccountView({ about, route }) {
     ...query,
     ...picked(["by", "price", "currency", "node"]),
     timezone: zone(),
+    ...(route === "plan" && { max_workloads: "1000" }),
   });
   const View = route === "plan" ? PlanView : UsageView;
   return (

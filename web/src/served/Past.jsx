@@ -101,7 +101,11 @@ export function Past({ about, scope, onTitle }) {
                 <Callout text="There are too many series, and some are left out." />
               )}
               <p class="summary">
-                {!judged.isLoading && report?.verdict ? `In this span: ${report.verdict}` : null}
+                {!judged.isLoading && report?.verdict ? (
+                  <>
+                    <span class="badge unsure">in this span</span> {report.verdict}
+                  </>
+                ) : null}
               </p>
               <Timeline
                 history={history}

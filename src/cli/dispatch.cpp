@@ -11,6 +11,7 @@
 #include "os/log.hpp"
 #include "os/process/child_job.hpp"
 #include "sources/live/amd/amd_source.hpp"
+#include "sources/live/jetson/jetson_source.hpp"
 #include "sources/live/nvidia/cuda/load_runner.hpp"
 #include "sources/live/nvidia/cupti/library_probe.hpp"
 #include "sources/live/nvidia/routes/exporter_route.hpp"
@@ -41,9 +42,9 @@ CommandResult<> dispatch(std::span<const std::string_view> words, Log& log) {
 }  // namespace
 
 int run_program(std::span<const std::string_view> words) {
-  for (const WorkerEntry* worker :
-       {&nvidia::nvml_worker, &nvidia::exporter_worker, &nvidia::sampling_worker,
-        &nvidia::library_probe_worker, &nvidia::load_worker, &amd::amdgpu_worker, &server_worker}) {
+  for (const WorkerEntry* worker : {&nvidia::nvml_worker, &nvidia::exporter_worker, &nvidia::sampling_worker,
+                                    &nvidia::library_probe_worker, &nvidia::load_worker, &amd::amdgpu_worker,
+                                    &jetson::nvgpu_worker, &server_worker}) {
     if (!words.empty() && words.front() == worker->command) WorkerProcess::run(*worker, words.subspan(1));
   }
   survive_file_size_limit();

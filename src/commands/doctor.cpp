@@ -4,6 +4,8 @@
 #include "commands/command_list.hpp"
 #include "commands/common/frames.hpp"
 #include "commands/options/shared_options.hpp"
+#include "model/driver_sources.hpp"
+#include "sources/live/jetson/board.hpp"
 #include "sources/live/nvidia/counter_holders.hpp"
 #include "sources/live/nvidia/cupti/library_probe.hpp"
 #include "sources/live/nvidia/kernel_module.hpp"
@@ -37,10 +39,11 @@ Check driver_check(const Frame& frame, const std::string& procfs) {
   std::vector<std::string> answers;
   for (const SourceStatus& source : frame.sources) {
     const bool is_amds = source.name == "amdgpu";
-    if ((source.name != "nvml" && !is_amds) || source.replaced) continue;
+    const bool is_nvml = source.name == "nvml";
+    if (!std::ranges::contains(driver_sources, source.name) || source.replaced) continue;
     if (!source.ok) return {"driver", CheckStatus::Problem, source.detail};
-    const std::string version = is_amds ? "" : nvidia::kernel_module(procfs).version;
-    answers.push_back(fmt::format("{} answers{}{}, and shows {}", is_amds ? "amdgpu" : "NVML",
+    const std::string version = is_nvml ? nvidia::kernel_module(procfs).version : "";
+    answers.push_back(fmt::format("{} answers{}{}, and shows {}", is_nvml ? "NVML" : source.name,
                                   version.empty() ? "" : " for kernel module ", version,
                                   counted(std::ranges::count(frame.gpus, is_amds, &Gpu::is_amd), "GPU")));
   }
@@ -69,8 +72,20 @@ Check container_check(const nvidia::Rights& rights) {
 Check wsl2_check(const nvidia::Rights& rights) {
   if (!rights.wsl2) return {"wsl2", CheckStatus::Ok, "This is not WSL2"};
   return {"wsl2", CheckStatus::Note,
-          "The driver gives no memory for each process here, and may refuse the counters. " +
+          "Processes are found by their use of /dev/dxg, which gives neither their memory nor their busy "
+          "time, nor which of several GPUs they use. Programs of Windows do not show, but their work counts "
+          "in the GPU's figures. The driver may refuse the counters. " +
               nvidia::how_to_get_rights(rights)};
+}
+
+Check jetson_check(const std::string& sysfs) {
+  const std::string rail = jetson::find_power_rail(sysfs).label;
+  const std::string power = rail.empty() ? "No sensor shows the GPU's supply"
+                                         : fmt::format("Power is that of all on the supply {}", rail);
+  return {"jetson", CheckStatus::Note,
+          fmt::format("The GPU shares the machine's memory, so Memory SOL counts the CPU's traffic too. {}. "
+                      "There is no busy time for each process, and without root only your own processes show",
+                      power)};
 }
 
 Check holder_check(const std::string& procfs, bool in_use, CheckStatus when_lacking) {
@@ -101,6 +116,15 @@ CommandResult<DoctorReport> check_machine(const DoctorRequest& request, const Lo
   const auto rights = nvidia::read_rights(procfs);
   DoctorReport report{.host_gaps = examine(plain->host)};
 
+  const bool is_jetson = find_source(*plain, "nvgpu") != nullptr;
+  if (is_jetson) {
+    for (const Gpu& gpu : plain->gpus)
+      report.gpus.push_back(examine(gpu, {}, gpu.is_amd() ? Platform::Usual : Platform::Jetson));
+    report.checks = {driver_check(*plain, procfs), container_check(rights),
+                     jetson_check(request.source.live.roots.sysfs)};
+    return report;
+  }
+
   const bool lacks_nvidia = std::ranges::all_of(plain->gpus, &Gpu::is_amd);
   std::vector<std::pair<SolSource, Frame>> frames;
   for (const SolSource route :
@@ -119,7 +143,7 @@ CommandResult<DoctorReport> check_machine(const DoctorRequest& request, const Lo
       trials.push_back(trial_of(route, *same));
       in_use = in_use || same->readings.tensor_pct == Missing::InUse;
     }
-    report.gpus.push_back(examine(gpu, trials, rights.wsl2));
+    report.gpus.push_back(examine(gpu, trials, rights.wsl2 ? Platform::Wsl2 : Platform::Usual));
     lacks_sol = lacks_sol || (!gpu.is_amd() && std::ranges::none_of(trials, [](const RouteTrial& trial) {
                   return trial.status.ok;
                 }));

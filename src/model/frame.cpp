@@ -11,6 +11,7 @@ std::string_view name_of(SolSource source) {
     case SolSource::PmSampling: return "pm-sampling";
     case SolSource::Table: return "table";
     case SolSource::Amdgpu: return "amdgpu";
+    case SolSource::Nvgpu: return "nvgpu";
     default: return "none";
   }
 }

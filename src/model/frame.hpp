@@ -42,7 +42,7 @@ struct GpuReadings {
 };
 
 /// The route by which the hardware counters were read.
-enum class SolSource : std::uint8_t { None, Gpm, Dcgm, PmSampling, Table, Amdgpu };
+enum class SolSource : std::uint8_t { None, Gpm, Dcgm, PmSampling, Table, Amdgpu, Nvgpu };
 
 enum class GpuState : std::uint8_t { Ok, Lost, Stalled };
 

@@ -134,7 +134,7 @@ class Decoder {
     device.name = text(json["name"]);
     device.sol_source =
         named(json["sol"]["source"], {SolSource::None, SolSource::Gpm, SolSource::Dcgm, SolSource::PmSampling,
-                                      SolSource::Table, SolSource::Amdgpu});
+                                      SolSource::Table, SolSource::Amdgpu, SolSource::Nvgpu});
     read_metrics(json, gpu_metrics, device.readings);
   }
 

@@ -22,7 +22,7 @@ bool comes_from_counters(const GpuMetric& metric) {
          metric.field == &GpuReadings::estimated_tflops || metric.field == &GpuReadings::dram_bytes_per_s;
 }
 
-std::string explain_plain(const Gpu& gpu, Missing reason, bool wsl2) {
+std::string explain_plain(const Gpu& gpu, Missing reason, Platform platform) {
   if (gpu.is_amd() && reason == Missing::NotInSource)
     return "The amdgpu driver does not give them. There is nothing to fix";
   switch (reason) {
@@ -42,7 +42,7 @@ std::string explain_plain(const Gpu& gpu, Missing reason, bool wsl2) {
     case Missing::IntervalTooShort:
       return "The driver had no new sample in so short a time. They show in `gpusol stream`";
     case Missing::NotSupported:
-      if (wsl2)
+      if (platform == Platform::Wsl2)
         return "The driver does not give these under WSL2, or this GPU lacks them. Rights make no difference";
       if (!gpu.slices.empty() && !gpu.is_amd())
         return "This GPU lacks them, or the driver does not give them in MIG mode";
@@ -52,6 +52,22 @@ std::string explain_plain(const Gpu& gpu, Missing reason, bool wsl2) {
              "at "
              "dmesg";
   }
+}
+
+std::string explain_on_jetson(const Gpu& gpu, const GpuMetric& metric, Missing reason) {
+  using R = GpuReadings;
+  if (reason == Missing::NoPermission || reason == Missing::NoKnownPeak)
+    return explain_plain(gpu, reason, Platform::Jetson);
+  if (std::ranges::contains(std::array{&R::dram_pct, &R::memory_sol_pct, &R::dram_bytes_per_s}, metric.field))
+    return "These need root, and the file /sys/kernel/debug/cactmon/mc_all, which some releases of JetPack "
+           "and most containers lack";
+  if (std::ranges::contains(std::array{&R::memory_used_bytes, &R::memory_clock_mhz}, metric.field))
+    return "These need root, and /sys/kernel/debug. In a container, mount that";
+  if (comes_from_counters(metric))
+    return "A Jetson gives its GPU's counters only to a profiler. `gpusol profile` reads a trace from one";
+  if (reason == Missing::NotSupported)
+    return "The Jetson's driver does not give them. There is nothing to fix";
+  return "The board gave an error or an impossible value, as its sensors do while the GPU is switched off";
 }
 
 std::string explain_counter(const GpuMetric& metric, const RouteTrial& chosen,
@@ -93,7 +109,7 @@ const RouteTrial* clearest(std::span<const RouteTrial> trials) {
 
 }  // namespace
 
-GpuDoctorReport examine(const Gpu& plain, std::span<const RouteTrial> trials, bool wsl2) {
+GpuDoctorReport examine(const Gpu& plain, std::span<const RouteTrial> trials, Platform platform) {
   GpuDoctorReport result{.id = plain.id, .name = plain.name, .index = plain.index};
   for (const auto& trial : trials) result.routes.push_back(trial.status);
   const auto working = std::ranges::find_if(trials, [](const RouteTrial& trial) { return trial.status.ok; });
@@ -105,9 +121,11 @@ GpuDoctorReport examine(const Gpu& plain, std::span<const RouteTrial> trials, bo
     const Reading reading = gpu.readings.*metric.field;
     if (reading) continue;
     std::string detail;
-    if (!comes_from_counters(metric) || reading == Missing::NoKnownPeak || gpu.state != GpuState::Ok ||
-        gpu.is_amd() || reading == Missing::Asleep) {
-      detail = explain_plain(gpu, reading.reason(), wsl2);
+    if (platform == Platform::Jetson && gpu.state == GpuState::Ok) {
+      detail = explain_on_jetson(gpu, metric, reading.reason());
+    } else if (!comes_from_counters(metric) || reading == Missing::NoKnownPeak || gpu.state != GpuState::Ok ||
+               gpu.is_amd() || reading == Missing::Asleep) {
+      detail = explain_plain(gpu, reading.reason(), platform);
     } else if (chosen == nullptr) {
       detail = "`--counters none` is set";
     } else if (!chosen->status.ok) {

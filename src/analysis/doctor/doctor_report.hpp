@@ -48,8 +48,10 @@ struct RouteTrial {
   Gpu gpu;
 };
 
+enum class Platform : std::uint8_t { Usual, Wsl2, Jetson };
+
 /// Says why each missing figure of a GPU is missing. `trials` are in the order of `--counters auto`.
-GpuDoctorReport examine(const Gpu& plain, std::span<const RouteTrial> trials, bool wsl2);
+GpuDoctorReport examine(const Gpu& plain, std::span<const RouteTrial> trials, Platform platform);
 
 std::vector<Gap> examine(const HostReadings& host);
 

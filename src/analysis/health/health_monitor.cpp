@@ -2,6 +2,7 @@
 
 #include <charconv>
 #include <ranges>
+#include "model/driver_sources.hpp"
 
 namespace gpusol {
 namespace {
@@ -25,7 +26,7 @@ health::Verdict verdict_on(const health::Check<Input>& check, const Input& input
   if (std::ranges::contains(input.limits.silenced, check.id)) return health::Verdict{"--silence names it"};
   const SourceStatus* agent = find_source(input.frame, "agent");
   // The frames of an agent that has gone say nothing about its GPUs.
-  if (agent != nullptr && agent->is_fault() && find_source(input.frame, "nvml") == nullptr)
+  if (agent != nullptr && agent->is_fault() && !has_driver_source(input.frame))
     return health::Verdict{"the agent does not answer"};
   return check.run(input);
 }

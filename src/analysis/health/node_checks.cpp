@@ -1,13 +1,14 @@
 #include <fmt/ranges.h>
 
 #include "analysis/health/checks.hpp"
+#include "model/driver_sources.hpp"
 #include "model/figures.hpp"
 
 namespace gpusol::health {
 namespace {
 
 const SourceStatus* broken_driver(const Frame& frame) {
-  for (const auto* name : {"nvml", "amdgpu"}) {
+  for (const auto name : driver_sources) {
     if (const SourceStatus* source = find_source(frame, name); source != nullptr && source->is_fault())
       return source;
   }
@@ -33,13 +34,13 @@ Verdict gpu_count(const NodeInput& input) {
 }
 
 Verdict driver(const NodeInput& input) {
-  if (find_source(input.frame, "nvml") == nullptr) return Missing::NotInSource;
+  if (!has_driver_source(input.frame)) return Missing::NotInSource;
   const SourceStatus* broken = broken_driver(input.frame);
   if (broken == nullptr) return {};
   if (input.frame.gpus.empty() && input.limits.expected_gpus == 0 && !input.limits.needs_gpu)
     return Verdict{"no GPU is known here"};
   return Fault{.status = HealthStatus::Fail,
-               .cause = broken->name == "nvml" ? "nvml" : "amdgpu",
+               .cause = *std::ranges::find(driver_sources, broken->name),
                .summary = broken->detail + '.',
                .action = "Run `gpusol doctor` on the node."};
 }

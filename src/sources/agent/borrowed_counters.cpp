@@ -51,6 +51,7 @@ void BorrowedCounters::add_to(Frame& frame) {
   // The routes are the agent's business now, and so are their faults.
   const auto is_route = [](const SourceStatus& source) {
     return !source.name.starts_with("nvml") && !source.name.starts_with("amdgpu") &&
+           !source.name.starts_with("nvgpu") &&
            !std::ranges::contains(std::to_array<std::string_view>({"kernel-log", "host", "history"}),
                                   source.name);
   };

@@ -5,7 +5,10 @@
 #include "model/metric.hpp"
 #include "sources/live/amd/amd_source.hpp"
 #include "sources/live/host/pid_check.hpp"
+#include "sources/live/jetson/board.hpp"
+#include "sources/live/jetson/jetson_source.hpp"
 #include "sources/live/nvidia/kernel_module.hpp"
+#include "sources/live/nvidia/rights.hpp"
 
 namespace gpusol {
 
@@ -26,31 +29,69 @@ void mark_unseen_processes(Frame& frame) {
   }
 }
 
+// WSL2 has one device for all GPUs, so a process's GPU is known only where there is just one.
+void add_wsl2_processes(DeviceHolders& holders, Frame& frame) {
+  if (frame.gpus.empty()) return;
+  for (const int pid : holders.find_users()) {
+    if (std::ranges::contains(frame.processes, pid, &Process::pid)) continue;
+    Process& process = frame.processes.emplace_back(pid);
+    if (frame.gpus.size() == 1)
+      process.gpus.emplace_back(frame.gpus.front().id, Missing::NotSupported, Missing::NotSupported);
+  }
+}
+
 }  // namespace
 
 MachineGpus::MachineGpus(const LiveOptions& options)
     : nvidia_{options.nvidia, options.roots.sysfs},
       kernel_log_{options.roots.kernel_log},
+      jetson_{nvidia_.is_installed() ? std::nullopt : jetson::open_source(options.roots)},
+      thor_clock_folder_{real_path(options.roots.sysfs + "/class/devfreq/gpu-gpc-0")},
       amd_{amd::open_source(options.roots)},
-      is_amd_only_{amd_ && !nvidia_.is_installed()},
+      is_amd_only_{amd_ && !jetson_ && !nvidia_.is_installed()},
       pids_are_local_{driver_pids_are_local(
           options.roots.procfs, !amd_ && nvidia::kernel_module(options.roots.procfs).translates_pids)},
-      may_miss_processes_{is_in_pid_namespace(options.roots.procfs)} {}
+      may_miss_processes_{is_in_pid_namespace(options.roots.procfs)} {
+  if (nvidia::is_wsl2(options.roots.procfs)) wsl2_holders_ = {options.roots.procfs, {"/dev/dxg"}};
+}
 
 void MachineGpus::connect(Deadline deadline) {
   if (amd_) amd_->connect(deadline);
-  nvidia_.connect(deadline);
+  if (jetson_) {
+    jetson_->connect(deadline);
+  } else {
+    nvidia_.connect(deadline);
+  }
 }
 
 void MachineGpus::request() {
-  nvidia_.request();
+  if (jetson_) {
+    jetson_->request();
+  } else {
+    nvidia_.request();
+  }
   if (amd_) amd_->request();
 }
 
-void MachineGpus::collect(Deadline deadline, Frame& frame) {
+void MachineGpus::collect_from_nvml(Deadline deadline, Frame& frame) {
   nvidia_.collect(deadline, frame);
+  if (wsl2_holders_) add_wsl2_processes(*wsl2_holders_, frame);
   if (may_miss_processes_) mark_unseen_processes(frame);
   kernel_log_.add_to(frame);
+  for (Gpu& gpu : frame.gpus) {
+    if (gpu.memory_shared && gpu.state == GpuState::Ok && !thor_clock_folder_.empty())
+      jetson::add_clocks(thor_clock_folder_, gpu.readings);
+  }
+}
+
+void MachineGpus::collect(Deadline deadline, Frame& frame) {
+  if (jetson_) {
+    jetson_->collect(deadline, frame);
+    for (Gpu& gpu : frame.gpus)
+      gpu.counter_problem = "On a Jetson, only a profiler can read Compute SOL. Memory SOL needs root";
+  } else {
+    collect_from_nvml(deadline, frame);
+  }
   if (!amd_) return;
   if (is_amd_only_ && frame.gpus.empty()) frame.sources.front().replaced = true;
   amd_->collect(deadline, frame);

@@ -22,32 +22,13 @@ Reading client_memory(const KernelFile& info) {
 
 }  // namespace
 
-void DrmClients::find_clients() {
-  const Deadline now = steady_now();
-  if (now < listed_at_ + std::chrono::seconds{1}) return;
-  listed_at_ = now;
-  auto earlier = std::exchange(processes_, {});
-  for (const auto& name : list_directory(procfs_)) {
-    const auto pid = to_integer(name);
-    if (!pid) continue;
-    Known& known = processes_[*pid] = std::move(earlier[*pid]);
-    if (now < known.look_at) continue;
-    known.look_at = now + to_duration(known.wait);
-    known.wait = std::min(known.wait * 2, Seconds{300});
-    const std::string folder = fmt::format("{}/{}/fd/", procfs_, name);
-    known.descriptors = list_directory(folder);
-    std::erase_if(known.descriptors, [&](const std::string& number) {
-      return !read_link(folder + number).value_or("").starts_with("/dev/dri/");
-    });
-  }
-}
-
-std::optional<ProcessMessage> DrmClients::read_process(int pid, Known& known, Seconds elapsed,
+std::optional<ProcessMessage> DrmClients::read_process(int pid, std::span<const std::string> descriptors,
+                                                       EngineTimes& known, Seconds elapsed,
                                                        std::set<std::string>& counted) const {
   std::optional<ProcessMessage> process;
-  std::map<std::string, double> engine_ns;
+  EngineTimes engine_ns;
   std::map<std::string_view, Reading> busy_ns;
-  for (const auto& number : known.descriptors) {
+  for (const auto& number : descriptors) {
     const KernelFile info{fmt::format("{}/{}/fdinfo/{}", procfs_, pid, number)};
     const auto fact = [&](std::string_view key) { return trim(rest_of_line(info.text(), key).value_or("")); };
     const std::string client{fact("drm-client-id:")};
@@ -56,15 +37,15 @@ std::optional<ProcessMessage> DrmClients::read_process(int pid, Known& known, Se
     process->memory_bytes = process->memory_bytes + client_memory(info);
     // The driver leaves out an engine that the client has not used, and a count can step back.
     for (const std::string_view engine : {"drm-engine-gfx:", "drm-engine-compute:"}) {
-      const auto before = known.engine_ns.find(client + std::string{engine});
-      const bool is_new = before == known.engine_ns.end();
+      const auto before = known.find(client + std::string{engine});
+      const bool is_new = before == known.end();
       const double total = std::max(info.number(engine).value_or(0), is_new ? 0 : before->second);
       engine_ns[client + std::string{engine}] = total;
       Reading& sum = busy_ns.try_emplace(engine, 0.0).first->second;
       sum = sum + (is_new ? Reading{Missing::WarmingUp} : total - before->second);
     }
   }
-  known.engine_ns = std::move(engine_ns);
+  known = std::move(engine_ns);
   if (!process) return process;
   const Reading busiest = std::ranges::max_element(busy_ns, {}, [](const auto& entry) {
                             return entry.second.value_or(0);
@@ -74,13 +55,14 @@ std::optional<ProcessMessage> DrmClients::read_process(int pid, Known& known, Se
 }
 
 void DrmClients::add_to(GpuMessage& message) {
-  find_clients();
   const Deadline now = steady_now();
   const Seconds elapsed = now - std::exchange(read_at_, now);
   const auto computing = std::span{message.processes}.first(message.process_count);
   std::set<std::string> counted;
-  for (auto& [pid, known] : processes_) {
-    const auto process = read_process(pid, known, elapsed, counted);
+  auto earlier = std::exchange(engine_times_, {});
+  for (const auto& [pid, descriptors] : holders_.find()) {
+    const auto process =
+        read_process(pid, descriptors, engine_times_[pid] = std::move(earlier[pid]), elapsed, counted);
     if (!process || (process->memory_bytes == 0.0 && process->busy_pct.value_or(0) == 0)) continue;
     if (!std::ranges::contains(computing, pid, &ProcessMessage::pid) && message.process_count < max_processes)
       message.processes.at(message.process_count++) = *process;

@@ -3,12 +3,13 @@
 #include <map>
 #include <set>
 
+#include <span>
 #include "sources/live/driver/messages.hpp"
+#include "sources/live/host/device_holders.hpp"
 
 namespace gpusol::amd {
 
-/// The processes that draw on a card, by /proc/PID/fdinfo. Only a look at all of a process's files finds
-/// one, so it is looked at when it is new, and then ever less often, down to every five minutes.
+/// The processes that draw on a card, by /proc/PID/fdinfo.
 class DrmClients {
  public:
   DrmClients(std::string procfs, std::string pci_address)
@@ -18,20 +19,17 @@ class DrmClients {
   void add_to(GpuMessage& message);
 
  private:
-  struct Known {
-    std::vector<std::string> descriptors;
-    std::map<std::string, double> engine_ns;  ///< The highest seen, by client and engine.
-    Deadline look_at;
-    Seconds wait{1};
-  };
+  /// The highest time seen, in nanoseconds, by client and engine.
+  using EngineTimes = std::map<std::string, double>;
 
-  void find_clients();
-  std::optional<ProcessMessage> read_process(int pid, Known& known, Seconds elapsed,
+  std::optional<ProcessMessage> read_process(int pid, std::span<const std::string> descriptors,
+                                             EngineTimes& known, Seconds elapsed,
                                              std::set<std::string>& counted) const;
 
   std::string procfs_, pci_address_;
-  std::map<int, Known> processes_;
-  Deadline read_at_, listed_at_;
+  DeviceHolders holders_{procfs_, {"/dev/dri/"}};
+  std::map<int, EngineTimes> engine_times_;
+  Deadline read_at_;
 };
 
 }  // namespace gpusol::amd

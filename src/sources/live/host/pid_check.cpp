@@ -24,7 +24,7 @@ bool has_gpu_open(const ProcessTable& table, int pid) {
   return std::ranges::any_of(list_directory(folder), [&](const std::string& name) {
     const auto target = read_link(folder + name).value_or("");
     return target.starts_with("/dev/nvidia") || target == "/dev/dxg" || target == "/dev/kfd" ||
-           target.starts_with("/dev/dri/");
+           target.starts_with("/dev/dri/") || target == "/dev/nvmap";
   });
 }
 

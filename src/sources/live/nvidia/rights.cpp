@@ -30,6 +30,10 @@ bool is_in_container(const std::string& procfs) {
 
 }  // namespace
 
+bool is_wsl2(const std::string& procfs) {
+  return lower_case(read_file(procfs + "/sys/kernel/osrelease").value_or("")).contains("microsoft");
+}
+
 Rights read_rights(const std::string& procfs) {
   const auto text_of = [&](const char* file) { return read_file(procfs + file).value_or(""); };
   const std::string status = text_of("/self/status");
@@ -42,7 +46,7 @@ Rights read_rights(const std::string& procfs) {
           .perfmon = (capabilities >> cap_perfmon & 1U) != 0,
           .user_namespace = !users.empty() && word_at(users, 2) != "4294967295",
           .container = is_in_container(procfs),
-          .wsl2 = lower_case(text_of("/sys/kernel/osrelease")).contains("microsoft"),
+          .wsl2 = is_wsl2(procfs),
           .admin_only =
               to_integer(first_word_after(parameters, "RmProfilingAdminOnly:")).transform([](int value) {
                 return value != 0;

@@ -20,6 +20,8 @@ struct Rights {
   }
 };
 
+bool is_wsl2(const std::string& procfs);
+
 Rights read_rights(const std::string& procfs);
 
 /// How to get the rights that are lacking. `sudo_options` are what gpusol would need under sudo.

@@ -19,7 +19,7 @@ from nvml_double import gpm, h100, idle_h100
 from support import BUILD, GPUSOL, ROOT, TIMEOUT_S, run, wait_until
 from tmux import Tmux
 
-PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").rglob("*.md"))]
 EXAMPLE = ROOT / "examples" / "simulated-node.jsonl.zst"
 ENDLESS = re.compile(r"gpusol (serve|stream)")
 ON_SCREEN = re.compile(r"gpusol($| top)")
@@ -126,12 +126,17 @@ def test_every_command_of_a_page_runs(page, desk, agents, driver, exporter, spaw
                 assert done.returncode == 0, f"{shown}\n{done.stderr}"
 
 
-def test_the_example_of_the_readme_is_what_the_program_prints():
-    readme = (ROOT / "README.md").read_text()
-    command, shown = re.search(r"```console\n\$ gpusol (.*?)\n(.*?)```", readme, re.DOTALL).groups()
-    printed = subprocess.check_output([GPUSOL, *command.split()], cwd=ROOT, text=True)
-    for part in shown.split("…\n"):
-        assert part in printed
+def outputs_shown(page):
+    blocks = re.findall(r"```console\n\$ gpusol (.*?[^\\])\n(.*?)```", page.read_text(), re.DOTALL)
+    return [(command.replace("\\\n", ""), shown) for command, shown in blocks if "examples/" in command]
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if outputs_shown(page)], ids=lambda page: page.name)
+def test_what_a_page_shows_for_an_example_is_what_the_program_prints(page):
+    for command, shown in outputs_shown(page):
+        printed = subprocess.check_output([GPUSOL, *command.split()], cwd=ROOT, text=True)
+        for part in shown.split("…\n"):
+            assert part in printed
 
 
 def test_every_link_leads_to_a_file_and_its_heading():

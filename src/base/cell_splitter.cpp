@@ -1,6 +1,7 @@
 #include "base/cell_splitter.hpp"
 
 #include <bit>
+#include <cstdint>
 
 #ifdef __SSE2__
 #include <emmintrin.h>

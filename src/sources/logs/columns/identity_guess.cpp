@@ -13,8 +13,12 @@ bool is_from_a_tool(std::span<const NamedColumn> columns) {
   return std::ranges::any_of(columns, [](const NamedColumn& named) { return named.column.from_vendor; });
 }
 
-// In seconds or milliseconds, from 2014 to 2039.
-bool counts_unix_time(const ColumnSample& sample) {
+bool starts_with_year(std::string_view time) { return time.starts_with("20") && time.size() >= 15; }
+
+// A Unix time can have any name, such as "logged_at". This is in seconds or milliseconds, from 2014 to 2039.
+bool is_unnamed_unix_time(const NamedColumn& named) {
+  if (named.words.tags != 0 || !named.words.unit.empty()) return false;
+  const ColumnSample& sample = *named.sample;
   const double scale = sample.min > 1e12 ? 1000 : 1;
   return sample.is_numeric() && sample.unit.empty() && sample.rises > 1 && sample.falls == 0 &&
          sample.min > 1.4e9 * scale && sample.max < std::min(2.2e9 * scale, sample.min * 1.01);
@@ -28,16 +32,12 @@ int time_merit(const NamedColumn& named, bool in_tools_table) {
   const bool is_unit = named.words.tags == 0 && !named.words.has_unknown && named.header.size() > 2 &&
                        scale_for_unit({.role = Role::Timestamp}, named.words.unit);
   const bool has_word = is_named || named.words.has(tag::time) || is_unit;
-  const int of_name = is_named ? 1 : 0;
+  const int of_name = static_cast<int>(is_named);
   const int of_change = sample.changes > 0 ? 16 : 0;
   if (sample.times * 2 > sample.cells) return of_change + (sample.first_text.size() > 15 ? 10 : 6) + of_name;
-  // A Unix time can have any name, such as "logged_at".
-  if (!has_word)
-    return named.words.tags == 0 && named.words.unit.empty() && counts_unix_time(sample) ? of_change + 3 : 0;
+  if (!has_word) return is_unnamed_unix_time(named) ? of_change + 3 : 0;
   // Nothing speaks against it, or it is a date in a spelling that only the parser knows.
-  if (!sample.is_numeric())
-    return is_named || (sample.first_text.starts_with("20") && sample.first_text.size() >= 15) ? of_change + 2
-                                                                                               : 0;
+  if (!sample.is_numeric()) return is_named || starts_with_year(sample.first_text) ? of_change + 2 : 0;
   if (sample.min >= year_2001_s && sample.max < 2 * sample.min) return of_change + 8 + of_name;
   if (is_named && in_tools_table) return of_change + 4;
 

@@ -31,23 +31,28 @@ constexpr std::string_view labelled_pattern =
     R"((?: ?/ ?(?<whole>\d+(?:\.\d+)?)(?<unit> ?(?:[KMG]i?B|[MG]|m?W)\b)?)?)"
     R"((?<after>(?<=B) (?:used|free|total|available|allocated|reserved|cached|peak)\b(?! ?[:=(]| [\d.]| mem))?)";
 
-void add_labelled_value(const Regex& regex, LabelledLine& line) {
-  // A value can also be followed by what it is, as in "800 MiB free".
+// A value can also be followed by what it is, as in "800 MiB free". Empty if the line does not show whose
+// that is.
+std::string label_of_value(const Regex& regex, LabelledLine& line) {
   const bool has_label = regex.group("size").empty();
   std::string label{regex.group(has_label ? "label" : "state")};
   label += regex.group("after");
-  std::string value{regex.group(has_label ? "value" : "size")};
-  HeaderWords words = words_of(label);
-  if (words.has(tag::memory)) line.memory_owner = words.has(tag::gpu) ? "VRAM " : "memory ";
-  if (words.has(tag::memory) && words.is_hosts()) line.memory_owner = "RAM ";
-  // A bare "used" is about the memory that the line named before.
-  if (!line.memory_owner.empty() &&
-      (words.tags == tag::used || words.tags == tag::free || words.tags == tag::total) &&
-      !words.has_unknown) {
-    words = words_of(label.insert(0, line.memory_owner));
-  } else if (!has_label && !line.gpu) {
-    return;
+  const HeaderWords words = words_of(label);
+  if (words.has(tag::memory)) {
+    line.memory_owner = words.has(tag::gpu) ? "VRAM " : "memory ";
+    if (words.is_hosts()) line.memory_owner = "RAM ";
   }
+  // A bare "used" is about the memory that the line named before.
+  const bool is_bare =
+      !words.has_unknown && (words.tags == tag::used || words.tags == tag::free || words.tags == tag::total);
+  if (is_bare && !line.memory_owner.empty()) return label.insert(0, line.memory_owner);
+  return has_label || line.gpu ? label : "";
+}
+
+void add_labelled_value(const Regex& regex, LabelledLine& line) {
+  std::string label = label_of_value(regex, line);
+  std::string value = fmt::format("{}{}", regex.group("value"), regex.group("size"));  // One is empty.
+  const HeaderWords words = words_of(label);
   // It shows that a bare "mem" or "temp" beside it may be the host's.
   if (words.has(tag::host) && words.has_unknown) line.names_host = true;
   const bool has_unit = !to_number(value) || !words.unit.empty() || !regex.group("whole").empty();

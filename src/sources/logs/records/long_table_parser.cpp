@@ -133,13 +133,16 @@ class LongTableParser final : public RecordParser {
     for (const auto place : header.identities)
       entry.start.fields.emplace_back(header.names[place], std::string{cells[place]});
     if (!header.time) return;
-    for (std::size_t place = *header.time; place < std::min(*header.time + 2, cells.size()); ++place) {
-      if (place != *header.time && !(cells[place].contains(':') && !entry.time.contains(':') &&
-                                     words_of(header.names[place]).has(tag::time)))
-        break;
+    const auto add_time = [&](std::size_t place) {
       entry.start.fields.emplace_back(header.names[place], std::string{cells[place]});
       entry.time += cells[place];
-    }
+    };
+    add_time(*header.time);
+    // A date's column is followed by that for the time of day.
+    if (const auto next = *header.time + 1; next < cells.size() && cells[next].contains(':') &&
+                                            !entry.time.contains(':') &&
+                                            words_of(header.names[next]).has(tag::time))
+      add_time(next);
     if (const auto seconds = to_number(entry.time); seconds && std::isfinite(*seconds))
       entry.seconds = *seconds;
   }

@@ -44,7 +44,7 @@ void join_fraction_of_time(Cells& cells) {
   auto zone = cells[1];
   const auto digits = take_while(zone, is_digit).size();
   if (time.size() < 8 || time[time.size() - 3] != ':' || time.end() + 1 != cells[1].begin() ||
-      !(digits == 9 || (digits == 3 && zone.empty())))
+      (digits != 9 && (digits != 3 || !zone.empty())))
     return;
   cells[1] = spanning(time, cells[1]);
   cells.erase(cells.begin());

@@ -276,7 +276,9 @@ class Tracer:
             signal.pthread_sigmask(signal.SIG_BLOCK, signal.valid_signals())
             call_on_main_thread = ctypes.pythonapi["Py_AddPendingCall"]
             while self.recording is not None or not self.is_over:
-                sleep(0.05 if self.recording is not None else 1 if self.has_span else 0.2)
+                # A compiled model leaves only short moments in which the profiler may start or stop.
+                is_hurried = self.recording is not None or self.is_due()
+                sleep(0.02 if is_hurried else 1 if self.has_span else 0.2)
                 if self.recording is None and (read_link("enough") or not read_link("pid")):
                     self.is_over = True
                 if self.is_due() and not self.is_call_pending:

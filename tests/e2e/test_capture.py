@@ -248,7 +248,8 @@ def test_vllm_is_started_and_stopped_and_only_its_new_trace_is_read(write):
 def test_sglang_stops_by_itself_after_a_few_steps_with_shapes_and_stacks(tmp_path):
     with server("sglang", SGLANG_TORCH_PROFILER_DIR=str(tmp_path)) as (address, requests):
         result = parse(run("profile", "--server", address, "--json").stdout)
-    assert requests == ['/start_profile {"num_steps": 10, "with_stack": true, "record_shapes": true}']
+    wanted = {"num_steps": 10, "with_stack": True, "record_shapes": True, "output_dir": str(tmp_path)}
+    assert requests == [f"/start_profile {json.dumps(wanted)}"]
     assert len(result["gpus"]) == 2
 
 

@@ -139,10 +139,9 @@ class CaptureJoin {
     const bool could_not_check = std::ranges::contains(profile_->not_checked, finding.id, &NotChecked::id) ||
                                  std::ranges::any_of(profile_->gpus, &profiling::GpuProfile::is_incomplete);
     const ProfileFinding* cause = better_cause();
-    if (!is_on_own_gpus(finding) ||
-        (could_not_check && !(yields_to_better_cause(finding) && cause != nullptr)))
-      return;
-    if (trace_can_rule_out(finding) || (yields_to_better_cause(finding) && cause != nullptr)) {
+    const bool is_explained = yields_to_better_cause(finding) && cause != nullptr;
+    if (!is_on_own_gpus(finding) || (could_not_check && !is_explained)) return;
+    if (trace_can_rule_out(finding) || is_explained) {
       finding.checked = "overturned";
       finding.sure = false;
       finding.summary += cause != nullptr ? fmt::format(" The trace shows instead: {}.", cause->title)

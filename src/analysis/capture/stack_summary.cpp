@@ -179,8 +179,7 @@ std::optional<WaitSuspect> find_suspect(std::span<const StackTime> main, std::sp
   std::vector<StackPlace> ranked;
   if (seconds_of(waiting) > 0.5 * seconds_of(chosen)) ranked = places.rank(work, work);
   // Any other thread may be busy with something else.
-  if (!ranked.empty() && !(suspect.is_loader && awaited == ThreadRole::LoaderWorker))
-    suspect.is_clear = false;
+  if (!ranked.empty() && (!suspect.is_loader || awaited == ThreadRole::Helper)) suspect.is_clear = false;
   if (ranked.empty()) ranked = places.rank(chosen, main);
   if (ranked.empty()) return std::nullopt;
   suspect.place = std::move(ranked.front());
@@ -243,7 +242,7 @@ std::string wait_clause(const WaitSuspect& suspect) {
 
 std::string StackSummary::text() const {
   if (!problem.empty()) return fmt::format("There are no Python stacks, since {}.", problem);
-  const std::string sampled = fmt::format("Python's stacks were sampled for {}.", duration(length));
+  std::string sampled = fmt::format("Python's stacks were sampled for {}.", duration(length));
   if (!waited_pct) return sampled;
   return fmt::format("{} The GPU waited {} of that time{}.", sampled, percent(waited_pct),
                      suspects.empty() ? "" : ' ' + wait_clause(suspects.front()));

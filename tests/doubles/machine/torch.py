@@ -19,6 +19,8 @@ from torch_profiler import _C, autograd, compiler, profiler, version  # noqa: F4
 SCENARIO = Path(os.environ["NVML_DOUBLE"])
 BEFORE = json.loads(SCENARIO.read_text())
 STEP_S = 0.1
+# This file stands for calls into C, in which Python has no frames of PyTorch's.
+__file__ = "/nowhere/torch/__init__.py"
 
 
 def load(busy=99, watts=600, used_mib=9000, **counters):

@@ -50,7 +50,7 @@ class PytorchTracer final : public Tracer {
     std::erase_if(recording_, [](int pid) { return ::kill(pid, 0) != 0 && errno == ESRCH; });
     // Very quick steps can be traced between two calls.
     if (std::exchange(has_just_begun_, false) || !recording_.empty()) return State::Recording;
-    if (signs.has_no_gpu && !std::exchange(has_told_no_gpu_, true)) link("no-gpu", "yes");
+    if (signs.has_no_gpu && !std::exchange(has_told_no_gpu_, true)) std::ignore = link("no-gpu", "yes");
     was_steady_ = was_steady_ || signs.is_steady;
     // Steps say more than a span, whose offer must not hold the counters for long if nobody takes it.
     if (!offer_.empty() && (was_taken_ || steady_now() > offer_ends_ || (offer_ == "span" && is_ready_)))
@@ -87,7 +87,7 @@ class PytorchTracer final : public Tracer {
     return fmt::format("{}/{}", control_.path(), name);
   }
 
-  bool link(std::string_view name, const std::string& target) const {
+  [[nodiscard]] bool link(std::string_view name, const std::string& target) const {
     return ::symlink(target.c_str(), path_of(name).c_str()) == 0;
   }
 
@@ -108,7 +108,7 @@ class PytorchTracer final : public Tracer {
     span_delay_ *= 2;
     was_taken_ = false;
     if (has_steps_) is_done_ = true;
-    if (is_done_) link("enough", "yes");
+    if (is_done_) std::ignore = link("enough", "yes");
   }
 
   void read_events() {

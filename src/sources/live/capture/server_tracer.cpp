@@ -145,7 +145,6 @@ Result<std::vector<std::string>> trace_server(const ServerTraceRequest& request,
   const auto engine = identify_engine(request);
   if (!engine) return error_of(engine);
   const bool is_vllm = *engine == TracedEngine::Vllm;
-  // A folder that SGLang cannot write to would crash it, so it is sent only one that the user has named.
   const std::string process = find_server_process(request);
   std::string folder = request.folder.empty() ? configured_folder(process) : request.folder;
   if (folder.empty() && !is_vllm) folder = "/tmp";
@@ -161,7 +160,10 @@ Result<std::vector<std::string>> trace_server(const ServerTraceRequest& request,
                         is_watched ? ". It starts in 3 s, unless you press Ctrl-C" : ""));
   if (is_watched) sleep_until(steady_now() + 3s);
   if (stop_requested()) return failure("stopped before the server was asked");
-  if (const auto started = start_server_profile(request, *engine, request.folder); !started)
+  // A folder that SGLang cannot write to would crash it, so it is sent only one that the user has named, or
+  // that it is seen to use anyway.
+  const bool is_known = !request.folder.empty() || read_file(process + "/environ");
+  if (const auto started = start_server_profile(request, *engine, is_known ? folder : ""); !started)
     return error_of(started);
 
   // SGLang stops by itself after its steps, which an idle server never takes. Most releases of vLLM do not.

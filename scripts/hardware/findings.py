@@ -34,7 +34,10 @@ def check_trace(rig: Rig, workload: str, result: Json) -> None:
     profile = capture["trace"]["profile"]
     has_kernels = bool(profile and any(gpu["kernel_count"] for gpu in profile["gpus"]))
     checked = [entry for entry in result.get("findings", []) + capture["overturned"] if entry["checked"]]
-    agrees = all(entry["checked"] in ("confirmed", "found") for entry in checked)
+    # A trace must show a wait, but cannot see every limit that the counters read inside a kernel.
+    agrees = not capture["overturned"] and all(
+        (entry["id"], entry["checked"]) != ("input-bound", "not-shown") for entry in checked
+    )
     summary = ", ".join(f"{entry['id']} {entry['checked']}" for entry in checked) or "it bears on no finding"
     rig.record(
         f"the trace of {workload} agrees",

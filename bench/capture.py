@@ -2,6 +2,7 @@
 
 import json
 import os
+import socket
 import statistics
 import subprocess
 from collections.abc import Iterator
@@ -15,39 +16,68 @@ TORCH = ROOT / ".deps" / "pytorch" / "bin"
 ROUNDS = 5
 
 # Small layers, so that the time goes to Python and to PyTorch's dispatch, where a hook or a profiler that
-# stayed behind would show. A machine's speed drifts by more than 1%, so each step is held against a loop of
-# plain arithmetic that runs right after it, and which makes no call that a profiler could hook.
+# stayed behind would show. A machine's speed drifts by far more than 1%, so the job takes turns, step by step
+# and on one core, with a twin that gpusol does not watch. Two processes also differ by memory layout,
+# so the first steps, for which the job takes gpusol's hook out, give the ratio that counts as no cost.
 JOB = """
-import json, sys, time, torch
+import json, os, socket, sys, time, torch
 from driven_gpu import DrivenGpu
+from torch.optim.optimizer import _global_optimizer_post_hooks as hooks
 
+os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
 torch.set_num_threads(1)
 model = torch.nn.Sequential(*(torch.nn.Linear(32, 32) for _ in range(60)))
 optimizer = torch.optim.SGD(model.parameters(), 1e-6)
-data, rows = torch.ones(8, 32), []
-with DrivenGpu().busy():
+data, other = torch.ones(8, 32), socket.socket(fileno=int(sys.argv[2]))
+
+def step():
+    start = time.perf_counter()
+    optimizer.zero_grad()
+    model(data).mean().backward()
+    optimizer.step()
+    return time.perf_counter() - start
+
+def take_turns(seconds):
     first = time.perf_counter()
-    while (start := time.perf_counter()) < first + 14:
-        is_traced = sys.getprofile() is not None
-        optimizer.zero_grad()
-        model(data).mean().backward()
-        optimizer.step()
-        middle = time.perf_counter()
-        for number in range(20_000):
-            number * number
-        if not is_traced and sys.getprofile() is None:
-            rows.append((start - first, middle - start, time.perf_counter() - middle))
-print(json.dumps(rows))
+    while (at := time.perf_counter() - first) < seconds:
+        was_traced, own = sys.getprofile(), step()
+        other.send(b"go")
+        twins = float(other.recv(64))
+        if not was_traced and not sys.getprofile():
+            yield at, own / twins
+
+if sys.argv[1] == "twin":
+    while other.recv(64):
+        other.send(str(step()).encode())
+else:
+    taken = dict(hooks)
+    hooks.clear()
+    other.send(b"go"), other.recv(64)
+    before = list(take_turns(5))
+    hooks.update(taken)
+    with DrivenGpu().busy():
+        print(json.dumps([before, list(take_turns(14))]))
 """
 
 
-def step_costs(command: list[str], env: dict[str, str], folder: Path) -> list[float]:
-    """The median step, in units of the plain loop: while the stacks are sampled, and for good afterwards."""
-    whole = [*command, str(TORCH / "python"), "-c", JOB]
-    rows = json.loads(subprocess.check_output(whole, env=env, cwd=folder, stderr=subprocess.DEVNULL))
+def slowdowns_pct(env: dict[str, str], folder: Path) -> list[float]:
+    """Of the median step: while the stacks are sampled, and for good afterwards."""
+    job = [str(TORCH / "python"), "-c", JOB]
+    ours, theirs = (end.detach() for end in socket.socketpair())
+    watched = [GPUSOL, "run", "--profile", "--", *job, "job", str(ours)]
+    with subprocess.Popen([*job, "twin", str(theirs)], env=env, pass_fds=[theirs]):
+        os.close(theirs)
+        try:
+            printed = subprocess.check_output(
+                watched, env=env, cwd=folder, pass_fds=[ours], stderr=subprocess.DEVNULL
+            )
+        finally:
+            os.close(ours)
+    before, after = json.loads(printed)
+    usual = statistics.median(ratio for at, ratio in before if at > 1)
     return [
-        statistics.median(step / plain for at, step, plain in rows if start <= at < end)
-        for start, end in ((2, 6), (8, 14))
+        100 * (statistics.median(ratio for at, ratio in after if start <= at < end) / usual - 1)
+        for start, end in ((2, 6), (9, 14))
     ]
 
 
@@ -59,11 +89,10 @@ def capture(folder: Path, _size: int) -> Iterator[Result]:
     driver.set(driven_h100())
     paths = {"PYTHONPATH": str(ROOT / "tests" / "doubles"), "PATH": f"{TORCH}:{os.environ['PATH']}"}
     env = {**os.environ, **driver.env, **paths}
-    commands = ([GPUSOL, "run", "--profile", "--"], ["env"])
-    rounds = [[step_costs(command, env, folder) for command in commands] for _ in range(ROUNDS)]
+    rounds = [slowdowns_pct(env, folder) for _ in range(ROUNDS)]
     if len(list(folder.glob("gpusol-trace-*/steps-*.json"))) != ROUNDS:
         raise RuntimeError("a job was not traced")
     for part, name in enumerate(("beside py-spy", "afterwards")):
-        slower = sorted(100 * (ours[part] / plain[part] - 1) for ours, plain in rounds)
-        detail = f"against the job alone; the rounds gave {slower[0]:+.1f} to {slower[-1]:+.1f}"
+        slower = sorted(figures[part] for figures in rounds)
+        detail = f"against a twin; the rounds gave {slower[0]:+.1f} to {slower[-1]:+.1f}"
         yield Result(f"--profile, % slower {name}", statistics.median(slower), 1, detail)

@@ -60,11 +60,11 @@ else:
 """
 
 
-def slowdowns_pct(env: dict[str, str], folder: Path) -> list[float]:
+def slowdowns_pct(options: list[str], env: dict[str, str], folder: Path) -> list[float]:
     """Of the median step: while the stacks are sampled, and for good afterwards."""
     job = [str(TORCH / "python"), "-c", JOB]
     ours, theirs = (end.detach() for end in socket.socketpair())
-    watched = [GPUSOL, "run", "--profile", "--", *job, "job", str(ours)]
+    watched = [GPUSOL, "run", *options, "--", *job, "job", str(ours)]
     with subprocess.Popen([*job, "twin", str(theirs)], env=env, pass_fds=[theirs]):
         os.close(theirs)
         try:
@@ -89,10 +89,12 @@ def capture(folder: Path, _size: int) -> Iterator[Result]:
     driver.set(driven_h100())
     paths = {"PYTHONPATH": str(ROOT / "tests" / "doubles"), "PATH": f"{TORCH}:{os.environ['PATH']}"}
     env = {**os.environ, **driver.env, **paths}
-    rounds = [slowdowns_pct(env, folder) for _ in range(ROUNDS)]
+    # The ratio also drifts by about 1% without --profile, so that is the peer.
+    rounds = [[slowdowns_pct(options, env, folder) for options in (["--profile"], [])] for _ in range(ROUNDS)]
     if len(list(folder.glob("gpusol-trace-*/steps-*.json"))) != ROUNDS:
         raise RuntimeError("a job was not traced")
     for part, name in enumerate(("beside py-spy", "afterwards")):
-        slower = sorted(figures[part] for figures in rounds)
-        detail = f"against a twin; the rounds gave {slower[0]:+.1f} to {slower[-1]:+.1f}"
-        yield Result(f"--profile, % slower {name}", statistics.median(slower), 1, detail)
+        ours, plain = (sorted(figures[side][part] for figures in rounds) for side in (0, 1))
+        slower = statistics.median(ours) - statistics.median(plain)
+        detail = f"rounds: {ours[0]:+.1f} to {ours[-1]:+.1f}, and {plain[0]:+.1f} to {plain[-1]:+.1f} without"
+        yield Result(f"--profile, % slower {name}", slower, 1, detail)

@@ -1,5 +1,8 @@
 #include "analysis/capture/stack_summary.hpp"
 
+#include <fmt/format.h>
+#include <gmock/gmock.h>
+
 namespace gpusol {
 namespace {
 

@@ -109,6 +109,16 @@ RouteTrial trial_of(SolSource route, const Gpu& gpu) {
   return {{.name = std::string{name_of(route)}, .ok = works, .detail = std::move(detail)}, gpu};
 }
 
+// It has no route to the counters that could be tried.
+DoctorReport check_jetson(const Frame& frame, const Roots& roots, const nvidia::Rights& rights) {
+  DoctorReport report{
+      .checks = {driver_check(frame, roots.procfs), container_check(rights), jetson_check(roots.sysfs)},
+      .host_gaps = examine(frame.host)};
+  for (const Gpu& gpu : frame.gpus)
+    report.gpus.push_back(examine(gpu, {}, gpu.is_amd() ? Platform::Usual : Platform::Jetson));
+  return report;
+}
+
 CommandResult<DoctorReport> check_machine(const DoctorRequest& request, const Log& log) {
   const auto plain = sample_once(request.source, SolSource::None, log);
   if (!plain) return error_of(plain);
@@ -116,14 +126,7 @@ CommandResult<DoctorReport> check_machine(const DoctorRequest& request, const Lo
   const auto rights = nvidia::read_rights(procfs);
   DoctorReport report{.host_gaps = examine(plain->host)};
 
-  const bool is_jetson = find_source(*plain, "nvgpu") != nullptr;
-  if (is_jetson) {
-    for (const Gpu& gpu : plain->gpus)
-      report.gpus.push_back(examine(gpu, {}, gpu.is_amd() ? Platform::Usual : Platform::Jetson));
-    report.checks = {driver_check(*plain, procfs), container_check(rights),
-                     jetson_check(request.source.live.roots.sysfs)};
-    return report;
-  }
+  if (find_source(*plain, "nvgpu") != nullptr) return check_jetson(*plain, request.source.live.roots, rights);
 
   const bool lacks_nvidia = std::ranges::all_of(plain->gpus, &Gpu::is_amd);
   std::vector<std::pair<SolSource, Frame>> frames;

@@ -8,6 +8,7 @@
 #include "analysis/fleet/recent_means.hpp"
 #include "base/strings.hpp"
 #include "os/machine.hpp"
+#include "sources/prometheus/name_pattern.hpp"
 #include "sources/prometheus/prometheus_source.hpp"
 
 namespace gpusol {
@@ -32,10 +33,9 @@ static_assert(partial_answer_note == PrometheusSource::partial_note);
 // A superset will do, and the ends of the names keep the query short. Series without the label pass.
 std::string any_of_pattern(const std::set<std::string>& names, std::size_t max_length) {
   std::vector<std::string> patterns;
-  for (const std::string& name : names) {
-    std::string& end = patterns.emplace_back(name.substr(name.size() - std::min(name.size(), max_length)));
-    std::ranges::replace_if(end, [](char c) { return !is_letter(c) && !is_digit(c) && c != '-'; }, '.');
-  }
+  patterns.reserve(names.size());
+  for (const std::string& name : names)
+    patterns.push_back(prometheus::pattern_for(name.substr(name.size() - std::min(name.size(), max_length))));
   return fmt::format("|.*({})", fmt::join(patterns, "|"));
 }
 

@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "model/driver_sources.hpp"
 #include "model/sol.hpp"
 
 namespace gpusol {
@@ -50,8 +51,8 @@ void BorrowedCounters::add_to(Frame& frame) {
   }
   // The routes are the agent's business now, and so are their faults.
   const auto is_route = [](const SourceStatus& source) {
-    return !source.name.starts_with("nvml") && !source.name.starts_with("amdgpu") &&
-           !source.name.starts_with("nvgpu") &&
+    const auto is_of = [&](std::string_view driver) { return source.name.starts_with(driver); };
+    return std::ranges::none_of(driver_sources, is_of) &&
            !std::ranges::contains(std::to_array<std::string_view>({"kernel-log", "host", "history"}),
                                   source.name);
   };

@@ -9,6 +9,7 @@
 #include "model/node_name.hpp"
 #include "model/sol.hpp"
 #include "sources/dcgm/labels.hpp"
+#include "sources/prometheus/name_pattern.hpp"
 
 namespace gpusol::prometheus {
 namespace {
@@ -44,13 +45,6 @@ std::string key_of(Table table, const Labels& labels) {
     case Table::Pods: return pod_key_in(labels);
     default: return label(labels, {"node", "instance"});
   }
-}
-
-// Outside text goes into a query only as letters, digits, dashes and wildcards.
-std::string pattern_for(std::string_view name) {
-  std::string pattern{name};
-  std::ranges::replace_if(pattern, [](char c) { return !is_letter(c) && !is_digit(c) && c != '-'; }, '.');
-  return pattern;
 }
 
 std::vector<std::string> one_pattern(const std::set<std::string>& patterns) {

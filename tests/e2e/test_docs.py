@@ -19,7 +19,11 @@ from nvml_double import gpm, h100, idle_h100
 from support import BUILD, GPUSOL, ROOT, TIMEOUT_S, run, wait_until
 from tmux import Tmux
 
-PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").rglob("*.md"))]
+PAGES = [
+    ROOT / "CONTRIBUTING.md",
+    *(ROOT / folder / "README.md" for folder in (".", "deploy", "examples", "python")),
+    *sorted((ROOT / "docs").rglob("*.md")),
+]
 EXAMPLE = ROOT / "examples" / "simulated-node.jsonl.zst"
 ENDLESS = re.compile(r"gpusol (serve|stream)")
 ON_SCREEN = re.compile(r"gpusol($| top)")
@@ -134,7 +138,8 @@ def outputs_shown(page):
 @pytest.mark.parametrize("page", [page for page in PAGES if outputs_shown(page)], ids=lambda page: page.name)
 def test_what_a_page_shows_for_an_example_is_what_the_program_prints(page):
     for command, shown in outputs_shown(page):
-        printed = subprocess.check_output([GPUSOL, *command.split()], cwd=ROOT, text=True)
+        shell = ["bash", "-o", "pipefail", "-c", f'"$0" {command}', GPUSOL]
+        printed = subprocess.check_output(shell, cwd=ROOT, text=True)
         for part in shown.split("…\n"):
             assert part in printed
 

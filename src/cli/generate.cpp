@@ -27,14 +27,17 @@ CommandResult<> run_generate(const GenerateRequest& request, const Log& /*log*/)
 
 }  // namespace
 
-constexpr Command generate_command{
-    .name = "generate",
-    .summary = "Print a shell's completions, the man page or the reference of metrics",
-    .examples =
-        "  source <(gpusol generate bash)        or zsh, or fish\n"
-        "  gpusol generate man | man -l -\n"
-        "  gpusol generate reference",
-    .operands = Operands::Name,
-    .run = read_and_run<read_generate_request, run_generate>};
+constexpr Command generate_command{.name = "generate",
+                                   .task = Task::SetUp,
+                                   .summary = "Print shell completions, the man page or the list of metrics",
+                                   .description =
+                                       "NAME is bash, zsh or fish for that shell's completions, man for the "
+                                       "man page, or reference for the list of all metrics.",
+                                   .examples =
+                                       "  source <(gpusol generate bash)        or zsh, or fish\n"
+                                       "  gpusol generate man | man -l -\n"
+                                       "  gpusol generate reference",
+                                   .operands = Operands::Name,
+                                   .run = read_and_run<read_generate_request, run_generate>};
 
 }  // namespace gpusol::cli

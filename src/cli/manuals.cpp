@@ -4,8 +4,10 @@
 
 #include <algorithm>
 
+#include <utility>
 #include "base/strings.hpp"
 #include "cli/all_commands.hpp"
+#include "cli/help.hpp"
 
 namespace gpusol::cli {
 namespace {
@@ -24,7 +26,43 @@ std::string roff_options(std::span<const Option> options) {
   std::string text;
   for (const Option& option : options)
     text += fmt::format(".TP\n\\fB\\-\\-{}\\fR \\fI{}\\fR\n{}\n", roff(option.name), roff(option.value),
-                        roff(option.help));
+                        roff(description_of(option)));
+  return text;
+}
+
+// Shared options are only named here, and are described once at the end of the page.
+std::string roff_command(const Command& command) {
+  std::string text = fmt::format(".SS {}\n{}.\n{}\n.PP\n.nf\n", roff(usage_of(command)),
+                                 roff(command.summary), roff(command.description));
+  for (const auto line : split(command.examples, '\n')) text += roff(line) + '\n';
+  text += ".fi\n";
+  std::vector<std::string> shared;
+  for (const ListedGroup& group : listed_groups_of(command)) {
+    if (!group.is_shared) {
+      text += roff_options(group.options);
+      continue;
+    }
+    for (const Option& option : group.options) shared.push_back(roff(fmt::format("--{}", option.name)));
+  }
+  return shared.empty() ? text : fmt::format("{}.PP\nShared options: {}.\n", text, fmt::join(shared, ", "));
+}
+
+std::string roff_shared_options() {
+  std::vector<ListedGroup> groups;
+  for (const Command& command : all_commands()) {
+    for (const ListedGroup& group : listed_groups_of(command)) {
+      if (!group.is_shared) continue;
+      auto same = std::ranges::find(groups, group.title, &ListedGroup::title);
+      if (same == groups.end()) same = groups.insert(same, {.title = group.title});
+      for (const Option& option : group.options) {
+        if (!std::ranges::contains(same->options, option.name, &Option::name))
+          same->options.push_back(option);
+      }
+    }
+  }
+  std::string text = ".SH SHARED OPTIONS\n";
+  for (const ListedGroup& group : groups)
+    text += fmt::format(".SS {}\n{}", group.title, roff_options(group.options));
   return text;
 }
 
@@ -36,7 +74,7 @@ std::string bash_completion() {
   for (const Command& command : all_commands()) {
     names += fmt::format("{} ", command.name);
     std::string flags;
-    for (const Option& option : options_of(command)) flags += fmt::format("--{} ", option.name);
+    for (const Option& option : listed_options_of(command)) flags += fmt::format("--{} ", option.name);
     cases += fmt::format("    {}) words='{}--help' ;;\n", command.name, flags);
   }
   return fmt::format(R"(_gpusol() {{
@@ -59,7 +97,7 @@ std::string zsh_completion() {
   for (const Command& command : all_commands()) {
     names += fmt::format("    {}\n", shell_quoted(fmt::format("{}:{}", command.name, command.summary)));
     cases += fmt::format("    {}) _arguments -S", command.name);
-    for (const Option& option : options_of(command)) {
+    for (const Option& option : listed_options_of(command)) {
       cases += " \\\n      " + shell_quoted(fmt::format("{}--{}[{}]{}", option.repeats ? "*" : "",
                                                         option.name, with_escapes(option.help, "[]:"),
                                                         option.value.empty() ? "" : ":value:_files"));
@@ -89,7 +127,7 @@ std::string fish_completion() {
   for (const Command& command : all_commands()) {
     text += fmt::format("complete -c gpusol -f -n __fish_use_subcommand -a {} -d {}\n", command.name,
                         shell_quoted(command.summary));
-    for (const Option& option : options_of(command)) {
+    for (const Option& option : listed_options_of(command)) {
       text +=
           fmt::format("complete -c gpusol -n '__fish_seen_subcommand_from {}' -l {}{} -d {}\n", command.name,
                       option.name, option.value.empty() ? "" : " -r", shell_quoted(option.help));
@@ -99,7 +137,8 @@ std::string fish_completion() {
 }
 
 std::string man_page() {
-  std::string text = fmt::format(R"(.TH GPUSOL 1 "" "gpusol {}"
+  std::string text =
+      fmt::format(R"(.TH GPUSOL 1 "" "gpusol {}"
 .nh
 .ad l
 .SH NAME
@@ -107,27 +146,21 @@ gpusol \- {}
 .SH SYNOPSIS
 \fBgpusol\fR [\fICOMMAND\fR] [\fIOPTION\fR]... [\fISOURCE\fR]...
 .SH DESCRIPTION
-Without a command, gpusol is \fBtop\fR in a terminal, and else \fBstatus\fR.
-A source is a log, a recording, a history, an agent's URL, or \- for standard input. Without one, it is this machine.
+{}
+.PP
+{}
+{}
+A SPAN is a length of time, such as 200ms, 30s or 1h30m.
 A figure that cannot be read is a dash or null, with its reason.
-.SH COMMANDS
 )",
-                                 GPUSOL_VERSION, program_summary);
-  std::map<std::string_view, std::pair<std::span<const Option>, std::vector<std::string_view>>> shared;
-  for (const Command& command : all_commands()) {
-    text += fmt::format(".SS {}\n{}.\n.PP\n.nf\n", command.name, roff(command.summary));
-    for (const auto line : split(command.examples, '\n')) text += roff(line) + '\n';
-    text += ".fi\n" + roff_options(command.options) + roff_options(command.more_options);
-    for (const OptionGroup& group : shared_groups_of(command)) {
-      shared[group.title].first = group.options;
-      shared[group.title].second.push_back(command.name);
+                  GPUSOL_VERSION, program_summary, program_description, default_command_text, source_text);
+  for (std::size_t task = 0; task < task_titles.size(); ++task) {
+    text += fmt::format(".SH Commands: {}\n", task_titles.at(task));
+    for (const Command& command : all_commands()) {
+      if (std::to_underlying(command.task) == task) text += roff_command(command);
     }
   }
-  text += ".SH SHARED OPTIONS\n";
-  for (const auto& [title, group] : shared)
-    text +=
-        fmt::format(".SS {}\nIn {}.\n{}", title, fmt::join(group.second, ", "), roff_options(group.first));
-  return text + R"(.SH EXIT STATUS
+  return text + roff_shared_options() + R"(.SH EXIT STATUS
 0 when done, 1 after a failure, 2 for wrong usage or input, and 3 if a check did not hold.
 \fBrun\fR exits as its job did, and with 125 for a failure of its own.
 .SH FILES

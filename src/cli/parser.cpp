@@ -3,67 +3,46 @@
 #include <CLI/CLI.hpp>
 #include <algorithm>
 
+#include <fmt/ranges.h>
+#include "base/suggestion.hpp"
 #include "cli/all_commands.hpp"
+#include "cli/help.hpp"
 #include "os/term/terminal.hpp"
 
 namespace gpusol::cli {
 namespace {
 
-void declare(CLI::App& app, const OptionGroup& group, Arguments& arguments) {
-  for (const auto& option : group.options) {
-    const std::string name{option.name};
-    const std::string help{option.help};
-    const auto keep = [&arguments, name](const CLI::results_t& values) {
-      arguments.options[name] = values;
-      arguments.on_command_line.insert(name);
-      return true;
-    };
-    CLI::Option* declared = nullptr;
-    if (option.value.empty()) {
-      declared = app.add_flag_callback("--" + name, [keep] { keep({"true"}); }, help);
-    } else {
-      declared = app.add_option("--" + name, keep, help)->type_name(std::string{option.value});
-      declared->multi_option_policy(option.repeats ? CLI::MultiOptionPolicy::TakeAll
-                                                   : CLI::MultiOptionPolicy::TakeLast);
-    }
-    declared->group(std::string{group.title});
+bool asks_for_help(std::string_view word) { return word == "-h" || word == "--help"; }
+
+void declare(CLI::App& app, const Option& option, Arguments& arguments) {
+  const std::string name{option.name};
+  const auto keep = [&arguments, name](const CLI::results_t& values) {
+    arguments.options[name] = values;
+    arguments.on_command_line.insert(name);
+    return true;
+  };
+  if (option.value.empty()) {
+    app.add_flag_callback("--" + name, [keep] { keep({"true"}); });
+  } else {
+    app.add_option("--" + name, keep)
+        ->multi_option_policy(option.repeats ? CLI::MultiOptionPolicy::TakeAll
+                                             : CLI::MultiOptionPolicy::TakeLast);
   }
 }
 
-void declare(CLI::App& app, const Command& command, Invocation& invocation) {
-  auto* sub = app.add_subcommand(std::string{command.name}, std::string{command.summary});
-  if (command.operands == Operands::Sources) {
-    sub->add_option(
-           "SOURCE", invocation.arguments.sources,
-           "Logs, recordings, a history, an agent's URL, or - for standard input (default: this machine)")
-        ->type_name("");
+void declare(CLI::App& app, const Command& command, Arguments& arguments) {
+  const Operands operands = command.operands;
+  if (operands != Operands::None && operands != Operands::Offline) {
+    const bool takes_words = operands == Operands::Command || operands == Operands::Name;
+    app.add_option("OPERAND", takes_words ? arguments.words : arguments.sources);
   }
-  if (command.operands == Operands::Profiles) {
-    sub->add_option(
-           "FILE", invocation.arguments.sources,
-           "Files of PyTorch's profiler, Nsight or rocprofv3, a folder of ranks, or - for standard input")
-        ->type_name("");
-  }
-  if (command.operands == Operands::Command) {
-    sub->add_option("COMMAND", invocation.arguments.words, "The job, with its arguments")->type_name("");
-  }
-  if (command.operands == Operands::Name)
-    sub->add_option("NAME", invocation.arguments.words, "As in the examples")->type_name("");
-  if (command.operands == Operands::SpanOrCommand) {
-    sub->add_option("SPAN", invocation.arguments.sources,
-                    "For how long (default 5m). Or give a command after --")
-        ->type_name("");
-  }
-  declare(*sub, {"OPTIONS", command.options}, invocation.arguments);
-  declare(*sub, {"OPTIONS", command.more_options}, invocation.arguments);
-  for (const OptionGroup& group : shared_groups_of(command)) declare(*sub, group, invocation.arguments);
-  sub->footer(fmt::format("Examples:\n{}\n", command.examples));
-  sub->callback([&] { invocation.command = &command; });
+  for (const Option& option : options_of(command)) declare(app, option, arguments);
 }
 
 // Puts the command first, so that options may stand before it, and supplies the default one.
 std::vector<std::string> with_command_first(std::span<const std::string_view> words) {
   std::vector<std::string> ordered(words.begin(), words.end());
+  if (!ordered.empty() && ordered.front() == "help") ordered.front() = "--help";
   if (!ordered.empty() && ordered.front().starts_with('-')) {
     const auto end = std::ranges::find(ordered, "--");
     std::replace(ordered.begin(), end, std::string{"--endpoints"}, std::string{"endpoints"});
@@ -71,11 +50,11 @@ std::vector<std::string> with_command_first(std::span<const std::string_view> wo
   const auto named =
       std::ranges::find_if(ordered, [](const std::string& word) { return find_command(word) != nullptr; });
   const auto is_about_program = [](std::string_view word) {
-    return word == "-h" || word == "--help" || word == "--version";
+    return asks_for_help(word) || word == "--version";
   };
   if (named != ordered.end()) {
     std::rotate(ordered.begin(), named, named + 1);
-  } else if (std::ranges::none_of(words, is_about_program)) {
+  } else if (std::ranges::none_of(ordered, is_about_program)) {
     const bool wants_screen = is_interactive() && !std::ranges::contains(words, "--json");
     ordered.emplace(ordered.begin(), wants_screen ? "top" : "status");
   }
@@ -89,7 +68,7 @@ std::vector<std::string> take_job(std::vector<std::string>& words, const Command
   if (!needs_dashes && command.operands != Operands::Command) return {};
   const auto options = options_of(command);
   const auto is_flag = [&](std::string_view word) {
-    return word.contains('=') || word == "-h" || word == "--help" ||
+    return word.contains('=') || asks_for_help(word) ||
            std::ranges::any_of(options, [&](const Option& option) {
              return option.value.empty() && word.substr(2) == option.name;
            });
@@ -102,48 +81,64 @@ std::vector<std::string> take_job(std::vector<std::string>& words, const Command
   return job;
 }
 
-std::string command_names() {
-  std::string names;
-  for (const Command& command : all_commands()) names.append(names.empty() ? "" : ", ").append(command.name);
-  return names;
+std::string unknown_command_text(std::string_view word) {
+  std::vector<std::string> names;
+  for (const Command& command : all_commands()) names.emplace_back(command.name);
+  return fmt::format(
+      "there is no command '{}'.{} `gpusol --help` lists them, and `gpusol report FILE` reads a log", word,
+      suggestion(word, names));
+}
+
+std::string unexpected_words_text(const Command& command, const std::vector<std::string>& words) {
+  const std::string& first = words.front();
+  if (!first.starts_with('-') || first == "-" || first == "--")
+    return fmt::format("`{}` takes only options, and not '{}'.", command.name, fmt::join(words, " "));
+  const std::string flag = first.substr(0, first.find('='));
+  std::vector<std::string> flags;
+  for (const Option& option : listed_options_of(command)) {
+    // Some part of a much longer name is like almost any word.
+    if (option.name.size() <= flag.size() || option.name.starts_with(flag.substr(2)))
+      flags.push_back(fmt::format("--{}", option.name));
+  }
+  return fmt::format("`{}` has no option {}.{}", command.name, flag,
+                     flag.size() > 4 ? suggestion(flag, flags) : "");
+}
+
+CommandResult<Invocation> parse_options(const Command& command, std::vector<std::string> words) {
+  Invocation invocation{.command = &command};
+  CLI::App app;
+  declare(app, command, invocation.arguments);
+  const auto job = take_job(words, command);
+  const std::string last = words.back();
+  const auto mistake = [&](const std::string& text) {
+    return fail(usage_code_of(command), "{} See `gpusol {} --help`", text, command.name);
+  };
+  try {
+    app.parse(std::vector(words.rbegin(), words.rend() - 1));  // CLI11 wants them backwards.
+  } catch (const CLI::Success&) {
+    return Invocation{.text = command_help(command)};
+  } catch (const CLI::ExtrasError&) {
+    return mistake(unexpected_words_text(command, app.remaining()));
+  } catch (const CLI::ArgumentMismatch&) {
+    return mistake(last + " needs a value.");
+  } catch (const CLI::ParseError& error) {
+    return mistake(fmt::format("{}.", error.what()));
+  }
+  invocation.arguments.words.append_range(job);
+  return invocation;
 }
 
 }  // namespace
 
 CommandResult<Invocation> parse_command_line(std::span<const std::string_view> words) {
+  const std::string_view first = words.empty() ? "-" : words.front();
+  if (!first.starts_with('-') && first != "help" && find_command(first) == nullptr)
+    return fail(ExitCode::BadInput, "{}", unknown_command_text(first));
   auto ordered = with_command_first(words);
-  const std::string name = ordered.front();
-  const Command* named = find_command(name);
-  const ExitCode usage_code = named != nullptr ? usage_code_of(*named) : ExitCode::BadInput;
-  if (!words.empty() && !words.front().starts_with('-') && find_command(words.front()) == nullptr) {
-    return fail(usage_code,
-                "there is no command '{}'. Choose from {}; to read a log, use `gpusol report FILE`",
-                words.front(), command_names());
-  }
-  Invocation invocation;
-  CLI::App app{std::string{program_summary} + '.', "gpusol"};
-  app.get_formatter()->enable_footer_formatting(false);
-  app.get_formatter()->right_column_width(50);
-  app.set_version_flag("--version", "gpusol " GPUSOL_VERSION);
-  app.require_subcommand(0, 1);
-  for (const auto& command : all_commands()) declare(app, command, invocation);
-  app.footer(
-      "Without a command, gpusol is top in a terminal, and else status.\n`gpusol COMMAND --help` has "
-      "examples.\n");
-
-  const auto job = named != nullptr ? take_job(ordered, *named) : std::vector<std::string>{};
-  std::ranges::reverse(ordered);  // As CLI11 wants them.
-  try {
-    app.parse(ordered);
-  } catch (const CLI::CallForVersion&) {
-    invocation.text = app.version() + '\n';
-  } catch (const CLI::Success&) {
-    invocation.text = app.help();
-  } catch (const CLI::ParseError& error) {
-    return fail(usage_code, "{}. See `gpusol {} --help`", error.what(), name);
-  }
-  invocation.arguments.words.append_range(job);
-  return invocation;
+  if (const Command* command = find_command(ordered.front()))
+    return parse_options(*command, std::move(ordered));
+  return Invocation{.text = std::ranges::any_of(ordered, asks_for_help) ? program_help()
+                                                                        : "gpusol " GPUSOL_VERSION "\n"};
 }
 
 }  // namespace gpusol::cli

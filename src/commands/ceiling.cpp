@@ -13,21 +13,31 @@ namespace gpusol {
 namespace {
 
 constexpr auto ceiling_options = std::to_array<Option>({
+    {"model", "MODEL", "The model: its config.json, its folder, or its name in the Hugging Face cache"},
     {"gpu", "NAME", "The GPU, such as H100 or 'A100 80GB PCIe'"},
-    {"list-gpus", "", "List the GPUs that gpusol knows, with their peaks"},
-    {"gpus", "N", "How many share the model (default 1)"},
-    {"input-len", "N", "Prompt tokens of a request"},
-    {"output-len", "N", "Generated tokens of a request"},
-    {"concurrency", "N", "Requests at once (default: as many as fit)"},
-    {"weights", "TYPE", "bf16, fp8, int8, w8a16, int4, w4a8, nvfp4, mxfp4 or fp32 (default: the model's)"},
-    {"kv", "TYPE", "Of the KV cache: bf16, fp8 or nvfp4 (default: the model's, or else bf16)"},
-    {"parallel", "KIND",
-     "tp for tensor parallel (default), or dep for data-parallel attention with spread experts"},
-    {"train", "", "Give the MFU of training instead"},
-    {"seq-len", "N", "With --train: the length of a sequence"},
-    {"tokens-per-s", "RATE", "With --train: the pace of all those GPUs together"},
-    {"explain", "", "Show every term"},
+    {"gpus", "N", "How many GPUs share the model (default 1)"},
+    {"weights", "TYPE",
+     "The type of the weights: bf16, fp8, int8, w8a16, int4, w4a8, nvfp4, mxfp4 or fp32 (default: the "
+     "model's)"},
+    {"list-gpus", "", "Only list the GPUs that gpusol knows, with their peaks"},
+    {"explain", "", "Also show each term of the calculation"},
     {"json", "", "Print the result as JSON"},
+});
+
+constexpr auto ceiling_serving_options = std::to_array<Option>({
+    {"input-len", "N", "The tokens in a request's prompt"},
+    {"output-len", "N", "The tokens that a request generates"},
+    {"concurrency", "N", "How many requests run at once (default: as many as fit)"},
+    {"kv", "TYPE", "The type of the KV cache: bf16, fp8 or nvfp4 (default: the model's, or else bf16)"},
+    {"parallel", "KIND",
+     "How the GPUs share the model: tp for tensor parallelism (default), or dep for data-parallel attention "
+     "with the experts spread over the GPUs"},
+});
+
+constexpr auto ceiling_training_options = std::to_array<Option>({
+    {"train", "", "Work out which share of the GPUs' peak FLOPs a training job uses (MFU)"},
+    {"seq-len", "N", "The length of a training sequence"},
+    {"tokens-per-s", "RATE", "The tokens a second that all those GPUs train on together"},
 });
 
 struct CeilingRequest {
@@ -114,16 +124,23 @@ CommandResult<> run_ceiling(const CeilingRequest& request, const Log& /*log*/) {
 
 }  // namespace
 
-constexpr Command ceiling_command{.name = "ceiling",
-                                  .summary = "Work out what a model could reach on a GPU, offline",
-                                  .examples =
-                                      "  gpusol ceiling --model meta-llama/Llama-3.1-8B --gpu H200 \\\n"
-                                      "      --input-len 1000 --output-len 500 --concurrency 32\n"
-                                      "  gpusol ceiling --model ./config.json --gpu 'H100 SXM' --gpus 8 \\\n"
-                                      "      --train --seq-len 8192 --tokens-per-s 50000",
-                                  .operands = Operands::Offline,
-                                  .options = ceiling_options,
-                                  .more_options = cluster_options,
-                                  .run = read_and_run<read_ceiling_request, run_ceiling>};
+constexpr Command ceiling_command{
+    .name = "ceiling",
+    .task = Task::Serve,
+    .summary = "Estimate the most that a model could reach on a GPU",
+    .description =
+        "Works out the tokens a second that the hardware allows, what limits them and what would help. It "
+        "needs only the model's config.json, and no GPU.",
+    .examples =
+        "  gpusol ceiling --model meta-llama/Llama-3.1-8B --gpu H200 \\\n"
+        "      --input-len 1000 --output-len 500 --concurrency 32\n"
+        "  gpusol ceiling --model ./config.json --gpu 'H100 SXM' --gpus 8 \\\n"
+        "      --train --seq-len 8192 --tokens-per-s 50000",
+    .operands = Operands::Offline,
+    .groups = {{{"Options", ceiling_options},
+                {"Serving", ceiling_serving_options},
+                {"Training", ceiling_training_options},
+                {"Several machines", cluster_options}}},
+    .run = read_and_run<read_ceiling_request, run_ceiling>};
 
 }  // namespace gpusol

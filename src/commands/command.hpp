@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include "commands/options/option_reader.hpp"
 
 namespace gpusol {
@@ -8,15 +9,21 @@ class Log;
 struct SharedOptions;
 
 /// What a command takes beside its options. The last three read no source.
-enum class Operands : std::uint8_t { Sources, Profiles, None, Command, Name, Offline, SpanOrCommand };
+enum class Operands : std::uint8_t { Sources, Runs, Profiles, None, Command, Name, Offline, SpanOrCommand };
+
+/// What the user wants to get done. The help has a heading for each.
+enum class Task : std::uint8_t { Watch, SpeedUp, Serve, Save, Cluster, SetUp };
 
 struct Command {
   std::string_view name;
-  std::string_view summary;
+  Task task = Task::SetUp;
+  std::string_view summary;  ///< It must fit a line of the program's help.
+  std::string_view description;
   std::string_view examples;
   Operands operands = Operands::Sources;
-  std::span<const Option> options;  ///< Beside the shared ones.
-  std::span<const Option> more_options;
+  std::array<OptionGroup, 4> groups;  ///< Its own options, which replace shared ones of the same name.
+  std::string_view unlisted;          ///< Shared options that it accepts but has no use for, between spaces.
+  bool reads_only_past = false;       ///< The options for this machine and its servers are then unlisted too.
   bool uses_agents = false, uses_prometheus = false;
   CommandResult<> (*run)(OptionReader& options, const SharedOptions& shared, const Log& log) = nullptr;
 };
@@ -36,10 +43,19 @@ CommandResult<> execute_command(const Command& command, Arguments arguments, Log
 /// The exit code for a mistake in the command's options.
 ExitCode usage_code_of(const Command& command);
 
-/// The groups of shared options that the command takes, in the order of its help.
-std::vector<OptionGroup> shared_groups_of(const Command& command);
+struct ListedGroup {
+  std::string_view title;
+  std::vector<Option> options;
+  bool is_shared = false;
+};
 
-/// All that the command takes: its own, and then the shared ones.
+/// The options that apply to the command, as its help shows them.
+std::vector<ListedGroup> listed_groups_of(const Command& command);
+
+/// The options of those groups.
+std::vector<Option> listed_options_of(const Command& command);
+
+/// All that the command accepts, so that one set of options can be given to several commands.
 std::vector<Option> options_of(const Command& command);
 
 }  // namespace gpusol

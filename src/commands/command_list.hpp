@@ -20,8 +20,8 @@
   usage_command, \
   plan_command, \
   serve_command, \
-  pause_command, \
   health_command, \
+  pause_command, \
   doctor_command, \
   verify_command
 // clang-format on

@@ -17,10 +17,14 @@ constexpr auto compare_options = std::to_array<Option>({
     {"json", "", "Print the comparison as JSON"},
     {.name = "samples-per-step",
      .value = "N[,N]",
-     .help = "The samples in one step of the whole job: of both sides, or of A and of B",
+     .help = "The samples in one step of the whole job. Give two numbers if A and B differ",
      .repeats = true},
-    {.name = "tokens-per-step", .value = "N[,N]", .help = "The same in tokens", .repeats = true},
-    {"same-work", "", "Each run did the same work, so the shorter one wins"},
+    {.name = "tokens-per-step",
+     .value = "N[,N]",
+     .help = "The tokens in one step of the whole job. Give two numbers if A and B differ",
+     .repeats = true},
+    {"same-work", "", "Both runs did the same work, so the shorter one is the faster"},
+    log_interval_option,
 });
 
 // The notes of a run that bear on its figures here.
@@ -141,12 +145,19 @@ CommandResult<> run_compare(const CompareRequest& request, const Log& log) {
 
 constexpr Command compare_command{
     .name = "compare",
-    .summary = "Say which of two runs did more work, and whether that is more than noise",
+    .task = Task::SpeedUp,
+    .summary = "Say which of two runs is faster, and whether that is noise",
+    .description =
+        "Compares two recordings, logs or profiles, which it calls A and B. For several runs on each side, "
+        "put vs between the sides.",
     .examples =
         "  gpusol compare before.jsonl.zst after.jsonl.zst\n"
         "  gpusol compare --samples-per-step 8,32 before.jsonl.zst after.jsonl.zst\n"
         "  gpusol compare before.jsonl.zst* vs after.jsonl.zst*",
-    .options = compare_options,
+    .operands = Operands::Runs,
+    .groups = {{{"Options", compare_options}}},
+    .unlisted = "token-in-clear price currency",
+    .reads_only_past = true,
     .run = unless_profiles<print_profile_comparison, read_and_run<read_compare_request, run_compare>>};
 
 }  // namespace gpusol

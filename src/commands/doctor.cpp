@@ -18,7 +18,8 @@ namespace {
 
 constexpr auto doctor_options = std::to_array<Option>({
     {"json", "", "Print the result as JSON"},
-    {"chip", "NAME", "Only plan PM sampling's counters for a chip such as GH100. It needs no GPU"},
+    {"chip", "NAME",
+     "Only list the counters that PM sampling would read on a chip such as GH100. This needs no GPU"},
 });
 
 struct DoctorRequest {
@@ -57,16 +58,17 @@ Check rights_check(const nvidia::Rights& rights, CheckStatus when_lacking) {
   if (rights.suffice())
     return {"rights", CheckStatus::Ok,
             fmt::format("This process has CAP_{}", rights.sys_admin ? "SYS_ADMIN" : "PERFMON")};
-  return {"rights", when_lacking,
-          fmt::format("The driver {} PM sampling for administrators. {}",
-                      rights.admin_only ? "keeps" : "by default keeps", nvidia::how_to_get_rights(rights))};
+  return {
+      "rights", when_lacking,
+      fmt::format("The driver {} PM sampling, which reads the counters through CUPTI, for administrators. {}",
+                  rights.admin_only ? "keeps" : "by default keeps", nvidia::how_to_get_rights(rights))};
 }
 
 Check container_check(const nvidia::Rights& rights) {
-  if (!rights.container) return {"container", CheckStatus::Ok, "No sign of one"};
+  if (!rights.container) return {"container", CheckStatus::Ok, "There is no sign of a container"};
   return {"container", CheckStatus::Note,
-          "This is a container. Processes and profilers outside it do not show, unless it shares the host's "
-          "PIDs (--pid=host, or hostPID in Kubernetes)"};
+          "This is a container. Processes and profilers outside it are not visible, unless it shares the "
+          "host's PIDs (--pid=host, or hostPID in Kubernetes)"};
 }
 
 Check wsl2_check(const nvidia::Rights& rights) {
@@ -81,7 +83,7 @@ Check wsl2_check(const nvidia::Rights& rights) {
 Check jetson_check(const std::string& sysfs) {
   const std::string rail = jetson::find_power_rail(sysfs).label;
   const std::string power = rail.empty() ? "No sensor shows the GPU's supply"
-                                         : fmt::format("Power is that of all on the supply {}", rail);
+                                         : fmt::format("Power covers everything on the supply rail {}", rail);
   return {"jetson", CheckStatus::Note,
           fmt::format("The GPU shares the machine's memory, so Memory SOL counts the CPU's traffic too. {}. "
                       "There is no busy time for each process, and without root only your own processes show",
@@ -93,12 +95,14 @@ Check holder_check(const std::string& procfs, bool in_use, CheckStatus when_lack
   if (in_use)
     return {"holder", when_lacking,
             "Another program seems to hold the counters. " + nvidia::name_likely_holder(holders)};
-  if (holders.empty()) return {"holder", CheckStatus::Ok, "No profiler or other monitor shows"};
+  if (holders.empty())
+    return {"holder", CheckStatus::Ok,
+            "No profiler or other monitor that could hold the counters is visible"};
   std::vector<std::string> names;
   names.reserve(holders.size());
   for (const auto& holder : holders) names.push_back(fmt::format("{} (PID {})", holder.program, holder.pid));
   return {"holder", CheckStatus::Note,
-          fmt::format("These can take the counters: {}", fmt::join(names, ", "))};
+          fmt::format("These programs can take the counters away from gpusol: {}", fmt::join(names, ", "))};
 }
 
 RouteTrial trial_of(SolSource route, const Gpu& gpu) {
@@ -197,14 +201,22 @@ CommandResult<> run_doctor(const DoctorRequest& request, const Log& log) {
 
 }  // namespace
 
-constexpr Command doctor_command{.name = "doctor",
-                                 .summary = "Say why a figure is missing on this machine, and how to get it",
-                                 .examples =
-                                     "  gpusol doctor\n"
-                                     "  gpusol doctor --dcgm-url localhost:9400\n"
-                                     "  gpusol doctor --chip GA100 --json",
-                                 .operands = Operands::None,
-                                 .options = doctor_options,
-                                 .run = read_and_run<read_doctor_request, run_doctor>};
+constexpr Command doctor_command{
+    .name = "doctor",
+    .task = Task::SetUp,
+    .summary = "Say why a figure is missing on this machine, and how to get it",
+    .description =
+        "Checks the driver, the libraries and your rights, and tries each way of reading the counters of "
+        "each GPU.",
+    .examples =
+        "  gpusol doctor\n"
+        "  gpusol doctor --dcgm-url localhost:9400\n"
+        "  gpusol doctor --chip GA100 --json",
+    .operands = Operands::None,
+    .groups = {{{"Options", doctor_options}}},
+    .unlisted =
+        "interval timezone token-in-clear threshold silence price currency watch kubelet-logs kubelet-dir "
+        "server no-discovery server-key-file model peaks",
+    .run = read_and_run<read_doctor_request, run_doctor>};
 
 }  // namespace gpusol

@@ -44,12 +44,17 @@ CommandResult<> run_endpoints(const EndpointsRequest& request, const Log& log) {
 
 constexpr Command endpoints_command{
     .name = "endpoints",
-    .summary = "List the inference servers on this machine, and why any was not found",
+    .task = Task::Serve,
+    .summary = "List the inference servers on this machine",
+    .description =
+        "Finds vLLM, SGLang and other engines among the GPUs' processes, and shows the load and the ceiling "
+        "of each. It also says why the other processes were not taken for servers.",
     .examples =
         "  gpusol endpoints\n"
         "  gpusol endpoints --no-discovery --server localhost:8000",
     .operands = Operands::None,
-    .options = endpoints_options,
+    .groups = {{{"Options", endpoints_options}}},
+    .unlisted = "interval timezone threshold silence watch counters dcgm-url cupti kernel-log",
     .run = read_and_run<read_endpoints_request, run_endpoints>};
 
 }  // namespace gpusol

@@ -11,15 +11,18 @@ namespace {
 
 constexpr auto health_options = std::to_array<Option>({
     {"json", "", "Print the result as JSON"},
+    explain_option,
     {"strict", "", "Exit with 3 on a warning too"},
     expect_gpus_option,
-    {"duration", "SPAN", "Watch for this long, to tell the rates of errors"},
+    {"duration", "SPAN", "Watch for this long, to measure how fast errors occur"},
+    one_reading_interval_option,
 });
 
 struct HealthRequest {
   SourceOptions source;
   Thresholds thresholds;
   bool is_strict = false;  ///< A warning fails too.
+  bool explains = false;
   bool is_json = false;
 };
 
@@ -27,6 +30,7 @@ HealthRequest read_health_request(OptionReader& options, const SharedOptions& sh
   HealthRequest request{.source = shared.source,
                         .thresholds = shared.analysis.thresholds,
                         .is_strict = options.has("strict"),
+                        .explains = options.has("explain"),
                         .is_json = options.has("json")};
   SourceOptions& source = request.source;
   request.thresholds.needs_gpu = true;
@@ -51,12 +55,13 @@ CommandResult<> run_health(const HealthRequest& request, const Log& log) {
     is_unchecked = is_unchecked || health.is_unchecked();
     if (JsonWriter json; request.is_json) return std::string{health_json(json, frame, health)};
     return (frame.node.empty() || request.source.is_this_machine() ? "" : wrapped("", frame.node)) +
-           health_text(frame, health, series, request.source.logs.zone.formatter());
+           health_text(frame, health, series, request.source.logs.zone.formatter(), request.explains);
   };
   auto printed =
       print_last_frames(request.source, request.thresholds, log, request.is_json ? "" : "\n", describe);
   if (!printed) return printed;
-  if (!worst) return fail(ExitCode::Failed, "there was no frame to check");
+  if (!worst)
+    return fail(ExitCode::Failed, "the source has no sample to check. Check the file, and --from and --to");
   if (worst == HealthStatus::Fail) return fail(ExitCode::CheckFailed, "a health check has failed");
   if (worst == HealthStatus::Warn && request.is_strict)
     return fail(ExitCode::CheckFailed, "a health check warns, and --strict is set");
@@ -66,15 +71,23 @@ CommandResult<> run_health(const HealthRequest& request, const Log& log) {
 
 }  // namespace
 
-constexpr Command health_command{.name = "health",
-                                 .summary = "Check whether this node's GPUs and links are fit to take a job",
-                                 .examples =
-                                     "  gpusol health                         exit code 3 if it is not\n"
-                                     "  gpusol health --expect-gpus 8 --strict --json\n"
-                                     "  gpusol health --duration 30s          also tell the rates of errors\n"
-                                     "  gpusol health run.jsonl.zst           as of the end of a recording",
-                                 .options = health_options,
-                                 .uses_agents = true,
-                                 .run = read_and_run<read_health_request, run_health>};
+constexpr Command health_command{
+    .name = "health",
+    .task = Task::Cluster,
+    .summary = "Check whether this node's GPUs and links are fit for a job",
+    .description =
+        "Looks for lost GPUs, memory errors, Xid errors, slow links and heat, and says what to do about "
+        "each. It puts no load on the GPUs, and exits with 3 if a check fails.",
+    .examples =
+        "  gpusol health\n"
+        "  gpusol health --expect-gpus 8 --strict --json\n"
+        "  gpusol health --duration 30s          also measure the rates of errors\n"
+        "  gpusol health run.jsonl.zst           as of the end of a recording",
+    .groups = {{{"Options", health_options}}},
+    .unlisted =
+        "price currency watch counters dcgm-url cupti kubelet-logs kubelet-dir server no-discovery "
+        "server-key-file model peaks",
+    .uses_agents = true,
+    .run = read_and_run<read_health_request, run_health>};
 
 }  // namespace gpusol

@@ -28,7 +28,11 @@ CommandResult<> run_mark(const MarkRequest& request, const Log& log) {
 
 constexpr Command mark_command{
     .name = "mark",
-    .summary = "Name the phase that begins now, from inside a job under `gpusol run`",
+    .task = Task::SpeedUp,
+    .summary = "Name a phase, from inside a job under `gpusol run`",
+    .description =
+        "The phase begins now, and lasts until the next mark. An empty name ends it. The report then gives "
+        "each phase's time. Outside `gpusol run`, a mark does nothing.",
     .examples = "  gpusol run -- sh -c 'gpusol mark load; ./prepare; gpusol mark train; ./train'",
     .operands = Operands::Name,
     .run = read_and_run<read_mark_request, run_mark>};

@@ -9,10 +9,11 @@
 namespace gpusol {
 namespace {
 
-constexpr auto pause_options = std::to_array<Option>(
-    {{"driver", "", "Let go of NVIDIA's driver too, for a GPU reset or a driver upgrade"},
-     {"resume", "", "End every pause now"},
-     socket_option});
+constexpr auto pause_options = std::to_array<Option>({
+    {"driver", "", "Close NVIDIA's driver too, for a GPU reset or a driver upgrade"},
+    {"resume", "", "End every pause now"},
+    socket_option,
+});
 
 struct PauseRequest {
   AgentOptions agent;
@@ -27,7 +28,7 @@ PauseRequest read_pause_request(OptionReader& options, const SharedOptions& /*sh
                        .releases_driver = options.has("driver")};
   const std::vector<std::string>& spans = options.sources();
   if (spans.size() + (request.command.empty() ? 0 : 1) + (options.has("resume") ? 1 : 0) > 1)
-    options.reject("give one of a span, --resume, or a command after --");
+    options.reject("give only one of these: a span such as 10m, --resume, or a command after --");
   if (options.has("resume")) return request;
   if (const auto span = parse_span(spans.empty() ? "5m" : spans.front())) {
     request.span = *span;
@@ -80,13 +81,17 @@ CommandResult<> run_pause(const PauseRequest& request, const Log& log) {
 
 constexpr Command pause_command{
     .name = "pause",
-    .summary = "Have the local agent lend the counters to a profiler, or let go of the driver",
+    .task = Task::Cluster,
+    .summary = "Have the agent free the GPU's counters, as for a profiler",
+    .description =
+        "Only one program can read a GPU's counters at a time. This makes the agent on this machine leave "
+        "them alone for a span of time, or for as long as a command runs.",
     .examples =
         "  gpusol pause -- ncu ./train    for as long as that runs\n"
         "  gpusol pause 10m\n"
         "  gpusol pause --driver -- nvidia-smi --gpu-reset",
     .operands = Operands::SpanOrCommand,
-    .options = pause_options,
+    .groups = {{{"Options", pause_options}}},
     .run = read_and_run<read_pause_request, run_pause>};
 
 }  // namespace gpusol

@@ -13,19 +13,28 @@ namespace {
 
 constexpr auto report_options = std::to_array<Option>({
     {"json", "", "Print the report as JSON"},
+    report_page_option,
+    explain_option,
     {"duration", "SPAN", "Cover this long (default: all of a file, or 10s of this machine)"},
     {"pid", "PID", "Report on this running process and all under it"},
+    fail_under_option,
+    setting("interval", "SPAN",
+            "The time between readings (default 200ms), or between the samples of a log that has no times"),
 });
 
 struct ReportRequest {
   SourceOptions source;
   AnalysisOptions analysis;
   JobOptions job;
+  bool explains = false;
   bool is_json = false;
 };
 
 ReportRequest read_report_request(OptionReader& options, const SharedOptions& shared) {
-  ReportRequest request{.source = shared.source, .analysis = shared.analysis, .is_json = options.has("json")};
+  ReportRequest request{.source = shared.source,
+                        .analysis = shared.analysis,
+                        .explains = options.has("explain"),
+                        .is_json = options.has("json")};
   SourceOptions& source = request.source;
   if (options.has("pid") && (!source.files.empty() || source.prometheus))
     options.reject("--pid is for this machine, and cannot go with a file. Leave one of them out");
@@ -62,8 +71,9 @@ CommandResult<> run_report(const ReportRequest& request, const Log& log) {
 
   JsonWriter json;
   const auto saved = write_report_files(request.job, source.logs.zone, *report);
-  auto printed = print_result(request.is_json ? std::string{report_json(json, *report)}
-                                              : report_text(*report, source.logs.zone.formatter()));
+  auto printed =
+      print_result(request.is_json ? std::string{report_json(json, *report)}
+                                   : report_text(*report, source.logs.zone.formatter(), request.explains));
   if (!saved) return error_of(ExitCode::Failed, saved);
   if (!printed) return printed;
   return check_floors(request.job, *report);
@@ -73,17 +83,21 @@ CommandResult<> run_report(const ReportRequest& request, const Log& log) {
 
 constexpr Command report_command{
     .name = "report",
-    .summary = "Say what happened in logs, recordings or a running job, and what to change",
+    .task = Task::SpeedUp,
+    .summary = "Say what happened in a log, a recording or a running job",
+    .description =
+        "Gives the findings with what to change, and then statistics and charts for each GPU. It reads "
+        "gpusol's recordings and the logs of nvidia-smi, DCGM and many other tools. Without a source, it "
+        "watches this machine for 10 seconds.",
     .examples =
         "  gpusol report gpu.csv\n"
-        "  gpusol report --duration 30s --pid 4411\n"
+        "  gpusol report --duration 30s --pid 4411       a job that is running\n"
         "  gpusol report node1.jsonl.zst node2.jsonl.zst --price 2.50 --html run.html\n"
         "  gpusol report --json run.jsonl.zst --from 5m\n"
         "  gpusol report raw.csv --columns timestamp,utilization.gpu,memory.used\n"
         "  gpusol report own.csv --map ts=time --map card=gpu \\\n"
         "      --map tensor=counters.tensor_pct:ratio --map used=memory.used_bytes:MiB",
-    .options = report_options,
-    .more_options = job_options,
+    .groups = {{{"Options", report_options}, {"The job's steps and throughput", job_options}}},
     .uses_agents = true,
     .uses_prometheus = true,
     .run = unless_profiles<print_profile, read_and_run<read_report_request, run_report>>};

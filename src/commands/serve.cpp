@@ -16,36 +16,46 @@ namespace gpusol {
 namespace {
 
 constexpr auto serve_options = std::to_array<Option>({
-    setting("listen", "HOST:PORT", "Default 127.0.0.1:8079. Port 0 takes any that is free"),
-    setting("token-file", "FILE", "Answer only those who send this token. GPUSOL_TOKEN can hold it instead"),
-    setting("no-auth", "", "Let anyone who can reach the address read it"),
-    setting("tls-cert", "FILE", "Speak HTTPS with this certificate"),
-    setting("tls-key", "FILE", "And this key"),
-    {.name = "allow-host",
-     .value = "LIST",
-     .help = "More names that the agent is reached by. Can be repeated",
-     .repeats = true,
-     .is_setting = true},
-    setting("show-arguments", "", "Give processes' arguments over TCP too"),
-    setting("dcgm-names", "", "Also give dcgm-exporter's default series"),
-    setting("history", "FILE", "Where to keep it (default: history.db in the state folder)"),
-    setting("history-size", "SIZE", "The most that it may take (default 500MB)"),
-    setting("no-history", "", "Keep none"),
-    setting("notify", "URL", "Post each finding and health fault to this webhook, when it starts and ends"),
-    socket_option,
+    setting("listen", "HOST:PORT",
+            "The address to answer on (default 127.0.0.1:8079). Port 0 takes any that is free"),
+    setting("notify", "URL",
+            "Post each finding and health fault to this webhook, when it starts and when it ends"),
+    setting("dcgm-names", "", "Also give the metrics under dcgm-exporter's names, for its dashboards"),
+    setting("history", "FILE", "Keep the history in this file (default: history.db in the state folder)"),
+    setting("history-size", "SIZE", "The most disk space that the history may take (default 500MB)"),
+    setting("no-history", "", "Keep no history"),
     expect_gpus_option,
-    setting("pause-group", "GROUP", "Who may use `gpusol pause`, beside root and the agent's user"),
-    // No setting gives it, since one that is meant for `top` must not turn a node's agent into a fleet's
-    // server.
-    {.name = "connect",
-     .value = "HOST[:PORT]",
-     .help = "Show this agent, and not this machine. With https:// for TLS. Can be repeated",
-     .repeats = true},
-    setting("agent-token-file", "FILE",
-            "Those agents' token, if it is not this server's own. GPUSOL_AGENT_TOKEN can hold it instead"),
-    setting("tls-ca", "FILE", "For agents and Prometheus: trust this certificate or authority"),
     network_limit_option,
     storage_limit_option,
+});
+
+constexpr auto serve_access_options = std::to_array<Option>({
+    setting("token-file", "FILE",
+            "Answer only clients that send this token. GPUSOL_TOKEN can hold it instead"),
+    setting("no-auth", "", "Answer anyone who can reach the address"),
+    setting("tls-cert", "FILE", "Speak HTTPS with this certificate"),
+    setting("tls-key", "FILE", "That certificate's key"),
+    {.name = "allow-host",
+     .value = "LIST",
+     .help = "Other host names by which clients reach the agent, as behind a proxy",
+     .repeats = true,
+     .is_setting = true},
+    setting("show-arguments", "", "Show the arguments of processes to clients on TCP too"),
+    socket_option,
+    setting("pause-group", "GROUP", "Let this group use `gpusol pause`, beside root and the agent's user"),
+});
+
+// No setting gives --connect, since one that is meant for `top` must not turn a node's agent into a fleet's
+// server.
+constexpr auto serve_fleet_options = std::to_array<Option>({
+    {.name = "connect",
+     .value = "HOST[:PORT]",
+     .help = "Show the agent on that host, and not this machine. https:// in front turns on TLS",
+     .repeats = true},
+    setting(
+        "agent-token-file", "FILE",
+        "The token of those agents, if it differs from --token-file. GPUSOL_AGENT_TOKEN can hold it instead"),
+    setting("tls-ca", "FILE", "Trust this certificate or authority for those agents, or for Prometheus"),
 });
 
 struct ServeRequest {
@@ -122,7 +132,8 @@ AgentInput agent_input_of(const SourceOptions& source) {
 void read_fleet_options(OptionReader& options, ServeRequest& request) {
   SourceOptions& source = request.source;
   if (options.is_on_command_line("connect") && !source.prometheus) {
-    if (!source.files.empty()) options.reject("an agent cannot go with a file. Leave one of them out");
+    if (!source.files.empty())
+      options.reject("--connect or an agent's URL cannot go with a file. Leave one of them out");
     read_remote_agents(options, source.live.agent);
     if (std::string token = options.read_secret("agent-token-file", "GPUSOL_AGENT_TOKEN"); !token.empty())
       source.live.agent.token = std::move(token);
@@ -143,7 +154,8 @@ void read_fleet_options(OptionReader& options, ServeRequest& request) {
 ServeRequest read_serve_request(OptionReader& options, const SharedOptions& shared) {
   const SourceOptions& source = shared.source;
   if (source.reads_agent_history())
-    options.reject("--from and --to are for files and --prometheus. Name one");
+    options.reject(
+        "--from and --to are for files and --prometheus. Name a file or a Prometheus, or leave them out");
   if (options.has("tls-cert") != options.has("tls-key"))
     options.reject("--tls-cert and --tls-key go together. Give both");
   ServeRequest request{.source = source,
@@ -212,7 +224,8 @@ CommandResult<> serve_files(const SourceOptions& source, Agent& agent, HistoryRe
     if (stop_requested()) return fail(ExitCode::Done, "");
     if (frame.clock != Clock::Utc || frame.node != node.value_or(frame.node))
       return fail(ExitCode::BadInput,
-                  "an agent serves one machine, with dates. For these frames, use `gpusol report --html`");
+                  "an agent can serve only the data of one machine, with dates. For this file, use `gpusol "
+                  "report --html`");
     node = frame.node;
     agent.publish(frame);
     return {};
@@ -314,14 +327,21 @@ CommandResult<> run_serve(ServeRequest request, const Log& log) {
 
 constexpr Command serve_command{
     .name = "serve",
-    .summary = "Run as an agent: Prometheus metrics, history, a web page and remote viewers",
+    .task = Task::Cluster,
+    .summary = "Run the agent: a web page, Prometheus metrics and history",
+    .description =
+        "Watches this machine until it is stopped, and keeps a history that `report`, `usage` and `plan` "
+        "read. With --prometheus or --connect, it shows a whole fleet on one page instead.",
     .examples =
-        "  gpusol serve                          http://127.0.0.1:8079\n"
-        "  gpusol serve --listen 0.0.0.0:8079 --token-file token --tls-cert cert.pem --tls-key key.pem\n"
+        "  gpusol serve                          open http://127.0.0.1:8079\n"
+        "  gpusol serve --listen 0.0.0.0:8079 --token-file token \\\n"
+        "      --tls-cert cert.pem --tls-key key.pem\n"
         "  gpusol serve run.jsonl.zst            show a recording on the page\n"
-        "  gpusol serve --prometheus http://prometheus:9090    the page for a fleet\n"
-        "  gpusol serve --connect node1 --connect node2        the same, from their agents",
-    .options = serve_options,
+        "  gpusol serve --prometheus http://prometheus:9090    show a fleet\n"
+        "  gpusol serve --connect node1 --connect node2        the same, from agents",
+    .groups = {{{"Options", serve_options},
+                {"Who may read it", serve_access_options},
+                {"Showing other agents", serve_fleet_options}}},
     .uses_prometheus = true,
     .run = read_and_run<read_serve_request, run_serve>};
 

@@ -14,21 +14,27 @@ namespace gpusol {
 namespace {
 
 constexpr auto size_options = std::to_array<Option>({
-    {"input-len", "N", "Prompt tokens of a request"},
-    {"output-len", "N", "Generated tokens of a request"},
-    {"rate", "RATE", "Requests a second"},
-    {"ttft", "SPAN", "The most that the first token may take on average, such as 500ms"},
-    {"tpot", "SPAN", "The most that each later token may take on average, such as 30ms"},
-    {.name = "gpu",
-     .value = "LIST",
-     .help = "The GPUs to try, such as H100,H200,MI300X (default: all)",
-     .repeats = true},
-    {"gpus", "N", "GPUs in each replica (default: the best of 1, 2, 4, 8, 16 and 32)"},
-    {"weights", "TYPE", "bf16, fp8, int4 or another type of `ceiling` (default: the model's, and fp8)"},
-    {"kv", "TYPE", "Of the KV cache: bf16, fp8 or nvfp4 (default: the model's, or else bf16)"},
-    {"headroom", "PERCENT", "How much more than the rate must keep the limits (default 20)"},
+    {"model", "MODEL", "The model: its config.json, its folder, or its name in the Hugging Face cache"},
+    {"input-len", "N", "The tokens in a request's prompt"},
+    {"output-len", "N", "The tokens that a request generates"},
+    {"rate", "RATE", "The requests a second to serve"},
+    {"ttft", "SPAN", "The longest that the first token may take on average, such as 500ms"},
+    {"tpot", "SPAN", "The longest that each later token may take on average, such as 30ms"},
+    {"headroom", "PERCENT", "How far the rate can rise before those limits are missed (default 20)"},
     {"duration", "SPAN", "How long to watch a running server (default 30s)"},
     {"json", "", "Print the result as JSON"},
+});
+
+constexpr auto size_hardware_options = std::to_array<Option>({
+    {.name = "gpu",
+     .value = "LIST",
+     .help = "The GPUs to try, such as H100,H200,MI300X (default: all that gpusol knows)",
+     .repeats = true},
+    {"gpus", "N", "The GPUs in each replica (default: the best of 1, 2, 4, 8, 16 and 32)"},
+    {"weights", "TYPE", "The type of the weights, as for `ceiling` (default: try the model's own and fp8)"},
+    {"kv", "TYPE", "The type of the KV cache: bf16, fp8 or nvfp4 (default: the model's, or else bf16)"},
+    price_option,
+    currency_option,
 });
 
 struct SizeRequest {
@@ -205,14 +211,20 @@ CommandResult<> run_size(const SizeRequest& request, const Log& log) {
 
 constexpr Command size_command{
     .name = "size",
-    .summary = "Work out which GPUs, and how many, serve a model's load in time",
+    .task = Task::Serve,
+    .summary = "Estimate which GPUs, and how many, a load needs",
+    .description =
+        "Lists the deployments that serve a load within your limits on latency, the cheapest first. Give the "
+        "model and the load as options, or name a running server or a recording to take them from.",
     .examples =
         "  gpusol size --model meta-llama/Llama-3.1-8B --input-len 1000 \\\n"
         "      --output-len 500 --rate 20 --ttft 500ms --tpot 30ms \\\n"
         "      --gpu H100,L40S --price H100=2.50,L40S=0.90\n"
         "  gpusol size --server localhost:8000 --tpot 30ms   for a server's own load",
-    .options = size_options,
-    .more_options = cluster_options,
+    .groups = {{{"Options", size_options},
+                {"The deployments to try", size_hardware_options},
+                {"Several machines", cluster_options}}},
+    .unlisted = "silence watch counters dcgm-url cupti kernel-log",
     .uses_agents = true,
     .run = read_and_run<read_size_request, run_size>};
 

@@ -9,7 +9,10 @@
 namespace gpusol {
 namespace {
 
-constexpr auto status_options = std::to_array<Option>({{"json", "", "Print the frame as JSON"}});
+constexpr auto status_options = std::to_array<Option>({
+    {"json", "", "Print the readings as JSON"},
+    one_reading_interval_option,
+});
 
 struct StatusRequest {
   SourceOptions source;
@@ -42,13 +45,17 @@ CommandResult<> run_status(const StatusRequest& request, const Log& log) {
 }  // namespace
 
 constexpr Command status_command{.name = "status",
-                                 .summary = "Show what the GPUs and the host are doing now",
+                                 .task = Task::Watch,
+                                 .summary = "Print once what the GPUs and the host are doing",
+                                 .description =
+                                     "Prints each GPU with its processes, the inference servers, the host "
+                                     "and any findings. For a file, it shows the last sample.",
                                  .examples =
                                      "  gpusol status\n"
                                      "  gpusol status --json --devices 0,2\n"
                                      "  gpusol status --watch 4411            add a process that has no GPU\n"
-                                     "  gpusol status scrape.prom             the last frame of a log",
-                                 .options = status_options,
+                                     "  gpusol status scrape.prom             the last sample of a log",
+                                 .groups = {{{"Options", status_options}}},
                                  .uses_agents = true,
                                  .run = read_and_run<read_status_request, run_status>};
 

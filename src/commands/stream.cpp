@@ -20,12 +20,12 @@ namespace gpusol {
 namespace {
 
 constexpr auto stream_options = std::to_array<Option>({
-    {"json", "", "Print a frame of JSON on each line"},
-    {"csv", "", "Print a row of CSV for each GPU"},
-    {"count", "N", "Stop after N frames"},
+    {"json", "", "Print a line of JSON for each reading"},
+    {"csv", "", "Print a row of CSV for each GPU in each reading"},
+    {"count", "N", "Stop after N readings"},
     {"duration", "SPAN", "Stop after this long"},
     {"output", "FILE",
-     "Add to a recording, or to a CSV file with --csv. A name that ends in .zst is compressed"},
+     "Add to this recording, or to this CSV file with --csv. A name that ends in .zst is compressed"},
 });
 
 struct StreamRequest {
@@ -116,15 +116,20 @@ CommandResult<> run_stream(const StreamRequest& request, const Log& log) {
 
 }  // namespace
 
-constexpr Command stream_command{.name = "stream",
-                                 .summary = "Print or record a frame every interval",
-                                 .examples =
-                                     "  gpusol stream\n"
-                                     "  gpusol stream --json --interval 200ms --count 50\n"
-                                     "  gpusol stream --output run.jsonl.zst  record until Ctrl-C\n"
-                                     "  gpusol stream --csv dmon.log          convert a log",
-                                 .options = stream_options,
-                                 .uses_agents = true,
-                                 .run = read_and_run<read_stream_request, run_stream>};
+constexpr Command stream_command{
+    .name = "stream",
+    .task = Task::Watch,
+    .summary = "Print or record the readings, every second",
+    .description =
+        "Prints the readings as text, JSON or CSV until you press Ctrl-C. With --output it makes a "
+        "recording, which the other commands can read later.",
+    .examples =
+        "  gpusol stream\n"
+        "  gpusol stream --json --interval 200ms --count 50\n"
+        "  gpusol stream --output run.jsonl.zst  record until Ctrl-C\n"
+        "  gpusol stream --csv dmon.log          convert a log",
+    .groups = {{{"Options", stream_options}}},
+    .uses_agents = true,
+    .run = read_and_run<read_stream_request, run_stream>};
 
 }  // namespace gpusol

@@ -17,13 +17,18 @@ namespace gpusol {
 namespace {
 
 constexpr auto usage_options = std::to_array<Option>({
-    {"by", "WHAT", "user, account, namespace, workload, job, node, gpu-model or label:NAME"},
-    {"month", "YYYY-MM", "That month, with the one before beside it (default: all of a file, or 30 days)"},
-    {"sacct", "FILE", "Join the output of `sacct --parsable2`, for users, accounts and idle allocations"},
-    {"run-sacct", "", "Get that by running sacct"},
+    {"by", "WHAT",
+     "Group the hours by user, account, namespace, workload, job, node, gpu-model or label:NAME"},
+    {"month", "YYYY-MM",
+     "Count that month, with the one before beside it (default: all of a file, or the last 30 days)"},
+    price_option,
+    currency_option,
+    {"sacct", "FILE", "Take users, accounts and allocations from this output of Slurm's `sacct --parsable2`"},
+    {"run-sacct", "", "Run sacct to get them"},
     {"json", "", "Print the hours as JSON"},
-    {"csv", "", "Print a row for each group"},
-    {"html", "FILE", "Also write them as one offline page"},
+    {"csv", "", "Print a row of CSV for each group"},
+    {"html", "FILE", "Also write the hours as a web page that works offline"},
+    log_interval_option,
 });
 
 constexpr std::chrono::days default_usage_span{30};
@@ -98,7 +103,7 @@ UsageRequest read_usage_request(OptionReader& options, const SharedOptions& shar
   request.source.logs.label = request.usage.label;
   read_usage_month(options, request);
   ask_for_periods(options, request.source, default_usage_span, std::chrono::minutes{5},
-                  "usage is read from the past");
+                  "usage needs data from the past, which a direct reading of this machine does not have");
   if (auto& fleet = request.source.prometheus) {
     fleet->for_hours = request.usage.by != UsageBy::Job;
     fleet->label = request.usage.label;
@@ -174,14 +179,20 @@ CommandResult<> run_usage(const UsageRequest& request, const Log& log) {
 
 constexpr Command usage_command{
     .name = "usage",
+    .task = Task::Save,
     .summary = "Say who held the GPUs, and how many of those hours were used",
+    .description =
+        "Divides all GPU-hours into busy, idle and unallocated, and adds them up for each user, team or job. "
+        "It reads the past: a log, an agent's history or Prometheus.",
     .examples =
         "  gpusol usage --by user                  the local agent's last 30 days\n"
         "  gpusol usage node1.db node2.db --by account --sacct jobs.txt\n"
         "  gpusol usage --prometheus http://prometheus:9090 --by job --csv\n"
         "  gpusol usage --prometheus http://prometheus:9090 --by label:team \\\n"
-        "      --month 2026-11 --price H100=4,L4=0.80 --currency EUR --html november.html",
-    .options = usage_options,
+        "      --month 2026-11 --price H100=4,L4=0.80 --currency EUR --html bill.html",
+    .groups = {{{"Options", usage_options}}},
+    .unlisted = "local",
+    .reads_only_past = true,
     .uses_agents = true,
     .uses_prometheus = true,
     .run = read_and_run<read_usage_request, run_usage>};

@@ -17,11 +17,12 @@ namespace {
 
 constexpr auto verify_options = std::to_array<Option>({
     {"json", "", "Print the result as JSON"},
-    {"tolerance", "POINTS", "Exit with 3 if a reading is further from the arithmetic (default 2)"},
+    {"tolerance", "POINTS",
+     "Exit with 3 if a reading is off by more percentage points than this (default 2)"},
     {"force", "", "Run even on a GPU that others are using"},
     {"duration", "SPAN", "Measure each load for this long (default 2s)"},
-    {"cublas", "PATH", "Take cuBLAS from this file or folder"},
-    {"dcgm-refresh", "SPAN", "How often the exporter refreshes its figures (default 30s)"},
+    {"cublas", "PATH", "Load cuBLAS from this file or folder"},
+    {"dcgm-refresh", "SPAN", "How often dcgm-exporter refreshes its figures (default 30s)"},
 });
 
 struct VerifyRequest {
@@ -36,7 +37,7 @@ struct VerifyRequest {
 
 VerifyRequest read_verify_request(OptionReader& options, const SharedOptions& shared) {
   if (shared.source.live.nvidia.route == SolSource::None)
-    options.reject("--counters none leaves nothing to verify. Choose a route, or auto");
+    options.reject("--counters none leaves nothing to verify. Leave it out");
   VerifyRequest request{
       .source = shared.source, .force = options.has("force"), .is_json = options.has("json")};
   request.source.live.nvidia.keeps_gpus_awake = true;
@@ -163,8 +164,8 @@ class Verifier {
       if (!trial) return error_of(trial);
       const auto what = fmt::format("{} by {}", load->title, name_of(route));
       if (trial->reading_pct == Missing::NotSupported || trial->reading_pct == Missing::NotInSource) {
-        leave_out(what,
-                  fmt::format("The route lacks {}", gpu_metrics.at(gpu_metric_index(load->counter)).key));
+        leave_out(what, fmt::format("This way of reading the counters does not give {}",
+                                    gpu_metrics.at(gpu_metric_index(load->counter)).key));
       } else if (!trial->arithmetic_pct) {
         leave_out(what, "The GPU gives no clock or bus width to work out the peak from");
       } else {
@@ -244,13 +245,15 @@ CommandResult<> run_verify(const VerifyRequest& request, const Log& log) {
                                               : verification_text(verification));
   if (!printed) return printed;
   if (verification.failures() > 0) {
-    return fail(ExitCode::CheckFailed,
-                "{} of {} readings are missing or more than {} points from the arithmetic",
-                verification.failures(), verification.trials(), verification.tolerance);
+    return fail(
+        ExitCode::CheckFailed,
+        "{} of {} readings are missing or more than {} points from the value that the work should give",
+        verification.failures(), verification.trials(), verification.tolerance);
   }
   if (std::ranges::any_of(verification.gpus, [](const auto& gpu) { return gpu.trials.empty(); }))
-    return fail(ExitCode::Failed,
-                "nothing could be checked: no route gives counters. `gpusol doctor` says what to do");
+    return fail(
+        ExitCode::Failed,
+        "nothing could be checked, since the GPU's counters cannot be read. `gpusol doctor` says what to do");
   return {};
 }
 
@@ -258,12 +261,19 @@ CommandResult<> run_verify(const VerifyRequest& request, const Log& log) {
 
 constexpr Command verify_command{
     .name = "verify",
-    .summary = "Run work of known size on an idle GPU, and hold the readings against arithmetic",
+    .task = Task::SetUp,
+    .summary = "Check gpusol's readings against work of a known size",
+    .description =
+        "Runs a few loads on an idle GPU, works out which share of the peak each must have reached, and "
+        "compares that with what the counters read.",
     .examples =
-        "  gpusol verify                         every route, on the first idle GPU\n"
+        "  gpusol verify                         on the first idle GPU\n"
         "  gpusol verify --devices 3 --counters pm-sampling --tolerance 1",
     .operands = Operands::None,
-    .options = verify_options,
+    .groups = {{{"Options", verify_options}}},
+    .unlisted =
+        "interval timezone token-in-clear threshold silence price currency watch kubelet-logs kubelet-dir "
+        "server no-discovery server-key-file model peaks kernel-log",
     .run = read_and_run<read_verify_request, run_verify>};
 
 }  // namespace gpusol

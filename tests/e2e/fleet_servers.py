@@ -7,7 +7,7 @@ from contextlib import contextmanager
 import busy_fleet
 import pytest
 from metric_stores import victoria_metrics
-from support import run, wait_until
+from support import listed_options, wait_until
 
 
 def serve_fleet(agents, *arguments, **options):
@@ -45,7 +45,7 @@ def texts_in(value, key=""):
 
 def assert_plain_words(document):
     """A flag is one that `serve` takes, or stands in a whole command. One of a thing has no plural."""
-    own = set(re.findall(r"--[a-z-]+", run("serve", "--help").stdout.partition("Examples:")[0]))
+    own = listed_options("serve")
     own -= {"--from", "--to"}  # A node's agent refuses these.
     for text in texts_in(document):
         words = re.sub(r"`[a-z][^`]*`", "", text)

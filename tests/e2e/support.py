@@ -39,7 +39,12 @@ def run(*arguments, code=0, env=None, stdin=b"", prefix=()):
 
 
 def commands():
-    return re.findall(r"^  ([a-z]+) ", run("--help").stdout.partition("SUBCOMMANDS")[2], re.MULTILINE)
+    return re.findall(r"^  ([a-z]+) ", run("--help").stdout, re.MULTILINE)
+
+
+def listed_options(command):
+    """Those that its help describes. Examples are indented further where they begin with one."""
+    return set(re.findall(r"^  (--[a-z-]+)", run(command, "--help").stdout, re.MULTILINE))
 
 
 def cannot_set_up(lack):

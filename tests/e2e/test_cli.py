@@ -1,5 +1,6 @@
 """Usage, settings, exit codes, and the promises of the docs."""
 
+import json
 import os
 import pty
 import re
@@ -9,16 +10,18 @@ import time
 import pytest
 from logs import CLEAN, row
 from nvml_double import h100
-from support import GPUSOL, ROOT, commands, refusal, run, status
+from support import GPUSOL, ROOT, commands, listed_options, refusal, run, status
 
 
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [
         (["repot"], "no command 'repot'"),
-        (["status", "--bogus"], "--bogus"),
+        (["repot"], "Did you mean 'report'?"),
+        (["status", "--bogus"], "`status` has no option --bogus"),
+        (["status", "--devise", "0"], "Did you mean '--devices'?"),
         (["stream", "--count", "0"], "above zero"),
-        (["stream", "--count"], "--count"),
+        (["stream", "--count"], "--count needs a value"),
         (["stream", "--interval", "soon"], "such as 200ms"),
         (["stream", "--interval", "1ms"], "every 10ms"),
         (["stream", "--json", "--csv"], "Choose one"),
@@ -45,7 +48,7 @@ from support import GPUSOL, ROOT, commands, refusal, run, status
         (["plan"], "none runs here"),
         (["plan", "x.csv", "--by", "team"], "workload, namespace, user, job, node"),
         (["plan", "x.csv", "--network-limit", "100"], "such as 500MB/s"),
-        (["plan", "x.csv", "--check", "/dev/null"], "no plan with dates"),
+        (["plan", "x.csv", "--check", "/dev/null"], "not a plan with dates"),
         (["plan", "x.csv", "--select", "{}"], "is for --prometheus"),
         (["plan", "--prometheus", "localhost", "--select", '{a="b"} or up{c="d"}'], "quoted values"),
         (["plan", "--prometheus", "localhost", "--header", "a\nb: c"], "NAME:VALUE"),
@@ -60,7 +63,7 @@ from support import GPUSOL, ROOT, commands, refusal, run, status
         (["status", "--connect", "localhost", "--local"], "cannot go with --connect"),
         (["report", "--from", "-2h"], "none runs here"),
         (["doctor", "gpu.csv"], "gpu.csv"),
-        (["status", "--timezone", "Mars/Base"], "no time zone"),
+        (["status", "--timezone", "Mars/Base"], "not a time zone"),
         (["status", "--procfs", "/no/such"], "no such folder"),
         (["status", "--map", "a=b"], "is for files"),
         (["report", "x.csv", "--watch", "1"], "is for this machine"),
@@ -74,6 +77,65 @@ def test_wrong_usage_names_the_cause(arguments, cause):
 def test_help_has_examples_and_the_version_is_plain():
     assert "gpusol report gpu.csv" in run("report", "--help").stdout
     assert re.fullmatch(r"gpusol \d+\.\d+\.\d+\n", run("--version").stdout)
+
+
+def test_the_help_groups_the_commands_by_task():
+    text = run("--help").stdout
+    groups = {
+        title: re.findall(r"^  (\w+)", lines, re.MULTILINE)
+        for title, lines in re.findall(r"^(.+):\n((?:  .*\n)+)", text, re.MULTILINE)
+    }
+    assert groups["Cut the bill"] == ["usage", "plan"]
+    assert [name for names in groups.values() for name in names] == commands()
+    assert run("help").stdout == text
+    assert run("help", "plan").stdout == run("plan", "--help").stdout
+
+
+def test_every_help_fits_a_terminal_and_has_an_example():
+    for command in commands():
+        text = run(command, "--help").stdout
+        assert max(map(len, text.splitlines())) <= 80, command
+        assert f"gpusol {command}" in text.partition("Examples:")[2]
+
+
+@pytest.mark.parametrize(
+    ("command", "applies", "does_not"),
+    [
+        ("doctor", "--cupti", "--price"),
+        ("compare", "--map", "--nvml"),
+        ("health", "--kernel-log", "--server"),
+        ("plan", "--prometheus", "--counters"),
+        ("endpoints", "--server", "--interval"),
+    ],
+)
+def test_a_command_lists_only_the_options_that_apply(command, applies, does_not):
+    assert listed_options(command) & {applies, does_not} == {applies}
+
+
+def test_an_option_that_does_not_apply_is_accepted_with_a_warning_and_a_setting_without_one(driver):
+    driver.set(h100())
+    done = run("health", "--price", 2, env={"GPUSOL_CURRENCY": "EUR"})
+    assert done.stdout.startswith("pass")
+    assert done.stderr == "gpusol: --price does not apply to `health`. Leave it out\n"
+
+
+@pytest.mark.parametrize("command", ["report", "health", "profile"])
+def test_what_was_not_checked_takes_one_line_unless_asked_for(command):
+    path = ROOT / (
+        "tests/data/fuzz/pytorch-trace.json" if command == "profile" else "examples/training-before.jsonl.zst"
+    )
+    document = json.loads(run(command, path, "--json").stdout)
+    entries = document["not_checked"] + [
+        entry for gpu in document["gpus"] for entry in gpu.get("not_checked", [])
+    ]
+    short = run(command, path).stdout
+    [(named, more)] = re.findall(
+        r"^Not checked: (.*?)(?: and (\d+) more)?\. --explain says why\.$", short, re.MULTILINE
+    )
+    assert len(named.split(", ")) + int(more or 0) == len({entry["id"] for entry in entries})
+    long = " ".join(run(command, path, "--explain").stdout.split())
+    assert [entry for entry in entries if entry["id"] not in long or entry["reason"] not in long] == []
+    assert entries[0]["reason"] not in " ".join(short.split())
 
 
 def test_a_flag_beats_a_variable_which_beats_the_file(driver, write):
@@ -127,10 +189,6 @@ def test_a_long_read_shows_progress_on_a_terminal_and_clears_it():
 
 def test_the_docs_name_every_option():
     manual = (ROOT / "docs" / "commands.md").read_text()
-    options = {
-        name
-        for command in commands()
-        for name in re.findall(r"^ +(?:-\w, +)?(--[a-z-]+)", run(command, "--help").stdout, re.MULTILINE)
-    }
-    assert {"--json", "--help", "--driver"} <= options
+    options = {name for command in commands() for name in listed_options(command)}
+    assert {"--json", "--driver"} <= options
     assert {name for name in options if not re.search(f"`{name}[ `]", manual)} == set()

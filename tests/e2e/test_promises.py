@@ -12,7 +12,7 @@ from agents import samples
 from documents import of_a_machine, of_files
 from jsonschema import Draft202012Validator
 from nvml_double import h100
-from support import ROOT, commands, run
+from support import ROOT, commands, listed_options, refusal, run
 
 PROMISES = ROOT / "tests" / "data" / "promises.txt"
 SCHEMAS = {path.stem: json.loads(path.read_text()) for path in (ROOT / "docs" / "schemas").glob("*.json")}
@@ -61,15 +61,18 @@ def declared(schema, path):
 
 
 def test_commands_and_flags():
-    helps = {command: run(command, "--help").stdout.partition("Examples:")[0] for command in commands()}
-    keeps(
-        "flag",
-        {
-            (command, flag)
-            for command, text in helps.items()
-            for flag in re.findall(r"^ +(?:-h, +)?(--[a-z-]+)", text, re.MULTILINE)
-        },
-    )
+    found = {(command, flag) for command in commands() for flag in (*listed_options(command), "--help")}
+    for command in commands():
+        # The help leaves out those that the command has no use for. An error names the first unknown one.
+        unlisted = {flag for place, flag in promised() if place == f"flag {command}"} - {
+            flag for own, flag in found if own == command
+        }
+        if unlisted:
+            assert "no option --unheard-of." in refusal(
+                command, *(f"{flag}=1" for flag in unlisted), "--unheard-of"
+            )
+        found |= {(command, flag) for flag in unlisted}
+    keeps("flag", found)
     assert run("--endpoints", "--json").stdout.startswith('{"type":"endpoints"')
 
 

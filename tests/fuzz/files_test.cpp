@@ -62,7 +62,7 @@ void use_frames(std::span<const Frame> frames, const Notices& notices) {
   add_frame_series(series, last, utilization, assessment);
 
   for (const auto& text :
-       {report_text(report, to_rfc3339), status_text(last, assessment, to_rfc3339), series.text()})
+       {report_text(report, to_rfc3339, true), status_text(last, assessment, to_rfc3339), series.text()})
     EXPECT_THAT(text, Not(HasSubstr("\x1b")));
 }
 

@@ -32,7 +32,7 @@ bool reads_as_profile(const std::string& path) {
        {std::string{profile_json(json, *profile)}, std::string{profile_json(json, *profile, true)},
         std::string{profile_comparison_json(json, comparison, {&path, 1})}})
     EXPECT_EQ(parser.parse(text).error(), simdjson::SUCCESS) << text;
-  for (const auto& text : {profile_text(*profile, 8), profile_comparison_text(comparison, {&path, 1})})
+  for (const auto& text : {profile_text(*profile, 8, true), profile_comparison_text(comparison, {&path, 1})})
     EXPECT_THAT(text, Not(HasSubstr("\x1b")));
   return true;
 }

@@ -50,7 +50,7 @@ void read_agent_options(OptionReader& options, SourceOptions& source, const Log&
                                       "model", "kubelet-logs", "kubelet-dir"});
   const bool connects = options.is_on_command_line("connect");
   if (!source.files.empty()) {
-    if (connects) options.reject("an agent cannot go with a file. Leave one of them out");
+    if (connects) options.reject("--connect or an agent's URL cannot go with a file. Leave one of them out");
     return;
   }
   const bool needs_agent = connects || source.reads_agent_history();
@@ -77,7 +77,9 @@ void ask_for_history(OptionReader& options, const Selection& selection, AgentOpt
   const Time* from = selection.from ? std::get_if<Time>(&*selection.from) : nullptr;
   const Time* to = selection.to ? std::get_if<Time>(&*selection.to) : nullptr;
   if (from == nullptr || (selection.to && to == nullptr)) {
-    options.reject("an agent's history needs --from as a time, such as -2h, and so does --to");
+    options.reject(
+        "to read an agent's history, give --from as a time, such as -2h or '2026-01-05 10:00'. --to, if "
+        "given, must be a time too");
     return;
   }
   agent.follows = false;

@@ -7,20 +7,21 @@
 
 namespace gpusol {
 
-inline constexpr Option socket_option =
-    setting("socket", "PATH",
-            "The local agent's Unix socket (default: under /run/gpusol, or the user's runtime folder)");
+inline constexpr Option socket_option = setting(
+    "socket", "PATH",
+    "The Unix socket of this machine's agent (default: under /run/gpusol, or in your runtime folder)");
 
 inline constexpr auto agent_options = std::to_array<Option>({
     {.name = "connect",
      .value = "HOST[:PORT]",
-     .help = "Read this agent, not this machine. With https:// for TLS. Can be repeated",
+     .help = "Read the agent on that host, and not this machine. The port is 8079 unless given, and https:// "
+             "in front turns on TLS",
      .repeats = true,
      .is_setting = true},
-    setting("token-file", "FILE", "That agent's token. GPUSOL_TOKEN can hold it instead"),
+    setting("token-file", "FILE", "The token that the agent asks for. GPUSOL_TOKEN can hold it instead"),
     setting("tls-ca", "FILE", "Trust this certificate or authority, in place of the system's"),
     socket_option,
-    setting("local", "", "Read this machine directly, even if an agent runs"),
+    setting("local", "", "Read this machine directly, even if an agent runs here"),
 });
 
 /// An agent's URL can stand as a source.

@@ -10,35 +10,45 @@
 
 namespace gpusol {
 
+inline constexpr Option price_option{
+    .name = "price",
+    .value = "AMOUNT",
+    .help = "What a GPU-hour costs: 2.50, or for each GPU model as in H100=4,L4=0.80",
+    .repeats = true,
+    .is_setting = true};
+inline constexpr Option currency_option =
+    setting("currency", "CODE", "The currency of --price, such as EUR (default USD)");
+inline constexpr Option explain_option{"explain", "", "Also say why a rule or check could not be checked"};
+
 inline constexpr auto finding_options = std::to_array<Option>({
     {.name = "threshold",
      .value = "NAME=N",
-     .help = "Change what a rule goes by, as in hung_s=30. Can be repeated",
+     .help = "Change the value at which a finding or a health check holds, as in hung_s=30",
      .repeats = true,
      .is_setting = true},
     {.name = "silence",
      .value = "LIST",
-     .help = "Leave out these findings or health checks",
+     .help = "Leave out these findings or health checks, as in throttled,hung",
      .repeats = true,
      .is_setting = true},
-    {.name = "price",
-     .value = "AMOUNT",
-     .help = "What a GPU-hour costs: 2.50, or by GPU model as in H100=4,L4=0.80. Can be repeated",
-     .repeats = true,
-     .is_setting = true},
-    setting("currency", "CODE", "The currency of --price, such as EUR (default USD)"),
+    price_option,
+    currency_option,
 });
 
 inline constexpr auto model_options = std::to_array<Option>({
-    {"model", "MODEL", "A config.json, its folder, or a name in the Hugging Face cache"},
+    {"model", "MODEL",
+     "The model that runs, if gpusol cannot find it: its config.json, its folder, or its name in the Hugging "
+     "Face cache"},
     {.name = "peaks",
      .value = "LIST",
-     .help = "Describe a GPU: name=NAME,bf16_tflops=N,memory_gb=N,dram_gb_per_s=N. Can be repeated",
+     .help =
+         "Describe a GPU that gpusol does not know, as name=NAME,bf16_tflops=N,memory_gb=N,dram_gb_per_s=N",
      .repeats = true,
      .is_setting = true},
 });
 
-inline constexpr Option expect_gpus_option = setting("expect-gpus", "N", "Fewer GPUs than this are a fault");
+inline constexpr Option expect_gpus_option =
+    setting("expect-gpus", "N", "Report a fault if the node has fewer than N GPUs");
 
 /// What frames are judged by.
 struct AnalysisOptions {

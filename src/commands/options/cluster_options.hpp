@@ -6,8 +6,10 @@ namespace gpusol {
 
 /// For the commands that estimate a deployment.
 inline constexpr auto cluster_options = std::to_array<Option>({
-    {"gpus-per-machine", "N", "How many GPUs share their own link (default 8; 72 for GB200 and GB300)"},
-    {"network", "GB/S", "Between machines, for each GPU (default 50, which is 400 Gbit/s)"},
+    {"gpus-per-machine", "N",
+     "How many GPUs share one machine's fast link, such as NVLink (default 8, or 72 for GB200 and GB300)"},
+    {"network", "GB/S",
+     "The bandwidth that each GPU has to other machines (default 50, which is 400 Gbit/s)"},
 });
 
 inline Result<double> parse_network_rate(std::string_view text) {

@@ -74,7 +74,8 @@ void read_credentials(OptionReader& options, HttpCall& call) {
 
 void read_prometheus_options(OptionReader& options, SourceOptions& source) {
   if (!options.has("prometheus")) {
-    if (options.is_on_command_line("select")) options.reject("--select is for --prometheus. Name one");
+    if (options.is_on_command_line("select"))
+      options.reject("--select is for --prometheus. Add --prometheus URL, or leave it out");
     return;
   }
   if (!source.files.empty() || options.is_on_command_line("connect"))

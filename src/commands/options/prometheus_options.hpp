@@ -7,15 +7,17 @@
 namespace gpusol {
 
 inline constexpr auto prometheus_options = std::to_array<Option>({
-    {"prometheus", "URL", "Read a fleet from Prometheus, or anything with its query API"},
-    setting("select", "SELECTOR", R"(Only the series with these labels, as in '{cluster="a"}')"),
-    setting("prometheus-token-file", "FILE", "A bearer token. GPUSOL_PROMETHEUS_TOKEN can hold it instead"),
-    setting("prometheus-login-file", "FILE", "USER:PASSWORD. GPUSOL_PROMETHEUS_LOGIN can hold it instead"),
-    setting("prometheus-cert", "FILE", "A client certificate, for a server that asks for one"),
-    setting("prometheus-key", "FILE", "Its key, unless that is in the same file"),
+    {"prometheus", "URL", "Read a fleet's GPUs from Prometheus, or from any store with its query API"},
+    setting("select", "SELECTOR", "Read only the series with these labels, as in '{cluster=\"a\"}'"),
+    setting("prometheus-token-file", "FILE",
+            "A bearer token for Prometheus. GPUSOL_PROMETHEUS_TOKEN can hold it instead"),
+    setting("prometheus-login-file", "FILE",
+            "A login for Prometheus, as USER:PASSWORD. GPUSOL_PROMETHEUS_LOGIN can hold it instead"),
+    setting("prometheus-cert", "FILE", "A client certificate, if Prometheus asks for one"),
+    setting("prometheus-key", "FILE", "That certificate's key, unless it is in the same file"),
     {.name = "header",
      .value = "NAME:VALUE",
-     .help = "Send it this header, such as X-Scope-OrgID. Can be repeated",
+     .help = "Send this header to Prometheus, as in X-Scope-OrgID:team",
      .repeats = true,
      .is_setting = true},
 });

@@ -7,9 +7,9 @@
 namespace gpusol {
 
 inline constexpr auto program_options = std::to_array<Option>({
-    setting("log", "FILE", "Write gpusol's own messages here, not to standard error"),
-    setting("log-level", "LEVEL", "error, warning, info (default) or debug"),
-    {"config", "FILE", "The settings file (default ~/.config/gpusol/config.toml)"},
+    setting("log", "FILE", "Add gpusol's own messages to this file, in place of standard error"),
+    setting("log-level", "LEVEL", "Which messages to show: error, warning, info (default) or debug"),
+    {"config", "FILE", "Read settings from this file (default ~/.config/gpusol/config.toml)"},
 });
 
 /// What the options that most commands share have given. A command keeps the parts that it uses.

@@ -57,15 +57,16 @@ void read_server_options(OptionReader& options, ServingOptions& serving) {
 
 void read_live_options(OptionReader& options, SourceOptions& source) {
   for (const auto& option : file_options) {
-    if (options.has(option.name) && option.name != "from" && option.name != "to")
-      options.reject(fmt::format("--{} is for files. Name one, or - for standard input", option.name));
+    if (options.has(option.name))
+      options.reject(fmt::format("--{} is for files. Name a file, or - for standard input", option.name));
   }
   LiveOptions& live = source.live;
   for (const std::string& workload : options.all("watch")) live.watch.push_back(workload);
   live.nvidia.devices = source.selection.devices;
   live.interval = std::min(source.logs.interval, source.selection.duration.value_or(Seconds::max()));
   if (live.interval < shortest_live_interval)
-    options.reject("this machine cannot be read more often than every 10ms. Give a longer span");
+    options.reject(
+        "this machine cannot be read more often than every 10ms. Give a longer --interval or --duration");
   read_nvidia_options(options, live.nvidia);
   read_server_options(options, live.serving);
   options.read("driver-timeout", parse_span, live.driver_timeout);

@@ -11,58 +11,72 @@
 
 namespace gpusol {
 
+inline constexpr Option log_interval_option =
+    setting("interval", "SPAN", "The time between the samples of a log that has no times");
+inline constexpr Option one_reading_interval_option = setting(
+    "interval", "SPAN",
+    "How long to measure (default 150ms), or the time between the samples of a log that has no times");
+
 inline constexpr auto any_source_options = std::to_array<Option>({
-    setting("devices", "LIST",
-            "Only these GPUs: indices, UUIDs, PCI addresses, or a workload such as slurm/4411"),
+    setting(
+        "devices", "LIST",
+        "Use only these GPUs: indices such as 0,2, UUIDs, PCI addresses, or a workload such as slurm/4411"),
     setting("interval", "SPAN",
-            "Time between frames, or between the samples of a log without times (default 1s; 200ms for a "
-            "live run or report)"),
+            "The time between readings (default 1s), or between the samples of a log that has no times"),
     setting("timezone", "ZONE",
-            "For showing times, and for logs that name no zone (default: this machine's)"),
+            "Show times in this zone, and assume it for logs that name none (default: this machine's)"),
     setting("token-in-clear", "", "Let a token, key or password cross the network without TLS"),
 });
 
 inline constexpr auto live_options = std::to_array<Option>({
     {.name = "watch",
      .value = "PID|CGROUP",
-     .help = "Also follow a workload that has no GPU. Can be repeated",
+     .help = "Also follow this process or cgroup, although it uses no GPU",
      .repeats = true},
-    setting("counters", "ROUTE", "auto (default), gpm, dcgm, pm-sampling or none"),
-    setting("dcgm-url", "URL", "This machine's dcgm-exporter, such as localhost:9400"),
-    setting("cupti", "PATH", "Take CUPTI, for PM sampling, from this file or folder"),
-    setting("nvml", "FILE", "Load this libnvidia-ml.so.1"),
+    setting("counters", "ROUTE",
+            "How to read the GPU's counters, which give SOL: auto (default), gpm (Hopper and newer), dcgm "
+            "(from --dcgm-url), pm-sampling (through CUPTI) or none"),
+    setting("dcgm-url", "URL", "Take the counters from this machine's dcgm-exporter, as in localhost:9400"),
+    setting("cupti", "PATH", "Load CUPTI, NVIDIA's profiling library, from this file or folder"),
+    setting("nvml", "FILE", "Load this libnvidia-ml.so.1 in place of the driver's"),
     setting("driver-timeout", "SPAN", "How long to wait for the driver to start (default 8s)"),
-    setting("procfs", "FOLDER", "Where /proc is mounted"),
-    setting("sysfs", "FOLDER", "Where /sys is mounted"),
-    setting("kernel-log", "FILE", "Where to look for Xid errors (default /dev/kmsg)"),
+    setting("procfs", "FOLDER", "Where the host's /proc is mounted, as in a container"),
+    setting("sysfs", "FOLDER", "Where the host's /sys is mounted, as in a container"),
+    setting("kernel-log", "FILE", "Where to look for the driver's Xid errors (default /dev/kmsg)"),
     setting("kubelet-logs", "FOLDER",
-            "Has the kubelet's pods/ and containers/, for pods' names (default /var/log)"),
+            "The folder with the kubelet's pods/ and containers/, which give pods their names (default "
+            "/var/log)"),
     setting("kubelet-dir", "FOLDER",
-            "Has the kubelet's device-plugins/, for pods' GPUs (default /var/lib/kubelet)"),
+            "The folder with the kubelet's device-plugins/, which says which pod has which GPU (default "
+            "/var/lib/kubelet)"),
 });
 
 inline constexpr auto server_options = std::to_array<Option>({
     {.name = "server",
      .value = "URL",
-     .help = "Also read this inference server. Can be repeated",
+     .help = "Also read the inference server at this address, as in localhost:8000",
      .repeats = true,
      .is_setting = true},
-    setting("no-discovery", "", "Do not look for servers among the GPUs' processes"),
+    setting("no-discovery", "", "Do not look for inference servers among the GPUs' processes"),
     setting("server-key-file", "FILE",
-            "The key for servers that want one. GPUSOL_SERVER_KEY can hold it instead"),
+            "The API key, for servers that ask for one. GPUSOL_SERVER_KEY can hold it instead"),
+});
+
+inline constexpr auto time_span_options = std::to_array<Option>({
+    {"from", "TIME",
+     "Start at this time: '2026-01-05 10:00', -2h for two hours ago, or 90s for that far into a log"},
+    {"to", "TIME", "End at this time, which is given in the same way"},
 });
 
 inline constexpr auto file_options = std::to_array<Option>({
-    {"from", "TIME", "Start at a time, at -2h before now, or at 90s into the log"},
-    {"to", "TIME", "End there"},
-    {"columns", "LIST", "nvidia-smi's field names, for a CSV without a header"},
+    {"columns", "LIST", "Name the columns of a CSV that has no header, with nvidia-smi's field names"},
     {.name = "map",
      .value = "COLUMN=FIELD[:UNIT]",
-     .help = "Read a column of any table. Can be repeated",
+     .help = "Say what a column of your own table holds, as in used=memory.used_bytes:MiB",
      .repeats = true},
-    {"gpus-per-sample", "N", "How many GPUs the rows go round, in a log without a GPU column"},
-    {"date-order", "ORDER", "dmy, mdy or ymd, for dates such as 01/02/2026"},
-    {"decimal", "MARK", "comma or point, for numbers such as 1,094"},
+    {"gpus-per-sample", "N", "For a log without a GPU column: its rows take turns among N GPUs"},
+    {"date-order", "ORDER", "How to read a date such as 01/02/2026: dmy, mdy or ymd"},
+    {"decimal", "MARK", "How to read a number such as 1,094: the decimal mark is a comma or a point"},
 });
 
 /// Where a command's frames come from, and which of them are wanted.
@@ -93,7 +107,7 @@ struct SourceOptions {
 /// known.
 void read_live_options(OptionReader& options, SourceOptions& source);
 
-/// Reads the options for files, but for --from and --to.
+/// Reads the options for files.
 void read_file_options(OptionReader& options, SourceOptions& source);
 
 }  // namespace gpusol

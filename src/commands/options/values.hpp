@@ -23,10 +23,11 @@ Result<double> parse_positive(std::string_view text);
 /// In MB/s. The case tells bits from bytes.
 Result<double> parse_rate(std::string_view text);
 
-inline constexpr Option network_limit_option = setting(
-    "network-limit", "RATE", "What a node's network can carry, such as 100Gb/s (default: its links' speed)");
+inline constexpr Option network_limit_option =
+    setting("network-limit", "RATE",
+            "The most that a node's network can carry, such as 100Gb/s (default: the speed of its links)");
 inline constexpr Option storage_limit_option =
-    setting("storage-limit", "RATE", "What a node's storage can carry, such as 2GB/s");
+    setting("storage-limit", "RATE", "The most that a node's storage can carry, such as 2GB/s");
 
 Result<std::string> parse_existing_path(std::string_view text);
 

@@ -28,7 +28,8 @@ Result<planning::EarlierPlan> read_earlier_plan(const std::string& path) {
   const auto to = from_rfc3339(text(json["to"]));
   if (text(json["type"]) != "plan" || !to) {
     return failure(
-        "{} is no plan with dates, or is over {} MiB. Give what `gpusol plan --json` printed before the step",
+        "{} is not a plan with dates, or is over {} MiB. Give what `gpusol plan --json` printed before the "
+        "step",
         path, largest_plan >> 20U);
   }
   if (number(json["schema"]) != 1.0) return failure("{} is a newer gpusol's plan. Upgrade gpusol", path);

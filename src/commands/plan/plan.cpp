@@ -18,14 +18,18 @@ namespace gpusol {
 namespace {
 
 constexpr auto plan_options = std::to_array<Option>({
-    {"by", "WHAT", "workload (default), namespace, user, job or node"},
-    {"kind", "KIND", "serving, training or dev, in place of what is inferred"},
+    {"by", "WHAT", "Size each workload (default), namespace, user, job or node"},
+    {"kind", "KIND",
+     "Treat every workload as serving, training or dev (default: told from its name and its load)"},
+    price_option,
+    currency_option,
     network_limit_option,
     storage_limit_option,
-    {"check", "PLAN.json", "Say whether to go on, hold or roll back after a step of that plan"},
+    {"check", "PLAN.json", "After a step of that saved plan, say whether to go on, hold or roll back"},
     {"json", "", "Print the plan as JSON"},
-    {"csv", "", "Print a row for each workload and resource"},
-    {"html", "FILE", "Also write it as one offline page"},
+    {"csv", "", "Print a row of CSV for each workload and resource"},
+    {"html", "FILE", "Also write the plan as a web page that works offline"},
+    log_interval_option,
 });
 
 struct PlanRequest {
@@ -144,13 +148,20 @@ CommandResult<> run_plan(const PlanRequest& request, const Log& log) {
 
 constexpr Command plan_command{
     .name = "plan",
-    .summary = "Say how much hardware is needed, and how to get there safely",
+    .task = Task::Save,
+    .summary = "Say how much hardware is needed, and how to cut it safely",
+    .description =
+        "Finds the workloads that have too many or too few GPUs, and gives the steps to change that, with "
+        "what they save. It needs days or weeks of data: a log, an agent's history or Prometheus. It changes "
+        "nothing itself.",
     .examples =
         "  gpusol plan --price 2.50                the local agent's last five weeks\n"
         "  gpusol plan gpu.csv --kind serving --html plan.html\n"
         "  gpusol plan --prometheus http://prometheus:9090 --json > plan.json\n"
         "  gpusol plan --prometheus http://prometheus:9090 --check plan.json",
-    .options = plan_options,
+    .groups = {{{"Options", plan_options}}},
+    .unlisted = "local silence",
+    .reads_only_past = true,
     .uses_agents = true,
     .uses_prometheus = true,
     .run = read_and_run<read_plan_request, run_plan>};

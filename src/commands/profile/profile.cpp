@@ -16,14 +16,22 @@ constexpr Option shared_option(std::span<const Option> group, std::string_view n
 
 constexpr auto profile_options = std::to_array<Option>({
     {"json", "", "Print the profile as JSON"},
-    {"html", "FILE", "Also write the profile as one offline page"},
-    {"rows", "N", "How many rows each table has (default 8)"},
+    {"html", "FILE", "Also write the profile as a web page that works offline"},
+    explain_option,
+    {"rows", "N", "Show N rows in each table (default 8)"},
     {"gpu", "NAME", "The GPU, such as H200, for a trace that does not name it"},
+    shared_option(model_options, "peaks"),
+    {.name = "silence",
+     .value = "LIST",
+     .help = "Leave out these findings, as in unfused,underfilled",
+     .repeats = true,
+     .is_setting = true},
+});
+
+constexpr auto profile_server_options = std::to_array<Option>({
     {"server", "URL", "Record a few steps of this running vLLM or SGLang, which can stall it meanwhile"},
     shared_option(server_options, "server-key-file"),
-    {"profile-dir", "FOLDER", "For --server: the folder that it writes its traces to, if gpusol cannot tell"},
-    shared_option(model_options, "peaks"),
-    shared_option(finding_options, "silence"),
+    {"profile-dir", "FOLDER", "The folder that the server writes its traces to, if gpusol cannot tell"},
 });
 
 struct ProfileCommandRequest : ProfileRequest {
@@ -80,15 +88,19 @@ CommandResult<> run_profile(const ProfileCommandRequest& request, const Log& log
 
 constexpr Command profile_command{
     .name = "profile",
-    .summary = "Say where a step's time goes in a profiler's trace, and which line to change",
+    .task = Task::SpeedUp,
+    .summary = "Read a profiler's trace, and name the line to change",
+    .description =
+        "Says where the time of a step goes, what each fix could save at most, and which line causes the "
+        "loss. To record the trace as well, use `gpusol run --profile`.",
     .examples =
         "  gpusol profile trace.json.gz\n"
-        "  gpusol profile traces/ --html profile.html\n"
-        "  gpusol profile --server localhost:8000\n"
+        "  gpusol profile traces/ --html profile.html    all the ranks of a job\n"
+        "  gpusol profile --server localhost:8000        record a running server\n"
         "  gpusol profile report1.sqlite --gpu H200\n"
         "  gpusol profile --json kernels.ncu.csv",
     .operands = Operands::Profiles,
-    .options = profile_options,
+    .groups = {{{"Options", profile_options}, {"Tracing an inference server", profile_server_options}}},
     .run = read_and_run<read_profile_request, run_profile>};
 
 }  // namespace gpusol

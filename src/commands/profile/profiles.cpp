@@ -71,6 +71,7 @@ ProfileRequest profile_request_for(const OptionReader& options, const SharedOpti
   const Thresholds& thresholds = shared.analysis.thresholds;
   return {.paths = options.sources(),
           .options = {.chip = {.own = thresholds.own_gpus}, .silenced = thresholds.silenced},
+          .explains = options.has("explain"),
           .is_json = options.has("json"),
           .html_file = options.text("html")};
 }
@@ -99,7 +100,7 @@ CommandResult<> print_profile(const ProfileRequest& request) {
                                 saved_page(profile_page_start, profile_json(json, *profile, true), ""))
                  : Result<>{};
   auto printed = request.is_json ? print_result(profile_json(json, *profile))
-                                 : print_result(profile_text(*profile, request.rows));
+                                 : print_result(profile_text(*profile, request.rows, request.explains));
   return saved ? printed : with_exit_code(ExitCode::Failed, saved);
 }
 

@@ -22,12 +22,13 @@ bool has_profile(std::span<const std::string> paths);
 struct ProfileRequest {
   std::vector<std::string> paths;
   ProfileOptions options;
+  bool explains = false;
   bool is_json = false;
   std::string html_file;
   std::size_t rows = 8;
 };
 
-/// With the files, --json, --html, --peaks and --silence, as far as the command has them.
+/// With the files, --explain, --json, --html, --peaks and --silence, as far as the command has them.
 ProfileRequest profile_request_for(const OptionReader& options, const SharedOptions& shared);
 
 /// Rejects those that would choose or check samples, of which a profile has none.

@@ -20,8 +20,12 @@ namespace {
 
 constexpr auto attach_options = std::to_array<Option>({
     {"pid", "PID", "The job's process (default: the one that started this command)"},
-    {"record", "FILE", "Record the frames. A name that ends in .zst is compressed"},
-    {"report", "FILE", "Also write the report as JSON"},
+    {"record", "FILE",
+     "Save the readings for `report` and `compare`. A name that ends in .zst is compressed"},
+    report_file_option,
+    report_page_option,
+    fail_under_option,
+    job_interval_option,
 });
 
 struct AttachRequest {
@@ -94,11 +98,15 @@ CommandResult<> run_attach(const AttachRequest& request, const Log& log) {
 
 constexpr Command attach_command{
     .name = "attach",
-    .summary = "Be `run` for a job that starts gpusol itself, as the Python module does",
+    .task = Task::SpeedUp,
+    .summary = "Watch a job that starts gpusol itself, as the Python module does",
+    .description =
+        "Does what `run` does, for a process that is running already. It first prints the address to which "
+        "the job can send its steps. It reports when standard input gives a line with the job's exit code, "
+        "or ends. To look at a running job by hand, use `gpusol report --pid`.",
     .examples = "  (sleep 5; echo 0) | gpusol attach --pid 4411 --report run.json",
     .operands = Operands::None,
-    .options = attach_options,
-    .more_options = job_options,
+    .groups = {{{"Options", attach_options}, {"The job's steps and throughput", job_options}}},
     .uses_agents = true,
     .run = read_and_run<read_attach_request, run_attach>};
 

@@ -18,14 +18,20 @@ namespace gpusol {
 namespace {
 
 constexpr auto run_options = std::to_array<Option>({
-    {"record", "FILE",
-     "Record the frames, and move an earlier recording aside. A name in .zst is compressed"},
-    {"report", "FILE", "Also write the report as JSON"},
     {"progress", "", "Read step times and throughput from the job's output, which is passed on unchanged"},
+    {"record", "FILE",
+     "Save the readings for `report` and `compare`. An earlier recording of that name is moved aside, and a "
+     "name that ends in .zst is compressed"},
+    report_file_option,
+    report_page_option,
+    fail_under_option,
+    job_interval_option,
+});
+
+constexpr auto run_profile_options = std::to_array<Option>({
     {"profile", "", "Trace a few steady steps and sample Python's stacks, to name the lines that are slow"},
-    {"profiler", "NAME", "For --profile: auto (default), pytorch, nsys or rocprofv3"},
-    {"profile-dir", "FOLDER",
-     "For --profile: where the trace's folder is made (default: the current folder)"},
+    {"profiler", "NAME", "The profiler to use: auto (default), pytorch, nsys or rocprofv3"},
+    {"profile-dir", "FOLDER", "Where to save the trace (default: the current folder)"},
 });
 
 RunRequest read_run_request(OptionReader& options, const SharedOptions& shared) {
@@ -197,15 +203,20 @@ CommandResult<> run_job(const RunRequest& request, const Log& log) {
 
 constexpr Command run_command{
     .name = "run",
-    .summary = "Run a job, and say how well it used the machine and what to change",
+    .task = Task::SpeedUp,
+    .summary = "Run a job, and say how well it used its GPUs and what to change",
+    .description =
+        "Runs the job unchanged, and prints a report on standard error when it ends. gpusol exits with the "
+        "job's exit code.",
     .examples =
         "  gpusol run -- python train.py\n"
-        "  gpusol run --profile -- python train.py\n"
+        "  gpusol run --profile -- python train.py       also name the slow line\n"
         "  gpusol run --progress --html run.html -- torchrun train.py\n"
         "  gpusol run --fail-under compute=40 --record run.jsonl.zst -- ./benchmark",
     .operands = Operands::Command,
-    .options = run_options,
-    .more_options = job_options,
+    .groups = {{{"Options", run_options},
+                {"Finding the slow line", run_profile_options},
+                {"The job's steps and throughput", job_options}}},
     .uses_agents = true,
     .run = read_and_run<read_run_request, run_job>};
 

@@ -16,8 +16,8 @@ std::string_view why_unavailable(tui::Action action) {
     case tui::Action::SampleStacks:
       return "Stacks need a single process that runs on this machine and is visible from here";
     case tui::Action::Record:
-      return "Only this machine is recorded. `gpusol stream --output` converts a file";
-    case tui::Action::NextRoute: return "Only this machine has routes to choose from";
+      return "Only this machine can be recorded. `gpusol stream --output` converts a file";
+    case tui::Action::NextRoute: return "The way to read the counters can be chosen only for this machine";
     case tui::Action::Slower:
     case tui::Action::Faster: return "Only the replay of a file has a speed";
     default: return {};

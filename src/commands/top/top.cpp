@@ -14,10 +14,11 @@ namespace gpusol {
 namespace {
 
 constexpr auto top_options = std::to_array<Option>({
-    setting("theme", "NAME", "dark (default), light or high-contrast. NO_COLOR turns all colour off"),
-    setting("ascii", "", "Draw with ASCII alone"),
-    {"record", "FILE", "Add this machine's frames to a recording from the start"},
-    {"speed", "N", "Replay N times as fast as it happened"},
+    setting("theme", "NAME",
+            "The colours: dark (default), light or high-contrast. NO_COLOR=1 turns them off"),
+    setting("ascii", "", "Draw with ASCII characters only"),
+    {"record", "FILE", "Also add the readings to this recording, which can be replayed later"},
+    {"speed", "N", "Replay a file N times as fast as it happened"},
 });
 
 Result<double> parse_speed(std::string_view text) {
@@ -33,7 +34,8 @@ TopRequest read_top_request(OptionReader& options, const SharedOptions& shared) 
   SourceOptions& source = request.source;
   if (options.has("record") && !source.files.empty())
     options.reject("--record is for this machine. `gpusol stream --output` converts a file");
-  if (options.has("speed") && source.files.empty()) options.reject("--speed is for files. Name one");
+  if (options.has("speed") && source.files.empty())
+    options.reject("--speed is for files. Name a log or a recording to replay");
   source.live.hurries_first_frame = true;
   if (AgentOptions& agent = source.live.agent; agent.use == AgentOptions::Use::Frames && agent.follows) {
     agent.request = "/api/v1/live?recent=120";
@@ -141,12 +143,17 @@ CommandResult<> run_top(const TopRequest& request, const Log& log) {
 
 constexpr Command top_command{
     .name = "top",
+    .task = Task::Watch,
     .summary = "Watch the GPUs on a live screen, or replay a file",
+    .description =
+        "Shows what each GPU delivers, who uses it and what limits it. Press ? for the keys and for what "
+        "each figure means, and q to quit.",
     .examples =
         "  gpusol                                the same as gpusol top, in a terminal\n"
         "  gpusol top --theme light --devices 0,1\n"
-        "  gpusol top run.jsonl.zst --speed 10   replay a recording or a log",
-    .options = top_options,
+        "  gpusol top run.jsonl.zst --speed 10   replay a recording or a log\n"
+        "  gpusol top --connect node1            watch another machine's agent",
+    .groups = {{{"Options", top_options}}},
     .uses_agents = true,
     .uses_prometheus = true,
     .run = read_and_run<read_top_request, run_top>};

@@ -24,19 +24,6 @@ std::string phase_line(const std::vector<Phase>& phases) {
   return wrapped("Phases   ", fmt::to_string(fmt::join(parts, ", ")));
 }
 
-std::string not_checked_lines(const Diagnosis& diagnosis) {
-  std::vector<std::pair<std::string_view, std::vector<std::string_view>>> by_reason;
-  for (const auto& entry : diagnosis.not_checked) {
-    auto same = std::ranges::find(by_reason, entry.reason, &decltype(by_reason)::value_type::first);
-    if (same == by_reason.end()) same = by_reason.insert(same, {entry.reason, {}});
-    same->second.push_back(entry.id);
-  }
-  std::string text = by_reason.empty() ? "" : "Not checked\n";
-  for (const auto& [reason, ids] : by_reason)
-    text += wrapped("  - ", fmt::format("{}: {}.", fmt::join(ids, ", "), reason));
-  return text;
-}
-
 std::string paragraphs(std::initializer_list<std::string> parts) {
   std::string text;
   for (const auto& part : parts) {
@@ -97,10 +84,6 @@ std::string conclusions_text(const Report& report, const TimeFormat& format) {
                      faults_text(report.faults, series, report.summary.clock(), format), findings,
                      servers_text(server_facts(report)), report.capture ? capture_text(*report.capture) : "",
                      facts});
-}
-
-std::string not_checked_text(const Diagnosis& diagnosis) {
-  return paragraphs({not_checked_lines(diagnosis)});
 }
 
 std::string job_text(const Report& report, const TimeFormat& format) {

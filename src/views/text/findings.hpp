@@ -11,8 +11,6 @@ std::string findings_text(std::span<const Finding> findings, const RunSeries& se
 /// The headline, the faults, the findings, the phases and the job's figures, and then an empty line.
 std::string conclusions_text(const Report& report, const TimeFormat& format);
 
-std::string not_checked_text(const Diagnosis& diagnosis);
-
 /// The few lines that `run` ends with.
 std::string job_text(const Report& report, const TimeFormat& format);
 

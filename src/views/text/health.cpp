@@ -5,7 +5,7 @@
 #include <ranges>
 
 #include "base/utf8.hpp"
-#include "views/text/findings.hpp"
+#include "views/text/not_checked.hpp"
 #include "views/text/sentences.hpp"
 #include "views/text/table.hpp"
 
@@ -46,22 +46,20 @@ std::string health_table(const Frame& frame, const NodeHealth& health) {
 }
 
 // By reason, and then by the GPUs that it holds for.
-std::string unchecked_lines(const Frame& frame, const NodeHealth& health, const RunSeries& series) {
+std::vector<NotChecked> unchecked_of(const Frame& frame, const NodeHealth& health, const RunSeries& series) {
   std::map<std::pair<std::string_view, std::string_view>, std::vector<std::string>> places;
   for (const NotChecked& entry : health.node.not_checked) places[{entry.reason, entry.id}];
   for (const auto& [gpu, checks] : std::views::zip(frame.gpus, health.gpus)) {
     for (const NotChecked& entry : checks.not_checked) places[{entry.reason, entry.id}].push_back(gpu.id);
   }
-  Diagnosis diagnosis;
+  std::vector<NotChecked> entries;
   for (const auto& [key, gpus] : places) {
     const bool is_some = !gpus.empty() && gpus.size() < frame.gpus.size();
-    diagnosis.not_checked.emplace_back(
+    entries.emplace_back(
         key.second,
         fmt::format("{}{}", key.first, is_some ? fmt::format(" ({})", name_gpus(series, gpus)) : ""));
   }
-  std::string text = not_checked_text(diagnosis);
-  if (!text.empty()) text.pop_back();
-  return text;
+  return entries;
 }
 
 }  // namespace
@@ -80,12 +78,13 @@ std::string faults_text(std::span<const Fault> faults, const RunSeries& series, 
 }
 
 std::string health_text(const Frame& frame, const NodeHealth& health, const RunSeries& series,
-                        const TimeFormat& format) {
+                        const TimeFormat& format, bool explains) {
   std::string text = health_line(frame, health, series);
   const std::string earlier = faults_text(health.cleared, series, frame.clock, format);
   for (const auto& section :
        {health_table(frame, health), faults_text(health.faults, series, frame.clock, format),
-        earlier.empty() ? earlier : "Earlier\n" + earlier, unchecked_lines(frame, health, series)}) {
+        earlier.empty() ? earlier : "Earlier\n" + earlier,
+        not_checked_text(unchecked_of(frame, health, series), explains || health.is_unchecked())}) {
     if (!section.empty()) text.append("\n").append(section);
   }
   return text;

@@ -8,8 +8,9 @@ namespace gpusol {
 std::string faults_text(std::span<const Fault> faults, const RunSeries& series, Clock clock,
                         const TimeFormat& format);
 
-/// Its first line says enough to be a scheduler's reason for draining the node.
+/// Its first line says enough to be a scheduler's reason for draining the node. With `explains`, it says why
+/// checks could not run.
 std::string health_text(const Frame& frame, const NodeHealth& health, const RunSeries& series,
-                        const TimeFormat& format);
+                        const TimeFormat& format, bool explains);
 
 }  // namespace gpusol

@@ -5,6 +5,7 @@
 #include "analysis/profile/wording.hpp"
 #include "base/number_format.hpp"
 #include "views/text/format.hpp"
+#include "views/text/not_checked.hpp"
 #include "views/text/notices.hpp"
 #include "views/text/profile_tables.hpp"
 #include "views/text/table.hpp"
@@ -68,7 +69,7 @@ std::string changes_text(std::string_view title, std::span<const TimeChange> cha
 
 namespace gpusol {
 
-std::string profile_text(const profiling::Profile& profile, std::size_t rows) {
+std::string profile_text(const profiling::Profile& profile, std::size_t rows, bool explains) {
   using namespace profiling;
   const GpuProfile& gpu = profile.gpus[profile.shown];
   std::string text = wrapped("", profile.verdict) + '\n';
@@ -78,7 +79,7 @@ std::string profile_text(const profiling::Profile& profile, std::size_t rows) {
   text += table_text(operators_table(gpu), rows) + table_text(shapes_table(gpu), (rows + 1) / 2, true) +
           table_text(kernels_table(gpu), rows) + table_text(collectives_table(gpu), rows) +
           table_text(copies_table(gpu), rows) + table_text(cpu_table(gpu), rows);
-  for (const std::string& sentence : not_checked_sentences(profile)) text += wrapped("* ", sentence);
+  if (!profile.not_checked.empty()) text += not_checked_text(profile.not_checked, explains) + '\n';
   text += notices_text(profile.notices);
   if (text.ends_with("\n\n")) text.pop_back();
   return text;

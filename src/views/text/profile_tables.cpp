@@ -174,14 +174,4 @@ std::string viewer_hint(const ProfileFinding& finding, const Profile& profile) {
   return gpu->format == "pytorch" ? "in Perfetto, " + time : time;
 }
 
-std::vector<std::string> not_checked_sentences(const Profile& profile) {
-  std::map<std::string_view, std::vector<std::string_view>> by_reason;
-  for (const NotChecked& entry : profile.not_checked) by_reason[entry.reason].push_back(entry.id);
-  std::vector<std::string> sentences;
-  sentences.reserve(by_reason.size());
-  for (const auto& [reason, ids] : by_reason)
-    sentences.push_back(fmt::format("Not checked for {}: {}.", fmt::join(ids, ", "), reason));
-  return sentences;
-}
-
 }  // namespace gpusol::profiling

@@ -47,7 +47,4 @@ std::string circumstances_of(const ProfileFinding& finding);
 /// Where to look in a timeline viewer. Empty if the finding has no such time.
 std::string viewer_hint(const ProfileFinding& finding, const Profile& profile);
 
-/// A sentence for each reason.
-std::vector<std::string> not_checked_sentences(const Profile& profile);
-
 }  // namespace gpusol::profiling

@@ -7,6 +7,7 @@
 #include "base/utf8.hpp"
 #include "model/throttle.hpp"
 #include "views/text/findings.hpp"
+#include "views/text/not_checked.hpp"
 #include "views/text/notices.hpp"
 #include "views/text/sentences.hpp"
 #include "views/text/table.hpp"
@@ -218,7 +219,7 @@ std::string host_sections(const RunSummary& summary) {
 
 }  // namespace
 
-std::string report_text(const Report& report, const TimeFormat& format) {
+std::string report_text(const Report& report, const TimeFormat& format, bool explains) {
   const auto gpus = report.summary.gpus();
   const bool with_node = !gpus.empty() && gpus.front()->node != gpus.back()->node;
   // Which of a file's runs this is bears on all that follows.
@@ -229,9 +230,10 @@ std::string report_text(const Report& report, const TimeFormat& format) {
   std::string text = coverage_line(report, format) + '\n' + notices_text(first) + '\n' +
                      conclusions_text(report, format) + overview(gpus, with_node);
   if (!later.notes.empty()) text += notices_text(later) + '\n';
-  text += gpu_sections(gpus, report.summary, with_node) + host_sections(report.summary) +
-          (gpus.empty() ? "" : not_checked_text(report.diagnosis)) +
-          notices_text({.warnings = report.notices.warnings});
+  text += gpu_sections(gpus, report.summary, with_node) + host_sections(report.summary);
+  if (!gpus.empty() && !report.diagnosis.not_checked.empty())
+    text += not_checked_text(report.diagnosis.not_checked, explains) + '\n';
+  text += notices_text({.warnings = report.notices.warnings});
   while (text.ends_with("\n\n")) text.pop_back();
   return text;
 }

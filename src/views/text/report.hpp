@@ -5,6 +5,7 @@
 
 namespace gpusol {
 
-std::string report_text(const Report& report, const TimeFormat& format);
+/// With `explains`, it says why rules were not checked.
+std::string report_text(const Report& report, const TimeFormat& format, bool explains);
 
 }  // namespace gpusol

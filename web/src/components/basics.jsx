@@ -117,12 +117,12 @@ export function Notes({ of: { notes = [], warnings = [], not_checked = [] }, wit
     ...notes
       .filter((/** @type {Json} */ note) => !without.includes(note.id))
       .map((/** @type {Json} */ note) => note.message),
-    ...Array.from(byReason, ([reason, ids]) => `Not checked for ${[...ids].join(", ")}: ${reason}.`),
     ...warnings.map(
       (/** @type {Json} */ one) => `Left out of ${one.source}: ${fixed(one.count)} × ${one.message}.`,
     ),
   ];
-  if (lines.length === 0) return null;
+  if (lines.length === 0 && byReason.size === 0) return null;
+  const unchecked = new Set(not_checked.map((/** @type {Json} */ entry) => entry.id));
   return (
     <Section title="Notes" isBare>
       <ul class="notes">
@@ -132,6 +132,18 @@ export function Notes({ of: { notes = [], warnings = [], not_checked = [] }, wit
           </li>
         ))}
       </ul>
+      {byReason.size > 0 && (
+        <details>
+          <summary>Not checked: {[...unchecked].join(", ")}</summary>
+          <ul class="notes">
+            {Array.from(byReason, ([reason, ids]) => (
+              <li>
+                <Prose text={`${[...ids].join(", ")}: ${reason}.`} />
+              </li>
+            ))}
+          </ul>
+        </details>
+      )}
     </Section>
   );
 }

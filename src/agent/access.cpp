@@ -51,12 +51,14 @@ std::string Access::foreign_origin(const HttpRequest& request) const {
   // Another site can point a name of its own at this machine, but cannot make an address its own.
   if (!request.peer && checks_host_ && !is_address(host) && !std::ranges::contains(own_names_, host) &&
       !is_allowed(host))
-    return "The agent is not known by that name. If it is its own, start it with --allow-host NAME";
+    return "The agent does not answer to that host name. If the name is right, start it with --allow-host "
+           "NAME";
   const std::string origin = lower_case(request.header("origin"));
   if (origin.empty() || origin == "http://" + authority || origin == "https://" + authority ||
       is_allowed(host_in(origin)))
     return {};
-  return "A page elsewhere may not read the agent. Behind a proxy, start it with --allow-host NAME";
+  return "A web page from another address may not read the agent. Behind a proxy, start it with --allow-host "
+         "NAME";
 }
 
 bool Access::may_read(const HttpRequest& request) const {

@@ -104,7 +104,7 @@ SharedNode FrameBroadcaster::node_state() {
   if (!is_current_now()) {
     return absent_node(node, NodeStatus::Down, frame.time,
                        settings_->input == AgentInput::Machine
-                           ? "The driver or the machine holds the agent up."
+                           ? "The agent is waiting for the driver or the machine."
                            : "No more frames come from standard input.");
   }
   node.frame = frame;

@@ -51,7 +51,7 @@ void HistoryRecorder::report(std::string_view cause) {
   const std::string problem =
       cause.empty()
           ? ""
-          : fmt::format("History is not being kept in {}: {}. It goes on by itself once that is mended",
+          : fmt::format("History is not being kept in {}: {}. It resumes by itself once that is fixed",
                         settings_->path, cause);
   std::unique_lock lock{mutex_};
   if (std::exchange(problem_, problem) == problem) return;

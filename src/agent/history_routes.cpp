@@ -57,9 +57,8 @@ std::string why_so_coarse(const SourceFacts& facts, const Trends& trends) {
     return fmt::format("Each point is a mean of {}, since the samples are that far apart.", step);
   std::string text = fmt::format("The history has only means of {} for this time.", step);
   if (trends.step() == tiers[1].length && facts.now - trends.from() > tiers[0].retention)
-    text += " Its seconds are gone, since those are kept for an hour.";
-  if (trends.step() == tiers[2].length)
-    text += " Its minutes are gone, since those are kept for 35 days at most.";
+    text += " Readings for each second are kept for only an hour.";
+  if (trends.step() == tiers[2].length) text += " Means for each minute are kept for 35 days at most.";
   return text;
 }
 

@@ -42,7 +42,7 @@ HttpResponse Routes::live(const HttpRequest& request) {
 HttpResponse Routes::recording(const HttpRequest& request) {
   if (!source_->facts().has_past) return no_history();
   if (!recording_slots_.try_acquire_for(2500ms))
-    return refusal(503, "Too many are reading the history. Try again");
+    return refusal(503, "Too many clients are reading the history. Try again");
   const std::shared_ptr<void> slot{nullptr, [this](void*) {
                                      ::malloc_trim(0);
                                      recording_slots_.release();
@@ -70,7 +70,8 @@ HttpResponse Routes::past(SharedAnswers& answers, const SourceRoute& work, const
 
 HttpResponse Routes::pause(const HttpRequest& request) {
   if (pauses_ == nullptr || !request.peer || !access_.may_pause(request))
-    return refusal(403, "That is for root, the agent's user and its --pause-group, over its Unix socket");
+    return refusal(
+        403, "Only root, the agent's user and its --pause-group may do that, and only over its Unix socket");
   const Seconds span{to_number(request.parameter("seconds", "")).value_or(-1)};
   const bool until_exit = request.parameter("until", "") == "exit";
   if (!until_exit && !(span >= 0s && span <= CounterPauses::max_span))

@@ -25,7 +25,7 @@ Result<TimeZone> TimeZone::named(std::string_view name) {
   TimeZone result;
   result.zone_ = find_zone(name == "utc" ? "UTC" : name);
   if (result.zone_ == nullptr)
-    return failure("'{}' is no time zone. Give one like UTC or Europe/Berlin", name);
+    return failure("'{}' is not a time zone. Give one like UTC or Europe/Berlin", name);
   return result;
 }
 

@@ -20,7 +20,7 @@ constexpr auto kinds = std::to_array<Kind>({
     {"cut-off", "a last line that is cut off"},
     {"not-available", "values that are N/A or empty"},
     {"blank-marker", "DCGM's markers for a blank value"},
-    {"not-a-number", "values that are no number in their column's unit"},
+    {"not-a-number", "values that are not a number in their column's unit"},
     {"unknown-unit", "values that could be in either of two units"},
     {"out-of-range", "impossible values"},
     {"stuck-counters", "samples of counters that all read 0 on a busy GPU"},
@@ -29,7 +29,8 @@ constexpr auto kinds = std::to_array<Kind>({
     {"repeated-time", "samples that repeat the time of the one before"},
     {"clock-jump", "backward jumps of the clock (later times are moved up to follow on)"},
     {"gap", "gaps between samples, which count as no data"},
-    {"incomplete-round", "rows of rounds that lack a GPU, so that their GPU is not known"},
+    {"incomplete-round",
+     "rows of samples that lack a GPU's row, so that it is not known which GPU they are for"},
 });
 static_assert(kinds.size() == std::to_underlying(LeftOut::IncompleteRound) + 1);
 

@@ -84,8 +84,8 @@ Result<bool> RecordingReader::next(Frame& frame) {
                      line->number, max_gpus_in_file);
     }
     if (impossible.error() == FrameParser::Failure::TooLarge)
-      return failure("line {} has more than a frame may, which is {}. Check what wrote it", line->number,
-                     FrameParser::limits());
+      return failure("line {} holds more than one reading may have, which is {}. Check what wrote it",
+                     line->number, FrameParser::limits());
     if (impossible.error() == FrameParser::Failure::NewerSchema) {
       return failure(
           "line {} was recorded by a newer gpusol, in a format that this one does not know. Upgrade gpusol",

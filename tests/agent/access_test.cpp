@@ -23,8 +23,9 @@ TEST(Access, RefusesAPageElsewhereAndANameThatIsNotItsOwn) {
   };
   EXPECT_EQ(refusal("127.0.0.1:8079", "http://127.0.0.1:8079"), "");
   EXPECT_EQ(refusal("gpus.example", ""), "");
-  EXPECT_THAT(refusal("other.example", ""), HasSubstr("not known by that name"));
-  EXPECT_THAT(refusal("127.0.0.1:8079", "http://other.example"), HasSubstr("A page elsewhere"));
+  EXPECT_THAT(refusal("other.example", ""), HasSubstr("does not answer to that host name"));
+  EXPECT_THAT(refusal("127.0.0.1:8079", "http://other.example"),
+              HasSubstr("A web page from another address"));
 }
 
 TEST(Access, LetsOnlyLocalMembersOfThePauseGroupAndRootPause) {

@@ -100,8 +100,8 @@ TEST_F(WatchedJob, AStarvedPipelineIsInputBoundByItsLoader) {
   EXPECT_EQ(finding.cause, "cpu");
   EXPECT_TRUE(finding.sure);
   EXPECT_EQ(finding.gpus, std::vector<std::string>{"GPU-a"});
-  EXPECT_THAT(finding.summary, testing::HasSubstr("1 loader process was at the limit of a core"));
-  EXPECT_THAT(finding.advice, testing::HasSubstr("Raise the worker count"));
+  EXPECT_THAT(finding.summary, testing::HasSubstr("1 loader process used a whole CPU core"));
+  EXPECT_THAT(finding.advice, testing::HasSubstr("Raise the number of loader workers"));
   EXPECT_NEAR(*report.job->cpu_cores, 1, 1e-6);
 }
 

@@ -162,7 +162,7 @@ def test_it_fits_a_phone_and_keeps_its_theme(agents, browser):
     for view, seen in (
         ("trends", "Where the peak went"),
         ("usage", "GPU-hours by"),
-        ("live", "tokens/s attainable"),
+        ("live", "tokens/s is attainable"),
     ):
         browser.open(f"http://{agent.address}/#view={view}")
         browser.shows(seen)

@@ -110,7 +110,7 @@ def test_a_guess_from_the_counters_gives_way_to_what_the_trace_shows():
     assert "latency-bound" not in ids(result)
     cause = finding(result, "no-tensor-cores")
     assert (cause["checked"], cause["lost_pct"] > 20) == ("found", True)
-    assert "It overturns this: kernels stall" in done.stderr
+    assert "The trace rules out this finding: kernels stall" in done.stderr
 
 
 def test_pm_sampling_lets_go_before_the_trace_and_comes_back(driver):

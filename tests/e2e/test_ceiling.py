@@ -141,8 +141,8 @@ def test_a_gpu_outside_the_table_takes_its_peaks_from_the_settings(write):
         ({"residual_moe": True}, (), "beside its experts"),
         ({"attn_type_list": [0, 1]}, (), "linear-attention"),
         ({"num_hidden_layers": 320}, (), "does not fit .* It would with --gpus 2 or --weights fp8"),
-        ({"architectures": ["LlamaForSequenceClassification"]}, (), "no decoder-only language model"),
-        ({"model_type": "xlm-roberta"}, (), "no decoder-only language model"),
+        ({"architectures": ["LlamaForSequenceClassification"]}, (), "not a decoder-only language model"),
+        ({"model_type": "xlm-roberta"}, (), "not a decoder-only language model"),
         ({"max_position_embeddings": 1024}, (), "context is 1,024 tokens, and these lengths need 1,500"),
         ({}, ("--gpus", 3), "does not divide its 32 heads. Give --gpus one of 1, 2, 4, 8, 16, 32,"),
         ({"num_attention_heads": 48}, ("--gpus", 6), "does not divide its 8 KV heads"),
@@ -163,7 +163,7 @@ def test_a_family_that_was_never_checked_is_marked(write):
         ceiling(novel, *H100, *CHAT)["checked"],
         ceiling(config(write, "b/config.json"), *H100, *CHAT)["checked"],
     ) == (False, True)
-    assert "'novel' was never checked" in run("ceiling", "--model", novel, *H100, *CHAT).stdout
+    assert "'novel' was never compared" in run("ceiling", "--model", novel, *H100, *CHAT).stdout
 
 
 def test_the_fit_goes_by_the_index_of_the_models_files(write):
@@ -195,7 +195,7 @@ def test_training_checks_that_the_model_fits(write):
 
 
 def test_a_file_that_is_no_config_is_refused(write):
-    assert "no JSON object" in refusal("ceiling", "--model", write("[1,", "a.json"), *H100, *CHAT)
+    assert "not a JSON object" in refusal("ceiling", "--model", write("[1,", "a.json"), *H100, *CHAT)
     assert "needs --model, --gpu" in refusal("ceiling", *CHAT)
 
 

@@ -68,7 +68,7 @@ def test_rights_are_a_problem_only_where_they_cost_sol(driver, write):
     driver.set(h100(pm=pm("GH100"), faults=REFUSED))
     result = doctor("--devices", 0, *procfs(write))
     assert checks(result)["rights"]["status"] == "note"
-    assert "Only PM sampling has these. The driver refused" in gap(result, "counters.l2_pct")["detail"]
+    assert "CUPTI library, has these. The driver refused" in gap(result, "counters.l2_pct")["detail"]
 
 
 def test_the_holder_is_named_with_the_way_round_it(driver, write):

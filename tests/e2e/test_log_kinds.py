@@ -27,7 +27,7 @@ def test_nvidia_smi_csv_gives_statistics_and_admits_its_limits(write):
     )
     steps = first["waterfall"]
     assert (steps["idle_pct"], steps["delivered_pct"], steps["unknown_pct"]) == (52.5, None, 47.5)
-    assert "cannot speak to throughput" in notes(result)["no-counters"]
+    assert "cannot say how well the GPUs were used" in notes(result)["no-counters"]
 
 
 def test_the_text_report_has_sparklines_and_the_waterfall(write):

@@ -67,7 +67,7 @@ def test_a_starved_pipeline_is_input_bound_by_its_loader(watch):
     result, text = watch("train(workers=1, cost_s=1)")
     found = finding(result, "input-bound")
     assert (found["cause"], found["gpus"], found["sure"]) == ("cpu", [uuid(1)], True)
-    assert "1 loader process was at the limit of a core. → Raise the worker count" in text
+    assert "1 loader process used a whole CPU core. → Raise the number of loader workers" in text
     assert [gpu["index"] for gpu in result["gpus"]] == [1]
     assert result["job"]["cpu_cores"] == pytest.approx(1, abs=0.25)
 

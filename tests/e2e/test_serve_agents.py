@@ -129,7 +129,7 @@ def test_findings_that_began_before_it_are_the_agents_own(agents, write):
     assert (found["gpus"], found["lost_gpu_hours"], found["owner"]) == (waste["gpus"], 4, "ana, slurm/7")
     charts = server.api("history?workload=slurm/7&from=-5000s&to=-4960s&metrics=busy_pct")
     assert [series["label"] for series in charts["series"]] == ["a, GPU 0", "b, GPU 0"]
-    assert (charts["step_s"], "seconds are gone" in notes(charts)["coarse-history"]) == (60, True)
+    assert (charts["step_s"], "kept for only an hour" in notes(charts)["coarse-history"]) == (60, True)
 
 
 def test_usage_is_the_truth_of_all_nodes_and_of_one(agents, write):

@@ -82,7 +82,7 @@ def test_a_span_shorter_than_the_rows_gives_its_row_and_the_true_step(agents, wr
         charts = agent.api(f"history?{span}&metrics=busy_pct")
         assert (datetime.fromisoformat(charts["from"]), charts["step_s"]) == (START + timedelta(hours=1), 60)
         assert charts["series"][0]["metrics"]["busy_pct"]["mean"] == means
-        assert "seconds are gone" in notes(charts)["coarse-history"]
+        assert "kept for only an hour" in notes(charts)["coarse-history"]
         assert agent.api(f"report?{span}")["gpus"][0]["covered_s"] == 60 * len(means)
     recent = agent.api("history?from=-1h")
     assert (recent["step_s"], notes(recent)) == (5, {})
@@ -94,7 +94,7 @@ def test_a_day_whose_minutes_are_gone_is_in_hours(agents, write):
     agent = agents.replay(write(recording(40 * DAY, {}, interval=1200), "run.jsonl"))
     charts = agent.api(f"history?from={AT + DAY + 600}&to={AT + DAY + 900}")
     assert (charts["step_s"], charts["points"], len(charts["series"])) == (HOUR, 1, 1)
-    assert "minutes are gone" in notes(charts)["coarse-history"]
+    assert "kept for 35 days" in notes(charts)["coarse-history"]
 
 
 def findings_of(result):

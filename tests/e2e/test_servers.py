@@ -89,10 +89,10 @@ def test_a_recording_keeps_what_the_ceiling_needs(driver, engines, write, tmp_pa
     assert result["servers"][0]["settings"]["kv"] == "fp8"
     assert result["ceilings"][0]["at_concurrency"]["batch"] == 8
     assert (
-        "tokens/s attainable"
+        "tokens/s is attainable"
         in run("report", tmp_path / "run.jsonl", "--html", tmp_path / "page.html").stdout
     )
-    assert "tokens/s attainable" in (tmp_path / "page.html").read_text()
+    assert "tokens/s is attainable" in (tmp_path / "page.html").read_text()
 
 
 def test_sglang_gives_its_settings_but_never_its_key(driver, engines, write):
@@ -263,7 +263,7 @@ def test_a_restart_gives_no_false_rate(driver, engines):
         (["-tp", 4], 800, "runs on 4 GPUs, of which 1 can be seen"),
         (["--quantization", "novel"], 800, "quantizes its weights as it loads"),
         (["--config", "server.yaml"], 800, "--config file is not read"),
-        ([], 80000, "faster than the method allows"),
+        ([], 80000, "faster than the estimated ceiling"),
     ],
 )
 def test_a_server_outside_the_method_has_no_ceiling(driver, engines, write, arguments, tokens_per_s, cause):

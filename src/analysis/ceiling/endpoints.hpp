@@ -19,7 +19,8 @@ struct Endpoints {
           }))
         continue;
       std::string_view reason =
-          "neither it nor a parent is a known engine that listens. If it is a server, name it with --server";
+          "neither it nor a parent process is a known inference engine with an open port. If it is a server, "
+          "name it with --server";
       if (!process.resolved)
         reason = "it is not visible from here. Run gpusol in the host's PID namespace, or use --server";
       found.emplace_back(&process, searched ? reason : "--no-discovery turns the search off");

@@ -12,23 +12,21 @@ void add_file_note(const Model& model, std::vector<Note>& notes) {
   const FileComparison files = compare_with_files(model);
   const std::string indexed = byte_size(model.checkpoint.file_bytes);
   if (files.is_stale) {
-    notes.emplace_back(
-        "stale-index",
-        fmt::format("model.safetensors.index.json gives {}, which is the size before quantization, so "
-                    "the fit goes by the config.",
-                    indexed));
+    notes.emplace_back("stale-index",
+                       fmt::format("model.safetensors.index.json gives {}, which is the size before "
+                                   "quantization, so the memory needed is taken from the config.",
+                                   indexed));
   } else if (std::abs(files.factor - 1) > max_file_difference) {
     notes.emplace_back(
         "sizes-differ",
-        fmt::format("The model's files hold {}, but its config accounts for {}. The fit goes by the "
-                    "files. The speeds go by the config, and are wrong unless the difference is in "
-                    "weights that text does not use.",
+        fmt::format("The model's files hold {}, but its config accounts for {}. The memory needed is taken "
+                    "from the files. The speeds are worked out from the config, and are wrong unless the "
+                    "difference is in weights that text does not use.",
                     indexed, byte_size(files.counted_bytes)));
   } else if (model.checkpoint.file_bytes > 0) {
-    notes.emplace_back(
-        "sizes-agree",
-        fmt::format("The fit goes by the {} of the model's files, of which its config accounts for {}.",
-                    indexed, byte_size(files.counted_bytes)));
+    notes.emplace_back("sizes-agree", fmt::format("The memory needed is taken from the {} of the model's "
+                                                  "files, of which its config accounts for {}.",
+                                                  indexed, byte_size(files.counted_bytes)));
   }
 }
 
@@ -70,8 +68,8 @@ std::vector<Note> notes_on(const Model& model) {
   if (!checkpoint.is_checked) {
     notes.emplace_back(
         "unchecked-family",
-        fmt::format("The family '{}' was never checked against its modelling code. gpusol knows every "
-                    "key of its config, and takes the rest to be as in Llama.",
+        fmt::format("The family '{}' was never compared with its implementation in Transformers. gpusol "
+                    "knows every key of its config, and takes the rest to be as in Llama.",
                     checkpoint.family.data()));
   }
   if (checkpoint.names_unknown_matrices) {
@@ -82,10 +80,9 @@ std::vector<Note> notes_on(const Model& model) {
   }
   add_file_note(model, notes);
   if (checkpoint.has_towers && checkpoint.file_bytes == 0) {
-    notes.emplace_back(
-        "towers",
-        "Only the language model is counted. With model.safetensors.index.json beside the config, the "
-        "fit also covers its towers for images or sound.");
+    notes.emplace_back("towers",
+                       "Only the language model is counted. With model.safetensors.index.json beside the "
+                       "config, the memory needed also covers its encoders for images or sound.");
   }
   return notes;
 }

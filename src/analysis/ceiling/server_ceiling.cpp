@@ -26,9 +26,9 @@ Reading default_max_batch(const ServerSeries& series, const Datasheet& gpu) {
 Known<Deployment> deployment_of(const ServerSeries& series, const Thresholds& limits) {
   const Server& server = series.server;
   const ServerSettings& settings = server.settings;
-  if (settings.speculative) return unknown("speculative decoding is outside the method");
+  if (settings.speculative) return unknown("gpusol cannot estimate speculative decoding");
   if (settings.pipeline_parallel.value_or(1) > 1)
-    return unknown("pipeline parallelism is outside the method");
+    return unknown("gpusol cannot estimate pipeline parallelism");
   if (!settings.model)
     return unknown(server.model_problem.empty() ? "its model is not known. Name it with --model"
                                                 : server.model_problem);
@@ -53,7 +53,7 @@ Known<Deployment> deployment_of(const ServerSeries& series, const Thresholds& li
   if (groups > 1 && deployment.model.shape.experts > 0 &&
       (server.engine != "sglang" || settings.dp_attention)) {
     if (settings.tensor_parallel.value_or(1) > 1)
-      return unknown("tensor parallelism inside replicas that share their experts is outside the method");
+      return unknown("gpusol cannot estimate tensor parallelism inside replicas that share their experts");
     deployment.parallel = Parallel::DataAndExperts;
   } else {
     deployment.replicas = groups;
@@ -113,7 +113,8 @@ Known<void> add_ceilings(ServerCeiling& result, Deployment deployment, const Ser
     result.at_concurrency.reset();
     result.mfu_pct = result.mbu_pct = Missing::OutOfRange;
     return unknown(
-        "it is faster than the method allows, so it does not work as its model and settings suggest");
+        "it is faster than the estimated ceiling, so its model or its settings must differ from those that "
+        "gpusol found");
   }
   result.at_full_batch = std::move(full);
   return {};

@@ -85,13 +85,15 @@ std::string explain_counter(const GpuMetric& metric, const RouteTrial& chosen,
       std::ranges::find(trials, name_of(SolSource::PmSampling),
                         [](const RouteTrial& trial) { return std::string_view{trial.status.name}; });
   if (only_sampled && sampling != trials.end() && !sampling->status.ok)
-    return "Only PM sampling has these. " + sampling->status.detail;
+    return "Only PM sampling, which reads the counters through NVIDIA's CUPTI library, has these. " +
+           sampling->status.detail;
   switch (chosen.gpu.sol_source) {
     case SolSource::Dcgm:
       return "dcgm-exporter does not export them. Add their DCGM_FI_PROF fields to its counters file, where "
              "DCGM has them";
-    case SolSource::PmSampling: return "They do not fit this chip's one pass. There is nothing to fix";
-    default: return "GPM does not give them on this GPU";
+    case SolSource::PmSampling:
+      return "This chip cannot sample them together with the other counters. There is nothing to fix";
+    default: return "The driver's own counters (GPM) do not include them on this GPU";
   }
 }
 
@@ -150,7 +152,7 @@ std::vector<Gap> examine(const HostReadings& host) {
         "Its file in /proc or /sys cannot be read. Mount them, or name them with --procfs and --sysfs";
     if (metric.key.ends_with("pressure_pct"))
       detail = "The kernel gives no pressure figures. It needs Linux 4.20 or newer, booted with psi=1";
-    if (metric.key.contains("infiniband")) detail = "No InfiniBand or RoCE port shows here";
+    if (metric.key.contains("infiniband")) detail = "This machine has no visible InfiniBand or RoCE port";
     if (metric.key.contains("nfs")) detail = "No NFS share is mounted here";
     add_gap(gaps, metric.key, reading.reason(), std::move(detail));
   }

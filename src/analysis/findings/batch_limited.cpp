@@ -29,18 +29,18 @@ Verdict batch_limited(const ServerInput& serving) {
                   batch_option(serving.server.engine));
   if (const auto& [now, full] = std::tie(serving.ceiling.at_concurrency, serving.ceiling.at_full_cache);
       now && full) {
-    advice += fmt::format(", and the cache would hold {} requests, for about {} times the tokens",
-                          rounded(full->typical.batch),
-                          fixed(full->typical.output_tokens_per_s / now->typical.output_tokens_per_s, 1));
+    advice += fmt::format(
+        ", but the cache has room for {} requests, which would give about {} times the throughput",
+        rounded(full->typical.batch),
+        fixed(full->typical.output_tokens_per_s / now->typical.output_tokens_per_s, 1));
   }
   const bool is_sure_of_prompts = by_prompts && limit;
   if (by_prompts) {
-    advice =
-        is_sure_of_prompts
-            ? "Raise the prompt tokens that one step may take, or add a replica. The limit on requests is "
-              "not reached"
-            : advice +
-                  ". If that limit is not what it runs at, raise the prompt tokens that one step may take";
+    advice = is_sure_of_prompts ? "Raise the server's limit on the prompt tokens in one step, or add a "
+                                  "replica. Its limit on requests is not reached"
+                                : advice +
+                                      ". If the server runs fewer requests than that limit, raise the limit "
+                                      "on the prompt tokens in one step";
   }
   return Finding{.cause = is_sure_of_prompts ? "prompt-tokens" : "requests",
                  .summary = fmt::format("Requests waited for {} of the time, {} on average, while at most {} "

@@ -6,7 +6,7 @@ Verdict busy_but_underused(const LoadInput& load) {
   if (!load.works() || load.mean(signal::SmActive)) return clear;
   const Reading compute = load.mean(signal::Compute);
   const Reading memory = load.mean(signal::Memory);
-  if (!compute || !memory) return cannot_tell("it needs both SOLs");
+  if (!compute || !memory) return cannot_tell("it needs both Compute SOL and Memory SOL");
   if (!load.knows_busy() && std::max(*compute, *memory) < 1) return cannot_tell("busy time was not read");
   return Finding{
       .severity = load.severity_of_shortfall(),

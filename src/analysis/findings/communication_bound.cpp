@@ -10,15 +10,15 @@ Verdict communication_bound(const LoadInput& load) {
   const Reading nvlink = load.mean(signal::Nvlink);
   // A loader fills PCIe in one direction. Both at once, beside other GPUs, is an exchange.
   const Reading pcie = load.has_peers ? load.mean(signal::Pcie) : Reading{};
-  if (!nvlink && !load.mean(signal::Pcie)) return cannot_tell("no link's traffic was read");
+  if (!nvlink && !load.mean(signal::Pcie)) return cannot_tell("the traffic on NVLink and PCIe was not read");
   const bool over_nvlink = nvlink.value_or(0) >= load.limits.link_pct;
   if (!over_nvlink && pcie.value_or(0) < load.limits.link_pct) return clear;
   return Finding{.severity = load.severity_of_shortfall(),
                  .sure = over_nvlink && load.knows_busy(),
-                 .summary = fmt::format("Only {} of the SMs had work while {} carried steady traffic, at {} "
-                                        "of its peak: the GPUs wait for each other.",
-                                        percent(active), over_nvlink ? "NVLink" : "PCIe",
-                                        percent(over_nvlink ? nvlink : pcie)),
+                 .summary = fmt::format(
+                     "Only {} of the GPU's multiprocessors (SMs) had work while {} carried steady traffic, "
+                     "at {} of its peak: the GPUs wait for each other.",
+                     percent(active), over_nvlink ? "NVLink" : "PCIe", percent(over_nvlink ? nvlink : pcie)),
                  .advice =
                      "Overlap communication with compute, give each GPU more work between exchanges (larger "
                      "or more micro-batches), or use less tensor parallelism.",

@@ -21,13 +21,13 @@ Verdict hung(const RunInput& run, const GpuSeries& gpu) {
   const Span whole = gpu.downsampled.span();
   if (gpu.downsampled.over(signal::Compute, whole).empty() ||
       gpu.downsampled.over(signal::Memory, whole).empty())
-    return cannot_tell("it needs an arithmetic pipe and the DRAM counter");
+    return cannot_tell("it needs the counters of arithmetic and of memory bandwidth");
   auto spans = run.of(gpu.hung);
   std::erase_if(spans, [&](const Span& span) { return made_progress_in(run.series, span); });
   if (spans.empty()) {
     const bool too_short = whole.length().count() < run.series.limits().hung_s;
-    return too_short ? cannot_tell(fmt::format("it needs {} of frames",
-                                               duration(Seconds{run.series.limits().hung_s})))
+    return too_short ? cannot_tell(
+                           fmt::format("it needs {} of data", duration(Seconds{run.series.limits().hung_s})))
                      : Verdict{clear};
   }
   Seconds total{};
@@ -39,8 +39,10 @@ Verdict hung(const RunInput& run, const GpuSeries& gpu) {
       .summary = fmt::format("For {}{} the GPU was busy with no arithmetic, memory traffic or progress: a "
                              "kernel spins, as in a collective that waits for a missing rank.{}",
                              duration(total), lasts ? ", up to the end," : "",
-                             gpu.read_every_pipe ? "" : " Not every pipe was read."),
-      .advice = "Look at where each rank stands, and set NCCL_DEBUG=INFO and a timeout for collectives.",
+                             gpu.read_every_pipe ? "" : " Not every kind of arithmetic was measured."),
+      .advice =
+          "Look at the stack of each rank to see where it is stuck, and set NCCL_DEBUG=INFO and a timeout "
+          "for collectives.",
       .evidence = {{"hung_s", total.count()}, {"episodes", static_cast<double>(spans.size())}},
       .lost_s = total.count(),
       .span = {spans.front().from, spans.back().to}};

@@ -10,7 +10,7 @@ Verdict idle_allocated(const RunInput& run, const GpuSeries& gpu) {
     if (gpu.downsampled.over(signal::Busy, whole).empty()) return cannot_tell("busy time was not read");
     if (gpu.downsampled.over(signal::MemoryUsed, whole).empty() && gpu.workloads.empty())
       return cannot_tell("neither memory nor an allocation was read");
-    return whole.length() < needed ? cannot_tell(fmt::format("it needs {} of frames", duration(needed)))
+    return whole.length() < needed ? cannot_tell(fmt::format("it needs {} of data", duration(needed)))
                                    : Verdict{clear};
   }
   Seconds total{};

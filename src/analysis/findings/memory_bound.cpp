@@ -8,9 +8,9 @@ Verdict memory_bound(const LoadInput& load) {
   const Reading memory = load.of_busy(signal::Memory);
   const Reading compute = load.of_busy(signal::Compute);
   const Reading duty = load.mean(signal::MemoryBusy);
-  if (!memory && !duty) return cannot_tell("no DRAM counter was read");
+  if (!memory && !duty) return cannot_tell("memory bandwidth was not read");
   if (!memory && (*duty < limits.memory_busy_pct || compute.value_or(0) >= limits.compute_bound_pct))
-    return cannot_tell("no DRAM counter was read");
+    return cannot_tell("memory bandwidth was not read");
   if (memory &&
       (*memory < limits.memory_bound_pct || *memory < limits.memory_to_compute * compute.value_or(0)))
     return clear;
@@ -26,9 +26,8 @@ Verdict memory_bound(const LoadInput& load) {
                  .sure = memory && compute,
                  .summary = std::move(summary),
                  .advice =
-                     "The kernels are not wasteful, and only fewer bytes for each result will speed them up: "
-                     "a larger batch, "
-                     "fused kernels, or smaller data types.",
+                     "The kernels are efficient. To speed them up, move fewer bytes for each result: use a "
+                     "larger batch, fused kernels or smaller data types.",
                  .evidence = load.evidence({{"memory_busy_pct", duty}}),
                  .lost_s = 0.0};
 }

@@ -80,7 +80,7 @@ std::expected<std::optional<MemoryGrowth>, std::string> find_growth(
   const Seconds shortest{run.series.limits().leak_s};
   if (downsampled.over(signal, downsampled.span()).empty()) return cannot_tell("memory use was not read");
   if (downsampled.span().length() < shortest)
-    return cannot_tell(fmt::format("it needs {} of frames", duration(shortest)));
+    return cannot_tell(fmt::format("it needs {} of data", duration(shortest)));
   for (const Span& whole : lifetimes(downsampled, signal) | std::views::reverse) {
     for (Seconds length = whole.length(); length >= shortest;
          length = length > shortest ? std::max(shortest, length * 0.8) : Seconds{}) {

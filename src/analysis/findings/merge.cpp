@@ -82,7 +82,8 @@ std::vector<Finding> merge_findings(const std::vector<Finding>& findings) {
     sum.span.add(own.span);
     sum.lost_s = sum.lost_s + own.lost_s;
     sum.judged_s = sum.judged_s + own.judged_s;
-    if (own.summary != entry.summary) sum.summary = entry.summary + " Each GPU is close to these figures.";
+    if (own.summary != entry.summary)
+      sum.summary = entry.summary + " Each of these GPUs has about the same figures.";
   }
   return merged;
 }

@@ -5,8 +5,8 @@ namespace {
 
 std::string_view advice_on_pauses(bool writes, bool are_restarts) {
   if (are_restarts)
-    return "Find why the job's processes start again. If that is meant, keep one process alive for all the "
-           "runs, so that it loads only once.";
+    return "Find why the job's processes start again. If that is intended, keep one process alive for all "
+           "the runs, so that it loads only once.";
   return writes ? "Write checkpoints less often, in the background, or to faster storage."
                 : "If they are checkpoints or evaluation, do them less often or in the background. If they "
                   "come with each epoch, keep the loader's workers alive (persistent_workers).";

@@ -7,9 +7,8 @@ namespace gpusol {
 namespace {
 
 constexpr std::string_view for_small_steps =
-    "Small batches leave a server's GPU like this. Send it more requests at once or run fewer replicas, and "
-    "check "
-    "that its CUDA graphs are on.";
+    "This is usual for a server with small batches. Send it more requests at once or run fewer replicas, and "
+    "check that its CUDA graphs are on.";
 
 constexpr auto server_advice = std::to_array<std::pair<std::string_view, std::string_view>>({
     {"underfilled", for_small_steps},
@@ -17,8 +16,7 @@ constexpr auto server_advice = std::to_array<std::pair<std::string_view, std::st
     {"busy-but-underused", for_small_steps},
     {"memory-bound",
      "That is usual while a server generates. More requests at once, quantized weights or an FP8 KV cache "
-     "give more "
-     "tokens for the same bytes."},
+     "give more tokens for the same memory traffic."},
     {"input-bound",
      "If no requests wait, the server only lacks traffic. If some do, its scheduler or tokenizer is too "
      "slow: give it "
@@ -30,7 +28,7 @@ constexpr auto server_advice = std::to_array<std::pair<std::string_view, std::st
      "Split the model over fewer GPUs, and run more replicas. `gpusol size` shows which split keeps your "
      "latency."},
     {"memory-near-full",
-     "A server takes most of the memory for its KV cache on purpose. Lower its share only if it runs out of "
+     "A server takes most of the memory for its KV cache on purpose. Lower that share only if it runs out of "
      "memory."},
 });
 

@@ -25,13 +25,15 @@ Verdict throttled(const LoadInput& load) {
   if (loss.value_or(0) >= load.limits.throttle_loss_pct) {
     finding.summary =
         by_heat
-            ? fmt::format("Heat or the power brake cost {} of the clock while the GPU worked.", percent(loss))
+            ? fmt::format("Heat or the machine's power brake lowered the clock by {} while the GPU worked.",
+                          percent(loss))
             : fmt::format(
-                  "A power limit of {} W, under the default of {} W, cost {} of the clock while the GPU "
+                  "A power limit of {} W, under the default of {} W, lowered the clock by {} while the GPU "
                   "worked.",
                   fixed(load.gpu.power_limit_w, 0), fixed(load.gpu.power_default_limit_w, 0), percent(loss));
     finding.advice =
-        by_heat ? cool_it : "If the limit is not meant, an administrator can raise it with `nvidia-smi -pl`.";
+        by_heat ? cool_it
+                : "If that limit is not intended, an administrator can raise it with `nvidia-smi -pl`.";
     finding.lost_s = load.stats.total(signal::ClockLoss) / 100;
     return finding;
   }
@@ -49,8 +51,7 @@ Verdict throttled(const LoadInput& load) {
   if (by_heat) {
     finding.summary = fmt::format(
         "The GPU was at its power limit for {} of the work. Heat or the power brake also held the clock back "
-        "for {} "
-        "of it, which cost {} of the clock.",
+        "for {} of it, which lowered it by {}.",
         percent(capped), percent(hot.mean()), percent(loss));
     finding.advice = cool_it;
     finding.lost_s = load.stats.total(signal::ClockLoss) / 100;

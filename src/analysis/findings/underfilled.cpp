@@ -10,8 +10,8 @@ Verdict idle_or_underfilled(const LoadInput& load, double active_pct) {
   return Finding{
       .severity = load.severity_of_shortfall(),
       .sure = false,
-      .summary = fmt::format("The SMs had work for only {} of the time. Either the kernels are too "
-                             "small for this GPU, or it waits between them.",
+      .summary = fmt::format("The GPU's multiprocessors (SMs) had work for only {} of the time. Either the "
+                             "kernels are too small for this GPU, or it waits between them.",
                              percent(active_pct)),
       .advice =
           "Log busy time too, which tells the two apart: DCGM_FI_PROF_GR_ENGINE_ACTIVE (field "
@@ -32,12 +32,12 @@ Verdict underfilled(const LoadInput& load) {
   return Finding{
       .severity = load.severity_of_shortfall(),
       .sure = !could_be_links,
-      .summary = fmt::format(
-          "While kernels ran, only {} of the SMs had work: the kernels are too small for this GPU{}.",
-          percent(active), could_be_links ? ", or wait for other GPUs" : ""),
+      .summary = fmt::format("While kernels ran, only {} of the GPU's multiprocessors (SMs) had work: the "
+                             "kernels are too small for this GPU{}.",
+                             percent(active), could_be_links ? ", or wait for other GPUs" : ""),
       .advice =
-          "Give each kernel more work: raise the batch size or the concurrency, or fuse operations. Or share "
-          "the GPU, by MPS or MIG, or take a smaller one.",
+          "Give each kernel more work: raise the batch size or the concurrency, or fuse operations. "
+          "Otherwise take a smaller GPU, or share this one between jobs with MPS or MIG.",
       .evidence = load.evidence(),
       .lost_s = load.shortfall_s()};
 }

@@ -27,7 +27,7 @@ Verdict underloaded_server(const ServerInput& serving) {
       return clear;
     finding.summary = fmt::format(
         "It ran {} requests at once, with room for {} and no queue. Fully loaded, it would give about {} "
-        "times the tokens.",
+        "times the throughput.",
         rounded(serving.ceiling.concurrency), rounded(full->typical.batch), rounded(headroom));
   } else {
     if (!cache_pct) return cannot_tell("the server has no ceiling, and does not give its KV cache's use");

@@ -57,10 +57,12 @@ MaybeCause short_of_cpu(const WaitSigns& seen) {
   }
   const auto helpers = static_cast<std::uint64_t>(std::lround(seen(signal::SaturatedHelpers)));
   if (helpers == 0) return {};
-  return {{"cpu",
-           fmt::format("Meanwhile {} loader {} at the limit of a core.", helpers,
-                       helpers == 1 ? "process was" : "processes were"),
-           "Raise the worker count, or move decoding and augmentation to the GPU or ahead of time.", true}};
+  return {
+      {"cpu",
+       fmt::format("Meanwhile {} loader {} a whole CPU core.", helpers,
+                   helpers == 1 ? "process used" : "processes each used"),
+       "Raise the number of loader workers, or move decoding and augmentation to the GPU or ahead of time.",
+       true}};
 }
 
 // The host's pressure and traffic may be those of other programs, so they count only with the job's own
@@ -101,7 +103,7 @@ MaybeCause busy_in_own_process(const WaitSigns& seen) {
   const bool is_full = *seen.main_cores() >= full_core;
   // Launches leave many tiny gaps, so that busy time hardly differs from one sample to the next.
   if (is_full && seen.load.gaps < 3 && seen(signal::Flutter) < 2) {
-    return {{"launch", "Its process was at the limit of one core all along, probably launching kernels.",
+    return {{"launch", "Its process used a whole CPU core all along, probably launching kernels.",
              fmt::format("To keep up, {}.{}", launch_less,
                          has_helpers ? "" : " If it also loads its own data, " + use_workers + '.')}};
   }
@@ -153,10 +155,10 @@ WaitCause find_wait_cause(const LoadInput& load) {
           ? "Overlap the work between steps with the GPU's: prefetch batches, and log or copy less often."
           : "Find what the host does between kernels. `gpusol run` records that too.";
   if (load.gpu.with_job <= Seconds::zero()) advice += " If this GPU serves requests, it has room for more.";
-  return {
-      "unknown",
-      knows_host ? "Nothing on the host shows why." : "This data has no figures of the host, to show why.",
-      std::move(advice), load.waits_in_gaps()};
+  return {"unknown",
+          knows_host ? "The host's CPU, storage and network do not show why."
+                     : "This data has no figures for the host's CPU or storage, so the cause is not known.",
+          std::move(advice), load.waits_in_gaps()};
 }
 
 }  // namespace gpusol::rules

@@ -195,7 +195,7 @@ std::string words_on_counted(const FleetMap& map, const Frame& read) {
 std::string fleet_verdict(const FleetMap& map, const Frame& read) {
   std::string text = headline_of(read).text() + words_on_counted(map, read);
   if (map.state->is_loading && read.gpus.empty()) return "The first figures are on their way.";
-  if (map.node_count == 0 && !map.state->nodes.empty()) return "No GPU fits that choice.";
+  if (map.node_count == 0 && !map.state->nodes.empty()) return "No GPU matches that choice.";
   if (read.gpus.empty() && (map.down_count > 0 || !map.state->problem.empty()))
     text = "No GPU can be read now.";
   if (const std::size_t idle = map.count(Delivery::Idle); idle > 0 && read.gpus.size() > 1)

@@ -9,8 +9,8 @@ namespace {
 
 std::string_view why_unknown(Missing reason) {
   switch (reason) {
-    case Missing::NotSupported: return "the GPU or its driver does not give that";
-    case Missing::NotInSource: return "the source does not have that";
+    case Missing::NotSupported: return "the GPU or its driver does not report it";
+    case Missing::NotInSource: return "the source has no figures for it";
     case Missing::NoPermission: return "the driver shows that only to root";
     case Missing::GpuLost:
     case Missing::Stalled: return "the GPU does not answer";

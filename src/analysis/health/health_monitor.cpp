@@ -23,7 +23,8 @@ bool has_health_readings(const Gpu& gpu) {
 
 template <class Input>
 health::Verdict verdict_on(const health::Check<Input>& check, const Input& input) {
-  if (std::ranges::contains(input.limits.silenced, check.id)) return health::Verdict{"--silence names it"};
+  if (std::ranges::contains(input.limits.silenced, check.id))
+    return health::Verdict{"--silence turns it off"};
   const SourceStatus* agent = find_source(input.frame, "agent");
   // The frames of an agent that has gone say nothing about its GPUs.
   if (agent != nullptr && agent->is_fault() && !has_driver_source(input.frame))

@@ -71,7 +71,7 @@ Verdict pcie_replays(const GpuInput& input) {
   const double limit = 0.06 * gigatransfers * r.pcie_max_width.value_or(16);
   if (replays.per_minute() <= limit) return check_error_rate(replays, limit);
   return Fault{.summary = fmt::format(
-                   "The PCIe link sends {} packets a minute again, where a sound one needs {} at most.",
+                   "The PCIe link has to resend {} packets a minute, where a healthy one resends {} at most.",
                    rounded(replays.per_minute()), fixed(limit, 0)),
                .action = reseat_it,
                .evidence = {{"per_min", replays.per_minute()}, {"limit_per_min", limit}},

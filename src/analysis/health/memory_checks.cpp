@@ -61,13 +61,13 @@ Verdict remapping(const GpuInput& input) {
   if (r.remap_failed.value_or(0) > 0)
     return fault(HealthStatus::Fail, "failed", "Bad memory could not be taken out of use.", replace_it);
   if (!input.gpu.is_amd() && r.retired_pages_total.value_or(0) >= max_retired_pages) {
-    return fault(
-        HealthStatus::Fail, "exhausted",
-        fmt::format("{} pages are retired, which is all that can be.", fixed(r.retired_pages_total, 0)),
-        replace_it);
+    return fault(HealthStatus::Fail, "exhausted",
+                 fmt::format("{} memory pages are retired, which is the most that the GPU can retire.",
+                             fixed(r.retired_pages_total, 0)),
+                 replace_it);
   }
   if (r.remap_pending.value_or(0) > 0)
-    return fault(HealthStatus::Warn, "pending", "Bad memory waits to be taken out of use.",
+    return fault(HealthStatus::Warn, "pending", "Bad memory has been found, and is not yet taken out of use.",
                  "Reset the GPU, or reboot, before the next job.");
   if (r.remapped_uncorrected_total.value_or(0) >= max_remapped_rows) {
     return fault(HealthStatus::Warn, "exhausted",

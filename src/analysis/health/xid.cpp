@@ -15,17 +15,17 @@ constexpr Remedy debug{
     HealthStatus::Warn, "application",
     "Restart the application, and look for a bug in it (compute-sanitizer). The GPU is fit."};
 constexpr Remedy restart{HealthStatus::Warn, "application", "Restart the application. The GPU is fit."};
-constexpr Remedy follow{
-    HealthStatus::Warn, "application",
-    "Nothing, unless another Xid came with it. If it keeps coming alone, restart the fabric manager."};
+constexpr Remedy follow{HealthStatus::Warn, "application",
+                        "Nothing needs to be done, unless another Xid came with it. If it keeps coming "
+                        "alone, restart the fabric manager."};
 constexpr Remedy note{HealthStatus::Warn, "hardware",
-                      "Nothing at once. If it keeps coming, tell NVIDIA's support."};
+                      "Nothing needs to be done now. If it keeps coming, tell NVIDIA's support."};
 constexpr Remedy contain{HealthStatus::Warn, "hardware",
                          "Restart the application, and reset the GPU when it is free."};
 constexpr Remedy decode{
     HealthStatus::Warn, "hardware",
     "Look up the logged registers in NVIDIA's Xid catalogue: only some of these are fatal."};
-constexpr Remedy recover{HealthStatus::Warn, "hardware", "Do what the check 'recovery' says."};
+constexpr Remedy recover{HealthStatus::Warn, "hardware", "Follow the advice of the health check 'recovery'."};
 constexpr Remedy reset{
     HealthStatus::Fail, "hardware",
     "Drain the GPU, and reset it with `sudo gpusol pause --driver -- nvidia-smi --gpu-reset`."};

@@ -58,7 +58,7 @@ void advise_ending_idle_sessions(WorkloadPlan& plan, Reading gpus_now) {
                        return fmt::format("{} ({})", owner.first, amount_words(owner.second, "GPU-hours"));
                      }) |
                      std::ranges::to<std::vector>();
-  advice.summary = fmt::format("For {}, GPUs were held without any work, for up to {} on end.",
+  advice.summary = fmt::format("For {}, GPUs were held without any work, for up to {} at a time.",
                                amount_words(hours, "GPU-hours"), span_words(demand.longest_idle));
   advice.steps = {
       {fmt::format("Ask those who hold the idle GPUs to let them go. The most idle time is that of {}.",
@@ -90,16 +90,15 @@ void advise_autoscale(WorkloadPlan& plan, CurveView load, const Context& context
                      context.calendar);
   if (rule.mean_replicas * grain > (1 - min_gain) * plan.gpus_after_advice.value_or(0)) return;
   const std::string settings = autoscaler_settings(plan, rule);
-  Advice advice{
-      .id = "autoscale",
-      .title = fmt::format("Scale {} with its load, from {} to {}", demand.called(), rule.min_replicas,
-                           amount_words(rule.max_replicas, "replicas")),
-      .summary = fmt::format("It would need {} replicas on average, where a fixed size needs {}. This allows "
-                             "10 minutes for a replica to start.",
-                             fixed(rule.mean_replicas, 1), std::ceil(*gpu.target / grain)),
-      .settings = settings,
-      .replicas = rule.replicas_by_hour};
-  if (gpu.verdict == Verdict::Over) advice.steps.emplace_back("Finish the cut of its GPUs first.");
+  Advice advice{.id = "autoscale",
+                .title = fmt::format("Scale {} with its load, from {} to {}", demand.called(),
+                                     rule.min_replicas, amount_words(rule.max_replicas, "replicas")),
+                .summary = fmt::format("It would need {} replicas on average, where a fixed size needs {}. "
+                                       "That allows 10 minutes for a replica to start.",
+                                       fixed(rule.mean_replicas, 1), std::ceil(*gpu.target / grain)),
+                .settings = settings,
+                .replicas = rule.replicas_by_hour};
+  if (gpu.verdict == Verdict::Over) advice.steps.emplace_back("First finish the steps that cut its GPUs.");
   advice.steps.emplace_back(
       settings.empty()
           ? "Have an autoscaler keep the load of each replica at 75%, and wait 30 minutes before it "

@@ -31,7 +31,7 @@ std::pair<Kind, std::string_view> kind_of(const Demand& demand, CurveView load) 
   if (!demand.has(Nodes)) return {Kind::Dev, "its work ran outside every known job or pod"};
   if (demand.has_server) return {Kind::Serving, "an inference server runs in it"};
   if (is_named_like_development(demand)) return {Kind::Dev, "it is named like a notebook or an editor"};
-  if (demand.object.starts_with("deployment/")) return {Kind::Serving, "its pods are a Deployment's"};
+  if (demand.object.starts_with("deployment/")) return {Kind::Serving, "its pods belong to a Deployment"};
   const double idle_share =
       mean_of(curve_of(demand, IdleGpus)).value_or(0) / mean_of(curve_of(demand, Gpus)).value_or(1);
   if (idle_share > 0.5) return {Kind::Dev, "its GPUs are held, and idle most of the time"};

@@ -162,8 +162,9 @@ std::optional<Advice> raise_advice(const WorkloadPlan& plan) {
     if (resource.verdict == Verdict::Under) reasons.push_back(fmt::format("{}: {}.", title, resource.note));
   }
   advice.summary = fmt::to_string(fmt::join(reasons, " "));
-  advice.steps = {{fmt::format("Go {}.", changes), resize_settings(plan, targets)},
-                  {"Plan again afterwards, since a full resource hides how much more is wanted."}};
+  advice.steps = {
+      {fmt::format("Go {}.", changes), resize_settings(plan, targets)},
+      {"Plan again afterwards, since the data of a full resource cannot show how much more is needed."}};
   return advice;
 }
 

@@ -55,7 +55,8 @@ class Sizer {
     const double target = size_for(forecast_.cautious_peak);
     if (is_reserved()) {
       r.note =
-          "A server takes this memory by design, and the source does not say how much of its cache is in use";
+          "A server takes nearly all the memory for its cache on purpose, and the source does not say how "
+          "much of its cache is in use";
     } else if (const double kept = allocated - gpus_to_reclaim(); kept < allocated) {
       reclaim(std::max(0.0, kept), target);
     } else if (std::string reason = why_short(); !reason.empty()) {
@@ -338,8 +339,10 @@ class Sizer {
     }
     if (share < over_share) return note_on_low_load();
     if (is_serving_ && (share < min_server_share || share > server_share))
-      return fmt::format("Its p95 load is {} of its GPUs, and a server should have 60 to 80%",
-                         percent(100 * share));
+      return fmt::format(
+          "For 95% of the time its load is at most {} of its GPUs. For a server, that figure should be 60 to "
+          "80%",
+          percent(100 * share));
     return {};
   }
 

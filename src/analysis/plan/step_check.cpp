@@ -144,7 +144,7 @@ class Judge {
     if (before.tokens_per_s && !after.tokens_per_s)
       say(Decision::Hold, "The server's throughput has not been read since the step");
     if (ratio(&Service::tokens_per_s) < hold_throughput)
-      say(Decision::Hold, fmt::format("Throughput is down by {}. Check whether demand is",
+      say(Decision::Hold, fmt::format("Throughput is down by {}. Check whether demand has fallen too",
                                       percent(100 * (1 - ratio(&Service::tokens_per_s)))));
   }
 
@@ -171,7 +171,7 @@ std::vector<StepCheck> check_step(const EarlierPlan& earlier, const DemandTable&
       results.push_back(Judge{expected, *demand->second, planned_at, context}.judge());
     } else {
       results.push_back({.name = expected.name,
-                         .reasons = {"The source has nothing on it since the plan"},
+                         .reasons = {"The source has no data for it since the plan was made"},
                          .before = expected.service});
     }
   }

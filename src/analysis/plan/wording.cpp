@@ -158,7 +158,7 @@ std::string headline_of(const Plan& plan) {
   }
   if (!sentences.empty()) return fmt::to_string(fmt::join(sentences, " "));
   if (!actions.empty())
-    return fmt::format("{} {} advised, with no monthly saving that the data can vouch for.",
+    return fmt::format("{} {} advised, with no monthly saving that the data can confirm.",
                        counted(actions.size(), "action"), actions.size() == 1 ? "is" : "are");
   const bool is_judged = std::ranges::any_of(plan.workloads, [](const WorkloadPlan& own) {
     return own.resources[GpuResource].verdict != Verdict::TooLittleData;

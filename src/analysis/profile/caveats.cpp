@@ -39,7 +39,7 @@ void add_attribution_notes(CaveatList& list, const GpuProfile& gpu, std::string_
     list.note(
         "unattributed",
         fmt::format("{} of the kernels{} have no launch in the file, as happens to those that were launched "
-                    "before recording began. They count as busy time, and have no operator or place.",
+                    "before recording began. They count as busy time, and have no operator or line of code.",
                     percent(100 * *gpu.unlinked_kernels / gpu.kernel_count), whose));
   }
   if (recorded.graph_kernels) {
@@ -63,17 +63,19 @@ void add_attribution_notes(CaveatList& list, const GpuProfile& gpu, std::string_
   if (gpu.format != "pytorch") {
     if (recorded.launches && !recorded.shapes && gpu.format == "nsight-systems") {
       list.note("no-shapes",
-                "There are no shapes, and so no FLOPs or SOL. For a PyTorch job, add "
+                "The trace has no tensor shapes, so there are no FLOPs and no SOL. For a PyTorch job, add "
                 "--pytorch=autograd-shapes-nvtx to `nsys profile`.");
     }
     return;
   }
   if (!recorded.shapes)
-    list.note("no-shapes", "There are no shapes, and so no FLOPs or SOL. Record with record_shapes=True.");
+    list.note(
+        "no-shapes",
+        "The trace has no tensor shapes, so there are no FLOPs and no SOL. Record with record_shapes=True.");
   if (!recorded.stacks) {
     list.note("no-stacks",
-              "There are no Python stacks, so a place is an operator or a label. Record with with_stack=True "
-              "to get files and lines.");
+              "The trace has no Python stacks, so findings can name only an operator or a label. Record with "
+              "with_stack=True to get files and lines.");
   } else if (!recorded.call_lines) {
     list.note("definition-lines",
               "This trace has the line at which each function is defined, and not the line of the call. "
@@ -95,11 +97,11 @@ void add_window_notes(CaveatList& list, const GpuProfile& gpu, std::string_view 
                                 "range (NVTX or ROCTx) around each.");
   } else if (steady.marked_by != "ProfilerStep") {
     list.note("inferred-steps",
-              fmt::format("Steps are told by the ranges named like '{:.60}'.", steady.marked_by));
+              fmt::format("Steps are recognized by the ranges named like '{:.60}'.", steady.marked_by));
   }
   if (const double left_out = *gpu.time.span - steady.split.total(); left_out >= 0.05 * *gpu.time.span) {
-    list.note("steady-part", fmt::format("Findings{} leave out {} of the {} that were traced, as a cold "
-                                         "start or a cut edge. The tables cover all of it.",
+    list.note("steady-part", fmt::format("Findings{} leave out {} of the {} that were traced, which were "
+                                         "warm-up or were recorded only in part. The tables cover all of it.",
                                          whose, time_text(left_out), time_text(gpu.time.span)));
   }
 }
@@ -124,7 +126,7 @@ void add_gpu_caveats(CaveatList& list, const GpuProfile& gpu, std::string_view w
   if (!recorded.timeline || gpu.steady.is_cold_start) {
     std::string_view reason =
         gpu.format == "pytorch" ? "the trace has no GPU work" : "the file has no timeline";
-    if (gpu.steady.is_cold_start) reason = "the trace is a cold start";
+    if (gpu.steady.is_cold_start) reason = "the trace covers only the job's warm-up";
     list.not_checked({"input-bound", "communication-bound", "copy-bound", "unfused"}, reason, gpu);
     if (gpu.kernels.empty() || gpu.steady.is_cold_start) list.not_checked({"no-tensor-cores"}, reason, gpu);
     if (!recorded.counters) list.not_checked({"underfilled", "compute-bound", "memory-bound"}, reason, gpu);

@@ -117,7 +117,8 @@ std::string comparison_verdict(const ProfileComparison& comparison) {
     text += change_text(rows.front().title, rows.front());
   }
   if (!comparison.is_per_step)
-    return text + " Not both have steps, so this holds only if they cover the same work.";
+    return text +
+           " At least one of them has no marked steps, so this holds only if they cover the same work.";
   return comparison.noise_ns ? text : text + " There are too few steps to tell that from noise.";
 }
 

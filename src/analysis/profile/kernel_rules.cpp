@@ -49,7 +49,7 @@ void find_missed_tensor_cores(GpuFindings& found) {
     add_for_kernels(
         found,
         {"no-tensor-cores", "fp32", "no tensor cores", "FP32 products without tensor cores",
-         fmt::format("Products and convolutions run in plain FP32 for {}, led by {}.{}",
+         fmt::format("Matrix products and convolutions run in plain FP32 for {}, led by {}.{}",
                      found.amount(group.time.ns), kernel_of(group),
                      chip.fp32_tflops > 0
                          ? fmt::format(" This GPU's peak is {} for FP32, and {} for 16-bit types.",
@@ -65,7 +65,7 @@ void find_missed_tensor_cores(GpuFindings& found) {
     found.add({"no-tensor-cores", "shapes", "shapes fit tensor cores badly",
                "products whose shapes fit the tensor cores badly",
                fmt::format(
-                   "Products whose rows are no multiple of 16 bytes take {}, in slower kernels.{}",
+                   "Matrix products whose rows are not a multiple of 16 bytes take {}, in slower kernels.{}",
                    found.amount(group.time.ns),
                    group.time.subject.empty() ? "" : " The costliest shapes are " + group.time.subject + '.'),
                "Pad such sizes, as of a vocabulary or a layer's width, to a multiple of 8, or better of 64."},
@@ -156,7 +156,7 @@ constexpr auto limiter_rules = std::to_array<LimiterRule>({
     {"compute", "compute-bound", "compute-bound", "kernels that are limited by arithmetic",
      "Do less arithmetic, or do it in a narrower type on the tensor cores."},
     {"too-small", "underfilled", "kernels too small", "kernels that are too small for the GPU",
-     "Their grids do not fill the GPU once. Give each launch more work, or use smaller blocks."},
+     "They have too few blocks to fill the GPU. Give each launch more work, or use smaller blocks."},
     {"latency", "latency-bound", "kernels stall", "kernels that stall",
      "Keep more work in flight: raise the occupancy, and load data before it is needed."},
 });

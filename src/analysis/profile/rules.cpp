@@ -56,7 +56,7 @@ ProfileFinding& GpuFindings::add(Claim claim, const Loss& loss, Reading saving_n
 void doubt_if_once(const Loss& loss, ProfileFinding& finding) {
   if (loss.longest_ns <= 0.6 * loss.ns) return;
   finding.sure = false;
-  finding.summary += " Most of it is a single case, so record more steps to see whether it recurs.";
+  finding.summary += " Most of it happened only once, so record more steps to see whether it recurs.";
 }
 
 }  // namespace gpusol::profiling

@@ -38,16 +38,16 @@ void add_caveats(const RunSummary& summary, Notices& notices) {
         notices.notes.begin(),
         {.id = "no-counters",
          .message = fmt::format(
-             "{} no counters of arithmetic or bandwidth, so this report cannot speak to throughput: busy "
-             "time reads 100% whenever any kernel runs. To record SOL, run `gpusol stream --output "
-             "run.jsonl.zst`; `gpusol doctor` says what that needs.",
+             "{} no counters of arithmetic or bandwidth, so this report cannot say how well the GPUs were "
+             "used: busy time reads 100% whenever any kernel runs. To record SOL, run `gpusol stream "
+             "--output run.jsonl.zst`; `gpusol doctor` says what that needs.",
              any_sol ? fmt::format("For {} of the GPUs there are", busy_only) : "The data holds")});
   }
   if (lower_bound) {
-    notices.notes.push_back({.id = "compute-lower-bound",
-                             .message =
-                                 "Compute SOL is a lower bound (≥): the tensor or the FP32 pipe was not "
-                                 "recorded. They are DCGM's fields 1004 and 1007."});
+    notices.notes.push_back(
+        {.id = "compute-lower-bound",
+         .message = "Compute SOL is a lower bound (≥), since the activity of the tensor cores or of the FP32 "
+                    "units was not recorded. Those are DCGM's fields 1004 and 1007."});
   }
   const RunSeries& series = summary.series();
   if (!series.jobs().empty()) add_notes_on_job_gpus(series, notices.notes);

@@ -126,7 +126,7 @@ Headline make_headline(std::vector<Activity> gpus, std::string_view scope, bool 
   end.append(scope).append(".");
   if (!compute && !memory && !has_throughput) {
     const auto has_sol = [](const Activity& gpu) { return !gpu.compute.empty() || !gpu.memory.empty(); };
-    end += std::ranges::any_of(gpus, has_sol) ? " Not all have counters."
+    end += std::ranges::any_of(gpus, has_sol) ? " Not all of them have counters."
                                               : " Without counters, throughput cannot be judged.";
   }
   parts.emplace_back(Role::Words, std::move(end));

@@ -99,12 +99,12 @@ void judge_by_time(const ComparedRuns& runs, const Change& length, Comparison& c
 }
 
 void decline_to_judge(const ComparedRuns& runs, Comparison& comparison) {
-  comparison.verdict = "Neither can be called faster, since the runs have no count of their work in common.";
+  comparison.verdict = "Neither can be called faster, since it is not known how much work each run did.";
   if (const Change* pace = comparison.find("steps_per_s")) {
     comparison.verdict +=
         fmt::format(" B takes {} {} steps a second, but a step can hold any amount of work.",
                     change_size(*pace), has_risen(*pace) ? "more" : "fewer");
-    comparison.verdict += " Give the batch of each side, as in --samples-per-step 8,32.";
+    comparison.verdict += " Give the batch size of each run, as in --samples-per-step 8,32.";
   } else {
     comparison.verdict +=
         " `gpusol run --progress` records the steps, and gpusol.step() their tokens or samples.";

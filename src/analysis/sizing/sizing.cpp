@@ -172,8 +172,8 @@ std::string sizing_verdict(const Sizing& sizing) {
   std::string band = "It may miss the limits with any number of replicas, if it runs slower than is typical";
   if (best.slow_replicas) {
     band = best.slow_replicas == best.fast_replicas
-               ? "That holds across the estimate's error band"
-               : fmt::format("Within the estimate's error band, it takes {} to {} replicas",
+               ? "That number holds across the estimate's range of error"
+               : fmt::format("Allowing for the estimate's error, it takes {} to {} replicas",
                              rounded(best.fast_replicas), rounded(best.slow_replicas));
   }
   return fmt::format("{} an estimated {} × {}, as {} of {} with {} weights. {}.",

@@ -61,7 +61,7 @@ void note_month_coverage(const UsageMonth& month, const Span& seen, std::vector<
   caveats.emplace_back(
       "part-of-month",
       seen.empty()
-          ? fmt::format("The source has nothing of {}.", month.name)
+          ? fmt::format("The source has no data for {}.", month.name)
           : fmt::format("The source covers {} of the {} days of {}.", rounded(seen.length().count() / 86'400),
                         fixed(month.span.length().count() / 86'400, 0), month.name));
 }

@@ -60,7 +60,7 @@ double ConfigKeys::checked_size(const Json& value, std::string_view names) {
   if (has_value(value)) {
     refuse("its {} is out of range. Check it against the model's own config.json", take_until(names, ' '));
   } else {
-    refuse("it has no {}, so gpusol does not know its structure, or the file is no model's config.json",
+    refuse("it has no {}, so gpusol does not know its structure, or the file is not a model's config.json",
            take_until(names, ' '));
   }
   return 1;

@@ -139,14 +139,14 @@ Result<Model> parse_model_config(const ModelFiles& files, std::optional<Storage>
   simdjson::dom::parser parser;
   const Json whole = parser.parse(as_strict_json(files.config));
   if (!whole.is_object())
-    return failure("it is no JSON object. Give a model's config.json, as Hugging Face writes it");
+    return failure("it is not a JSON object. Give a model's config.json, as Hugging Face writes it");
   ConfigKeys keys{whole};
   const std::string_view type = text(keys.find("model_type"));
   const std::string_view architecture =
       value_or(whole["architectures"].at(0), text(keys.find("architectures").at(0)));
   if (!generates_text(keys, type, architecture)) {
     return failure(
-        "it is no decoder-only language model that generates text ({}), and gpusol knows no other kind",
+        "it is not a decoder-only language model that generates text ({}), and gpusol knows no other kind",
         architecture.empty() ? type : architecture);
   }
 

@@ -78,7 +78,7 @@ Result<Model> find_model(const std::string& name, const ModelPlace& place, std::
 Result<Model> find_own_model(const std::string& name, std::optional<Storage> weights) {
   ModelPlace place = own_model_place();
   if (is_regular_file(name) && !name.ends_with(".json"))
-    return failure("{} is no config.json. Give the one from the model's Hugging Face repository", name);
+    return failure("{} is not a config.json. Give the one from the model's Hugging Face repository", name);
   if (auto found = look_for(name, place, weights)) return *std::move(found);
   // A model that was fetched by its commit has no "main".
   const std::string cache = cache_of(place);
@@ -97,8 +97,8 @@ Result<Model> find_own_model(const std::string& name, std::optional<Storage> wei
     if (exists(parent + entry + "/config.json")) names.push_back(parent + entry);
   }
   return failure(
-      "{} is no config.json, no folder with one, and no model in {}.{} gpusol downloads nothing: `hf "
-      "download REPOSITORY config.json` does",
+      "{} is not a config.json, a folder with one, or a model in {}.{} gpusol downloads nothing. Get the "
+      "file with `hf download REPOSITORY config.json`",
       name, cache, suggestion(name, names));
 }
 

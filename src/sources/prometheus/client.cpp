@@ -28,7 +28,7 @@ std::string refusal_in(const HttpReply& reply) {
         reply.status);
   }
   if (reply.status == 404 || reply.status / 100 == 3)
-    return fmt::format("HTTP status {}. Give the address that stands before /api/v1", reply.status);
+    return fmt::format("HTTP status {}. Give the part of the address before /api/v1", reply.status);
   simdjson::dom::parser parser;
   return fmt::format(
       "HTTP status {}: {}", reply.status,
@@ -159,7 +159,7 @@ Result<LabelValues> label_values(const PrometheusOptions& options, std::string_v
   simdjson::dom::parser parser;
   const Json reply = parser.parse(*body);
   if (!reply["data"].is_array())
-    return failure("its reply is not that of Prometheus's API. Give the address that stands before /api/v1");
+    return failure("its reply is not that of Prometheus's API. Give the part of the address before /api/v1");
   LabelValues found;
   for_each(reply["data"], [&](const Json& value) { found.values.emplace_back(text(value)); });
   for_each(reply["warnings"], [&](const Json& warning) { keep_warning(text(warning), found.warning); });

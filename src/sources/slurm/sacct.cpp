@@ -110,7 +110,7 @@ class SacctReader {
     if (!parsed) return error_of(parsed);
     const WrittenTime written = parsed->value_or(WrittenTime{});
     if (!written.date)
-      return failure("'{}' is no date and time. Run sacct with SLURM_TIME_FORMAT=standard",
+      return failure("'{}' is not a date and time. Run sacct with SLURM_TIME_FORMAT=standard",
                      text.substr(0, 40));
     const TimeZone::WallTime wall = *written.date + written.of_day;
     return written.instant().value_or(zone_.to_instant(wall, Time{wall.time_since_epoch()}));

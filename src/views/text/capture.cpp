@@ -14,8 +14,8 @@ std::string capture_text(const Capture& capture) {
   if (capture.trace) text += wrapped("Trace    ", capture.trace_text());
   if (capture.profile) text += wrapped(indent, capture.profile->verdict);
   for (const Finding& finding : capture.overturned)
-    text += wrapped(
-        indent, fmt::format("It overturns this: {} ({}). {}", finding.title, finding.id, finding.summary));
+    text += wrapped(indent, fmt::format("The trace rules out this finding: {} ({}). {}", finding.title,
+                                        finding.id, finding.summary));
   // A command stays on one line, so that it can be copied.
   if (capture.trace && !capture.trace->files.empty())
     text += indent + "More: gpusol profile " + printable(shell_quoted(capture.trace->folder)) + '\n';

@@ -45,7 +45,7 @@ std::string what_ifs_text(const ServingEstimate& estimate) {
                    {"For each GPU"},
                    {"Time a token"}}};
   const LevelEstimate& now = estimate.ceiling.attainable;
-  table.add_row({"attainable as it is", rounded(now.output_tokens_per_s), "",
+  table.add_row({"no change", rounded(now.output_tokens_per_s), "",
                  rounded(now.output_tokens_per_s / estimate.deployment.gpus),
                  with_unit(now.step_s, Unit::Duration)});
   for (const WhatIf& what_if : estimate.what_ifs) {
@@ -61,16 +61,17 @@ std::string fit_of(const ServingEstimate& estimate) {
   const Model& model = estimate.deployment.model;
   const LevelEstimate& best = estimate.ceiling.attainable;
   const double room = std::floor(memory.kv_capacity_bytes / memory.request_bytes);
-  std::string batch = fmt::format("{}, of {} tokens in and {} out", rounded(best.batch),
+  std::string batch = fmt::format("{} at once, each with {} tokens in and {} out", rounded(best.batch),
                                   rounded(estimate.traffic.input_len), rounded(estimate.traffic.output_len));
   if (estimate.traffic.concurrency.value_or(0) > best.batch)
-    batch += fmt::format(". The rest of the {} wait for cache", rounded(estimate.traffic.concurrency));
-  return wrapped("Fits     ",
-                 fmt::format(
-                     "{} weights take {} of {} usable. The rest holds the {} KV cache of {} at {} each",
-                     type_of(model.weights).name, byte_size(memory.weight_bytes),
-                     byte_size(memory.usable_bytes), type_of(model.kv).name,
-                     counted(static_cast<std::uint64_t>(room), "request"), byte_size(memory.request_bytes))) +
+    batch += fmt::format(". The rest of the {} wait for room in the KV cache",
+                         rounded(estimate.traffic.concurrency));
+  return wrapped("Fits     ", fmt::format("The {} weights take {} of the {} that a server can use. The rest "
+                                          "holds the {} KV cache of {} at {} each",
+                                          type_of(model.weights).name, byte_size(memory.weight_bytes),
+                                          byte_size(memory.usable_bytes), type_of(model.kv).name,
+                                          counted(static_cast<std::uint64_t>(room), "request"),
+                                          byte_size(memory.request_bytes))) +
          wrapped("Batch    ", batch);
 }
 
@@ -113,8 +114,8 @@ std::string explanation_of(std::string_view name, const LevelEstimate& estimate,
       estimate.steps.front().all_reduce_latency_s * 1e6);
   if (level.request_s > 0) {
     terms += fmt::format(
-        " Each request adds {:g} µs to a step. FP8 keeps {} of that share of arithmetic, FP4 that twice "
-        "over, and {} or more experts {}.",
+        " Each request adds {:g} µs to a step. That share of arithmetic is multiplied by {} for FP8, by its "
+        "square for FP4, and, in a model with {} or more experts, by {}.",
         level.request_s * 1e6, percent(100 * level.narrow_share), many_experts,
         percent(100 * level.small_experts_share));
   }

@@ -99,7 +99,7 @@ std::vector<WaterfallRow> waterfall_rows(const Waterfall& waterfall) {
       {"unfilled", "kernels ran on only some SMs"},
       {"waiting", "SMs held work but waited"},
       {"clock", "lost to a lowered clock"},
-      {"delivered", waterfall.clock_pct ? "arithmetic done" : "arithmetic done, at most (no clocks)"},
+      {"delivered", waterfall.clock_pct ? "arithmetic done" : "arithmetic done (an upper bound)"},
       {"unknown", lacks_only_split ? "busy, but no counter says why" : "not recorded"},
   });
   std::vector<WaterfallRow> rows;

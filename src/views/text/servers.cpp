@@ -9,7 +9,8 @@ namespace gpusol {
 namespace {
 
 std::string levels_of(const Ceiling& ceiling) {
-  return fmt::format("{} tokens/s attainable, {} typical", rounded(ceiling.attainable.output_tokens_per_s),
+  return fmt::format("{} tokens/s is attainable and {} is typical",
+                     rounded(ceiling.attainable.output_tokens_per_s),
                      rounded(ceiling.typical.output_tokens_per_s));
 }
 
@@ -22,16 +23,18 @@ void add_ceiling(std::vector<Fact>& facts, const ServerCeiling& ceiling) {
   }
   if (const auto& now = ceiling.at_concurrency) {
     Clauses line;
-    line.add(fmt::format("for {} at once, {}", rounded(now->attainable.batch), levels_of(*now)));
+    line.add(fmt::format("with {} running, {}", rounded(now->attainable.batch), levels_of(*now)));
     if (ceiling.attained_pct())
-      line.add(fmt::format("of which it reaches {}", percent(ceiling.attained_pct())));
+      line.add(
+          fmt::format("and the server reaches {} of the attainable rate", percent(ceiling.attained_pct())));
     if (ceiling.mfu_pct)
-      line.add(fmt::format("at MFU {} and MBU {}", percent(ceiling.mfu_pct), percent(ceiling.mbu_pct)));
+      line.add(fmt::format("using {} of peak arithmetic (MFU) and {} of peak bandwidth (MBU)",
+                           percent(ceiling.mfu_pct), percent(ceiling.mbu_pct)));
     line.move_to(facts, "Ceiling");
   }
   if (const auto& full = ceiling.at_full_batch) {
     facts.emplace_back(ceiling.at_concurrency ? "" : "Ceiling",
-                       fmt::format("for a full batch of {}, {}, with {} tokens in and {} out",
+                       fmt::format("with a full batch of {}, {}, for requests of {} tokens in and {} out",
                                    rounded(full->attainable.batch), levels_of(*full),
                                    rounded(ceiling.input_len), rounded(ceiling.output_len)));
   }

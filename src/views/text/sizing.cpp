@@ -68,11 +68,10 @@ std::string deployments_text(std::span<const SizedDeployment> deployments, std::
     table.add_row(std::move(cells));
   }
   std::string legend = fmt::format(
-      "Layout is replicas × the GPUs of each, and Type is that of the weights. Carries is the most "
-      "requests/s that keep the limits. TTFT and TPOT are "
-      "the mean times to the first token and for each later one, at your rate. Band is the GPUs needed at {} "
-      "to {} of "
-      "the estimated speed, where most published results lie.",
+      "Layout is the replicas × the GPUs in each, and Type is the type of the weights. Carries is the most "
+      "requests a second within your limits. TTFT and TPOT are the mean times to the first token and for "
+      "each later one, at your rate. Band is how many GPUs you need if the real speed is {} to {} of the "
+      "estimate, as most published results are.",
       percent(100 * fast_speed), percent(100 * slow_speed));
   legend += has_prices ? fmt::format(" Cost is in {} for a million generated tokens.", currency)
                        : " --price GPU=AMOUNT sorts by cost.";

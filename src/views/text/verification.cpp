@@ -51,7 +51,7 @@ std::string verification_text(const Verification& verification) {
   }
   const auto trials = verification.trials();
   if (trials == 0) return text + "Nothing was checked.\n";
-  return text + fmt::format("{} of {} are within {} points of the arithmetic.\n",
+  return text + fmt::format("{} of {} are within {} points of the value that the work should give.\n",
                             trials - verification.failures(), counted(trials, "reading"),
                             verification.tolerance);
 }

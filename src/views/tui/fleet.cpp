@@ -138,7 +138,7 @@ Element fleet(const Page& page) {
     lines.push_back(std::move(table.row(row).lead_to({Action::PickFleetRow, row}).choose(row == cursor.row)));
   return page.painter.panel({{counted(rows.size(), choices.by_workload ? "workload" : "node"), Style::Strong},
                              range_shown(cursor.first_shown, shown, count),
-                             {"Unused: GPUs' worth of SMs without work, or else of idle time", Style::Dim}},
+                             {"Unused: idle capacity in GPUs, by SM activity or else busy time", Style::Dim}},
                             std::move(lines));
 }
 

@@ -67,7 +67,7 @@ FactPanel activity_panel(const Gpu& gpu, int width) {
 }
 
 FactPanel burst_panel(const Gpu& gpu, int width) {
-  FactPanel panel{"Bursts within the frame", width};
+  FactPanel panel{"Bursts within the interval", width};
   const R& r = gpu.readings;
   panel.pair("Compute SOL", r.compute_min_pct, " to ", r.compute_max_pct, Unit::Percent);
   panel.pair("Memory SOL", r.memory_min_pct, " to ", r.memory_max_pct, Unit::Percent);

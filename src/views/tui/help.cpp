@@ -32,7 +32,7 @@ constexpr auto figures = std::to_array<Entry>({
     {"Activity",
      "SMs active: the share that held work. Occupancy: how full they were of threads. Issue slots: "
      "instructions started. Memory busy: time with any access, which is not bandwidth."},
-    {"Bursts", "The lowest and highest of the samples within one frame."},
+    {"Bursts", "The lowest and highest of the driver's samples between two readings."},
     {"Links", "PCIe leads to the host, and NVLink to other GPUs."},
     {"Processes",
      "Compute, Memory and Busy are a process's part of its GPU's figures, and a group's are means over its "
@@ -43,10 +43,10 @@ constexpr auto figures = std::to_array<Entry>({
 });
 
 constexpr auto reasons = std::to_array<Entry>({
-    {"not-supported", "This hardware, driver or route does not have it."},
+    {"not-supported", "This GPU, its driver or this way of reading the counters does not have it."},
     {"no-permission", "It needs rights that gpusol lacks."},
     {"in-use", "Another program holds the counters."},
-    {"not-in-source", "The log or the route does not have it."},
+    {"not-in-source", "The log, or this way of reading the counters, does not have it."},
     {"warming-up", "It needs a second reading."},
     {"turned-off", "The counters are left alone. The key c changes that."},
     {"stalled", "The driver does not answer for this GPU."},

@@ -52,11 +52,11 @@ TEST(SeveralGpus, ShareAnEntryOnlyWhereTheirFiguresAreClose) {
   });
   ASSERT_EQ(findings.size(), 2);
   EXPECT_EQ(findings[0].gpus, (GpuIds{"GPU-0", "GPU-2"}));
-  EXPECT_THAT(findings[0].summary, HasSubstr("only 10% of the SMs"));
-  EXPECT_THAT(findings[0].summary, HasSubstr("Each GPU is close to these figures."));
+  EXPECT_THAT(findings[0].summary, HasSubstr("only 10% of the GPU's multiprocessors"));
+  EXPECT_THAT(findings[0].summary, HasSubstr("Each of these GPUs has about the same figures."));
   EXPECT_EQ(findings[1].gpus, (GpuIds{"GPU-1", "GPU-3"}));
-  EXPECT_THAT(findings[1].summary, HasSubstr("only 40% of the SMs"));
-  EXPECT_THAT(findings[1].summary, Not(HasSubstr("close to")));
+  EXPECT_THAT(findings[1].summary, HasSubstr("only 40% of the GPU's multiprocessors"));
+  EXPECT_THAT(findings[1].summary, Not(HasSubstr("about the same")));
 }
 
 TEST(SeveralGpus, AnOverheatingGpuIsNeverToldThatThereIsNothingToFix) {

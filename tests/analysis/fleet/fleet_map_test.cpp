@@ -66,7 +66,7 @@ TEST(FleetMap, ThoseWhoShareAGpuShareItsWaste) {
       state_for_map({gpu_for_map("gpu", 20.0)}, {job_for_map("ana", "gpu"), job_for_map("bo", "gpu")});
   EXPECT_DOUBLE_EQ(make_fleet_map(state, {}, {}, {}).waste.wasted, 0.8);
   EXPECT_DOUBLE_EQ(make_fleet_map(state, {}, {.user = "bo"}, {}).waste.wasted, 0.4);
-  EXPECT_EQ(make_fleet_map(state, {}, {.user = "cy"}, {}).verdict, "No GPU fits that choice.");
+  EXPECT_EQ(make_fleet_map(state, {}, {.user = "cy"}, {}).verdict, "No GPU matches that choice.");
 }
 
 TEST(FleetMap, WasteHasNoCostUnlessEachOfItsGpusHasAPrice) {

@@ -40,7 +40,7 @@ TEST(Headline, IsTheSameForAMomentAndForARunOfSuchMoments) {
       {{{.busy_pct = 90.0, .tensor_pct = 40.0}}, "At work: 90% busy, ≥40% of peak arithmetic."},
       {{only_busy, {.busy_pct = 2.0}, {.busy_pct = 0.0}},
        "2 of 3 GPUs at work: 50% busy. Without counters, throughput cannot be judged."},
-      {{only_busy, headline_work}, "2 of 2 GPUs at work: 98% busy. Not all have counters."},
+      {{only_busy, headline_work}, "2 of 2 GPUs at work: 98% busy. Not all of them have counters."},
       {{headline_work, {.power_w = 300.0}},
        "At least 1 of 2 GPUs at work: 98% busy, 14% of peak arithmetic, 78% of peak bandwidth."},
       {{{.dram_pct = 30.0}}, "At work: 30% of peak bandwidth."},

@@ -70,8 +70,8 @@ class PytorchTracer final : public Tracer {
     if (trace_.files.empty()) return {.profiler = "pytorch", .problem = why_no_trace()};
     if (heard_.contains("stays-attached")) {
       trace_.remark =
-          "CUPTI could not be detached safely, as is so before CUDA 12.6, so launches may have been slower "
-          "after the trace.";
+          "CUPTI could not be detached safely, which is usual before CUDA 12.6, so launches may have been "
+          "slower after the trace.";
     }
     if (!trace_.problem.empty())
       trace_.remark += fmt::format("{}It may be incomplete, since {}.", trace_.remark.empty() ? "" : " ",
@@ -144,7 +144,7 @@ class PytorchTracer final : public Tracer {
     if (!trace_.problem.empty()) return trace_.problem;
     if (heard_.contains("begin")) return "the job ended while it was being traced";
     if (!heard_.contains("python")) {
-      return "no Python of the job loaded gpusol's hook. That is so with python -I, -E or -S, in a "
+      return "no Python of the job loaded gpusol's hook. That happens with python -I, -E or -S, in a "
              "container that the job starts, and when a script replaces PYTHONPATH in place of adding to it. "
              "For a program that is not PyTorch, install Nsight Systems or rocprofv3";
     }

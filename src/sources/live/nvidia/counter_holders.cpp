@@ -81,8 +81,8 @@ const std::vector<CounterHolder>& HolderWatch::holders() {
 
 std::string name_likely_holder(const std::vector<CounterHolder>& holders) {
   if (holders.empty()) {
-    return "No profiler or monitor shows from here: look on the host and in other containers for Nsight, "
-           "DCGM or another gpusol";
+    return "No profiler or monitor is visible from here: look on the host and in other containers for "
+           "Nsight, DCGM or another gpusol";
   }
   const CounterHolder& first = holders.front();
   return fmt::format("The likely holder is {} (PID {}). {}", first.program, first.pid, first.remedy);

@@ -64,7 +64,7 @@ std::string explain(nvmlReturn_t code, const Nvml& nvml, const std::string& proc
              "container or job "
              "was given a GPU";
     case NVML_ERROR_FUNCTION_NOT_FOUND:
-      return fmt::format("{} is no NVML library that gpusol can use. Reinstall the NVIDIA driver",
+      return fmt::format("{} is not an NVML library that gpusol can use. Reinstall the NVIDIA driver",
                          nvml.library.path());
     default:
       return fmt::format(

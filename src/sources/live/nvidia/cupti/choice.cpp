@@ -38,7 +38,7 @@ Result<int> look_at(const std::string& path, bool was_given) {
   const auto library = open_copy(cupti_library, path, was_given);
   if (!library) return error_of(library);
   std::uint32_t version = 0;
-  if (Cupti{*library}.version(&version) != CUPTI_SUCCESS) return failure("{} is no CUPTI library", path);
+  if (Cupti{*library}.version(&version) != CUPTI_SUCCESS) return failure("{} is not a CUPTI library", path);
   if (cuda_version_of(version) < first_with_pm_sampling) return failure("{} is older than CUDA 12.6", path);
   const std::string file = library->path();
   if (!was_given && !exists(file.substr(0, file.rfind('/') + 1).append(cupti_companions.front())))

@@ -68,7 +68,8 @@ void scale_extremes(Gpu& gpu) {
 std::string gpm_detail(Missing reason, const std::string& procfs) {
   switch (reason) {
     case Missing::NotSupported:
-      return "This GPU lacks GPM, which came with Hopper (H100) and is in GeForce cards from RTX 50 on";
+      return "This GPU lacks GPM, the driver's own counters, which came with Hopper (H100) and are in "
+             "GeForce cards from RTX 50 on";
     case Missing::NoPermission:
       return "The driver refused GPM's counters. " + how_to_get_rights(read_rights(procfs));
     default: return "The driver failed to read GPM's counters. gpusol keeps trying; look at `dmesg`";

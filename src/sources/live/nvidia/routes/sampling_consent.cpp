@@ -44,7 +44,8 @@ bool SamplingConsent::is_own(const Process& process, const Frame& frame) const {
 
 std::optional<SamplingConsent::Refusal> SamplingConsent::refusal_for(const Gpu& gpu, const Frame& frame) {
   if (is_asked_) return std::nullopt;
-  if (sampling_ == Sampling::OnlyIfAsked) return left_alone("every GPU that the agent was not given", true);
+  if (sampling_ == Sampling::OnlyIfAsked)
+    return left_alone("every GPU unless the agent is told otherwise", true);
   auto users = frame.processes | std::views::filter([&](const Process& process) {
                  return std::ranges::contains(process.gpus, gpu.id, &GpuUse::id);
                });

@@ -29,7 +29,7 @@ FILLED_S = 65
 
 @contextmanager
 def serving(
-    history: Path, env: Mapping[str, str], *more: str
+    history: Path, env: Mapping[str, str], *more: str, program: str = GPUSOL
 ) -> Iterator[tuple["subprocess.Popen[bytes]", int]]:
     """The agent, and its port."""
     options = [
@@ -43,7 +43,7 @@ def serving(
         *more,
     ]
     with subprocess.Popen(
-        [GPUSOL, "serve", *options], env={**os.environ, **env}, stdin=subprocess.PIPE, stderr=subprocess.PIPE
+        [program, "serve", *options], env={**os.environ, **env}, stdin=subprocess.PIPE, stderr=subprocess.PIPE
     ) as agent:
         try:
             said = agent.stderr.readline().decode() if agent.stderr else ""

@@ -17,6 +17,7 @@ import job
 import live
 import logs
 import python_module
+import release
 import screen
 import traces
 from measure import BUILD
@@ -33,6 +34,7 @@ BENCHMARKS = {
     "many-gpus": logs.many_gpus,
     "profile": traces.profile,
     "serve": agent.agent,
+    "release": release.release,
     "page": browser_page.browser_page,
     "history": agent.history,
     "plan": fleet.plan,
@@ -42,7 +44,7 @@ BENCHMARKS = {
     "size": accuracy.sizing,
 }
 # A history is as large as it can get, and the others have no size.
-OF_ONE_SIZE = {"capture", "history", "many-gpus", "module", "limits", "accuracy", "size"}
+OF_ONE_SIZE = {"capture", "history", "many-gpus", "module", "limits", "accuracy", "size", "release"}
 
 
 def main() -> int:

@@ -3,6 +3,7 @@
 #include <utf8proc.h>
 
 #include <algorithm>
+#include <utility>
 
 namespace gpusol {
 namespace {
@@ -52,6 +53,7 @@ std::string printable(std::string_view text) {
 }
 
 Glyph take_glyph(std::string_view& text) {
+  if (!text.empty() && is_plain(text.front())) return {std::exchange(text, text.substr(1)).substr(0, 1), 1};
   const auto [bytes, code] = take_character(text);
   return {bytes, utf8proc_charwidth(code)};
 }

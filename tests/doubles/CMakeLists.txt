@@ -9,7 +9,7 @@ target_link_libraries(nvml_double_scenario PUBLIC nvidia_headers simdjson::simdj
 set_target_properties(nvml_double_scenario PROPERTIES POSITION_INDEPENDENT_CODE ON)
 
 foreach(driver 470 535 580)
-  add_library(nvml_double_${driver} SHARED nvml/events.cpp nvml/generations.cpp nvml/gpm.cpp)
+  add_library(nvml_double_${driver} SHARED nvml/events.cpp nvml/fields.cpp nvml/generations.cpp nvml/gpm.cpp)
   target_compile_definitions(nvml_double_${driver} PRIVATE DRIVER=${driver})
   target_link_libraries(nvml_double_${driver} PRIVATE nvml_double_scenario)
   set_target_properties(nvml_double_${driver} PROPERTIES

@@ -91,7 +91,7 @@ def test_a_missing_library_gets_its_package(driver, tmp_path):
 def test_a_broken_driver_and_a_lost_gpu_are_named(driver):
     driver.set(h100(), faults={"nvmlInit_v2": DRIVER_NOT_LOADED})
     assert "modprobe nvidia" in checks(doctor())["driver"]["detail"]
-    driver.set(h100(faults={"nvmlDeviceGetPowerUsage": GPU_IS_LOST}))
+    driver.set(h100(faults={"nvmlDeviceGetUtilizationRates": GPU_IS_LOST}))
     [entry] = doctor()["gpus"][0]["missing"]
     assert entry["reason"] == "gpu-lost"
     assert "Xid" in entry["detail"]

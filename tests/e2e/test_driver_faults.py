@@ -115,7 +115,7 @@ def test_a_hung_gpu_is_stalled_while_the_others_go_on_and_it_can_return(driver):
     driver.set(h100(0), h100(1))
     with Stream() as frames:
         frames.next()
-        driver.set(h100(0, faults={"nvmlDeviceGetPowerUsage": "hang"}), h100(1, busy=55))
+        driver.set(h100(0, faults={"nvmlDeviceGetUtilizationRates": "hang"}), h100(1, busy=55))
         first = frames.until(lambda frame: states(frame) == ["stalled", "ok"])["gpus"][0]
         later = [frames.next() for _ in range(4)][-1]
         assert (first["busy_pct"], first["missing"]["busy_pct"]) == (None, "stalled")

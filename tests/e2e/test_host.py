@@ -149,6 +149,26 @@ def test_pages_that_forked_loaders_share_count_once(spawn):
     assert 200 * MIB < own_tree(workload)["memory"]["used_bytes"] < 260 * MIB
 
 
+def test_pages_that_a_loader_has_copied_count_again(spawn):
+    job = spawn(f"""
+block = bytearray(b"x") * {100 * MIB}
+if os.fork(): print(); os.wait()
+time.sleep(1)
+block[::4096] = bytes(len(block) // 4096)
+time.sleep(600)
+""")
+    with Stream("--watch", job.pid) as frames:
+        frames.until(lambda frame: own_tree(frame["workloads"][0])["memory"]["used_bytes"] > 200 * MIB)
+
+
+def test_a_shell_that_hardly_runs_shows_its_short_children_at_once(spawn):
+    # Its children fill one core at most. Their time, if it were seen late, would come in one lump.
+    child = "for ((i = 0; i < 20000; i++)); do :; done"
+    job = spawn(f"print(); os.execvp('bash', ['bash', '-c', 'while :; do ({child}); done'])")
+    cores = own_tree(watch(job.pid, "3s")[0])["metrics"]["cpu.used_cores"]
+    assert 0.02 < cores["min"] <= cores["max"] < 1.3
+
+
 def test_a_short_frame_shows_less_cpu_time_than_a_tick(driver, spawn):
     job = spawn("print()\nwhile True: time.sleep(0.01)")
     driver.set(h100(processes=[{"pid": job.pid}]))

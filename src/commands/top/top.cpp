@@ -67,7 +67,7 @@ class TopScreen {
         feed_{&feed},
         keyboard_{terminal.keys()},
         display_{request.appearance},
-        dashboard_{request.appearance, request.source.logs.zone.formatter()} {}
+        dashboard_{request.source.logs.zone.formatter()} {}
 
   /// Until the user quits, the feed fails or the terminal goes away.
   void run() {

@@ -36,8 +36,8 @@ unsigned dots_between(int from, int to, int row, int side) {
   return bits;
 }
 
-void draw(const Page& page, const Gpu& gpu, const Chart& chart, ftxui::Screen& screen,
-          const ftxui::Box& box) {
+void draw(const Page& page, const Gpu& gpu, const Chart& chart, const ftxui::Box& box,
+          const ftxui::Box& visible) {
   const int width = box.x_max - box.x_min + 1;
   const int height = box.y_max - box.y_min + 1;
   // Parts keep their place in time, or the whole chart would shimmer as it moves.
@@ -52,7 +52,9 @@ void draw(const Page& page, const Gpu& gpu, const Chart& chart, ftxui::Screen& s
   const std::vector<int> busy = chart.has_busy_line ? heights(signal::Busy) : std::vector<int>(area.size());
 
   for (int column = 0; column < width; ++column) {
-    for (int row = 0; row < height; ++row) {
+    const int highest =
+        std::max({area[2UL * column], area[(2 * column) + 1], busy[2UL * column], busy[(2 * column) + 1]});
+    for (int row = 0; 4 * row < highest; ++row) {
       unsigned filled = 0;
       unsigned line = 0;
       for (const int side : {0, 1}) {
@@ -61,10 +63,10 @@ void draw(const Page& page, const Gpu& gpu, const Chart& chart, ftxui::Screen& s
       }
       const unsigned bits = filled != 0 ? filled : line;
       if (bits == 0) continue;
-      ftxui::Pixel& cell = screen.PixelAt(box.x_min + column, box.y_max - row);
-      cell.character = {'\xE2', static_cast<char>(0xA0U | (bits >> 6U)),
-                        static_cast<char>(0x80U | (bits & 0x3FU))};
-      page.painter.theme().apply(filled != 0 ? chart.style : Style::Dim, false, cell);
+      const std::array glyph{'\xE2', static_cast<char>(0xA0U | (bits >> 6U)),
+                             static_cast<char>(0x80U | (bits & 0x3FU))};
+      page.painter.draw(Cell{std::string_view{glyph}, filled != 0 ? chart.style : Style::Dim},
+                        box.x_min + column, box.y_max - row, visible);
     }
   }
 }
@@ -87,8 +89,8 @@ Element panel(const Page& page, const Gpu& gpu, std::string_view name, std::stri
       fmt::format("{}, 0 to {}", window_text(page.choices.window), chart.top ? scale : "its peak"),
       Style::Dim};
   return page.painter.panel(std::move(titles),
-                            Painter::free_form([&page, &gpu, chart](auto& screen, const auto& box) {
-                              draw(page, gpu, chart, screen, box);
+                            Painter::free_form([&page, &gpu, chart](const auto& box, const auto& visible) {
+                              draw(page, gpu, chart, box, visible);
                             }));
 }
 

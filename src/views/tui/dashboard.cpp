@@ -68,9 +68,9 @@ void Dashboard::settle(const ScreenData& data) {
   if (state_.window == 0s) state_.window = window_from(data.interval * steps_in_window * 0.8, 0);
 }
 
-void Dashboard::draw(ftxui::Screen& screen, const ScreenData& data) {
+void Dashboard::draw(Canvas& canvas, const ScreenData& data) {
   settle(data);
-  const Page whole{painter_, data, state_, format_, screen.dimx(), screen.dimy()};
+  const Page whole{painter_, data, state_, format_, canvas.width(), canvas.height()};
   // In a very low terminal, the figures come before the keys.
   Lines above;
   Lines below;
@@ -83,12 +83,11 @@ void Dashboard::draw(ftxui::Screen& screen, const ScreenData& data) {
   page_rows_ = std::max(page.height - 4, 1);
 
   painter_.forget_targets();
-  Element all = ftxui::vbox({painter_.text(std::move(above)), with_height(page.height, view_of(page)),
-                             painter_.text(std::move(below))});
-  if (state_.prompt) all = ftxui::dbox({std::move(all), signal_prompt(page, *state_.prompt)});
-  if (state_.shows_stacks && data.stacks)
-    all = ftxui::dbox({std::move(all), stack_panel(page, *data.stacks)});
-  ftxui::Render(screen, all);
+  painter_.paint(canvas,
+                 ftxui::vbox({painter_.text(std::move(above)), with_height(page.height, view_of(page)),
+                              painter_.text(std::move(below))}));
+  if (state_.prompt) painter_.paint(canvas, signal_prompt(page, *state_.prompt));
+  if (state_.shows_stacks && data.stacks) painter_.paint(canvas, stack_panel(page, *data.stacks));
 }
 
 UiCommand Dashboard::press(std::string_view key) {

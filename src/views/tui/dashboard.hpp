@@ -17,10 +17,9 @@ struct UiCommand {
 /// The screen: it draws the data that it is given, and keeps what the user has chosen. No clock and no I/O.
 class Dashboard {
  public:
-  Dashboard(const Appearance& appearance, TimeFormat format)
-      : painter_{appearance}, format_{std::move(format)} {}
+  explicit Dashboard(TimeFormat format) : format_{std::move(format)} {}
 
-  void draw(ftxui::Screen& screen, const ScreenData& data);
+  void draw(Canvas& canvas, const ScreenData& data);
 
   /// Both act on what was drawn last. A key's name is as in `bindings`.
   UiCommand press(std::string_view key);

@@ -11,8 +11,6 @@
 namespace gpusol::tui {
 namespace {
 
-using ftxui::Pixel;
-
 char in_ascii(std::string_view glyph) {
   if (glyph >= "⠀" && glyph <= "⣿") {
     const unsigned dots = ((glyph[1] & 0x03U) << 6U) | (glyph[2] & 0x3FU);
@@ -38,60 +36,35 @@ char in_ascii(std::string_view glyph) {
   return twin != twins.end() ? twin->second : '?';
 }
 
-bool same_style(const Pixel& left, const Pixel& right) {
-  return left.bold == right.bold && left.dim == right.dim && left.inverted == right.inverted &&
-         left.foreground_color == right.foreground_color && left.background_color == right.background_color;
-}
-
-bool looks_the_same(const Pixel& left, const Pixel& right) {
-  return left.character == right.character && (left.character.empty() || same_style(left, right));
-}
-
-std::span<Pixel> row_of(ftxui::Screen& screen, int y) {
-  return {&screen.PixelAt(0, y), static_cast<std::size_t>(screen.dimx())};
-}
-
-char one_byte(const std::string& glyph) { return glyph.size() == 1 ? glyph[0] : in_ascii(glyph); }
+char one_byte(std::string_view glyph) { return glyph.size() == 1 ? glyph[0] : in_ascii(glyph); }
 
 }  // namespace
 
-ftxui::Screen& Display::blank(int width, int height) {
-  if (width != next_.dimx() || height != next_.dimy()) {
+Canvas& Display::blank(int width, int height) {
+  if (width != next_.width() || height != next_.height()) {
     next_ = shown_ = {width, height};
     forget();
   }
-  for (int y = 0; y < height; ++y) {
-    for (Pixel& cell : row_of(next_, y)) cell.character.clear();
-  }
+  next_.clear();
   return next_;
-}
-
-void Display::set_style(std::string& bytes, const Pixel& cell) const {
-  fmt::format_to(std::back_inserter(bytes), "\x1b[0{}{}{}", cell.bold ? ";1" : "", cell.dim ? ";2" : "",
-                 cell.inverted ? ";7" : "");
-  const ftxui::Color background = cell.background_color.IsOpaque() ? cell.background_color : paper_;
-  if (cell.foreground_color.IsOpaque()) bytes.append(";").append(cell.foreground_color.Print(false));
-  if (background.IsOpaque()) bytes.append(";").append(background.Print(true));
-  bytes += 'm';
 }
 
 std::string Display::changes() {
   // Not every terminal clears to the paper's colour, so then each cell is written.
   const bool is_known = std::exchange(is_known_, true);
   std::string bytes;
-  Pixel space;
-  space.character = " ";
-  const Pixel* style = nullptr;
-  for (int y = 0; y < next_.dimy(); ++y) {
-    const auto before = row_of(shown_, y);
-    const auto after = row_of(next_, y);
+  const std::string* style = nullptr;
+  for (int y = 0; y < next_.height(); ++y) {
+    const auto before = shown_.row(y);
+    const auto after = next_.row(y);
     std::size_t cursor = after.size();
     for (std::size_t x = 0; x < after.size(); ++x) {
-      if (is_known && looks_the_same(before[x], after[x])) continue;
-      const Pixel& cell = after[x].character.empty() ? space : after[x];
+      const Cell& cell = after[x];
+      if (is_known && before[x] == cell) continue;
       if (cursor != x) fmt::format_to(std::back_inserter(bytes), "\x1b[{};{}H", y + 1, x + 1);
-      if (style == nullptr || !same_style(*style, cell)) set_style(bytes, *(style = &cell));
-      const std::string& glyph = cell.character;
+      const std::string& wanted = theme_.escape(cell.style(), cell.is_chosen());
+      if (style == nullptr || *style != wanted) bytes += *(style = &wanted);
+      const std::string_view glyph = cell.glyph().empty() ? " " : cell.glyph();
       if (ascii_ || glyph.size() == 1) {
         bytes += one_byte(glyph);
         cursor = x + 1;

@@ -1,20 +1,18 @@
 #pragma once
 
-#include <ftxui/screen/screen.hpp>
 #include <string>
 
-#include "views/tui/theme.hpp"
+#include "views/tui/canvas.hpp"
 
 namespace gpusol::tui {
 
 /// Knows what the terminal shows, so that only the cells that changed travel to it.
 class Display {
  public:
-  explicit Display(const Appearance& appearance)
-      : ascii_{appearance.ascii}, paper_{Theme{appearance}.paper()} {}
+  explicit Display(const Appearance& appearance) : ascii_{appearance.ascii}, theme_{appearance} {}
 
   /// An empty picture to draw on. It must have at least one cell.
-  ftxui::Screen& blank(int width, int height);
+  Canvas& blank(int width, int height);
 
   /// The bytes that make the terminal show that picture.
   std::string changes();
@@ -23,11 +21,9 @@ class Display {
   void forget() { is_known_ = false; }
 
  private:
-  void set_style(std::string& bytes, const ftxui::Pixel& cell) const;
-
   bool ascii_;
-  ftxui::Color paper_;
-  ftxui::Screen next_{0, 0}, shown_{0, 0};
+  Theme theme_;
+  Canvas next_{0, 0}, shown_{0, 0};
   bool is_known_ = false;
 };
 

@@ -13,20 +13,44 @@ using ftxui::Screen;
 class Drawing final : public ftxui::Node {
  public:
   /// Without a height, it takes what is left.
-  Drawing(std::optional<int> height, std::function<void(Screen&, const Box&)> draw)
-      : height_{height}, draw_{std::move(draw)} {}
+  Drawing(std::optional<int> height, Painter::Draw draw) : height_{height}, draw_{std::move(draw)} {}
 
   void ComputeRequirement() override {
     requirement_ = {.min_y = height_.value_or(0), .flex_grow_x = 1, .flex_grow_y = height_ ? 0 : 1};
   }
 
   void Render(Screen& screen) override {
-    if (!Box::Intersection(box_, screen.stencil).IsEmpty()) draw_(screen, box_);
+    if (const Box visible = Box::Intersection(box_, screen.stencil); !visible.IsEmpty()) draw_(box_, visible);
   }
 
  private:
   std::optional<int> height_;
-  std::function<void(Screen&, const Box&)> draw_;
+  Painter::Draw draw_;
+};
+
+class Cover final : public ftxui::Node {
+ public:
+  Cover(Painter& painter, Element content) : Node{{std::move(content)}}, painter_{&painter} {}
+
+  void ComputeRequirement() override {
+    Node::ComputeRequirement();
+    requirement_ = children_[0]->requirement();
+  }
+
+  void SetBox(Box box) override {
+    Node::SetBox(box);
+    children_[0]->SetBox(box);
+  }
+
+  void Render(Screen& screen) override {
+    for (int y = box_.y_min; y <= box_.y_max; ++y) {
+      for (int x = box_.x_min; x <= box_.x_max; ++x) painter_->draw(Cell{}, x, y, screen.stencil);
+    }
+    Node::Render(screen);
+  }
+
+ private:
+  Painter* painter_;
 };
 
 class Panel final : public ftxui::Node {
@@ -49,12 +73,12 @@ class Panel final : public ftxui::Node {
   void Render(Screen& screen) override {
     if (box_.x_max <= box_.x_min || box_.y_max <= box_.y_min) return;
     Node::Render(screen);
-    const Line side{"│", Style::Frame};
+    const Box visible = Box::Intersection(box_, screen.stencil);
     for (int y = box_.y_min + 1; y < box_.y_max; ++y) {
-      for (const int x : {box_.x_min, box_.x_max}) painter_->draw(screen, side, x, y, x);
+      for (const int x : {box_.x_min, box_.x_max}) painter_->draw(Cell{"│", Style::Frame}, x, y, visible);
     }
-    painter_->draw(screen, edge("╭", titles_.left, titles_.right, "╮"), box_.x_min, box_.y_min, box_.x_max);
-    painter_->draw(screen, edge("╰", {}, titles_.bottom, "╯"), box_.x_min, box_.y_max, box_.x_max);
+    painter_->draw(edge("╭", titles_.left, titles_.right, "╮"), box_.x_min, box_.y_min, visible);
+    painter_->draw(edge("╰", {}, titles_.bottom, "╯"), box_.x_min, box_.y_max, visible);
   }
 
  private:
@@ -79,13 +103,23 @@ class Panel final : public ftxui::Node {
 
 }  // namespace
 
+void Painter::paint(Canvas& canvas, const Element& element) {
+  canvas_ = &canvas;
+  // FTXUI's elements need a screen only for its stencil, which is the part that is not scrolled away.
+  Screen bounds{0, 0};
+  bounds.stencil = {0, canvas.width() - 1, 0, canvas.height() - 1};
+  element->ComputeRequirement();
+  element->SetBox(bounds.stencil);
+  element->Render(bounds);
+}
+
 Element Painter::text(Lines lines) {
   const auto height = static_cast<int>(lines.size());
   return std::make_shared<Drawing>(
-      height, [this, lines = std::move(lines)](Screen& screen, const Box& box) mutable {
+      height, [this, lines = std::move(lines)](const Box& box, const Box& visible) mutable {
         const int width = box.x_max - box.x_min + 1;
         for (auto [line, y] : std::views::zip(lines, std::views::iota(box.y_min, box.y_max + 1)))
-          draw(screen, line.width() > width ? line.fit(width) : line, box.x_min, y, box.x_max);
+          draw(line.width() > width ? line.fit(width) : line, box.x_min, y, visible);
       });
 }
 
@@ -93,27 +127,23 @@ Element Painter::panel(Titles titles, Element content) {
   return std::make_shared<Panel>(*this, std::move(titles), std::move(content));
 }
 
-Element Painter::free_form(std::function<void(Screen&, const Box&)> draw) {
-  return std::make_shared<Drawing>(std::nullopt, std::move(draw));
-}
+Element Painter::covering(Element element) { return std::make_shared<Cover>(*this, std::move(element)); }
 
-void Painter::draw(Screen& screen, const Line& line, int x, int y, int x_max) {
-  if (!screen.stencil.Contain(x, y)) return;
-  x_max = std::min(x_max, screen.stencil.x_max);
-  ftxui::Pixel* const row = &screen.PixelAt(0, y);
+Element Painter::free_form(Draw draw) { return std::make_shared<Drawing>(std::nullopt, std::move(draw)); }
+
+void Painter::draw(const Line& line, int x, int y, const Box& visible) {
+  if (!visible.Contain(x, y)) return;
+  const int x_max = visible.x_max;
+  const auto row = canvas_->row(y);
   for (const Line::Run& run : line.runs()) {
     if (run.target.action != Action::None)
       targets_.emplace_back(Box{x, std::min(x + run.width - 1, x_max), y, y}, run.target);
-    ftxui::Pixel style;
-    theme_.apply(run.style, run.chosen, style);
     for (std::string_view rest = run.text; !rest.empty();) {
       const Glyph glyph = take_glyph(rest);
       if (x + glyph.width - 1 > x_max) return;
       // Terminals disagree about characters of no width, and any number of them can be stacked.
-      if (glyph.width > 0 && (glyph.bytes != " " || run.chosen)) {
-        style.character = glyph.bytes;
-        row[x] = style;
-      }
+      if (glyph.width > 0 && (glyph.bytes != " " || run.chosen))
+        row[x] = {glyph.bytes, run.style, run.chosen};
       x += glyph.width;
     }
   }

@@ -4,6 +4,7 @@
 #include <ftxui/dom/node.hpp>
 #include <functional>
 
+#include "views/tui/canvas.hpp"
 #include "views/tui/line.hpp"
 
 namespace gpusol::tui {
@@ -15,14 +16,14 @@ struct Titles {
   Line left, right, bottom;
 };
 
-/// Makes FTXUI elements in a theme, and remembers where those that can be clicked were drawn.
+/// Makes elements that FTXUI lays out, draws them on a canvas, and remembers where those that can be clicked
+/// were drawn.
 ///
 /// FTXUI's own text, border and canvas allocate for each cell, which took most of a frame's CPU.
 class Painter {
  public:
-  explicit Painter(const Appearance& appearance) : theme_{appearance} {}
-
-  [[nodiscard]] const Theme& theme() const { return theme_; }
+  /// Lays the element out over the whole canvas, and draws it over what is there.
+  void paint(Canvas& canvas, const Element& element);
 
   /// It takes the width that it is given, and cuts what does not fit.
   Element text(Lines lines);
@@ -32,11 +33,18 @@ class Painter {
   Element panel(Titles titles, Lines lines) { return panel(std::move(titles), text(std::move(lines))); }
   static constexpr int panel_width = 4, panel_height = 2;
 
-  /// Takes any room that is left, and calls `draw` once it knows which.
-  static Element free_form(std::function<void(ftxui::Screen&, const ftxui::Box&)> draw);
+  /// Hides what lies under the element.
+  Element covering(Element element);
 
-  /// Draws from that cell to `x_max` at most.
-  void draw(ftxui::Screen& screen, const Line& line, int x, int y, int x_max);
+  /// Takes any room that is left, and calls `draw` once it knows which. That may draw within `visible`.
+  using Draw = std::function<void(const ftxui::Box& room, const ftxui::Box& visible)>;
+  static Element free_form(Draw draw);
+
+  /// Draws from that cell on, as far as it is visible. Only while painting.
+  void draw(const Line& line, int x, int y, const ftxui::Box& visible);
+  void draw(Cell cell, int x, int y, const ftxui::Box& visible) {
+    if (visible.Contain(x, y)) canvas_->row(y)[x] = cell;
+  }
 
   void forget_targets() { targets_.clear(); }
 
@@ -44,7 +52,7 @@ class Painter {
   [[nodiscard]] Target target_at(int x, int y) const;
 
  private:
-  Theme theme_;
+  Canvas* canvas_ = nullptr;
   std::vector<std::pair<ftxui::Box, Target>> targets_;
 };
 

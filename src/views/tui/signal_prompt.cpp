@@ -36,9 +36,11 @@ Element signal_prompt(const Page& page, const SignalPrompt& prompt) {
                       .lead_to({Action::SendSignal})
                       .add("   ")
                       .add(hint(Action::Back, "cancel")));
-  return page.painter.panel({{fmt::format("Send a signal to process {}?", process.pid), Style::Warning}},
-                            std::move(lines)) |
-         ftxui::size(ftxui::WIDTH, ftxui::EQUAL, width) | ftxui::clear_under | ftxui::center;
+  return page.painter.covering(
+             page.painter.panel({{fmt::format("Send a signal to process {}?", process.pid), Style::Warning}},
+                                std::move(lines)) |
+             ftxui::size(ftxui::WIDTH, ftxui::EQUAL, width)) |
+         ftxui::center;
 }
 
 }  // namespace gpusol::tui

@@ -25,9 +25,11 @@ Element stack_panel(const Page& page, const StackView& view) {
   }
   lines.emplace_back();
   lines.push_back(hint(Action::Back, "close"));
-  return page.painter.panel({{fmt::format("Python stacks of process {}", view.pid), Style::Strong}},
-                            std::move(lines)) |
-         ftxui::size(ftxui::WIDTH, ftxui::EQUAL, width) | ftxui::clear_under | ftxui::center;
+  return page.painter.covering(
+             page.painter.panel({{fmt::format("Python stacks of process {}", view.pid), Style::Strong}},
+                                std::move(lines)) |
+             ftxui::size(ftxui::WIDTH, ftxui::EQUAL, width)) |
+         ftxui::center;
 }
 
 }  // namespace gpusol::tui

@@ -1,7 +1,7 @@
 #include "views/tui/theme.hpp"
 
+#include <ftxui/screen/color.hpp>
 #include <ftxui/screen/terminal.hpp>
-#include <utility>
 
 namespace gpusol::tui {
 namespace {
@@ -27,24 +27,32 @@ Color colour_of(int number) {
   return number == terminals_own ? Color{} : static_cast<Color::Palette256>(number);
 }
 
-}  // namespace
-
-Theme::Theme(const Appearance& appearance) : dims_{!appearance.colour} {
-  if (!appearance.colour) return;
+std::string escape_of(const Appearance& appearance, Style style, bool chosen) {
   const Palette& palette = palettes.at(std::to_underlying(appearance.theme));
-  for (std::size_t style = 0; style < style_count; ++style)
-    colours_.at(style) = colour_of(palette.styles.at(style));
-  paper_ = colour_of(palette.paper);
   // Sixteen colours have no shade between the paper and dim text.
-  if (ftxui::Terminal::ColorSupport() >= ftxui::Terminal::Palette256) chosen_ = colour_of(palette.chosen);
+  const bool has_shade = appearance.colour && palette.chosen != terminals_own &&
+                         ftxui::Terminal::ColorSupport() >= ftxui::Terminal::Palette256;
+  const bool is_inverted = chosen && !has_shade;
+  std::string bytes = "\x1b[0";
+  if (style == Style::Strong || style == Style::Key || style == Style::Critical) bytes += ";1";
+  if (!appearance.colour && !chosen && (style == Style::Dim || style == Style::Frame)) bytes += ";2";
+  if (is_inverted) bytes += ";7";
+  if (appearance.colour) {
+    const Color text = colour_of(palette.styles.at(std::to_underlying(is_inverted ? Style::Plain : style)));
+    const Color paper = colour_of(chosen && has_shade ? palette.chosen : palette.paper);
+    if (text.IsOpaque()) bytes += ";" + text.Print(false);
+    if (paper.IsOpaque()) bytes += ";" + paper.Print(true);
+  }
+  return bytes + 'm';
 }
 
-void Theme::apply(Style style, bool chosen, ftxui::Pixel& cell) const {
-  cell.inverted = chosen && !chosen_.IsOpaque();
-  cell.foreground_color = colours_.at(std::to_underlying(cell.inverted ? Style::Plain : style));
-  cell.background_color = chosen ? chosen_ : Color{};
-  cell.bold = style == Style::Strong || style == Style::Key || style == Style::Critical;
-  cell.dim = dims_ && !chosen && (style == Style::Dim || style == Style::Frame);
+}  // namespace
+
+Theme::Theme(const Appearance& appearance) {
+  for (std::size_t style = 0; style < style_count; ++style) {
+    escapes_.at(style) = {escape_of(appearance, static_cast<Style>(style), false),
+                          escape_of(appearance, static_cast<Style>(style), true)};
+  }
 }
 
 }  // namespace gpusol::tui

@@ -2,7 +2,8 @@
 
 #include <array>
 #include <cstdint>
-#include <ftxui/screen/pixel.hpp>
+#include <string>
+#include <utility>
 
 #include "views/tui/appearance.hpp"
 
@@ -24,20 +25,18 @@ enum class Style : std::uint8_t {
 };
 inline constexpr std::size_t style_count = 11;
 
+/// How a terminal is told to draw in each style.
 class Theme {
  public:
   explicit Theme(const Appearance& appearance);
 
-  /// Sets all of a cell but its character.
-  void apply(Style style, bool chosen, ftxui::Pixel& cell) const;
-
-  /// For the cells that have no background of their own.
-  [[nodiscard]] ftxui::Color paper() const { return paper_; }
+  /// The escape sequence that sets the colours and the weight, whatever they were before.
+  [[nodiscard]] const std::string& escape(Style style, bool chosen) const {
+    return escapes_.at(std::to_underlying(style)).at(chosen ? 1 : 0);
+  }
 
  private:
-  std::array<ftxui::Color, style_count> colours_;
-  ftxui::Color paper_, chosen_;
-  bool dims_;
+  std::array<std::array<std::string, 2>, style_count> escapes_;
 };
 
 }  // namespace gpusol::tui

@@ -1,8 +1,6 @@
 // The functions that every driver generation has.
 #include <chrono>
-#include <climits>
 #include <cmath>
-#include <span>
 
 #include "driven.hpp"
 #include "scenario.hpp"
@@ -175,24 +173,6 @@ nvmlReturn_t nvmlDeviceGetDecoderUtilization(nvmlDevice_t device, unsigned* util
                                              unsigned* period_us) {
   *period_us = 167'000;
   return Call{device}.number("decoder", utilization);
-}
-
-// A list has a value for each link. As on the real driver, an NVLink counter asked for without the scope of
-// all links gives one link's.
-nvmlReturn_t nvmlDeviceGetFieldValues(nvmlDevice_t device, int count, nvmlFieldValue_t* values) {
-  return Call{device}([&](const Call& call) {
-    for (auto& field : std::span{values, static_cast<std::size_t>(count)}) {
-      field.valueType = NVML_VALUE_TYPE_UNSIGNED_LONG_LONG;
-      const auto given = call["fields"][std::to_string(field.fieldId)];
-      const auto by_link = items(given);
-      field.nvmlReturn =
-          Call::counter(field.scopeId < by_link.size() ? by_link[field.scopeId] : given, &field.value.ullVal);
-      const bool is_nvlink = field.fieldId == NVML_FI_DEV_NVLINK_THROUGHPUT_DATA_TX ||
-                             field.fieldId == NVML_FI_DEV_NVLINK_THROUGHPUT_DATA_RX;
-      if (is_nvlink && field.scopeId != UINT_MAX) field.value.ullVal /= NVML_NVLINK_MAX_LINKS;
-    }
-    return NVML_SUCCESS;
-  });
 }
 
 // The scenario's own samples are always new ones.

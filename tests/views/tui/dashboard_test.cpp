@@ -32,12 +32,13 @@ class Bench {
 
   /// A string for each row, with a space for each empty cell.
   Grid draw(int width, int height) {
-    ftxui::Screen screen{width, height};
-    dashboard.draw(screen, data);
+    Canvas canvas{width, height};
+    dashboard.draw(canvas, data);
     Grid grid(height);
     for (int y = 0; y < height; ++y) {
       for (int x = 0; x < width;) {
-        const std::string cell = screen.at(x, y).empty() ? " " : screen.at(x, y);
+        const std::string_view glyph = canvas.row(y)[x].glyph();
+        const std::string_view cell = glyph.empty() ? " " : glyph;
         grid[y] += cell;
         x += std::max(1, static_cast<int>(display_width(cell)));
       }
@@ -45,7 +46,7 @@ class Bench {
     return grid;
   }
 
-  Dashboard dashboard{{}, [](Time) { return "2026-01-05 10:00:29 UTC"; }};
+  Dashboard dashboard{[](Time) { return "2026-01-05 10:00:29 UTC"; }};
   ScreenData data{
       .timeline = &timeline_, .notices = &remarks_, .is_this_machine = true, .interval = Seconds{1}};
 

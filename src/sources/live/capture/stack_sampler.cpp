@@ -71,9 +71,10 @@ Result<StackSampler> StackSampler::start(int pid, Seconds longest, const std::st
   auto folder = TemporaryFolder::make();
   if (!folder) return error_of(folder);
   const Time started_at = wall_clock_now();
+  // Each sample takes some of the job's memory out of its core's cache, so there are no more than needed.
   auto program = BackgroundProgram::start(
       {py_spy, "record", "--nonblocking", "--idle", "--subprocesses", "--threads", "--full-filenames",
-       "--rate", "50", "--duration", fmt::format("{:.0f}", std::ceil(longest.count())), "--format",
+       "--rate", "25", "--duration", fmt::format("{:.0f}", std::ceil(longest.count())), "--format",
        "chrometrace", "--output", folder->path() + "/stacks.json", "--pid", std::to_string(pid)},
       folder->path() + "/messages");
   if (!program) return failure("{} cannot be run: {}", py_spy, describe_errno(program.error()));

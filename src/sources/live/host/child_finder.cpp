@@ -1,7 +1,6 @@
 #include "sources/live/host/child_finder.hpp"
 
 #include <fmt/format.h>
-#include <unistd.h>
 
 #include <utility>
 
@@ -19,8 +18,7 @@ constexpr int max_pids_to_probe = 4096;
 
 // The newest PID in loadavg is of the reader's namespace, whichever one the mount shows.
 ChildFinder::ChildFinder(std::string procfs)
-    : procfs_{std::move(procfs)},
-      own_namespace_{read_link(procfs_ + "/self") == std::to_string(::getpid())} {}
+    : procfs_{std::move(procfs)}, own_namespace_{shows_own_pids(procfs_)} {}
 
 void ChildFinder::start_round() {
   everyone_.reset();
@@ -29,9 +27,10 @@ void ChildFinder::start_round() {
   previous_pid_ = std::exchange(newest_pid_, to_integer(word_at(loadavg_.read().text(), 4)));
 }
 
-void ChildFinder::note_parent_of(int pid, ChildrenByParent& children) const {
+bool ChildFinder::note_parent_of(int pid, ChildrenByParent& children) const {
   const auto stat = parse_process_stat(read_file(fmt::format("{}/{}/stat", procfs_, pid)).value_or(""));
   if (stat && !stat->is_thread) children[stat->parent].push_back(pid);
+  return stat.has_value();
 }
 
 std::vector<int> ChildFinder::children(int pid) {
@@ -53,15 +52,23 @@ std::vector<int> ChildFinder::children(int pid) {
   return (*everyone_)[pid];
 }
 
-std::vector<int> ChildFinder::new_children(int pid) {
+// False when the PIDs that were given out are not known, or too many.
+bool ChildFinder::find_newborn() {
+  if (newborn_) return true;
   if (!previous_pid_ || !newest_pid_ || *newest_pid_ < *previous_pid_ ||
       *newest_pid_ - *previous_pid_ > max_pids_to_probe) {
-    return children(pid);
+    return false;
   }
-  if (!newborn_) {
-    newborn_.emplace();
-    for (int born = *previous_pid_ + 1; born <= *newest_pid_; ++born) note_parent_of(born, *newborn_);
+  newborn_.emplace();
+  has_missed_any_ = false;
+  for (int born = *previous_pid_ + 1; born <= *newest_pid_; ++born) {
+    if (!note_parent_of(born, *newborn_)) has_missed_any_ = true;
   }
+  return true;
+}
+
+std::vector<int> ChildFinder::new_children(int pid) {
+  if (!find_newborn()) return children(pid);
   const auto found = newborn_->find(pid);
   return found != newborn_->end() ? found->second : std::vector<int>{};
 }

@@ -1,5 +1,7 @@
 #include "sources/live/host/kernel_files.hpp"
 
+#include <unistd.h>
+
 #include <cerrno>
 
 #include "base/strings.hpp"
@@ -26,6 +28,10 @@ Reading KernelFile::number(std::string_view start, int position) const {
 Reading KernelFile::stalled_seconds() const {
   auto word = word_at(rest_of_line(text_, "some ").value_or(""), 3);
   return take_prefix(word, "total=") ? number_in(word).times(1e-6) : reason();
+}
+
+bool shows_own_pids(const std::string& procfs) {
+  return read_link(procfs + "/self") == std::to_string(::getpid());
 }
 
 Reading number_in(std::string_view word) {

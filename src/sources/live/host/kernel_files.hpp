@@ -56,6 +56,9 @@ class ProcFile {
   PolledFile file_;
 };
 
+/// Whether the PIDs in that procfs are those that this process sees.
+bool shows_own_pids(const std::string& procfs);
+
 Reading number_in(std::string_view word);
 
 /// How many CPUs a list such as "0-3,8" has.

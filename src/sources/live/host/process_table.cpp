@@ -3,11 +3,11 @@
 #include <fmt/format.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
+#include <cmath>
 #include <utility>
 
-#include <cmath>
-#include <ctime>
 #include "base/strings.hpp"
 #include "os/fs/file.hpp"
 #include "os/machine.hpp"
@@ -16,21 +16,23 @@
 namespace gpusol {
 namespace {
 
-// A process can rename itself or be moved to another cgroup.
-constexpr Seconds details_lifetime{30};
-// How long the I/O of a process may go unread while it sleeps, uses no CPU and has moved no bytes.
-constexpr Seconds quiet_io_lifetime{5};
+// A process can rename itself or be moved to another cgroup, and most that do so are young.
+constexpr Seconds shortest_details_lifetime{30}, longest_details_lifetime{120};
+// How long the files of a process may go unread while it uses next to no CPU.
+constexpr Seconds quiet_lifetime{10};
+constexpr double quiet_cpu_s = 0.01;
 
 constexpr std::size_t longest_command = 4096;
 
-// /proc counts in ticks of 10 ms, which is a tenth of a core in a short frame. A process's CPU clock is
-// exact, but goes by our own PIDs, so it counts only where the two agree.
-double exact_cpu_s(int pid, double in_ticks_s) {
+std::optional<clockid_t> cpu_clock_of(int pid) {
   clockid_t clock = 0;
+  return ::clock_getcpuclockid(pid, &clock) == 0 ? std::optional{clock} : std::nullopt;
+}
+
+std::optional<double> read_cpu_clock(clockid_t clock) {
   timespec used{};
-  if (::clock_getcpuclockid(pid, &clock) != 0 || ::clock_gettime(clock, &used) != 0) return in_ticks_s;
-  const double exact = static_cast<double>(used.tv_sec) + (static_cast<double>(used.tv_nsec) / 1e9);
-  return std::abs(exact - in_ticks_s) < 0.1 ? exact : in_ticks_s;
+  if (::clock_gettime(clock, &used) != 0) return std::nullopt;
+  return static_cast<double>(used.tv_sec) + (static_cast<double>(used.tv_nsec) / 1e9);
 }
 
 Reading allowed_cpus_in(const KernelFile& status) {
@@ -68,7 +70,8 @@ std::optional<ProcessStat> parse_process_stat(std::string_view text) {
       .cpu_s = (number(14) + number(15)) / ticks_per_second,
       .reaped_cpu_s = (number(16) + number(17)) / ticks_per_second,
       .start_ticks = number(22),
-      .rss_bytes = number(24) * page_size};
+      .rss_bytes = number(24) * page_size,
+      .faulted_bytes = number(10) * page_size};
 }
 
 std::string ProcessTable::path(int pid, std::string_view file) const {
@@ -82,37 +85,58 @@ void ProcessTable::start_round(Seconds elapsed) {
   age_ += elapsed;
 }
 
+void ProcessTable::read_stat(int pid, Entry& entry) {
+  auto stat = parse_process_stat(entry.stat_file_.read([&] { return path(pid, "stat"); }).value_or(""));
+  if (!stat || (entry.pid != 0 && stat->start_ticks != entry.stat.start_ticks)) {
+    entry = {};
+    entry.round_ = round_;
+  }
+  if (!stat) return;
+  if (entry.pid == 0) entry.first_seen_ = age_;
+  if (stat->name != entry.stat.name) entry.details_.reset();
+  if (stat->cpu_s != entry.stat.cpu_s || stat->reaped_cpu_s != entry.stat.reaped_cpu_s || stat->state != 'S')
+    entry.io_due_ = {};
+  entry.pid = pid;
+  entry.stat = std::move(*stat);
+  entry.stat_round_ = round_;
+  entry.stat_due_ = age_ + quiet_lifetime;
+  entry.clock_at_stat_s_ = entry.clock_s_.value_or(0);
+  // /proc counts in ticks of 10 ms, which is a tenth of a core in a short frame. The clock is exact.
+  const bool agrees = entry.clock_s_ && std::abs(*entry.clock_s_ - entry.stat.cpu_s) < 0.1;
+  if (!agrees) entry.clock_s_.reset();
+}
+
 ProcessTable::Entry* ProcessTable::find(int pid) {
   Entry& entry = entries_[pid];
   if (std::exchange(entry.round_, round_) == round_) return entry.pid != 0 ? &entry : nullptr;
 
-  auto text = entry.stat_file_.read([&] { return path(pid, "stat"); }).value_or("");
-  if (text != entry.stat_text_) {
-    auto stat = parse_process_stat(text);
-    if (!stat || (entry.pid != 0 && stat->start_ticks != entry.stat.start_ticks)) {
-      entry = {};
-      entry.round_ = round_;
-    }
-    if (!stat) return nullptr;
-    if (stat->name != entry.stat.name) entry.details_.reset();
-    if (stat->cpu_s != entry.stat.cpu_s || stat->reaped_cpu_s != entry.stat.reaped_cpu_s ||
-        stat->state != 'S')
-      entry.io_due_ = {};
-    entry.pid = pid;
-    entry.stat = std::move(*stat);
-    entry.stat_text_ = std::move(text);
-  }
+  if (has_clocks_ && !entry.clock_) entry.clock_ = cpu_clock_of(pid);
+  const bool had_clock = std::exchange(entry.clock_s_, entry.clock_.and_then(read_cpu_clock)).has_value();
+  const double unread_s = had_clock ? entry.clock_s_.value_or(-1) - entry.clock_at_stat_s_ : -1;
+  // One that waits for a disk, as in state D, moves bytes without using CPU.
+  if (unread_s < 0 || unread_s >= quiet_cpu_s || age_ >= entry.stat_due_ || entry.stat.state == 'D')
+    read_stat(pid, entry);
   if (entry.pid == 0) return nullptr;
-  // Where a frame is long, a tick is under a hundredth of it.
-  const bool is_exact = procfs_ == "/proc" && (round_ <= 2 || elapsed_ < Seconds{0.9});
-  entry.cpu_s = std::max(entry.cpu_s, is_exact ? exact_cpu_s(pid, entry.stat.cpu_s) : entry.stat.cpu_s);
+  entry.cpu_s = std::max(entry.cpu_s, entry.clock_s_.value_or(entry.stat.cpu_s));
   entry.cpu_cores = entry.cpu_.update(entry.cpu_s, elapsed_);
   return &entry;
 }
 
+ProcessTable::Entry* ProcessTable::find_exactly(int pid) {
+  const Entry* entry = find(pid);
+  if (entry != nullptr && entry->stat_round_ != round_ && entry->clock_s_ != entry->clock_at_stat_s_)
+    read_again(pid);
+  return find(pid);
+}
+
+void ProcessTable::read_again(int pid) {
+  if (Entry* entry = find(pid); entry != nullptr) read_stat(pid, *entry);
+}
+
 const ProcessDetails& ProcessTable::details(Entry& entry) {
   if (entry.details_ && age_ < entry.details_due_) return *entry.details_;
-  entry.details_due_ = age_ + details_lifetime;
+  entry.details_due_ =
+      age_ + std::clamp(age_ - entry.first_seen_, shortest_details_lifetime, longest_details_lifetime);
   ProcessDetails& details = entry.details_.emplace();
 
   const KernelFile status{path(entry.pid, "status")};
@@ -143,7 +167,7 @@ InOut ProcessTable::io(Entry& entry) {
     const InOut before =
         std::exchange(entry.io_, {.in = file.number("read_bytes:"), .out = file.number("write_bytes:")});
     const bool quiet = before.in == entry.io_.in && before.out == entry.io_.out;
-    entry.io_due_ = age_ + (quiet ? quiet_io_lifetime : Seconds{});
+    entry.io_due_ = age_ + (quiet ? quiet_lifetime : Seconds{});
   }
   return entry.io_;
 }

@@ -2,6 +2,7 @@
 
 #include <sys/types.h>
 
+#include <ctime>
 #include <optional>
 #include <string>
 #include <unordered_map>
@@ -23,6 +24,7 @@ struct ProcessStat {
   double reaped_cpu_s = 0;  ///< Of the children that it has waited for.
   double start_ticks = 0;   ///< Tells a process from an earlier one with its PID.
   double rss_bytes = 0;
+  double faulted_bytes = 0;  ///< A page for each fault. Copying a shared page takes one.
 };
 
 std::optional<ProcessStat> parse_process_stat(std::string_view text);
@@ -37,6 +39,9 @@ struct ProcessDetails {
 };
 
 /// The processes that were asked for in this round. No others are read or kept.
+///
+/// A process's CPU clock is far cheaper to read than its files, and little can change about one that has
+/// hardly run. So its files are read again only when it has used 10 ms of CPU, or after ten seconds.
 class ProcessTable {
  public:
   struct Entry {
@@ -49,8 +54,11 @@ class ProcessTable {
     friend class ProcessTable;
     std::uint64_t round_ = 0;
     PolledFile stat_file_, io_file_;
-    std::string stat_text_;
-
+    std::uint64_t stat_round_ = 0;
+    Seconds first_seen_{}, stat_due_{};
+    std::optional<clockid_t> clock_;
+    std::optional<double> clock_s_;  ///< In this round.
+    double clock_at_stat_s_ = 0;
     Rate cpu_;
     std::optional<ProcessDetails> details_;
     Seconds details_due_{};
@@ -58,13 +66,20 @@ class ProcessTable {
     Seconds io_due_{};
   };
 
-  explicit ProcessTable(std::string procfs) : procfs_{std::move(procfs)} {}
+  explicit ProcessTable(std::string procfs)
+      : procfs_{std::move(procfs)}, has_clocks_{procfs_ == "/proc" && shows_own_pids(procfs_)} {}
 
   /// Forgets the processes that the last round did not ask for.
   void start_round(Seconds elapsed);
 
   /// Null when there is no such process. Valid until the next round.
   Entry* find(int pid);
+
+  /// The same, but up to date if the process has run at all. Ending, or reaping a child, takes little CPU.
+  Entry* find_exactly(int pid);
+
+  /// Brings a process of this round up to date, whether it has run or not.
+  void read_again(int pid);
 
   const ProcessDetails& details(Entry& entry);
 
@@ -80,7 +95,10 @@ class ProcessTable {
   [[nodiscard]] std::size_t size() const { return entries_.size(); }
 
  private:
+  void read_stat(int pid, Entry& entry);
+
   std::string procfs_;
+  bool has_clocks_;
   std::uint64_t round_ = 0;
   Seconds elapsed_{};
   Seconds age_{};  ///< The sum of all rounds.

@@ -55,12 +55,22 @@ void ProcessTree::RawFrame::admit(ProcessTable& table, ProcessTable::Entry& entr
   const bool io_hidden = entry.stat.state == 'Z' && !io.in;
   members.emplace_back(entry.pid, entry.stat.parent, entry.stat.start_ticks,
                        Totals{entry.cpu_s + entry.stat.reaped_cpu_s, io_hidden ? before[1] : io.in,
-                              io_hidden ? before[2] : io.out},
-                       entry.cpu_s - entry.stat.cpu_s);
+                              io_hidden ? before[2] : io.out});
   pids.insert(entry.pid);
   if (entry.cpu_cores.value_or(0) >= 0.85) saturated.push_back(entry.pid);
   resident[entry.pid] = entry.stat.rss_bytes;
+  faulted_bytes += entry.stat.faulted_bytes;
   add(members.back().totals, 1);
+}
+
+// A process that ends hands its totals to its parent and its children to another, which may both be asleep.
+void ProcessTree::catch_up_with_endings(ProcessTable& table, ChildFinder& child_finder) const {
+  const bool is_exact = child_finder.may_have_missed_any();
+  const auto has_ended = [&](const Member& member) {
+    return (is_exact ? table.find_exactly(member.pid) : table.find(member.pid)) == nullptr;
+  };
+  if (std::ranges::none_of(members_, has_ended)) return;
+  for (const Member& member : members_) table.read_again(member.pid);
 }
 
 void ProcessTree::carry_over(ProcessTable& table, RawFrame& round) const {
@@ -73,7 +83,6 @@ void ProcessTree::carry_over(ProcessTable& table, RawFrame& round) const {
     const bool absorbed = !lives && (round.pids.contains(member.parent) || reaped.contains(member.parent));
     if (absorbed) reaped.insert(member.pid);
     if (lives || absorbed) round.add(member.totals, -1);
-    if (absorbed) round.add({member.untold_cpu_s, 0.0, 0.0}, 1);
   }
 }
 
@@ -92,6 +101,7 @@ void ProcessTree::discover(ProcessTable& table, ChildFinder& child_finder, RawFr
 
 void ProcessTree::read(ProcessTable& table, ChildFinder& child_finder, Seconds elapsed,
                        WorkloadReadings& readings) {
+  catch_up_with_endings(table, child_finder);
   RawFrame round;
   carry_over(table, round);
   discover(table, child_finder, round);
@@ -104,14 +114,16 @@ void ProcessTree::read(ProcessTable& table, ChildFinder& child_finder, Seconds e
     if (sum.value_or(0) >= owed) sum = sum + -owed;
     owed = std::max(0.0, -sum.value_or(0));
     if (sum && first_round) sum = Missing::WarmingUp;
-    if (sum) sum = *sum < -1e-6 ? Reading{Missing::CounterReset} : std::max(0.0, *sum) / elapsed.count();
+    // A parent shows its children's user and system time in whole ticks, so a little can be owed for that
+    // too.
+    if (sum) sum = *sum < -0.03 ? Reading{Missing::CounterReset} : std::max(0.0, *sum) / elapsed.count();
     if (members_.empty()) sum = Missing::NotVisible;
   }
   readings.cpu_used_cores = round.grown[0];
   readings.read_bytes_per_s = round.grown[1];
   readings.write_bytes_per_s = round.grown[2];
-  readings.memory_used_bytes =
-      members_.empty() ? Reading{Missing::NotVisible} : memory_.read(table, round.resident);
+  readings.memory_used_bytes = members_.empty() ? Reading{Missing::NotVisible}
+                                                : memory_.read(table, round.resident, round.faulted_bytes);
 }
 
 }  // namespace gpusol

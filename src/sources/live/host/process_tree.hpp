@@ -1,10 +1,10 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <unordered_set>
 #include <vector>
 
-#include <algorithm>
 #include "model/frame.hpp"
 #include "sources/live/host/child_finder.hpp"
 #include "sources/live/host/process_table.hpp"
@@ -34,7 +34,6 @@ class ProcessTree {
     int parent;
     double start_ticks;
     Totals totals;
-    double untold_cpu_s;  ///< The part of its CPU time that is below a tick, which its parent does not get.
   };
 
   /// The members found so far in one reading, and how much their totals grew.
@@ -43,12 +42,14 @@ class ProcessTree {
     std::unordered_set<int> pids;
     std::vector<int> saturated;
     TreeMemory::ResidentSizes resident;
+    double faulted_bytes = 0;
     Totals grown{0.0, 0.0, 0.0};
 
     void add(const Totals& totals, double sign);
     void admit(ProcessTable& table, ProcessTable::Entry& entry, const Totals& before);
   };
 
+  void catch_up_with_endings(ProcessTable& table, ChildFinder& child_finder) const;
   void carry_over(ProcessTable& table, RawFrame& round) const;
   void discover(ProcessTable& table, ChildFinder& child_finder, RawFrame& round) const;
 

@@ -17,18 +17,29 @@ void TreeMemory::measure(const ProcessTable& table, const ResidentSizes& now) {
         share ? std::nullopt : parse_process_stat(read_file(table.path(pid, "stat")).value_or(""));
     if (share || (stat && stat->rss_bytes > 0)) measured_bytes_ = measured_bytes_ + share;
   }
-  // This keeps the cost under 1% of a core.
-  earliest_ = steady_now() + (100 * (steady_now() - start));
-  latest_ = std::max(earliest_, steady_now() + std::chrono::seconds{10});
+  measured_at_ = steady_now();
+  took_ = measured_at_ - start;
 }
 
-Reading TreeMemory::read(const ProcessTable& table, const ResidentSizes& now) {
+bool TreeMemory::is_due(const ResidentSizes& now, double faulted_bytes) const {
+  using namespace std::chrono_literals;
+  const Seconds age = steady_now() - measured_at_;
+  // Measuring takes at most 1% of a core while processes come and go, and otherwise a tenth of that.
+  if (!std::ranges::equal(now | std::views::keys, measured_ | std::views::keys)) return age >= 100 * took_;
+  // A shared page that is written becomes two, and no resident size shows that. But it takes a fault.
+  const bool may_have_copied = faulted_bytes - faulted_by_then_bytes_ > 16 * mebibyte;
+  return age >= std::max<Seconds>(1000 * took_, may_have_copied ? 10s : 5min);
+}
+
+Reading TreeMemory::read(const ProcessTable& table, const ResidentSizes& now, double faulted_bytes) {
   if (now.size() == 1) {
     measured_.clear();
     return now.begin()->second;
   }
-  const bool has_changed = !std::ranges::equal(now | std::views::keys, measured_ | std::views::keys);
-  if (measured_.empty() || steady_now() >= (has_changed ? earliest_ : latest_)) measure(table, now);
+  if (measured_.empty() || is_due(now, faulted_bytes)) {
+    measure(table, now);
+    faulted_by_then_bytes_ = faulted_bytes;
+  }
   // A process that was forked since then has brought no pages of its own.
   Reading bytes = measured_bytes_;
   for (const auto& [pid, resident] : now) {

@@ -17,14 +17,18 @@ class TreeMemory {
   /// The resident bytes of each process, by PID.
   using ResidentSizes = std::map<int, double>;
 
-  Reading read(const ProcessTable& table, const ResidentSizes& now);
+  /// `faulted_bytes` is the sum over the same processes.
+  Reading read(const ProcessTable& table, const ResidentSizes& now, double faulted_bytes);
 
  private:
+  [[nodiscard]] bool is_due(const ResidentSizes& now, double faulted_bytes) const;
   void measure(const ProcessTable& table, const ResidentSizes& now);
 
   ResidentSizes measured_;
   Reading measured_bytes_;
-  Deadline earliest_, latest_;  ///< For the next measurement.
+  double faulted_by_then_bytes_ = 0;
+  Deadline measured_at_;
+  Seconds took_{};
 };
 
 }  // namespace gpusol

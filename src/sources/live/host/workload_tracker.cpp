@@ -171,7 +171,7 @@ bool WorkloadTracker::has_ended(const Tracked& tracked) {
         std::array{&cgroup.cpu_time, &cgroup.memory, &cgroup.cpu, &cgroup.unified},
         [](const CgroupFolder* folder) { return *folder && exists(folder->mount + folder->path); });
   }
-  const auto* root = table_.find(tracked.pid);
+  const auto* root = table_.find_exactly(tracked.pid);
   return root == nullptr || root->stat.start_ticks != tracked.start_ticks || root->stat.state == 'Z';
 }
 

@@ -21,8 +21,8 @@ constexpr std::array error_fields{&GpuReadings::pcie_replays_total,
                                   &GpuReadings::link_crc_errors_total,
                                   &GpuReadings::link_retries_total};
 
-// A GPU remaps rows, from Ampere on, or else retires pages.
-void read_counts(const Nvml& nvml, nvmlDevice_t device, GpuReadings& counts) {
+// A GPU remaps rows, from Ampere on, or else retires pages. Returns the number of its NVLinks.
+Reading read_counts(const Nvml& nvml, nvmlDevice_t device, GpuReadings& counts) {
   std::array fields{field_request(NVML_FI_DEV_PCIE_REPLAY_COUNTER),
                     field_request(NVML_FI_DEV_REMAPPED_COR),
                     field_request(NVML_FI_DEV_REMAPPED_UNC),
@@ -31,10 +31,11 @@ void read_counts(const Nvml& nvml, nvmlDevice_t device, GpuReadings& counts) {
                     field_request(NVML_FI_DEV_RETIRED_SBE),
                     field_request(NVML_FI_DEV_RETIRED_DBE),
                     field_request(NVML_FI_DEV_RETIRED_PENDING),
-                    field_request(NVML_FI_DEV_GET_GPU_RECOVERY_ACTION)};
+                    field_request(NVML_FI_DEV_GET_GPU_RECOVERY_ACTION),
+                    field_request(NVML_FI_DEV_NVLINK_LINK_COUNT)};
   read_field_values(nvml, device, fields);
-  const auto& [replays, corrected, uncorrected, failed, pending, single_bit, double_bit, retiring, action] =
-      fields;
+  const auto& [replays, corrected, uncorrected, failed, pending, single_bit, double_bit, retiring, action,
+               links] = fields;
   counts.pcie_replays_total = reading_in(replays);
   counts.remapped_corrected_total = reading_in(corrected);
   counts.remapped_uncorrected_total = reading_in(uncorrected);
@@ -42,37 +43,45 @@ void read_counts(const Nvml& nvml, nvmlDevice_t device, GpuReadings& counts) {
   counts.remap_pending = reading_in(pending).or_else(reading_in(retiring));
   counts.retired_pages_total = reading_in(single_bit) + reading_in(double_bit);
   counts.recovery_action = reading_in(action);
+  return reading_in(links);
 }
 
 // Blackwell counts symbol errors and failed recoveries in place of the older three.
-void read_links(const Nvml& nvml, nvmlDevice_t device, GpuReadings& counts) {
-  std::array count{field_request(NVML_FI_DEV_NVLINK_LINK_COUNT)};
-  read_field_values(nvml, device, count);
-  const Reading links = reading_in(count.front());
+constexpr std::array link_fields{
+    NVML_FI_DEV_NVLINK_GET_STATE,           NVML_FI_DEV_NVLINK_ERROR_DL_CRC,
+    NVML_FI_DEV_NVLINK_ERROR_DL_REPLAY,     NVML_FI_DEV_NVLINK_ERROR_DL_RECOVERY,
+    NVML_FI_DEV_NVLINK_COUNT_SYMBOL_ERRORS, NVML_FI_DEV_NVLINK_COUNT_LINK_RECOVERY_FAILED_EVENTS};
+using LinkValues = std::array<Reading, link_fields.size()>;
+
+std::vector<LinkValues> read_link_values(const Nvml& nvml, nvmlDevice_t device, unsigned links) {
+  std::vector<nvmlFieldValue_t> fields;
+  for (unsigned link = 0; link < links; ++link) {
+    for (const int id : link_fields) fields.push_back(field_request(id, link));
+  }
+  if (links > 0) read_field_values(nvml, device, fields);
+  std::vector<LinkValues> values(links);
+  for (std::size_t at = 0; at < fields.size(); ++at)
+    values[at / link_fields.size()].at(at % link_fields.size()) = reading_in(fields[at]);
+  return values;
+}
+
+void read_links(const Nvml& nvml, nvmlDevice_t device, Reading links, GpuReadings& counts) {
   Reading none = links ? Missing::ReadFailed : links;
   if (links == 0.0) none = Missing::NotSupported;
   counts.links_up = counts.links_down = counts.link_crc_errors_total = counts.link_retries_total = none;
   std::vector<Reading*> partial;
-  for (unsigned link = 0; link < std::min(links.value_or(0), 2.0 * NVML_NVLINK_MAX_LINKS); ++link) {
-    std::array fields{field_request(NVML_FI_DEV_NVLINK_GET_STATE, link),
-                      field_request(NVML_FI_DEV_NVLINK_ERROR_DL_CRC, link),
-                      field_request(NVML_FI_DEV_NVLINK_ERROR_DL_REPLAY, link),
-                      field_request(NVML_FI_DEV_NVLINK_ERROR_DL_RECOVERY, link),
-                      field_request(NVML_FI_DEV_NVLINK_COUNT_SYMBOL_ERRORS, link),
-                      field_request(NVML_FI_DEV_NVLINK_COUNT_LINK_RECOVERY_FAILED_EVENTS, link)};
-    read_field_values(nvml, device, fields);
-    const auto& [state, crc, replays, recoveries, symbols, failures] = fields;
-    const Reading known = reading_in(state);
-    const double down = known == double{NVML_NVLINK_STATE_INACTIVE} ? 1 : 0;
+  const auto count = static_cast<unsigned>(std::clamp(links.value_or(0), 0.0, 2.0 * NVML_NVLINK_MAX_LINKS));
+  for (const auto& [state, crc, replays, recoveries, symbols, failures] :
+       read_link_values(nvml, device, count)) {
+    const double down = state == double{NVML_NVLINK_STATE_INACTIVE} ? 1 : 0;
     const auto add = [&](Reading& sum, Reading more) {
       if (!more && down == 0) partial.push_back(&sum);
       sum = more ? sum.value_or(0) + *more : more.or_else(sum);
     };
-    add(counts.links_down, known.times(0) + down);
-    add(counts.links_up, known.times(0) + (1 - down));
-    add(counts.link_crc_errors_total, reading_in(crc).or_else(reading_in(symbols)));
-    add(counts.link_retries_total,
-        (reading_in(replays) + reading_in(recoveries)).or_else(reading_in(failures)));
+    add(counts.links_down, state.times(0) + down);
+    add(counts.links_up, state.times(0) + (1 - down));
+    add(counts.link_crc_errors_total, crc.or_else(symbols));
+    add(counts.link_retries_total, (replays + recoveries).or_else(failures));
   }
   // A sum that lacks a link would jump when that is read again. A link that is down is news all the same.
   const bool any_down = counts.links_down.value_or(0) > 0;
@@ -106,10 +115,7 @@ void ErrorReader::read(GpuReadings& readings, std::span<int> xids) {
     last_xid_ = xid;
     slow_timer_.hurry();
   }
-  if (slow_timer_.is_due()) {
-    read_counts(*nvml_, device_, counts_);
-    read_links(*nvml_, device_, counts_);
-  }
+  if (slow_timer_.is_due()) read_links(*nvml_, device_, read_counts(*nvml_, device_, counts_), counts_);
   for (const auto field : error_fields) readings.*field = counts_.*field;
   readings.last_xid = last_xid_;
 }

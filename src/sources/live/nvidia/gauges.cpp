@@ -34,6 +34,16 @@ Reading read_engine(const auto& function, nvmlDevice_t device) {
   return code == NVML_SUCCESS ? Reading{static_cast<double>(percent)} : reason_for(code);
 }
 
+// Small swings of the load are usual, and move none of the slow figures.
+bool shows_change(const GpuReadings& before, const GpuReadings& now) {
+  constexpr std::array exact{&GpuReadings::memory_used_bytes,   &GpuReadings::throttle,
+                             &GpuReadings::pcie_width,          &GpuReadings::last_xid,
+                             &GpuReadings::ecc_corrected_total, &GpuReadings::ecc_uncorrected_total};
+  return has_moved(before.busy_pct, now.busy_pct, 10) ||
+         has_moved(before.power_w, now.power_w, before.power_w.value_or(0) / 10) ||
+         std::ranges::any_of(exact, [&](GpuField field) { return before.*field != now.*field; });
+}
+
 }  // namespace
 
 void read_memory(const Nvml& nvml, nvmlDevice_t device, GpuReadings& readings) {
@@ -77,24 +87,37 @@ Gauges::Gauges(const Nvml& nvml, nvmlDevice_t device)
 GpuReadings Gauges::read(std::span<int> xids) {
   const auto now = std::chrono::steady_clock::now();
   const Seconds elapsed = now - std::exchange(read_at_, now);
-  const Nvml& nvml = *nvml_;
   GpuReadings readings = constants_;
+  has_changed_ = false;
   read_activity(readings);
-  read_memory(nvml, device_, readings);
-  read_power(readings, elapsed);
+  read_memory(*nvml_, device_, readings);
   read_fields(readings, elapsed);
+  read_power(readings, elapsed);
   errors_.read(readings, xids);
-  readings.temperature_c = read_temperature(nvml, device_);
-  readings.fan_pct = read_number(nvml.fan, device_);
-  readings.sm_clock_mhz = read_number(nvml.clock, device_, NVML_CLOCK_SM);
-  readings.memory_clock_mhz = read_number(nvml.clock, device_, NVML_CLOCK_MEM);
-  readings.dram_peak_bytes_per_s = dram_peak(memory_bus_bits_, readings.memory_clock_mhz);
-  readings.throttle = read_throttle(nvml, device_);
-  readings.pcie_generation = read_number(nvml.pcie_generation, device_);
-  readings.pcie_width = read_number(nvml.pcie_width, device_);
+  readings.throttle = read_throttle(*nvml_, device_);
+  readings.pcie_width = read_number(nvml_->pcie_width, device_);
+  has_changed_ = has_changed_ || xids.front() != 0 || shows_change(at_last_change_, readings);
+  if (has_changed_) at_last_change_ = readings;
+  read_slow_gauges(readings);
   for (const auto& metric : gpu_metrics)
     readings.*metric.field = plausible(readings.*metric.field, metric.unit);
   return readings;
+}
+
+void Gauges::read_slow_gauges(GpuReadings& readings) {
+  const Nvml& nvml = *nvml_;
+  const auto number = [this](SlowGauge& gauge, const auto& function, auto... arguments) {
+    return gauge.read(has_changed_, [&] { return read_number(function, device_, arguments...); });
+  };
+  readings.sm_clock_mhz = number(sm_clock_, nvml.clock, NVML_CLOCK_SM);
+  readings.memory_clock_mhz = number(memory_clock_, nvml.clock, NVML_CLOCK_MEM);
+  readings.dram_peak_bytes_per_s = dram_peak(memory_bus_bits_, readings.memory_clock_mhz);
+  readings.fan_pct = number(fan_, nvml.fan);
+  readings.pcie_generation = number(pcie_generation_, nvml.pcie_generation);
+  if (!readings.power_limit_w) readings.power_limit_w = number(power_limit_, nvml.power_limit).times(1e-3);
+  readings.temperature_c = temperature_.read(has_changed_, [&] { return read_temperature(nvml, device_); });
+  readings.encoder_pct = encoder_.read(has_changed_, [&] { return read_engine(nvml.encoder, device_); });
+  readings.decoder_pct = decoder_.read(has_changed_, [&] { return read_engine(nvml.decoder, device_); });
 }
 
 // The samples taken since the last call, each with the same weight.
@@ -125,8 +148,6 @@ void Gauges::read_activity(GpuReadings& readings) {
   readings.busy_pct = code == NVML_SUCCESS ? Reading{static_cast<double>(utilization.gpu)} : reason_for(code);
   readings.memory_busy_pct =
       code == NVML_SUCCESS ? Reading{static_cast<double>(utilization.memory)} : reason_for(code);
-  readings.encoder_pct = read_engine(nvml_->encoder, device_);
-  readings.decoder_pct = read_engine(nvml_->decoder, device_);
 
   // The call above covers as little as the last sixth of a second. The samples cover the interval.
   const auto samples = read_samples(busy_samples_);
@@ -136,9 +157,10 @@ void Gauges::read_activity(GpuReadings& readings) {
 }
 
 void Gauges::read_power(GpuReadings& readings, Seconds elapsed) {
-  readings.power_w = read_number(nvml_->power, device_).times(1e-3);
-  readings.power_limit_w = read_number(nvml_->power_limit, device_).times(1e-3);
-  readings.energy_total_j = read_number<unsigned long long>(nvml_->energy, device_).times(1e-3);
+  // Older drivers do not have these among their fields.
+  if (!readings.power_w) readings.power_w = read_number(nvml_->power, device_).times(1e-3);
+  if (!readings.energy_total_j)
+    readings.energy_total_j = read_number<unsigned long long>(nvml_->energy, device_).times(1e-3);
   // The power reading covers a second at most. Over a longer interval, energy gives the true mean.
   const Reading mean_w = plausible(energy_.update(readings.energy_total_j, elapsed), Unit::Watts);
   if (elapsed > Seconds{1.9} && mean_w.value_or(0) > 0) readings.power_w = mean_w;
@@ -167,9 +189,22 @@ void Gauges::read_fields(GpuReadings& readings, Seconds elapsed) {
                     field_request(NVML_FI_DEV_NVLINK_THROUGHPUT_DATA_RX, all_links),
                     field_request(NVML_FI_DEV_NVLINK_THROUGHPUT_DATA_TX, all_links),
                     field_request(NVML_FI_DEV_PCIE_COUNT_RX_BYTES),
-                    field_request(NVML_FI_DEV_PCIE_COUNT_TX_BYTES)};
+                    field_request(NVML_FI_DEV_PCIE_COUNT_TX_BYTES),
+                    field_request(NVML_FI_DEV_PCIE_L0_TO_RECOVERY_COUNTER),
+                    field_request(NVML_FI_DEV_POWER_AVERAGE),
+                    field_request(NVML_FI_DEV_POWER_INSTANT),
+                    field_request(NVML_FI_DEV_POWER_CURRENT_LIMIT),
+                    field_request(NVML_FI_DEV_TOTAL_ENERGY_CONSUMPTION)};
   read_field_values(*nvml_, device_, fields);
-  const auto& [temperature, corrected, uncorrected, nvlink_rx, nvlink_tx, pcie_rx, pcie_tx] = fields;
+  const auto& [temperature, corrected, uncorrected, nvlink_rx, nvlink_tx, pcie_rx, pcie_tx, retrainings,
+               mean_power, power, power_limit, energy] = fields;
+  // A100 and older have no mean. nvmlDeviceGetPowerUsage chooses in the same way.
+  readings.power_w = reading_in(mean_power).or_else(reading_in(power)).times(1e-3);
+  readings.power_limit_w = reading_in(power_limit).times(1e-3);
+  readings.energy_total_j = reading_in(energy).times(1e-3);
+  // A PCIe link changes its speed only by training again.
+  if (std::exchange(pcie_retrainings_, reading_in(retrainings)) != reading_in(retrainings))
+    has_changed_ = true;
   // Boards without the sensor answer 0.
   readings.memory_temperature_c =
       reading_in(temperature) == 0.0 ? Missing::NotSupported : reading_in(temperature);

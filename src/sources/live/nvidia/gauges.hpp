@@ -6,6 +6,7 @@
 #include "model/rate.hpp"
 #include "model/rollup.hpp"
 #include "sources/live/nvidia/error_reader.hpp"
+#include "sources/live/nvidia/slow_gauge.hpp"
 
 namespace gpusol::nvidia {
 
@@ -13,6 +14,9 @@ namespace gpusol::nvidia {
 void read_memory(const Nvml& nvml, nvmlDevice_t device, GpuReadings& readings);
 
 /// Everything about one GPU that needs no hardware counter.
+///
+/// The load and whatever can show a fault are read in each frame. The rest is read less often, but at once
+/// when any of those changes.
 class Gauges {
  public:
   /// Reads the facts that never change.
@@ -20,6 +24,9 @@ class Gauges {
 
   /// `xids` comes in as zeros, and takes the different Xid errors since the last call.
   [[nodiscard]] GpuReadings read(std::span<int> xids);
+
+  /// Whether the last reading showed another load, other memory in use, or a fault.
+  [[nodiscard]] bool has_changed() const { return has_changed_; }
 
  private:
   /// The driver's own recent samples of one figure.
@@ -31,8 +38,9 @@ class Gauges {
   };
 
   void read_activity(GpuReadings& readings);
-  void read_power(GpuReadings& readings, Seconds elapsed);
   void read_fields(GpuReadings& readings, Seconds elapsed);
+  void read_power(GpuReadings& readings, Seconds elapsed);
+  void read_slow_gauges(GpuReadings& readings);
   Reading pcie_rate(Reading& last, const nvmlFieldValue_t& field, Seconds elapsed);
   std::expected<Rollup, Missing> read_samples(SampleStream& stream);
 
@@ -48,6 +56,11 @@ class Gauges {
   Rate energy_, nvlink_rx_, nvlink_tx_;
   Reading pcie_rx_total_, pcie_tx_total_;
   bool pcie_counters_narrow_ = false;
+  Reading pcie_retrainings_;
+  GpuReadings at_last_change_;
+  bool has_changed_ = true;
+  SlowGauge sm_clock_{3}, temperature_{3, 1}, pcie_generation_{5};
+  SlowGauge memory_clock_{10}, power_limit_{10}, fan_{10, 1}, encoder_{10}, decoder_{10};
 };
 
 }  // namespace gpusol::nvidia

@@ -11,6 +11,13 @@ void read_text(const auto& function, nvmlDevice_t device, FixedText<Size>& text)
   if (function(device, read.bytes.data(), unsigned{Size}) == NVML_SUCCESS) text = read;
 }
 
+Reading read_mig_mode(const Nvml& nvml, nvmlDevice_t device) {
+  unsigned mode = NVML_DEVICE_MIG_DISABLE;
+  unsigned pending_mode = 0;
+  const auto code = nvml.mig_mode(device, &mode, &pending_mode);
+  return code == NVML_SUCCESS ? Reading{static_cast<double>(mode)} : reason_for(code);
+}
+
 }  // namespace
 
 const GpuMessage& GpuReader::identify() {
@@ -34,7 +41,7 @@ const GpuMessage& GpuReader::identify() {
 const GpuMessage& GpuReader::read(std::uint32_t tick) {
   if (device_ == nullptr) identify();
   message_.tick = tick;
-  message_.slice_count = message_.process_count = 0;
+  message_.slice_count = 0;
   message_.xids = {};
   if (device_ == nullptr) return message_;
 
@@ -48,15 +55,14 @@ const GpuMessage& GpuReader::read(std::uint32_t tick) {
   if (message_.lost) {
     gauges_.reset();
     sessions_.clear();
+    message_.process_count = 0;
     device_ = nullptr;
     return message_;
   }
 
-  unsigned mode = NVML_DEVICE_MIG_DISABLE;
-  unsigned pending_mode = 0;
-  const bool mig_enabled =
-      nvml_->mig_mode(device_, &mode, &pending_mode) == NVML_SUCCESS && mode == NVML_DEVICE_MIG_ENABLE;
-  if (mig_enabled) {
+  const bool has_changed = gauges_->has_changed();
+  if (mig_mode_.read(has_changed, [this] { return read_mig_mode(*nvml_, device_); }) ==
+      double{NVML_DEVICE_MIG_ENABLE}) {
     // The card's total is worked out later, if the slices' sizes are known. Whoever may not read the
     // card's memory may not see every slice either.
     const bool sees_all = readings.memory_total_bytes != Missing::NoPermission;
@@ -65,8 +71,7 @@ const GpuMessage& GpuReader::read(std::uint32_t tick) {
     read_slices();
   } else {
     read_counters(std::nullopt, readings);
-    message_.processes_listed = processes_.add_processes(device_, message_);
-    processes_.add_busy_time(device_, message_);
+    read_processes(has_changed);
     read_shared_memory();
   }
   return message_;
@@ -80,6 +85,21 @@ void GpuReader::read_counters(std::optional<unsigned> instance_id, GpuReadings& 
   }
 }
 
+// The message keeps its processes from frame to frame. One that comes or goes changes the memory in use.
+void GpuReader::read_processes(bool has_changed) {
+  const bool is_listed =
+      list_timer_.is_due(has_changed || !message_.readings.memory_used_bytes || !message_.processes_listed);
+  if (is_listed) {
+    message_.process_count = 0;
+    message_.processes_listed = processes_.add_processes(device_, message_);
+  }
+  if (!busy_timer_.is_due(is_listed)) return;
+  processes_.add_busy_time(device_, message_);
+  if (std::ranges::contains(std::span{message_.processes}.first(message_.process_count),
+                            Reading{Missing::WarmingUp}, &ProcessMessage::busy_pct))
+    busy_timer_.hurry();
+}
+
 // Handles are used again after the slices change, so they are looked up anew each time.
 void GpuReader::read_slices() {
   const auto slices = [this] { return std::span{message_.slices}.first(message_.slice_count); };
@@ -87,7 +107,9 @@ void GpuReader::read_slices() {
     return std::ranges::contains(slices(), static_cast<int>(id), &SliceMessage::instance_id);
   };
   const Reading slots = read_number(nvml_->mig_slots, device_);
+  message_.process_count = 0;
   message_.processes_listed = slots;
+  list_timer_.hurry();
   for (unsigned slot = 0; slot < std::min(slots.value_or(0), 64.0); ++slot) {
     nvmlDevice_t device = nullptr;
     unsigned id = 0;

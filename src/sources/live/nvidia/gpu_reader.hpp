@@ -21,6 +21,7 @@ class GpuReader final : public GpuProbe {
 
  private:
   void read_counters(std::optional<unsigned> instance_id, GpuReadings& readings);
+  void read_processes(bool has_changed);
   void read_slices();
   void read_shared_memory();
 
@@ -28,7 +29,9 @@ class GpuReader final : public GpuProbe {
   bool use_gpm_;
   nvmlDevice_t device_ = nullptr;
   std::optional<Gauges> gauges_;
+  SlowGauge mig_mode_{10};
   ProcessList processes_;
+  PeriodicTimer list_timer_{5}, busy_timer_{3};
   std::map<std::optional<unsigned>, GpmSession> sessions_;  ///< By GPU instance.
   GpuMessage message_;
 };

@@ -58,7 +58,8 @@ Result<std::unique_ptr<LiveSource>> LiveSource::open(LiveOptions options) {
   while (source->gpus_.is_opening_counters() && steady_now() < given_up_at && !stop_requested())
     source->sample(baseline, given_up_at - steady_now());
   source->due_at_ = steady_now() + to_duration(options.interval);
-  if (options.hurries_first_frame) source->due_at_ = std::min(source->due_at_, steady_now() + shortest_frame);
+  if (options.hurries_first_frame)
+    source->due_at_ = std::min(source->due_at_, source->tracked_at_ + shortest_frame);
   return source;
 }
 

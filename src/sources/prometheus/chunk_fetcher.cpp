@@ -54,10 +54,14 @@ std::size_t ChunkFetcher::gpus_listed() const {
   for (const QueryState& state : queries_) {
     const Query& query = state.query;
     if (query.table != Table::OwnGpus && query.table != Table::DcgmGpus) continue;
-    const bool has_capitals = query.metric.starts_with("DCGM");
-    const auto listed = label_values(*options_, has_capitals ? "UUID" : "uuid",
-                                     fmt::format("{}{{{}}}", query.metric, options_->matchers));
-    if (listed) most = std::max(most, listed->values.size());
+    // A collector on the way may have changed the letter case of the metric, of its labels, or of both.
+    for (const char* label : {"UUID", "uuid"}) {
+      const auto listed =
+          label_values(*options_, label, fmt::format("{}{{{}}}", query.metric, options_->matchers));
+      if (!listed || listed->values.empty()) continue;
+      most = std::max(most, listed->values.size());
+      break;
+    }
   }
   return most;
 }

@@ -27,10 +27,9 @@ void ChildFinder::start_round() {
   previous_pid_ = std::exchange(newest_pid_, to_integer(word_at(loadavg_.read().text(), 4)));
 }
 
-bool ChildFinder::note_parent_of(int pid, ChildrenByParent& children) const {
+void ChildFinder::note_parent_of(int pid, ChildrenByParent& children) const {
   const auto stat = parse_process_stat(read_file(fmt::format("{}/{}/stat", procfs_, pid)).value_or(""));
   if (stat && !stat->is_thread) children[stat->parent].push_back(pid);
-  return stat.has_value();
 }
 
 std::vector<int> ChildFinder::children(int pid) {
@@ -52,23 +51,18 @@ std::vector<int> ChildFinder::children(int pid) {
   return (*everyone_)[pid];
 }
 
-// False when the PIDs that were given out are not known, or too many.
-bool ChildFinder::find_newborn() {
-  if (newborn_) return true;
+std::vector<int> ChildFinder::new_children(int pid) {
   if (!previous_pid_ || !newest_pid_ || *newest_pid_ < *previous_pid_ ||
       *newest_pid_ - *previous_pid_ > max_pids_to_probe) {
-    return false;
+    return children(pid);
   }
-  newborn_.emplace();
-  has_missed_any_ = false;
-  for (int born = *previous_pid_ + 1; born <= *newest_pid_; ++born) {
-    if (!note_parent_of(born, *newborn_)) has_missed_any_ = true;
+  if (!newborn_) {
+    newborn_.emplace();
+    for (int born = *previous_pid_ + 1; born <= *newest_pid_; ++born) {
+      // Most are threads or have ended, and the lack of a clock tells that without opening a file.
+      if (procfs_ != "/proc" || cpu_clock_of(born)) note_parent_of(born, *newborn_);
+    }
   }
-  return true;
-}
-
-std::vector<int> ChildFinder::new_children(int pid) {
-  if (!find_newborn()) return children(pid);
   const auto found = newborn_->find(pid);
   return found != newborn_->end() ? found->second : std::vector<int>{};
 }

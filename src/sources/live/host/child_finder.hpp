@@ -26,21 +26,14 @@ class ChildFinder {
   /// At least its children that were born since the last round.
   std::vector<int> new_children(int pid);
 
-  /// Whether any process on the machine may have begun and ended since the last round.
-  bool may_have_missed_any() { return !find_newborn() || has_missed_any_; }
-
  private:
   using ChildrenByParent = std::unordered_map<int, std::vector<int>>;
 
-  bool find_newborn();
-
-  /// False when there is no such process.
-  bool note_parent_of(int pid, ChildrenByParent& children) const;
+  void note_parent_of(int pid, ChildrenByParent& children) const;
 
   std::string procfs_;
   ProcFile loadavg_{procfs_ + "/loadavg"};
   bool own_namespace_;
-  bool has_missed_any_ = false;
   std::optional<int> previous_pid_, newest_pid_;
   std::optional<ChildrenByParent> everyone_, newborn_;  ///< Read at most once a round.
 };

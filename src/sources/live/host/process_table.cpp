@@ -24,11 +24,6 @@ constexpr double quiet_cpu_s = 0.01;
 
 constexpr std::size_t longest_command = 4096;
 
-std::optional<clockid_t> cpu_clock_of(int pid) {
-  clockid_t clock = 0;
-  return ::clock_getcpuclockid(pid, &clock) == 0 ? std::optional{clock} : std::nullopt;
-}
-
 std::optional<double> read_cpu_clock(clockid_t clock) {
   timespec used{};
   if (::clock_gettime(clock, &used) != 0) return std::nullopt;
@@ -66,12 +61,18 @@ std::optional<ProcessStat> parse_process_stat(std::string_view text) {
       .parent = to_integer(fields[4]).value_or(0),
       .group = to_integer(fields[5]).value_or(0),
       .is_kernel_thread = (to_integer<unsigned>(fields[9]).value_or(0) & kernel_thread_flag) != 0,
+      .has_reaped = fields[11] != "0",  // Those are its children's page faults.
       .is_thread = fields[38] == "-1",  // Only a process signals its parent at exit.
       .cpu_s = (number(14) + number(15)) / ticks_per_second,
       .reaped_cpu_s = (number(16) + number(17)) / ticks_per_second,
       .start_ticks = number(22),
       .rss_bytes = number(24) * page_size,
       .faulted_bytes = number(10) * page_size};
+}
+
+std::optional<clockid_t> cpu_clock_of(int pid) {
+  clockid_t clock = 0;
+  return ::clock_getcpuclockid(pid, &clock) == 0 ? std::optional{clock} : std::nullopt;
 }
 
 std::string ProcessTable::path(int pid, std::string_view file) const {
@@ -114,7 +115,8 @@ ProcessTable::Entry* ProcessTable::find(int pid) {
   const bool had_clock = std::exchange(entry.clock_s_, entry.clock_.and_then(read_cpu_clock)).has_value();
   const double unread_s = had_clock ? entry.clock_s_.value_or(-1) - entry.clock_at_stat_s_ : -1;
   // One that waits for a disk, as in state D, moves bytes without using CPU.
-  if (unread_s < 0 || unread_s >= quiet_cpu_s || age_ >= entry.stat_due_ || entry.stat.state == 'D')
+  if (unread_s < 0 || unread_s > (entry.stat.has_reaped ? 0 : quiet_cpu_s) || age_ >= entry.stat_due_ ||
+      entry.stat.state == 'D')
     read_stat(pid, entry);
   if (entry.pid == 0) return nullptr;
   entry.cpu_s = std::max(entry.cpu_s, entry.clock_s_.value_or(entry.stat.cpu_s));

@@ -19,7 +19,8 @@ struct ProcessStat {
   int parent = 0;
   int group = 0;
   bool is_kernel_thread = false;
-  bool is_thread = false;  ///< The id is one thread's, and no process's.
+  bool has_reaped = false;  ///< It has had a child, and waited for its end.
+  bool is_thread = false;   ///< The id is one thread's, and no process's.
   double cpu_s = 0;
   double reaped_cpu_s = 0;  ///< Of the children that it has waited for.
   double start_ticks = 0;   ///< Tells a process from an earlier one with its PID.
@@ -28,6 +29,9 @@ struct ProcessStat {
 };
 
 std::optional<ProcessStat> parse_process_stat(std::string_view text);
+
+/// Nothing for a thread, and for a process that is gone.
+std::optional<clockid_t> cpu_clock_of(int pid);
 
 /// What seldom changes about a process, and is read seldom.
 struct ProcessDetails {
@@ -41,7 +45,8 @@ struct ProcessDetails {
 /// The processes that were asked for in this round. No others are read or kept.
 ///
 /// A process's CPU clock is far cheaper to read than its files, and little can change about one that has
-/// hardly run. So its files are read again only when it has used 10 ms of CPU, or after ten seconds.
+/// hardly run. So its files are read again only when it has used 10 ms of CPU, or after ten seconds. One that
+/// has had children is read whenever it has run, since reaping a child takes next to no CPU.
 class ProcessTable {
  public:
   struct Entry {
@@ -75,7 +80,7 @@ class ProcessTable {
   /// Null when there is no such process. Valid until the next round.
   Entry* find(int pid);
 
-  /// The same, but up to date if the process has run at all. Ending, or reaping a child, takes little CPU.
+  /// The same, but up to date if the process has run at all. Ending takes little CPU.
   Entry* find_exactly(int pid);
 
   /// Brings a process of this round up to date, whether it has run or not.

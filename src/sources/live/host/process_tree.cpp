@@ -56,7 +56,6 @@ void ProcessTree::RawFrame::admit(ProcessTable& table, ProcessTable::Entry& entr
   members.emplace_back(entry.pid, entry.stat.parent, entry.stat.start_ticks,
                        Totals{entry.cpu_s + entry.stat.reaped_cpu_s, io_hidden ? before[1] : io.in,
                               io_hidden ? before[2] : io.out});
-  pids.insert(entry.pid);
   if (entry.cpu_cores.value_or(0) >= 0.85) saturated.push_back(entry.pid);
   resident[entry.pid] = entry.stat.rss_bytes;
   faulted_bytes += entry.stat.faulted_bytes;
@@ -64,11 +63,8 @@ void ProcessTree::RawFrame::admit(ProcessTable& table, ProcessTable::Entry& entr
 }
 
 // A process that ends hands its totals to its parent and its children to another, which may both be asleep.
-void ProcessTree::catch_up_with_endings(ProcessTable& table, ChildFinder& child_finder) const {
-  const bool is_exact = child_finder.may_have_missed_any();
-  const auto has_ended = [&](const Member& member) {
-    return (is_exact ? table.find_exactly(member.pid) : table.find(member.pid)) == nullptr;
-  };
+void ProcessTree::catch_up_with_endings(ProcessTable& table) const {
+  const auto has_ended = [&](const Member& member) { return table.find(member.pid) == nullptr; };
   if (std::ranges::none_of(members_, has_ended)) return;
   for (const Member& member : members_) table.read_again(member.pid);
 }
@@ -80,7 +76,8 @@ void ProcessTree::carry_over(ProcessTable& table, RawFrame& round) const {
     const bool lives = entry != nullptr && entry->stat.start_ticks == member.start_ticks;
     if (lives) round.admit(table, *entry, member.totals);
     // An orphan takes its totals with it. Any other's are now within an ancestor's.
-    const bool absorbed = !lives && (round.pids.contains(member.parent) || reaped.contains(member.parent));
+    const bool absorbed =
+        !lives && (round.resident.contains(member.parent) || reaped.contains(member.parent));
     if (absorbed) reaped.insert(member.pid);
     if (lives || absorbed) round.add(member.totals, -1);
   }
@@ -88,7 +85,7 @@ void ProcessTree::carry_over(ProcessTable& table, RawFrame& round) const {
 
 void ProcessTree::discover(ProcessTable& table, ChildFinder& child_finder, RawFrame& round) const {
   const auto admit = [&](int pid) {
-    auto* entry = round.pids.contains(pid) ? nullptr : table.find(pid);
+    auto* entry = round.resident.contains(pid) ? nullptr : table.find(pid);
     if (entry != nullptr) round.admit(table, *entry, {0.0, 0.0, 0.0});
   };
   if (members_.empty()) admit(root_);
@@ -101,7 +98,7 @@ void ProcessTree::discover(ProcessTable& table, ChildFinder& child_finder, RawFr
 
 void ProcessTree::read(ProcessTable& table, ChildFinder& child_finder, Seconds elapsed,
                        WorkloadReadings& readings) {
-  catch_up_with_endings(table, child_finder);
+  catch_up_with_endings(table);
   RawFrame round;
   carry_over(table, round);
   discover(table, child_finder, round);

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <unordered_set>
 #include <vector>
 
 #include "model/frame.hpp"
@@ -39,7 +38,6 @@ class ProcessTree {
   /// The members found so far in one reading, and how much their totals grew.
   struct RawFrame {
     std::vector<Member> members;
-    std::unordered_set<int> pids;
     std::vector<int> saturated;
     TreeMemory::ResidentSizes resident;
     double faulted_bytes = 0;
@@ -49,7 +47,7 @@ class ProcessTree {
     void admit(ProcessTable& table, ProcessTable::Entry& entry, const Totals& before);
   };
 
-  void catch_up_with_endings(ProcessTable& table, ChildFinder& child_finder) const;
+  void catch_up_with_endings(ProcessTable& table) const;
   void carry_over(ProcessTable& table, RawFrame& round) const;
   void discover(ProcessTable& table, ChildFinder& child_finder, RawFrame& round) const;
 

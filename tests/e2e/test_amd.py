@@ -79,7 +79,7 @@ def test_a_sleeping_gpu_is_not_woken(tree):
         os.mkfifo(tree.root / DEVICE / name)
     (gpu,) = status(*tree.options)["gpus"]
     assert (gpu["state"], gpu["busy_pct"], gpu["missing"]["busy_pct"]) == ("ok", None, "asleep")
-    assert "sleeps" in run("health", *tree.options).stdout
+    assert "sleeps" in run("health", "--explain", *tree.options).stdout
 
 
 def test_throttling_and_xgmi_traffic_come_from_the_growth_of_counters(tree):

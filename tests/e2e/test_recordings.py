@@ -1,6 +1,7 @@
 """`stream` in all its formats, and reading back what it wrote."""
 
 import csv
+import shutil
 import signal
 import subprocess
 
@@ -45,15 +46,35 @@ def test_a_recording_is_added_to_and_read_back(driver, tmp_path, name):
         assert assessment == {"findings": [], "health": [], "ceilings": []}
 
 
-def test_the_stored_sample_of_schema_1_opens_whole():
-    def holds(now, stored):
-        """Later releases may add members, and nothing else."""
-        if isinstance(stored, dict):
-            return all(key in now and holds(now[key], value) for key, value in stored.items())
-        if isinstance(stored, list):
-            return len(now) == len(stored) and all(map(holds, now, stored))
-        return now == stored
+def holds(now, stored):
+    """Later releases may add members, and nothing else."""
+    if isinstance(stored, dict):
+        return all(key in now and holds(now[key], value) for key, value in stored.items())
+    if isinstance(stored, list):
+        return len(now) == len(stored) and all(map(holds, now, stored))
+    # Estimates are worked out again, from figures that were rounded.
+    return now == (pytest.approx(stored, rel=1e-7) if isinstance(stored, float) else stored)
 
+
+@pytest.mark.parametrize(
+    ("name", "as_read"),
+    [
+        ("node.jsonl.zst", "node.jsonl.zst"),
+        ("job.jsonl.zst", "job.jsonl.zst"),
+        ("history.db", "history-as-read.jsonl.zst"),
+    ],
+)
+def test_what_the_first_release_wrote_opens_whole(tmp_path, name, as_read):
+    """That release wrote these files from the examples, and `as_read` has all that it read back from each."""
+    folder = ROOT / "tests" / "data" / "release-0.1.0"
+    path = shutil.copy(folder / name, tmp_path)
+    stored = [parse(line) for line in subprocess.check_output(["zstd", "-dc", folder / as_read]).splitlines()]
+    assert len(stored) > 10
+    assert holds(stream(path), stored)
+    assert report(path)["warnings"] == []
+
+
+def test_the_stored_sample_of_schema_1_opens_whole():
     assert holds(stream(STORED), [parse(line) for line in STORED.read_text().splitlines()])
     result = report(STORED)
     assert (mean(result["gpus"][0], "sol.compute_pct"), result["warnings"]) == (14, [])

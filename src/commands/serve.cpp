@@ -222,10 +222,11 @@ CommandResult<> serve_files(const SourceOptions& source, Agent& agent, HistoryRe
   std::optional<std::string> node;
   const auto notices = for_each_frame(source, log, true, [&](Frame& frame) -> CommandResult<> {
     if (stop_requested()) return fail(ExitCode::Done, "");
-    if (frame.clock != Clock::Utc || frame.node != node.value_or(frame.node))
+    if (frame.clock != Clock::Utc || frame.node != node.value_or(frame.node)) {
       return fail(ExitCode::BadInput,
                   "an agent can serve only the data of one machine, with dates. For this file, use `gpusol "
                   "report --html`");
+    }
     node = frame.node;
     agent.publish(frame);
     return {};

@@ -250,10 +250,11 @@ CommandResult<> run_verify(const VerifyRequest& request, const Log& log) {
         "{} of {} readings are missing or more than {} points from the value that the work should give",
         verification.failures(), verification.trials(), verification.tolerance);
   }
-  if (std::ranges::any_of(verification.gpus, [](const auto& gpu) { return gpu.trials.empty(); }))
+  if (std::ranges::any_of(verification.gpus, [](const auto& gpu) { return gpu.trials.empty(); })) {
     return fail(
         ExitCode::Failed,
         "nothing could be checked, since the GPU's counters cannot be read. `gpusol doctor` says what to do");
+  }
   return {};
 }
 

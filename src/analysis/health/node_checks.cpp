@@ -20,10 +20,11 @@ Verdict gpu_count(const NodeInput& input) {
       std::ranges::count_if(input.frame.gpus, [](const Gpu& gpu) { return gpu.state != GpuState::Lost; }));
   const std::size_t expected = input.limits.expected_gpus;
   const bool lacks_any = input.frame.gpus.empty() && input.limits.needs_gpu;
-  if (found >= expected && !lacks_any)
+  if (found >= expected && !lacks_any) {
     return expected > 0
                ? Verdict{}
                : Verdict{"it needs the number of GPUs that the node should have, from --expect-gpus"};
+  }
   return Fault{.status = HealthStatus::Fail,
                .summary = expected > 0 ? fmt::format("{} of the {} expected can be found.",
                                                      counted(found, "GPU"), expected)

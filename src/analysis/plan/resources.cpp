@@ -338,11 +338,12 @@ class Sizer {
           percent(100 * share));
     }
     if (share < over_share) return note_on_low_load();
-    if (is_serving_ && (share < min_server_share || share > server_share))
+    if (is_serving_ && (share < min_server_share || share > server_share)) {
       return fmt::format(
           "For 95% of the time its load is at most {} of its GPUs. For a server, that figure should be 60 to "
           "80%",
           percent(100 * share));
+    }
     return {};
   }
 

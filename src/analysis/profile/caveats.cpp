@@ -68,10 +68,11 @@ void add_attribution_notes(CaveatList& list, const GpuProfile& gpu, std::string_
     }
     return;
   }
-  if (!recorded.shapes)
+  if (!recorded.shapes) {
     list.note(
         "no-shapes",
         "The trace has no tensor shapes, so there are no FLOPs and no SOL. Record with record_shapes=True.");
+  }
   if (!recorded.stacks) {
     list.note("no-stacks",
               "The trace has no Python stacks, so findings can name only an operator or a label. Record with "

@@ -205,10 +205,11 @@ Element process_table(const Page& page, int height, bool has_cursor) {
   for (int row = first; row < first + shown; ++row)
     lines.push_back(std::move(
         table.row(row).lead_to({Action::PickRow, row}).choose(has_cursor && row == choices.cursor.row)));
-  if (rows.empty())
+  if (rows.empty()) {
     lines.emplace_back(
         choices.filter.empty() ? "No process is listed on any GPU." : "Nothing matches the filter.",
         Style::Dim);
+  }
 
   constexpr std::array names{"Processes", "Workloads: used/allocated", "Users: used/allocated"};
   Titles titles{{names.at(std::to_underlying(grouping)), Style::Strong}, range_shown(first, shown, count)};

@@ -85,6 +85,11 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_SYSTEM_PROCESSOR STREQUAL "x86
   add_link_options($<$<CONFIG:Release>:-mstringop-strategy=libcall>)
 endif()
 
+# Arm has an unsigned char, and rounds a * b + c once where x86-64 rounds twice. Both must give the same results.
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL "aarch64")
+  add_compile_options(-fsigned-char -ffp-contract=off -Wno-psabi)
+endif()
+
 include(cmake/layer.cmake)
 include(cmake/embed.cmake)
 add_subdirectory(src)

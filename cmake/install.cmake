@@ -3,14 +3,15 @@ option(GPUSOL_BUNDLE "Install the linked libraries too. Off where a package mana
 
 install(TARGETS gpusol RUNTIME_DEPENDENCY_SET libraries)
 
+list(JOIN CMAKE_CROSSCOMPILING_EMULATOR " " emulator)
 foreach(kind_and_path man:man/man1/gpusol.1 bash:bash-completion/completions/gpusol
     zsh:zsh/site-functions/_gpusol fish:fish/vendor_completions.d/gpusol.fish)
   string(REPLACE ":" ";" parts ${kind_and_path})
   list(POP_FRONT parts kind path)
   cmake_path(GET path PARENT_PATH folder)
   install(DIRECTORY DESTINATION share/${folder})
-  install(CODE "execute_process(COMMAND \"$<TARGET_FILE:gpusol>\" generate ${kind} COMMAND_ERROR_IS_FATAL ANY
-    OUTPUT_FILE \"\$ENV{DESTDIR}\${CMAKE_INSTALL_PREFIX}/share/${path}\")")
+  install(CODE "execute_process(COMMAND ${emulator} \"$<TARGET_FILE:gpusol>\" generate ${kind}
+    COMMAND_ERROR_IS_FATAL ANY OUTPUT_FILE \"\$ENV{DESTDIR}\${CMAKE_INSTALL_PREFIX}/share/${path}\")")
 endforeach()
 
 if(GPUSOL_BUNDLE)

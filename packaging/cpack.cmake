@@ -1,4 +1,4 @@
-# The .deb and the .rpm, from the folder that scripts/package has filled.
+# The .deb and the .rpm, from the folder that scripts/package has filled for $PROCESSOR.
 set(CPACK_GENERATOR DEB RPM)
 set(CPACK_PACKAGE_NAME gpusol)
 set(CPACK_PACKAGE_FILE_NAME gpusol)
@@ -8,7 +8,7 @@ set(CPACK_PACKAGE_DESCRIPTION_SUMMARY "How much of each GPU's speed of light a j
 set(CPACK_PACKAGE_DESCRIPTION "A GPU monitor, job profiler, log reader, health check and capacity planner.")
 set(CPACK_PACKAGING_INSTALL_PREFIX /)
 
-execute_process(COMMAND uname -m OUTPUT_VARIABLE processor OUTPUT_STRIP_TRAILING_WHITESPACE)
+set(processor $ENV{PROCESSOR})
 string(REPLACE x86_64 amd64 debian_processor ${processor})
 string(REPLACE aarch64 arm64 CPACK_DEBIAN_PACKAGE_ARCHITECTURE ${debian_processor})
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)

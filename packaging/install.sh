@@ -11,7 +11,12 @@ die() {
 # As one function, so that a download that breaks off runs nothing.
 install_gpusol() {
   [ $# -ge 1 ] || die "name the folder or the URL that has the tarball: sh install.sh SOURCE [PREFIX]"
-  name=gpusol-@VERSION@-linux-$(uname -m)
+  machine="$(uname -s) on $(uname -m)"
+  case $machine in
+  "Linux on x86_64" | "Linux on amd64") name=gpusol-@VERSION@-linux-x86_64 ;;
+  "Linux on aarch64" | "Linux on arm64") name=gpusol-@VERSION@-linux-aarch64 ;;
+  *) die "there is no package for $machine. Install gpusol on the machine with the GPUs: Linux on x86-64 or 64-bit Arm." ;;
+  esac
   mkdir -p "${2:-$HOME/.local}/opt"
   prefix=$(cd "${2:-$HOME/.local}" && pwd)
   draft=$(mktemp -d "$prefix/opt/.gpusol.XXXXXX")

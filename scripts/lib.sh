@@ -6,6 +6,8 @@ root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 # Where .ci/run unpacks promtool and VictoriaMetrics.
 PATH=$PATH:$root/.deps/debian/usr/bin
 
+source "$root/scripts/arm.sh"
+
 die() {
   echo "gpusol: $*" >&2
   exit 1
@@ -36,8 +38,8 @@ conda_client() {
   chmod +x "$file.part" && mv "$file.part" "$file" && echo "$file"
 }
 
-# use_env NAME: makes .deps/NAME from deps/NAME.txt unless it is current, and puts it on PATH.
-use_env() {
+# make_env NAME [PLATFORM]: makes .deps/NAME from deps/NAME.txt unless it is current.
+make_env() {
   local list=$root/deps/$1.txt prefix=$root/.deps/$1
   if ! cmp -s "$list" "$prefix/packages.txt"; then
     echo "gpusol: installing the packages of deps/$1.txt into .deps/$1" >&2
@@ -47,11 +49,18 @@ use_env() {
     client=$(conda_client) || exit
     mapfile -t packages < <(sed -e '/^#/d' -e "s/@ARCH@/${arch#x86_}/" "$list")
     rm -rf "$prefix"
-    "$client" create --yes --quiet --prefix "$prefix" --override-channels --channel conda-forge \
+    # A client cannot see which glibc another platform has.
+    env ${2:+CONDA_SUBDIR="$2" CONDA_OVERRIDE_GLIBC=2.28} \
+      "$client" create --yes --quiet --prefix "$prefix" --override-channels --channel conda-forge \
       "${packages[@]}" >&2 || die "cannot install the packages of deps/$1.txt. The cause is above."
     cp "$list" "$prefix/packages.txt"
   fi
-  PATH=$prefix/bin:$PATH
+}
+
+# use_env NAME: makes that environment, and puts it on PATH.
+use_env() {
+  make_env "$1"
+  PATH=$root/.deps/$1/bin:$PATH
 }
 
 # use_web_packages [NPM OPTION]: installs web/package-lock.json unless it is current.
@@ -71,10 +80,23 @@ configure() {
   use_web_packages --omit=dev
   # A build folder belongs to the packages and the presets that it was configured with.
   local folder=$root/build/$1 inputs=("$root/deps/build.txt" "$root/CMakePresets.json")
+  if [[ $1 == arm ]]; then
+    use_arm_libraries
+    inputs+=("$root/deps/arm-libraries.txt" "$root/.deps/arm-sources/built-from")
+  fi
   cat "${inputs[@]}" | cmp -s - "$folder/configured-with" && return
   mkdir -p "$folder"
   (cd "$root" && CXX=$(uname -m)-conda-linux-gnu-g++ cmake --fresh --log-level=WARNING --preset "$1") >&2
   cat "${inputs[@]}" >"$folder/configured-with"
+}
+
+# package_preset PROCESSOR: prints the preset with which this machine builds the packages for that processor.
+package_preset() {
+  case $(uname -m):$1 in
+  "$1:$1") echo package ;;
+  x86_64:aarch64) echo arm ;;
+  *) die "this machine cannot build for '$1'. x86_64 builds for x86_64 and aarch64, and aarch64 for itself." ;;
+  esac
 }
 
 # build PRESET [TARGET]: everything that it prints goes to standard error.

@@ -1,7 +1,12 @@
+add_subdirectory(doubles)
+
+# A build for another processor is tested only from outside.
+if(CMAKE_CROSSCOMPILING)
+  return()
+endif()
+
 find_package(GTest REQUIRED)
 include(GoogleTest)
-
-add_subdirectory(doubles)
 
 # Optimizing the tests' own code would take longer than running it.
 add_compile_options(-O0)

@@ -2,6 +2,7 @@
 
 import functools
 import os
+import platform
 import re
 import shutil
 import subprocess
@@ -44,7 +45,7 @@ def output(*command, **options):
 @pytest.fixture(scope="module")
 def packages(tmp_path_factory):
     folder = tmp_path_factory.mktemp("packages")
-    output(ROOT / "scripts" / "package", folder)
+    output(ROOT / "scripts" / "package", folder, platform.machine())
     return folder
 
 

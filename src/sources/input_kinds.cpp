@@ -170,6 +170,13 @@ constexpr auto input_kinds = std::to_array<InputKind>({
     {.name = "afterburner",
      .matches_line = line_passes<is_afterburner_title>,
      .open_rows = open_records<afterburner_parser>},
+    {.name = "influx", .matches_line = line_passes<is_influx_line>, .open_rows = open_records<influx_parser>},
+    {.name = "typeperf",
+     .matches_line = line_passes<is_typeperf_header>,
+     .open_rows = open_records<typeperf_parser>},
+    {.name = "list-table",
+     .matches_line = lines_pass<is_list_table_header>,
+     .open_rows = open_records<list_table_parser>},
     {.name = "long-table", .matches_line = is_long_table_line, .open_rows = open_records<long_table_parser>},
     {.name = "table", .matches_line = is_table_line, .open_rows = open_table},
     {.name = "smi-xml",
@@ -189,6 +196,10 @@ constexpr auto input_kinds = std::to_array<InputKind>({
      .matches_line = is_json_line,
      .min_matching_lines = 8,
      .open_rows = open_json},
+    {.name = "smi-rows",
+     .matches_line = line_passes<is_row_of_smi_table>,
+     .min_matching_lines = only_as_last_resort,
+     .open_rows = open_records<tool_line_parser>},
     {.name = "labelled-text",
      .matches_line = lines_pass<has_gpu_label>,
      .min_matching_lines = only_as_last_resort,
@@ -296,6 +307,8 @@ std::string explain_unknown_input(std::string_view text, const LogOptions& optio
     return "it is a Prometheus scrape without the metrics of DCGM or an inference server. Scrape "
            "dcgm-exporter";
   StartOfInput start{text};
+  if (auto cause = explain_uneven_rows(start.lines()); !cause.empty() && options.columns.empty())
+    return cause;
   if (const auto table = options.columns.empty() ? find_table_without_header(start, false) : std::nullopt) {
     return fmt::format(
         "its {} columns have no header, and their units do not show what they are. Name them in order, with "

@@ -91,7 +91,8 @@ INSTANTIATE_TEST_SUITE_P(Kinds, FuzzedLog,
                                          "dcgmi-dmon.txt", "dcgm.prom", "reply.json", "vllm.prom",
                                          "recording.jsonl", "own.csv", "own.jsonl", "labelled.txt",
                                          "monitors.txt", "smi-query.txt", "smi-query.xml", "prefixed.txt",
-                                         "long.csv", "afterburner.hml"));
+                                         "long.csv", "afterburner.hml", "lists.csv", "influx.txt",
+                                         "typeperf.csv", "long.jsonl", "keyed.json"));
 
 TEST(Fuzzed, HistoryRowsAreReadOrRefused) {
   const FixtureTree tree{{{"sys/unused", ""}}};

@@ -57,7 +57,7 @@ class DateOrders {
 DateOrder find_date_order(LineReader& lines, const std::string& path) {
   DateOrders orders;
   auto start = lines.peek(1);
-  if (start.contains("GR3D")) return DateOrder::MonthFirst;  // tegrastats
+  if (start.contains("GR3D") || start.contains("(lfb ")) return DateOrder::MonthFirst;  // tegrastats
   if (is_afterburner_title(start.substr(0, 80))) return DateOrder::DayFirst;
   for (int count = 0; count < 64 && !orders.has_date(); ++count) orders.add_line(take_until(start, '\n'));
   if (!orders.is_open()) return orders.order();

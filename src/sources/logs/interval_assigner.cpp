@@ -98,7 +98,12 @@ void IntervalAssigner::learn_pace(const std::vector<Seconds>& forward, std::size
     is_snapshot_ = true;
   } else {
     usual_step_ = quantile(forward, 0.5);  // Of two steps the shorter, since the longer may be a gap.
-    long_step_ = forward.size() >= 6 * series_.size() ? quantile(forward, long_step_share) : usual_step_;
+    // In a short log, a quarter of the steps can be gaps. A pace has steps of about one length.
+    const Seconds longer = quantile(forward, long_step_share);
+    const auto alike =
+        std::ranges::count_if(forward, [&](Seconds step) { return step > longer / 2 && step < longer * 2; });
+    const bool is_pace = forward.size() >= 6 * series_.size() && alike >= 3 * std::ssize(series_);
+    long_step_ = is_pace ? longer : usual_step_;
   }
 }
 

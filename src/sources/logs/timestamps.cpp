@@ -32,7 +32,7 @@ std::string_view undecorated(std::string_view line) {
   if (const auto label = std::min(line.find(": "), line.find('=')); label != std::string_view::npos)
     line = trim(line.substr(label + 1));
   const bool is_unix_time = line.starts_with('1') && line.find('.') >= 10 && is_digits(line.substr(0, 10)) &&
-                            line.size() >= 10 && to_number(line) < 2e9;
+                            line.size() >= 10 && to_number(line).value_or(2e9) < 2e9;
   return line.contains(':') || is_unix_time ? line : std::string_view{};
 }
 

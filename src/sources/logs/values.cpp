@@ -19,6 +19,20 @@ bool is_whole(const Column& column) {
   return column.from_vendor && (column.unit == Unit::Megahertz || column.scale == mebibyte);
 }
 
+// Whether the column's figure can be a thousand times `number`.
+bool fits_as_thousands(double number, const Column& column) {
+  const double value = number * 1000 * column.scale;
+  switch (column.unit) {
+    case Unit::OpenPercent:
+    case Unit::Percent:
+    case Unit::Celsius: return false;
+    case Unit::Bytes: return value < 300 * gibibyte || column.unit_from_range;
+    case Unit::Watts: return value < 3000;
+    case Unit::Megahertz: return value < 20'000;
+    default: return true;
+  }
+}
+
 // The character that the number shows to be its decimal mark. 0 for "1,094", which could be either.
 char evident_decimal_mark(std::string_view digits, const Column& column) {
   const auto last = digits.find_last_of(".,");
@@ -26,9 +40,24 @@ char evident_decimal_mark(std::string_view digits, const Column& column) {
   const char other = mark == '.' ? ',' : '.';
   if (digits.find(mark) != last) return other;
   const bool could_group = digits.size() - last == 4 && last >= 1 && last <= 3 && digits.front() != '0';
-  const bool never_in_thousands = column.unit == Unit::Percent || column.unit == Unit::Celsius;
-  if (digits.contains(other) || !could_group || never_in_thousands) return mark;
-  return is_whole(column) && mark == ',' ? '.' : '\0';
+  if (digits.contains(other) || !could_group) return mark;
+  if (is_whole(column) && mark == ',') return '.';
+  const bool is_share = column.unit == Unit::Percent || column.unit == Unit::Celsius;
+  const bool may_group = mark == ',' ? !is_share : fits_as_thousands(to_number(digits).value_or(0), column);
+  return may_group ? '\0' : mark;
+}
+
+// Three digits follow each mark for thousands. "90 10" and "90,10,5" are lists, and no numbers.
+bool is_grouped_well(std::string_view digits, std::string_view marks) {
+  for (auto at = digits.find_first_of(marks); at != std::string_view::npos;
+       at = digits.find_first_of(marks)) {
+    const bool follows_digit = at > 0 && is_digit(digits[at - 1]);
+    if (follows_digit && (at > 3 || digits.starts_with("0 "))) return false;
+    digits.remove_prefix(at + 1);
+    auto after = digits;
+    if (follows_digit && take_while(after, is_digit).size() != 3) return false;
+  }
+  return true;
 }
 
 }  // namespace
@@ -48,6 +77,15 @@ std::optional<Missing> absence_marker(std::string_view cell) {
   if (is("NA") || is("NaN") || is("null") || is("None") || is("#N/A") || cell.starts_with("<<<"))
     return Missing::NotInSource;
   return std::nullopt;
+}
+
+char decimal_mark_in(std::string_view cell, const Column& column) {
+  const auto digits = take_while(cell, [](char c) { return is_digit(c) || c == '.' || c == ','; });
+  const auto marks = std::ranges::count_if(digits, [](char c) { return !is_digit(c); });
+  if (marks != 1 || !is_digit(digits.front()) || !is_digit(digits.back()) ||
+      std::ranges::any_of(cell, is_digit))
+    return 0;
+  return evident_decimal_mark(digits, column);
 }
 
 std::string_view unit_in(std::string_view rest) {
@@ -120,8 +158,7 @@ Reading CellReader::read_with_last_unit(std::string_view cell, const Column& col
   auto rest = cell;
   double raw = 0;
   if (scale_ == 0 || !take_number(rest, raw) || rest != unit_) return {};
-  const bool point_may_group = decimal_mark == ',' || (decimal_mark == 0 && is_whole(column));
-  return point_may_group && cell.contains('.') ? Reading{} : accept(raw, cell.size(), column).reading;
+  return decimal_mark != '.' && cell.contains('.') ? Reading{} : accept(raw, cell.size(), column).reading;
 }
 
 Result<Value> CellReader::read(std::string_view cell, const Column& column, char& decimal_mark) {
@@ -133,10 +170,11 @@ Result<Value> CellReader::read(std::string_view cell, const Column& column, char
   std::string_view rest = trim(text);
   std::string digits{
       take_while(rest, [](char c) { return is_digit(c) || std::string_view{"+-.,' "}.contains(c); })};
+  if (!is_grouped_well(trim(digits), " '")) return not_a_number;
   std::erase_if(digits, [](char c) { return c == ' ' || c == '\''; });
 
   char mark = '.';
-  if (digits.contains(',') || (digits.contains('.') && (decimal_mark == ',' || is_whole(column)))) {
+  if (digits.contains(',') || (digits.contains('.') && (decimal_mark != '.' || is_whole(column)))) {
     mark = evident_decimal_mark(digits, column);
     if (mark == 0) mark = decimal_mark;
     if (mark == 0) {
@@ -147,6 +185,7 @@ Result<Value> CellReader::read(std::string_view cell, const Column& column, char
     }
     if (decimal_mark == 0 && digits.contains(mark)) decimal_mark = mark;
   }
+  if (!is_grouped_well(digits, mark == '.' ? "," : ".")) return not_a_number;
   std::erase(digits, mark == '.' ? ',' : '.');
   std::ranges::replace(digits, ',', '.');
 

@@ -28,6 +28,9 @@ std::optional<Missing> absence_marker(std::string_view cell);
 /// first.
 std::string_view unit_in(std::string_view rest);
 
+/// The decimal mark that a cell of this column shows. 0 if it shows none, as "1.000" MiB does not.
+char decimal_mark_in(std::string_view cell, const Column& column);
+
 /// A number in the column's own unit, checked and converted.
 Value value_of(double raw, const Column& column, double scale);
 

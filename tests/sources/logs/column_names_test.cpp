@@ -34,7 +34,7 @@ TEST(OwnNames, AreReadByTheirWordsUnitsAndValues) {
   check("Timestamp,CPU_Usage_%,RAM_Used_MB,GPU_Usage_%,Memory Used (MB)", "{0},5,9000,{1},{2}");
   check(
       "时间戳,系统内存使用(MB),GPU显存使用率(%),GPU Auslastung des Speichers "
-      "(%),GPUЗагрузка(%),GPU利用率(%),GPU显存使用(MB)",
+      "(%),GPUΦορτίο(%),GPU利用率(%),GPU显存使用(MB)",
       "{0},9000,3,3,3,{1},{2}");
   check("unix_time gpu_util mem_used_mb", "{0} {1} {2}");
   check("timestamp,gpu,gpu_util,memory_usage", "{0},NVIDIA A10,{1}%,{2}MiB / 16000MiB");

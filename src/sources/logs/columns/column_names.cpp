@@ -72,6 +72,7 @@ Dictionary general_columns() {
       {"pci.bus_id gpu_bus_id bus_id pci_address", {.role = Role::PciAddress}},
       {"hostname host node node_name machine server", {.role = Role::Node}},
       {"pod pod_name exported_pod", {.role = Role::Pod}},
+      {"container container_id container_name container_ip", {.role = Role::Pod, .weak = true}},
       {"namespace pod_namespace exported_namespace", {.role = Role::Namespace}},
       {"job job_id job_name slurm_job_id hpc_job", {.role = Role::Job}},
       {"user user_name", {.role = Role::User}},
@@ -323,7 +324,7 @@ void name_remaining_columns(std::span<NamedColumn> columns) {
 }
 
 bool is_known_column(std::string_view header) {
-  return known_column(column_name(header).key, Dialect::General).has_value();
+  return known_column(column_name(last_part_of(header)).key, Dialect::General).has_value();
 }
 
 }  // namespace gpusol

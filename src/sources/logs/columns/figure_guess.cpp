@@ -140,11 +140,21 @@ bool values_are_plausible(const NamedColumn& named) {
   }
 }
 
+std::string_view likely_field_by_range(const ColumnSample& sample) {
+  if (!sample.is_common(sample.over_hundred)) return "busy_pct";
+  return sample.max < 1500 && sample.fractions > 0 ? "power_w" : "memory.used_bytes:MiB";
+}
+
+// A column called "host" only names the machine.
+bool is_figure_of_host(const NamedColumn& named) {
+  return named.words.is_hosts() && !named.column.is_identity();
+}
+
 class FigureGuesser {
  public:
   explicit FigureGuesser(std::span<NamedColumn> columns) : columns_{columns} {
     for (const NamedColumn& named : columns) {
-      if (named.words.is_hosts()) {
+      if (is_figure_of_host(named)) {
         has_host_ = true;
         has_cpu_ = has_cpu_ || !named.words.has(tag::memory);
         if (named.words.has(tag::memory) || !named.words.has(tag::util)) host_tags_ |= named.words.tags;
@@ -191,7 +201,7 @@ class FigureGuesser {
     const auto* rule = std::ranges::find(word_rules, tags, &WordRule::tags);
     if (rule == word_rules.end()) {
       const bool is_bare_gpu = tags == 0 && words.gpu && words.has(tag::gpu) && !words.has_unknown;
-      if (is_bare_gpu) named.likely_field = "busy_pct";
+      if (is_bare_gpu) named.likely_field = likely_field_by_range(*named.sample);
       return;
     }
     if (words.has_unknown) {
@@ -221,7 +231,17 @@ class FigureGuesser {
     constexpr WordTags of_both = tag::memory | tag::temperature | tag::power | tag::clock | tag::fan;
     return (named.words.has(tag::memory) ? has_host_ : has_cpu_) && !named.words.has(tag::gpu) &&
            (named.words.tags & host_tags_ & of_both) == 0 && named.column.sol_source == SolSource::None &&
-           stated_unit(named) != "MiB";
+           stated_unit(named) != "MiB" && !stands_among_gpus(named);
+  }
+
+  // Whether it follows a column of the GPU, and those of the host come later. Memory could still be a
+  // process's, unless each row is about one GPU.
+  [[nodiscard]] bool stands_among_gpus(const NamedColumn& named) const {
+    const std::span<const NamedColumn> before{columns_.data(), &named};
+    const auto is_gpus = [&](const NamedColumn& other) {
+      return other.words.has(tag::gpu) && (other.column.role == Role::AnyId || !named.words.has(tag::memory));
+    };
+    return std::ranges::any_of(before, is_gpus) && std::ranges::none_of(before, is_figure_of_host);
   }
 
   // No GPU has over 300 GiB, so "memory_used" of such a total is the host's.

@@ -76,7 +76,8 @@ constexpr auto word_rows = std::to_array<WordRow>({
      "predicted pred estimated expected idle baseline",
      {tag::other}},
     {"core current cur now last value val rate speed draw consumption socket package sensor dedicated "
-     "enforced compute pipe gr reasons data stats info metrics cycle per in of degree degrees deg hw",
+     "enforced compute pipe gr reasons data stats info metrics cycle per in of degree degrees deg hw overall "
+     "fields tags labels",
      {}},
     {"avg average mean", {.weakness = 2}},
     {"instant inst instantaneous chip", {.weakness = 1}},
@@ -109,14 +110,56 @@ constexpr auto word_rows = std::to_array<WordRow>({
     {"days", {.unit = "days"}},
 });
 
-// Chinese and Japanese, with the longer words first.
+// Chinese, Japanese, Korean and Russian. A word stands before those that it starts with.
 constexpr auto translations = std::to_array<std::pair<std::string_view, std::string_view>>({
-    {"时间戳", "time"},   {"时间", "time"},   {"時刻", "time"},   {"時間", "time"},  {"利用率", "util"},
-    {"使用率", "util"},   {"占用率", "util"}, {"使用量", "used"}, {"使用", "used"},  {"已用", "used"},
-    {"占用", "used"},     {"总量", "total"},  {"总", "total"},    {"显存", "vram"},  {"内存", "memory"},
-    {"メモリ", "memory"}, {"温度", "temp"},   {"功耗", "power"},  {"功率", "power"}, {"消費電力", "power"},
-    {"電力", "power"},    {"系统", "system"}, {"℃", "c"},         {"°", ""},         {"（", "("},
+    {"时间戳", "time"},
+    {"时间", "time"},
+    {"時刻", "time"},
+    {"時間", "time"},
+    {"시간", "time"},
+    {"Время", "time"},
+    {"利用率", "util"},
+    {"使用率", "util"},
+    {"占用率", "util"},
+    {"사용률", "util"},
+    {"Загрузка", "util"},
+    {"使用量", "used"},
+    {"使用", "used"},
+    {"已用", "used"},
+    {"占用", "used"},
+    {"사용량", "used"},
+    {"可用", "free"},
+    {"剩余", "free"},
+    {"空闲", "free"},
+    {"总量", "total"},
+    {"总", "total"},
+    {"전체", "total"},
+    {"最大", "max"},
+    {"峰值", "max"},
+    {"当前", "current"},
+    {"平均", "mean"},
+    {"显存", "vram"},
+    {"内存", "memory"},
+    {"メモリ", "memory"},
+    {"메모리", "memory"},
+    {"Память", "memory"},
+    {"МБ", "mb"},
+    {"温度", "temp"},
+    {"온도", "temp"},
+    {"Температура", "temp"},
+    {"功耗", "power"},
+    {"功率", "power"},
+    {"消費電力", "power"},
+    {"電力", "power"},
+    {"전력", "power"},
+    {"Мощность", "power"},
+    {"系统", "system"},
+    {"℃", "c"},
+    {"°", ""},
+    {"（", "("},
     {"）", ")"},
+    {"：", ":"},
+    {"，", ","},
 });
 
 // Any other foreign word becomes an unknown one, but for a degree sign in brackets, whose bytes go by the
@@ -187,8 +230,10 @@ std::vector<std::string_view> split_words(std::string_view text) {
   return words;
 }
 
-void add_meaning(const WordMeaning& meaning, HeaderWords& words) {
-  if ((meaning.tags & tag::gpu) != 0 && !words.has(tag::gpu) && words.has_unknown) {
+void add_meaning(const WordMeaning& meaning, bool follows_foreign_word, HeaderWords& words) {
+  // Such a word can say which part of the memory is meant.
+  const bool may_differ = follows_foreign_word && (meaning.tags & tag::memory) != 0;
+  if ((meaning.tags & tag::gpu) != 0 && !words.has(tag::gpu) && words.has_unknown && !may_differ) {
     words.has_unknown = false;
     ++words.weakness;
   }
@@ -201,6 +246,17 @@ void add_meaning(const WordMeaning& meaning, HeaderWords& words) {
 }
 
 }  // namespace
+
+std::string in_english(std::string_view text) {
+  const auto is_there = [&](const auto& word) { return word.second.size() > 2 && text.contains(word.first); };
+  if (std::ranges::all_of(text, [](char c) { return static_cast<unsigned char>(c) < 0x80; }) ||
+      std::ranges::none_of(translations, is_there))
+    return std::string{text};
+  std::string english = in_ascii(text);
+  const auto rest = std::ranges::unique(english, [](char a, char b) { return a == ' ' && b == ' '; });
+  english.erase(rest.begin(), rest.end());
+  return english;
+}
 
 HeaderWords words_of(std::string_view header) {
   const std::string text = lower_case(in_ascii(header.substr(0, 200)));
@@ -220,7 +276,7 @@ HeaderWords words_of(std::string_view header) {
     } else if (word == "t" && result.has(tag::gpu | tag::memory)) {  // amd-smi has "GPU_T".
       result.tags |= tag::temperature;
     } else if (meaning != nullptr) {
-      add_meaning(*meaning, result);
+      add_meaning(*meaning, text.contains("foreign"), result);
     } else if (number != 0) {  // amd-smi has "gfx_0_clk".
       result.has_unknown = true;
     }

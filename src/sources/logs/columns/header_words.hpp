@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <string>
 #include <string_view>
 
 // What the words of a column's name say, however they are joined: `gpu_util_pct`, `GPU Load [%]`,
@@ -40,5 +41,8 @@ struct HeaderWords {
 };
 
 HeaderWords words_of(std::string_view header);
+
+/// The text with its Chinese, Japanese, Korean and Russian words for figures in English, if it has any.
+std::string in_english(std::string_view text);
 
 }  // namespace gpusol

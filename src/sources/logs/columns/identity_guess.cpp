@@ -137,7 +137,14 @@ void choose_time_column(std::span<NamedColumn> columns) {
 
 void settle_identities(std::span<NamedColumn> columns) {
   std::set<std::pair<Role, std::optional<int>>> seen;
+  const bool has_better_pod = std::ranges::any_of(columns, [](const NamedColumn& named) {
+    return !named.column.weak && (named.column.role == Role::Pod || named.column.role == Role::Job);
+  });
   for (NamedColumn& named : columns) {
+    const bool is_container = named.column.role == Role::Pod && named.column.weak;
+    // Telegraf's JSON has its plugin under "name".
+    const bool is_plugin = named.column.role == Role::Name && named.sample->first_text == "nvidia_smi";
+    if ((is_container && has_better_pod) || is_plugin) named.column = {};
     if (named.column.is_mapped || !named.column.is_identity()) continue;
     if (named.column.role == Role::AnyId) settle_gpu_column(named, columns);
     const Role role = named.column.role;

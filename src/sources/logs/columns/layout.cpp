@@ -208,6 +208,11 @@ std::string Layout::explain_no_readings() const {
         "the names of its columns do not show which figure they hold, or in which unit. Say so, as in {}",
         unclear_maps);
   }
+  if (std::ranges::any_of(headers,
+                          [](const auto& header) { return equals_ignoring_case(header, "value"); })) {
+    return "its column 'value' does not say which figure it holds. Say so, as in --map value=busy_pct or "
+           "--map value=memory.used_bytes:B";
+  }
   std::vector<std::string> names;
   names.reserve(headers.size());
   for (const auto& header : headers) names.push_back(shortened(printable(header), 40));

@@ -79,11 +79,33 @@ void add_labelled_value(const Regex& regex, LabelledLine& line) {
   line.values.emplace_back(std::move(label), std::move(value));
 }
 
+// "GPU 0: 45% 900MiB / 8192MiB 110W 55C" has only the units to go by.
+void add_values_without_labels(std::string_view text, int gpu, LabelledLine& line) {
+  thread_local Regex regex =
+      Regex::compile(
+          R"(\G[ ,|:]++(?:(?<util>\d+(?:\.\d+)? ?%)|(?<power>\d+(?:\.\d+)? ?W)(?: ?/ ?[\d.]+ ?W)?)"
+          R"(|(?<temp>\d+(?:\.\d+)? ?(?:°)?C)|(?<used>\d+(?:\.\d+)?)(?: ?[MG]i?B)? ?/ ?(?<total>\d+(?:\.\d+)?) ?(?<unit>[MG]i?B)))")
+          .value();
+  std::vector<RecordField> values;
+  for (; !trim(text).empty(); text.remove_prefix(regex.group(0).size())) {
+    if (!regex.search(text)) return;
+    for (const char* name : {"util", "power", "temp", "used", "total"}) {
+      if (regex.group(name).empty()) continue;
+      std::string label = fmt::format("GPU {} {}{}", gpu, regex.group("unit").empty() ? "" : "VRAM ", name);
+      if (std::ranges::contains(values, label, &RecordField::name)) return;
+      values.emplace_back(std::move(label), fmt::format("{}{}", regex.group(name), regex.group("unit")));
+    }
+  }
+  // A share alone could be that of memory.
+  if (values.size() > 1) line.values = std::move(values);
+}
+
 LabelledLine labels_on_line(std::string_view styled) {
   thread_local Regex regex = Regex::compile(labelled_pattern).value();
-  const std::string plain = without_styling(styled.substr(0, 4096));
+  const std::string plain = in_english(without_styling(styled.substr(0, 4096)));
   LabelledLine line;
   std::string_view elapsed;
+  std::string_view after_gpu;
   for (std::string_view rest = plain; !rest.empty() && regex.search(rest);) {
     if (const auto gpu = to_integer(regex.group("gpu"))) line.gpu = gpu;
     if (const auto time = regex.group("time"); !time.empty()) line.time = time;
@@ -91,7 +113,9 @@ LabelledLine labels_on_line(std::string_view styled) {
     if (const auto time = regex.group("elapsed"); !time.empty()) elapsed = time;
     if (!regex.group("label").empty() || !regex.group("size").empty()) add_labelled_value(regex, line);
     rest = {regex.group(0).end(), rest.end()};
+    if (!regex.group("gpu").empty()) after_gpu = rest;
   }
+  if (line.gpu && line.values.empty()) add_values_without_labels(after_gpu, *line.gpu, line);
   if (line.values.empty()) return line;
   const auto put_first = [&](const char* name, std::string_view value) {
     line.values.emplace(line.values.begin(), name, std::string{value});

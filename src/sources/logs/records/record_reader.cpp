@@ -57,7 +57,8 @@ Result<> RecordReader::learn_names() {
     if (auto finished = maker_->finish(); !finished) return finished;
   }
   maker_.emplace(make_layout(names_, samples_, *options_),
-                 options_->decimal_mark == 0 ? '.' : options_->decimal_mark, times_, *issues_);
+                 options_->decimal_mark == 0 ? parser_->decimal_mark() : options_->decimal_mark, times_,
+                 *issues_);
   return {};
 }
 

@@ -32,6 +32,9 @@ class RecordParser {
 
   /// Adds those that the end of the log completes.
   virtual void finish(std::deque<Record>& /*records*/) {}
+
+  /// That of the records so far. 0 if they do not show it.
+  [[nodiscard]] virtual char decimal_mark() const { return '.'; }
 };
 
 /// Reads records as the rows of a table that has a column for each of their names.

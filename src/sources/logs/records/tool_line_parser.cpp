@@ -29,6 +29,15 @@ constexpr auto tool_lines = std::to_array<ToolLine>({
      R"(RAM (?<memory_used>\d+)/(?<memory_total>\d+)MB .*GR3D(?:_FREQ)? (?<utilization_gpu>[\d.]+)%(?:@\[?(?<clocks_sm>\d+))?)"
      R"((?=(?:.* (?:GPU|gpu)@(?<temperature_gpu>\d[\d.]*)C)?))"
      R"((?=(?:.* (?:POM_5V_GPU|VDD_GPU|VDD_SYS_GPU|GPU) (?<power_draw_mW>\d+)(?:mW)?/)?))"},
+    // Old releases show the GPU's load only to root.
+    {"tegrastats", "(lfb ",
+     R"(RAM (?<memory_used>\d+)/(?<memory_total>\d+)MB (?!.*GR3D).* GPU@(?<temperature_gpu>\d[\d.]*)C)"
+     R"((?=(?:.* (?:POM_5V_GPU|VDD_GPU|VDD_SYS_GPU|GPU) (?<power_draw_mW>\d+)(?:mW)?/)?))"},
+    // | 30%   55C    P2   110W / 350W |   1300MiB / 24576MiB |     10%      Default |
+    {"nvidia-smi", "MiB |",
+     R"(^\| *(?:(?<fan_speed>\d+)%|N/A|ERR!) +(?<temperature_gpu>\d+)C +P\d+ +(?:(?<power_draw>\d+)W|N/A) +/ +)"
+     R"((?:(?<power_limit>\d+)W|N/A) *\| *(?<memory_used>\d+)MiB / +(?<memory_total>\d+)MiB \| *)"
+     R"((?:(?<utilization_gpu>\d+)%|N/A) [^|]*\|$)"},
     // 0  2  0x74a1,  47056  71.0°C  682.0W  NPS1, SPX, 0  1653Mhz  1300Mhz  0%  auto  750.0W  80%  100%
     {"rocm-smi", "%",
      R"(^(?<index>\d+) +(?:\S+ +){0,3}?(?:(?<temperature_gpu>[\d.]+)(?:°C|c|C)|N/A) +(?:(?<power_draw>[\d.]+)W|N/A) .*?)"
@@ -108,7 +117,12 @@ std::unique_ptr<RecordParser> tool_line_parser(ReadIssues& issues) {
 
 bool is_tool_line(std::string_view line) {
   const auto row = match_tool_line(trim(without_styling(line)));
-  return row && !tool_lines.at(*row).is_title;
+  return row && !tool_lines.at(*row).is_title && tool_lines.at(*row).tool != "nvidia-smi";
+}
+
+bool is_row_of_smi_table(std::string_view line) {
+  const auto row = line.starts_with('|') ? match_tool_line(line) : std::nullopt;
+  return row && tool_lines.at(*row).tool == "nvidia-smi";
 }
 
 }  // namespace gpusol

@@ -4,6 +4,7 @@
 #include <ranges>
 #include <set>
 
+#include <array>
 #include "base/cell_splitter.hpp"
 #include "base/strings.hpp"
 #include "sources/logs/columns/column_sample.hpp"
@@ -169,18 +170,37 @@ bool leaps_by(const BareColumn* column, double step) {
          }) != column->values.end();
 }
 
-// Without units, a size could be a clock, and a share a fan's or a temperature. So the rows must be
-// nvidia-smi's own, only the share may leap as busy time does, and the sizes must stand beside their total.
-bool bare_numbers_are_sure(const BareColumn& first, std::map<std::string_view, BareColumns>& by_unit) {
-  const std::string& time = first.sample.first_text;
+// Most GPUs have whole GiB or a few MiB less, which a machine's own memory and a clock have not.
+bool is_memory_of_a_gpu(double mib) {
+  constexpr std::array others{23'028.0, 32'607.0, 46'068.0, 81'559.0, 97'887.0, 143'771.0};
+  return mib >= 2048 && mib < 300'000 &&
+         ((std::ceil(mib / 1024) * 1024) - mib <= 12 || std::ranges::contains(others, mib));
+}
+
+// Without units, a size could be a clock, and a share a fan's or a temperature. So something must show that
+// the rows are about one GPU each, only the share may leap as busy time does, and the sizes must stand beside
+// their total.
+bool bare_numbers_are_sure(std::span<const BareColumn> columns,
+                           std::map<std::string_view, BareColumns>& by_unit) {
   const BareColumns& shares = by_unit["%"];
   const BareColumns& sizes = by_unit["MiB"];
   const auto total = std::ranges::find(sizes, "memory.total", &BareColumn::name);
-  return first.name == "timestamp" && time.size() == 23 && time[4] == '/' && !shares.empty() &&
-         leaps_by(shares[0], 50) &&
+  if (shares.empty() || sizes.size() < 2 || total == sizes.end()) return false;
+  const bool is_from_smi = std::ranges::any_of(columns, [](const BareColumn& column) {
+    const std::string& text = column.sample.first_text;
+    return column.name == "name" || column.name == "uuid" ||
+           (column.name == "timestamp" && text.size() == 23 && text[4] == '/');
+  });
+  const ColumnSample& busy = shares[0]->sample;
+  const bool moves_like_busy = leaps_by(shares[0], 30) || (busy.max == 100 && busy.changes * 4 > busy.cells);
+  // Another program's fractions can be anything.
+  const auto is_unsure_power = [&](const BareColumn* power) {
+    return !is_from_smi && trend_between(*power, shares[0]) <= 0;
+  };
+  return (is_memory_of_a_gpu((*total)->sample.min) || (is_from_smi && (*total)->sample.min >= 4000)) &&
+         moves_like_busy && std::ranges::none_of(by_unit["W"], is_unsure_power) &&
          std::ranges::none_of(by_unit["% or C"],
                               [](const BareColumn* other) { return leaps_by(other, 30); }) &&
-         sizes.size() >= 2 && total != sizes.end() && (*total)->sample.min >= 4000 &&
          sizes.back() - sizes.front() + 1 == std::ssize(sizes);
 }
 
@@ -210,7 +230,7 @@ std::optional<GuessedColumns> guess_columns(LineSpan lines) {
   const bool sizes_are_sure = name_sizes(by_unit["MiB"], shares.empty() ? nullptr : shares[0]);
   const bool powers_are_sure = name_powers(by_unit["W"]);
   const bool is_sure = shares_are_sure && sizes_are_sure && powers_are_sure &&
-                       (has_units || bare_numbers_are_sure(columns.front(), by_unit));
+                       (has_units || bare_numbers_are_sure(columns, by_unit));
   if (is_sure && !has_units && shares.size() > 1) shares[1]->name = "-";  // It could be a fan's.
   return GuessedColumns{columns | std::views::transform(&BareColumn::name) | std::ranges::to<std::vector>(),
                         is_sure};

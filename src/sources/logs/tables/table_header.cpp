@@ -4,6 +4,7 @@
 
 #include <ranges>
 
+#include <map>
 #include "base/strings.hpp"
 #include "sources/logs/columns/column_names.hpp"
 #include "sources/logs/timestamps.hpp"
@@ -41,6 +42,9 @@ void fit_to_row(TableHeader& header, std::string_view line) {
   } else if (names.size() + 1 == row.size() && starts_like_time(row.front()) &&
              !words_of(names.front()).has(tag::time)) {
     names.insert(names.begin(), "time");
+  } else if (names.size() + 1 == row.size() && starts_like_time(row[0]) && row[1].contains(' ') &&
+             starts_like_time(row[1]) && (names.size() < 2 || !words_of(names[1]).has(tag::time))) {
+    names.insert(names.begin() + 1, "timestamp");  // The script's time stands before nvidia-smi's own.
   } else if (!names.front().empty() && is_digit(names.front().front()) && names.size() >= row.size()) {
     names.erase(names.begin(), names.end() - std::ssize(row));
     std::string_view first = names.front();
@@ -187,6 +191,33 @@ Result<> check_given_columns(const LogOptions& options) {
   return failure(
       "--columns names no figure that gpusol reads. Give nvidia-smi's field names, as in "
       "--columns timestamp,index,utilization.gpu,memory.used");
+}
+
+std::string explain_uneven_rows(LineSpan lines) {
+  lines = lines.first(std::min<std::size_t>(lines.size(), 2000));
+  if (lines.size() < 3) return {};
+  const TableHeader first{',', names_on_line(lines.front(), ',')};
+  std::map<std::size_t, std::size_t> rows_by_width;
+  for (const auto line : lines) {
+    const TableHeader row{',', names_on_line(line, ',')};
+    if (row.names.size() > 2 && has_values(row) && !line.contains(": ")) ++rows_by_width[row.names.size()];
+  }
+  const auto counts = rows_by_width | std::views::values;
+  const auto rows = std::ranges::fold_left(counts, 0UZ, std::plus{});
+  if (rows * 4 < (lines.size() - 1) * 3) return {};
+  const auto [width, usual] = *std::ranges::max_element(counts).base();
+  if (first.names.size() > 1 && !has_values(first) && !rows_by_width.contains(first.names.size())) {
+    return fmt::format(
+        "its header names {} columns, but its rows have {}. Correct the header, or name the rows' columns "
+        "with "
+        "--columns",
+        first.names.size(), width);
+  }
+  if (!has_values(first) || usual * 3 >= rows * 2) return {};
+  return fmt::format(
+      "it has no header, and its rows have from {} to {} cells. Split it where they change, and name each "
+      "part's columns with --columns",
+      rows_by_width.begin()->first, rows_by_width.rbegin()->first);
 }
 
 std::string explain_no_header(LineSpan lines, const LogOptions& options) {

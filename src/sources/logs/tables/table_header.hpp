@@ -24,6 +24,9 @@ Layout table_layout(const TableHeader& header, LineSpan rows, const LogOptions& 
 /// Whether the names in --columns are known, or mapped.
 Result<> check_given_columns(const LogOptions& options);
 
+/// Why the rows fit neither the header above them nor each other, and what would help. Empty if they do.
+std::string explain_uneven_rows(LineSpan lines);
+
 /// Why lines that have no usable header cannot be read as a table, and what would help. Empty if they are
 /// none.
 std::string explain_no_header(LineSpan lines, const LogOptions& options);

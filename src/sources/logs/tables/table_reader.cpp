@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include <ranges>
 #include "base/strings.hpp"
 
 namespace gpusol {
@@ -21,17 +22,21 @@ bool needs_sample(const Layout& layout) {
 }
 
 // A row can have "1.000" before any cell shows the decimal mark. 0 leaves it to the cells as they come.
-char decimal_mark_of(const TableHeader& header, LineSpan rows) {
-  if (header.separator == ',' || header.separator == ' ') return '.';
+char decimal_mark_of(const TableHeader& header, const Layout& layout, LineSpan rows) {
+  if (header.separator == ' ') return '.';
   std::set<char> marks;
-  CellSplitter splitter;
+  RowSplitter splitter{header};
   for (const auto row : rows) {
-    for (auto cell : splitter.split(row, header.separator)) {
-      if (take_while(cell, is_digit).empty() || cell.find_first_of(".,") != 0) continue;
-      if (is_digits(cell.substr(1)) && cell.size() != 4) marks.insert(cell.front());
+    const auto* cells = splitter.split(row);
+    if (cells == nullptr) continue;
+    for (const auto [cell, column] : std::views::zip(*cells, layout.columns)) {
+      if (const char mark = decimal_mark_in(cell, column); mark != 0) marks.insert(mark);
+      // A spreadsheet that separates by commas also groups by them.
+      if (header.separator == ',' && column.role == Role::Figure && cell.contains(',')) marks.insert('.');
     }
   }
-  return marks.size() == 1 && marks.contains(',') ? ',' : '\0';
+  if (header.separator == ',' && marks.contains('.')) return '.';
+  return marks.size() == 1 ? *marks.begin() : '\0';
 }
 
 }  // namespace
@@ -218,7 +223,7 @@ Result<> TableReader::use_header(const TableHeader& header, std::string_view fir
     if (needs_sample(layout)) layout = layout_of(rows_to_sample, rows_of_pipe_to_sample);
     const char decimal_mark = options_->decimal_mark != 0
                                   ? options_->decimal_mark
-                                  : decimal_mark_of(header, lines_->ahead(rows_of_pipe_to_sample, 0));
+                                  : decimal_mark_of(header, layout, lines_->ahead(rows_of_pipe_to_sample, 0));
     table = tables_
                 .emplace(header, Table{header.separator, RowSplitter{header},
                                        RowMaker{std::move(layout), decimal_mark, times_, *issues_}})

@@ -111,6 +111,12 @@ ColumnName column_name(std::string_view header) {
   return name;
 }
 
+bool titles_summary(std::string_view cell) {
+  constexpr auto titles =
+      std::to_array<std::string_view>({"total", "sum", "mean", "average", "avg", "median", "all"});
+  return std::ranges::any_of(titles, [cell](auto title) { return equals_ignoring_case(cell, title); });
+}
+
 Result<ColumnMapping> parse_mapping(std::string_view text) {
   const auto equals = text.rfind('=');
   if (equals == 0 || equals == std::string_view::npos) {

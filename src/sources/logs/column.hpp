@@ -73,6 +73,9 @@ struct ColumnName {
 };
 ColumnName column_name(std::string_view header);
 
+/// "Total", "avg" and their like, which people put in a row that sums up others.
+bool titles_summary(std::string_view cell);
+
 /// One --map COLUMN=FIELD[:UNIT].
 struct ColumnMapping {
   std::string header;  ///< A `*` in it stands for any text.

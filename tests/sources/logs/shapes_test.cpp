@@ -111,6 +111,12 @@ TEST(Typeperf, ProcessesAddUpAndTheBusiestEngineStandsForTheGpu) {
   EXPECT_THAT(refusal_of("\"(PDH-CSV 4.0)\",\"\\\\PC\\Memory\\Pages\"\n"), HasSubstr("GPU Engine"));
 }
 
+TEST(Typeperf, NvidiasOwnCounterIsRead) {
+  const std::string header = R"x("(PDH-CSV 4.0)","\\PC\NVIDIA GPU(#0 RTX (id=1))\% GPU Usage")x";
+  EXPECT_EQ(read_log(header + '\n' + four_samples(R"("03/02/2026 10:00:0{3}.000","{1}")")).busy(),
+            "4 at 50%");
+}
+
 TEST(Thousands, APointThatCouldGroupThemIsAskedAbout) {
   for (const char* header : {"gpu_util;mem_used_mb", "gpu_util,mem_used_mb", "utilization.gpu,memory.used",
                              "gpu_util;gpu_clock_mhz", "gpu_util;gpu_power_w"}) {
@@ -143,6 +149,34 @@ TEST(OwnTable, FiguresAmongTheGpusAreNotTheHosts) {
   EXPECT_EQ(read_log("time,gpu_util,power_w,cpu_util\n" + rows).gpus.at(0).values(&R::power_w),
             "90 90 90 90");
   EXPECT_EQ(read_log("time,cpu_util,power_w,gpu_util\n" + rows).gpus.at(0).values(&R::power_w), "- - - -");
+}
+
+TEST(OwnTable, ARowForAllGpusTogetherIsNoGpu) {
+  const std::string text =
+      "time,gpu,gpu_util,gpu_mem_mb\n" + four_samples("{0},0,{1},{2}\n{0},1,7,9\n{0},avg,30,900");
+  expect_four_samples(text, 2);
+  EXPECT_EQ(read_log(text).left_out(), "4 other-line from line 4");
+}
+
+TEST(OwnTable, GpusCanBeNumberedUnderOtherNames) {
+  for (const char* name : {"gpu_name", "worker"}) {
+    expect_four_samples(fmt::format("time,{},gpu_util,gpu_mem_mb\n", name) +
+                            four_samples("{0}.0,GPU0,{1},{2}\n{0}.0,GPU1,7,9"),
+                        2);
+    EXPECT_EQ(read_log(fmt::format("{},gpu_util\nGPU3,5\n", name)).gpus.at(0).first().index, 3);
+  }
+}
+
+TEST(OwnTable, ProcessesAreNotTakenForGpus) {
+  EXPECT_THAT(refusal_of("time,pid,gpu_util\n" + four_samples("{0},11,{1}\n{0},12,{1}")), HasSubstr("--map"));
+}
+
+TEST(OwnText, NumbersCanHaveCommas) {
+  const ReadLog log =
+      read_log(four_samples("2026-03-02 10:00:0{3} GPU Util: {1},5% Power: 110,25 W GPU Memory: 1,024 MB"));
+  ASSERT_EQ(log.busy(), "4 at 50.5%");
+  EXPECT_EQ(log.gpus[0].rollup(&R::power_w).max(), 110.25);
+  EXPECT_EQ(log.gpus[0].rollup(&R::memory_used_bytes).max(), gibibyte);
 }
 
 TEST(OwnTable, CanLackANameForASecondTime) {

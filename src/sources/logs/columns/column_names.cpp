@@ -67,7 +67,7 @@ Dictionary general_columns() {
       {"index idx gpu gpu_id gpu_idx gpu_index gpu_no gpu_number device device_id device_idx device_index "
        "card card_id",
        {.role = Role::AnyId}},
-      {"rank local_rank id", {.role = Role::AnyId, .weak = true}},
+      {"rank local_rank id worker worker_id", {.role = Role::AnyId, .weak = true}},
       {"uuid gpu_uuid device_uuid", {.role = Role::Uuid}},
       {"pci.bus_id gpu_bus_id bus_id pci_address", {.role = Role::PciAddress}},
       {"hostname host node node_name machine server", {.role = Role::Node}},

@@ -182,6 +182,10 @@ class FigureGuesser {
       if (named.column.guessed && is_memory_share(named)) settle_memory_share(named);
       if (named.column.guessed && says_how_full_memory_is(named)) named.column = {};
     }
+    if (!has_rows_of_processes()) return;
+    for (NamedColumn& named : columns_) {
+      if (named.column.guessed) leave_out(named, named.unit);
+    }
   }
 
  private:
@@ -190,6 +194,17 @@ class FigureGuesser {
     if (unit.empty() && named.column.unit == Unit::Bytes) unit = "MiB";
     if (!unit.empty()) named.likely_field.append(":").append(unit);
     named.column = {};
+  }
+
+  // Such rows would pass for GPUs in turn, and their figures can be the process's or the whole GPU's.
+  [[nodiscard]] bool has_rows_of_processes() const {
+    const auto takes_turns = [](const NamedColumn& named) {
+      return named.column.role == Role::Pid && named.sample->changes * 2 > named.sample->cells;
+    };
+    const auto tells_gpus_apart = [](const NamedColumn& named) {
+      return named.gpu || (named.column.role >= Role::AnyId && named.column.role <= Role::Pod);
+    };
+    return std::ranges::any_of(columns_, takes_turns) && std::ranges::none_of(columns_, tells_gpus_apart);
   }
 
   static void choose_field(NamedColumn& named) {

@@ -146,6 +146,11 @@ void settle_identities(std::span<NamedColumn> columns) {
     const bool is_plugin = named.column.role == Role::Name && named.sample->first_text == "nvidia_smi";
     if ((is_container && has_better_pod) || is_plugin) named.column = {};
     if (named.column.is_mapped || !named.column.is_identity()) continue;
+    // A name such as "GPU0" is a GPU's number, and not its model.
+    if (const HeaderWords text = words_of(named.sample->first_text); named.column.role == Role::Name &&
+                                                                     text.gpu && text.tags == tag::gpu &&
+                                                                     !text.has_unknown && text.weakness == 0)
+      named.column = {.role = Role::AnyId, .weak = true};
     if (named.column.role == Role::AnyId) settle_gpu_column(named, columns);
     const Role role = named.column.role;
     const bool repeats = role != Role::AnyId && !seen.emplace(role, named.words.gpu).second;

@@ -28,7 +28,7 @@ void read_gpu_cell(std::string_view cell, RowIdentity& gpu) {
     gpu.label.clear();
   } else if (cell.starts_with("GPU-")) {
     gpu.uuid = cell;
-  } else if (!gpu.index) {
+  } else if (!gpu.index && !titles_summary(cell)) {
     gpu.label = cell;
   }
 }

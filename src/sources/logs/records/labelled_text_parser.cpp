@@ -27,8 +27,9 @@ constexpr std::string_view labelled_pattern =
     R"(|\b(?:time|elapsed|t) ?[:=] *(?<elapsed>\d+(?:\.\d+)?) ?s(?:ec)?\b)"
     R"(|\b(?<size>\d+(?:\.\d+)? ?(?:[KMG]i?B|%(?= util))) (?<state>used|free|total|available|util\w*)\b(?! ?[:=(]| [\d.]| mem))"
     R"(|(?<label>\b[a-z][\w.%°()\[\]-]*+(?: (?!(?:gpu|card)[ #]?\d)[a-z(\[%][\w.%°()\[\]-]*+){0,6}+)['"]?(?: *[:=] *['"]?| +(?=[\d.]+(?: ?/ ?[\d.]+)? ?(?:%|[MG]i?B|W\b|(?:°)?C\b))))"
-    R"((?<value>\d+(?:\.\d+)?(?: ?(?:%|[KMG]i?B\b|[MG]\b|m?W\b|(?:°)?C\b|MHz))?)(?![\w:-]|\.\d))"
-    R"((?: ?/ ?(?<whole>\d+(?:\.\d+)?)(?<unit> ?(?:[KMG]i?B|[MG]|m?W)\b)?)?)"
+    R"((?<value>\d+(?:,\d{1,3}(?=[\d.]*(?: ?/ ?[\d,.]+)? ?(?:%|[KMG]i?B|m?W\b|°)))?(?:\.\d+)?)"
+    R"((?: ?(?:%|[KMG]i?B\b|[MG]\b|m?W\b|(?:°)?C\b|MHz))?)(?![\w:-]|\.\d|(?<=\d),\d))"
+    R"((?: ?/ ?(?<whole>\d+(?:,\d{1,3}(?=[\d.]* ?[KMG]i?B))?(?:\.\d+)?)(?<unit> ?(?:[KMG]i?B|[MG]|m?W)\b)?)?)"
     R"((?<after>(?<=B) (?:used|free|total|available|allocated|reserved|cached|peak)\b(?! ?[:=(]| [\d.]| mem))?)";
 
 // A value can also be followed by what it is, as in "800 MiB free". Empty if the line does not show whose
@@ -65,7 +66,7 @@ void add_labelled_value(const Regex& regex, LabelledLine& line) {
   if (!line.gpu) ++line.without_gpu;
   if (const auto whole = regex.group("whole"); !whole.empty()) {
     const auto unit = regex.group("unit");
-    if (to_number(value)) value += unit;
+    if (is_digit(value.back())) value += unit;
     if (words.has(tag::memory)) {
       line.values.emplace_back(words.has(tag::free) ? label : label + " used", value);
       if (!line.gpu) ++line.without_gpu;
@@ -84,7 +85,7 @@ void add_values_without_labels(std::string_view text, int gpu, LabelledLine& lin
   thread_local Regex regex =
       Regex::compile(
           R"(\G[ ,|:]++(?:(?<util>\d+(?:\.\d+)? ?%)|(?<power>\d+(?:\.\d+)? ?W)(?: ?/ ?[\d.]+ ?W)?)"
-          R"(|(?<temp>\d+(?:\.\d+)? ?(?:°)?C)|(?<used>\d+(?:\.\d+)?)(?: ?[MG]i?B)? ?/ ?(?<total>\d+(?:\.\d+)?) ?(?<unit>[MG]i?B)))")
+          R"(|(?<temp>\d+(?:\.\d+)? ?(?:°)?C)|(?<used>\d+(?:\.\d+)?)(?: ?[MG]i?B)? ?/ ?(?<total>\d+(?:\.\d+)?) ?(?<unit>[MG]i?B)(?: \([\d.]+ ?%\))?))")
           .value();
   std::vector<RecordField> values;
   for (; !trim(text).empty(); text.remove_prefix(regex.group(0).size())) {

@@ -3,6 +3,7 @@
 #include <map>
 #include <ranges>
 
+#include <functional>
 #include "base/cell_splitter.hpp"
 #include "base/regex.hpp"
 #include "base/strings.hpp"
@@ -34,6 +35,13 @@ std::optional<WindowsCounter> windows_counter(std::size_t column, std::string_vi
                      R"((?<adapter>luid_\w+?_phys_\d+)(?:(?<engine>_eng_\d+)_engtype_(?<type>[^)]*))"
                      R"(\)\\Utilization Percentage|\)\\Dedicated Usage)$)")
           .value();
+  // The driver for NVIDIA's professional cards has a counter of its own.
+  thread_local Regex of_nvidia =
+      Regex::compile(R"((?i)^\\\\(?<node>[^\\]+)\\NVIDIA GPU\(#(?<adapter>\d+).*\)\\% GPU Usage$)").value();
+  if (of_nvidia.search(path)) {
+    return WindowsCounter{column, std::string{of_nvidia.group("node")},
+                          std::string{of_nvidia.group("adapter")}, "", "utilization.gpu"};
+  }
   if (!regex.search(path)) return std::nullopt;
   WindowsCounter counter{column, std::string{regex.group("node")}, lower_case(regex.group("adapter")),
                          std::string{regex.group("engine")}, "memory.used [B]"};
@@ -90,11 +98,19 @@ class TypeperfParser final : public RecordParser {
     for (std::size_t column = 1; column < width_; ++column) {
       if (auto counter = windows_counter(column, names[column])) counters_.push_back(*std::move(counter));
     }
+    // Both kinds of counter are about the same GPUs, under different names.
+    const auto is_nvidias = [](const WindowsCounter& counter) { return is_digits(counter.adapter); };
+    if (!std::ranges::all_of(counters_, &std::string::empty, &WindowsCounter::engine)) {
+      std::erase_if(counters_, is_nvidias);
+    } else if (std::ranges::any_of(counters_, is_nvidias)) {
+      std::erase_if(counters_, std::not_fn(is_nvidias));
+    }
     if (counters_.empty()) {
       return failure(
           R"(its Windows performance counters have no GPU's figures. Log "\GPU Engine(*)\Utilization )"
           R"(Percentage" and "\GPU Adapter Memory(*)\Dedicated Usage")");
     }
+    if (std::ranges::all_of(counters_, &std::string::empty, &WindowsCounter::engine)) return {};
     issues_->note(
         "windows-counters",
         "Windows counts each GPU engine for each process. Busy time is that of the busiest engine "

@@ -8,6 +8,7 @@
 #include "base/cell_splitter.hpp"
 #include "base/strings.hpp"
 #include "sources/logs/columns/column_sample.hpp"
+#include "sources/logs/columns/header_words.hpp"
 #include "sources/logs/timestamps.hpp"
 
 namespace gpusol {
@@ -212,6 +213,14 @@ std::optional<GuessedColumns> guess_columns(LineSpan lines) {
     return column.sample.is_numeric() &&
            (column.sample.unit == "%" || column.sample.unit == "MiB" || column.sample.unit == "W");
   });
+  // Text with labels has commas too.
+  const auto has_label = [](const BareColumn& column) {
+    const std::string_view text = column.sample.first_text;
+    const auto end = text.rfind(": ");
+    return end != std::string_view::npos &&
+           words_of(text.substr(0, end)).has(tag::util | tag::memory | tag::power);
+  };
+  if (std::ranges::any_of(columns, has_label)) return std::nullopt;
   if (columns.empty() || (columns.size() == 1 && !columns[0].sample.is_numeric())) return std::nullopt;
   std::map<std::string_view, BareColumns> by_unit;
   for (BareColumn& column : columns) {

@@ -1,8 +1,7 @@
 #include "sources/logs/tables/row_splitter.hpp"
 
-#include <array>
-
 #include "base/strings.hpp"
+#include "sources/logs/column.hpp"
 #include "sources/logs/columns/header_words.hpp"
 
 namespace gpusol {
@@ -50,14 +49,6 @@ void join_fraction_of_time(Cells& cells) {
   cells.erase(cells.begin());
 }
 
-// People add such a row under a table.
-bool titles_summary(std::string_view cell) {
-  constexpr auto titles =
-      std::to_array<std::string_view>({"total", "sum", "mean", "average", "avg", "median"});
-  return !cell.empty() && is_letter(cell.front()) &&
-         std::ranges::any_of(titles, [cell](auto title) { return equals_ignoring_case(cell, title); });
-}
-
 }  // namespace
 
 RowSplitter::RowSplitter(const TableHeader& header)
@@ -72,7 +63,8 @@ RowSplitter::RowSplitter(const TableHeader& header)
 const Cells* RowSplitter::split(std::string_view line) {
   Cells& cells = splitter_.split(line, separator_);
   words_before_ = {};
-  if (splitter_.quote_left_open() || (!cells.empty() && titles_summary(cells.front()))) return nullptr;
+  const bool starts_with_word = !cells.empty() && !cells.front().empty() && is_letter(cells.front().front());
+  if (splitter_.quote_left_open() || (starts_with_word && titles_summary(cells.front()))) return nullptr;
   const bool fits = separator_ == ' ' ? fit_words(cells) : fit_cells(cells);
   return fits ? &cells : nullptr;
 }

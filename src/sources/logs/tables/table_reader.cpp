@@ -175,8 +175,9 @@ bool TableReader::looks_like_row(std::string_view line) {
   if (any_row_ && rows_start_with_digit_ && is_letter(trim(line).front())) return false;
   // A script puts the time before a tool's blank lines too.
   if (has_only_separators(line.substr(line.find(table_->separator)))) return false;
-  // A row whose GPU cells are all empty is about something else.
-  if (const auto* cells = table_->splitter.split(line); cells != nullptr && std::ranges::contains(*cells, ""))
+  // A row whose GPU cells are all empty, or that sums up others, is about something else.
+  if (const auto* cells = table_->splitter.split(line);
+      cells != nullptr && (std::ranges::contains(*cells, "") || std::ranges::any_of(*cells, titles_summary)))
     return false;
   return std::ranges::count_if(line, is_digit) > std::ranges::count_if(line, is_letter) / 3;
 }

@@ -55,6 +55,14 @@ TEST(LongJson, IsJoinedIntoSamples) {
   expect_four_samples("ts,metric_type,val\n" + four_samples("{0},gpu_util,{1}\n{0},gpu_mem_mb,{2}"), 1);
 }
 
+TEST(LongTable, ADamagedFirstRowCostsThatRow) {
+  for (const char* first : {"gpu_util,N/A", "gpu_util.,99"}) {
+    const std::string text =
+        fmt::format("ts,metric,value\n1772445600,{}\n", first) + four_samples("{0},gpu_util,{1}");
+    EXPECT_EQ(read_log(text).gpus.at(0).rollup(&R::busy_pct).mean(), 50.0) << first;
+  }
+}
+
 TEST(JsonDocument, CanHaveItsSamplesUnderTheirTimes) {
   expect_four_samples(
       '{' + four_samples(R"("2026-03-02 10:00:0{3}": {{"gpu_util": {1}, "gpu_mem_mb": {2}}})", ",") + '}', 1);

@@ -97,6 +97,12 @@ void keep_best_columns(std::span<NamedColumn> columns) {
     if (named.column.is_mapped) return -2;
     return named.column.guessed ? named.words.weakness : -1;
   };
+  // A name that only a few records have, such as one on a line of settings, does not stand for the log.
+  const auto is_better = [&](const NamedColumn& named, const NamedColumn& rival) {
+    const auto [few, many] = std::minmax(named.sample->numbers, rival.sample->numbers);
+    const bool goes_by_count = named.column.guessed && rival.column.guessed && few * 4 <= many && few < many;
+    return goes_by_count ? named.sample->numbers == many : weakness(named) < weakness(rival);
+  };
   std::map<std::pair<int, std::size_t>, const NamedColumn*> best;
   const auto key_of = [](const NamedColumn& named) {
     return std::pair{named.column.gpu, gpu_metric_index(named.column.field)};
@@ -104,7 +110,7 @@ void keep_best_columns(std::span<NamedColumn> columns) {
   for (const NamedColumn& named : columns) {
     if (named.column.role != Role::Figure) continue;
     const NamedColumn*& rival = best[key_of(named)];
-    if (rival == nullptr || weakness(named) < weakness(*rival)) rival = &named;
+    if (rival == nullptr || is_better(named, *rival)) rival = &named;
   }
   for (NamedColumn& named : columns) {
     if (named.column.role == Role::Figure) {

@@ -60,12 +60,12 @@ std::optional<JsonList> keyed_list(simdjson::dom::object object, bool is_in_data
 }
 
 bool has_column_of_times(simdjson::dom::object object) {
+  bool found = false;
   for (const auto [key, value] : object) {
-    if (value.is_object() && words_of(key).has(tag::time) &&
-        keyed_list(value.get_object().value_unsafe(), true))
-      return true;
+    found = found || (value.is_object() && words_of(key).has(tag::time) &&
+                      keyed_list(value.get_object().value_unsafe(), true));
   }
-  return false;
+  return found;
 }
 
 class JsonFlattener {

@@ -48,7 +48,10 @@ class LongTableParser final : public RecordParser {
     } else if (std::ranges::equal(cells, header_->names)) {
       issues_->count(LeftOut::RepeatedHeader, line.number);
     } else {
-      if (decimal_mark_ == 0) decimal_mark_ = decimal_mark_in(cells[header_->form.value], {});
+      const auto value = cells[header_->form.value];
+      if (decimal_mark_ == 0) decimal_mark_ = decimal_mark_in(value, {});
+      // A spreadsheet that separates by commas also groups by them.
+      if (decimal_mark_ == 0 && header_->separator == ',' && value.contains(',')) decimal_mark_ = '.';
       return joiner_.add(header_->form, header_->names, cells,
                          {line.number, std::string{line.node}, std::string{line.time}});
     }
@@ -77,9 +80,12 @@ bool is_long_table_header(std::string_view line, LineSpan below) {
   const auto header = long_table_header(without_styling(line.substr(0, 4097)));
   if (!header || below.empty()) return false;
   CellSplitter splitter;
-  const auto& cells = splitter.split(below.front(), header->separator);
-  return cells.size() >= header->names.size() && !is_dcgm_name(cells[header->form.metric]) &&
-         std::ranges::any_of(cells[header->form.value], is_digit);
+  if (lower_case(below.front()).contains("dcgm_")) return false;
+  return std::ranges::any_of(below | std::views::take(4), [&](std::string_view row) {
+    const auto& cells = splitter.split(row, header->separator);
+    return cells.size() >= header->names.size() && !is_dcgm_name(cells[header->form.metric]) &&
+           std::ranges::any_of(cells[header->form.value], is_digit);
+  });
 }
 
 }  // namespace gpusol

@@ -124,9 +124,15 @@ class TypeperfParser final : public RecordParser {
     using Engines = std::map<std::string_view, double>;
     std::map<std::pair<std::string_view, std::string_view>, std::map<std::string_view, Engines>> adapters;
     for (const WindowsCounter& counter : counters_) {
-      // The cell is blank in the first row, and once its process has ended.
-      if (const auto value = to_number(trim(cells[counter.column])); value >= 0)
-        adapters[{counter.node, counter.adapter}][counter.field][counter.engine] += value.value_or(0);
+      std::string cell{trim(cells[counter.column])};
+      if (cell.empty()) continue;  // So it is in the first row, and once its process has ended.
+      if (separator_ == ';') std::ranges::replace(cell, ',', '.');
+      const double value = to_number(cell).value_or(-1);
+      if (!std::isfinite(value) || value < 0) {
+        issues_->count(LeftOut::MalformedRow, line);
+        return;
+      }
+      adapters[{counter.node, counter.adapter}][counter.field][counter.engine] += value;
     }
     for (const auto& [adapter, figures] : adapters) {
       Record& record = records.emplace_back(line, std::string{adapter.first}, time);

@@ -56,9 +56,8 @@ TEST(LongJson, IsJoinedIntoSamples) {
 }
 
 TEST(LongTable, ADamagedFirstRowCostsThatRow) {
-  for (const char* first : {"gpu_util,N/A", "gpu_util.,99"}) {
-    const std::string text =
-        fmt::format("ts,metric,value\n1772445600,{}\n", first) + four_samples("{0},gpu_util,{1}");
+  for (const char* first : {"1772445599,gpu_util,N/A", "1772445600,gpu_util.,99"}) {
+    const std::string text = fmt::format("ts,metric,value\n{}\n", first) + four_samples("{0},gpu_util,{1}");
     EXPECT_EQ(read_log(text).gpus.at(0).rollup(&R::busy_pct).mean(), 50.0) << first;
   }
 }

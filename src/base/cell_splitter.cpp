@@ -55,14 +55,21 @@ std::string_view CellSplitter::take_quoted(std::string_view& line) {
   }
   if (!line.contains('"')) {
     const char* start = line.data();
+    const auto add_up_to = [&](const char* end) {
+      // Many logs have one space after each separator, and no other to trim.
+      if (start < end && *start == ' ') ++start;
+      const std::string_view cell{start, end};
+      const bool is_bare = start < end && *start > ' ' && end[-1] > ' ';
+      cells_.push_back(is_bare ? cell : trim(cell));
+    };
     for (std::size_t block = 0; block < line.size(); block += 64) {
       for (auto places = places_of(line.substr(block), separator); places != 0; places &= places - 1) {
         const char* end = line.data() + block + std::countr_zero(places);
-        cells_.push_back(trim({start, end}));
+        add_up_to(end);
         start = end + 1;
       }
     }
-    cells_.push_back(trim({start, line.data() + line.size()}));
+    add_up_to(line.data() + line.size());
     return cells_;
   }
   unquoted_.clear();

@@ -22,6 +22,12 @@ constexpr bool is_digits(std::string_view text) {
   return !text.empty() && std::ranges::all_of(text, is_digit);
 }
 
+/// The same as ==, for what is compared in each row of a log. Most of that is empty, and then takes no call.
+[[gnu::always_inline]] constexpr bool same_text(std::string_view left, std::string_view right) {
+  return left.size() == right.size() &&
+         (left.empty() || std::char_traits<char>::compare(left.data(), right.data(), left.size()) == 0);
+}
+
 constexpr bool equals_ignoring_case(std::string_view left, std::string_view right) {
   return std::ranges::equal(left, right, {}, to_lower, to_lower);
 }

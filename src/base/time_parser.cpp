@@ -39,7 +39,7 @@ std::optional<chrono::minutes> utc_offset_in(std::string_view word) {
 }
 
 // Removes ":SS.fff" or its like, if that is there. Seconds that cannot be read are 99.
-Time::duration take_seconds(std::string_view& text) {
+[[gnu::flatten]] Time::duration take_seconds(std::string_view& text) {
   if (!text.starts_with(':')) return {};
   text.remove_prefix(1);
   std::uint64_t whole = 0;
@@ -47,9 +47,14 @@ Time::duration take_seconds(std::string_view& text) {
   chrono::nanoseconds seconds = chrono::seconds{digits == 0 || digits > 9 ? 99 : whole};
   if (text.size() > 1 && (text[0] == '.' || text[0] == ',' || text[0] == ':') && is_digit(text[1])) {
     text.remove_prefix(1);
-    for (unsigned weight = 100'000'000; !text.empty() && is_digit(text.front());
-         text.remove_prefix(1), weight /= 10)
-      seconds += chrono::nanoseconds{static_cast<unsigned>(text.front() - '0') * weight};
+    static constexpr std::array<std::int64_t, 10> weights{0,      100'000'000, 10'000'000, 1'000'000, 100'000,
+                                                          10'000, 1000,        100,        10,        1};
+    std::uint64_t fraction = 0;
+    std::string_view nanoseconds = text.substr(0, 9);
+    const std::size_t decimals = take_digits(nanoseconds, fraction);
+    seconds += chrono::nanoseconds{static_cast<std::int64_t>(fraction) * weights.at(decimals)};
+    text.remove_prefix(decimals);
+    if (decimals == 9) take_digits(text, fraction);
   }
   return chrono::duration_cast<Time::duration>(seconds + 500ns);
 }
@@ -102,10 +107,11 @@ Result<std::optional<WrittenTime>> TimeParser::parse(std::string_view text) {
   return written;
 }
 
-std::optional<Time::duration> TimeParser::seconds_in_last_minute(std::string_view text) const {
+[[gnu::flatten]] std::optional<Time::duration> TimeParser::seconds_in_last_minute(
+    std::string_view text) const {
   if (!minute_ || !take_prefix(text, before_seconds_)) return std::nullopt;
   const auto seconds = take_seconds(text);
-  return text == after_seconds_ && seconds < 61s ? std::optional{seconds} : std::nullopt;
+  return same_text(text, after_seconds_) && seconds < 61s ? std::optional{seconds} : std::nullopt;
 }
 
 // `before` ends in "H:MM". The date, AM or PM and the zone can stand on either side.

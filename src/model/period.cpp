@@ -123,13 +123,6 @@ std::optional<std::size_t> find_period_column(Subject subject, std::string_view 
   return found != columns.end() ? std::optional<std::size_t>{found - columns.begin()} : std::nullopt;
 }
 
-const SubjectRollups* find_rollups(const Frame& frame, Subject subject, std::string_view id) {
-  const auto found = std::ranges::find_if(frame.rollups, [&](const SubjectRollups& rollups) {
-    return rollups.subject == subject && rollups.id == id;
-  });
-  return found != frame.rollups.end() ? &*found : nullptr;
-}
-
 double present_share(const Frame& frame, const Workload& workload) {
   const SubjectRollups* rollups = find_rollups(frame, Subject::Workload, workload.id);
   const double share =

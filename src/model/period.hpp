@@ -35,7 +35,12 @@ std::string throttle_share_key(std::uint64_t bit);
 inline constexpr auto named_throttle_bits = std::to_array<std::uint64_t>({0x4, 0x8, 0x10, 0x20, 0x40, 0x80});
 
 /// Null unless the frame is a period.
-const SubjectRollups* find_rollups(const Frame& frame, Subject subject, std::string_view id);
+inline const SubjectRollups* find_rollups(const Frame& frame, Subject subject, std::string_view id) {
+  for (const SubjectRollups& rollups : frame.rollups) {
+    if (rollups.subject == subject && rollups.id == id) return &rollups;
+  }
+  return nullptr;
+}
 
 /// The share of a frame or a period in which the workload was there.
 double present_share(const Frame& frame, const Workload& workload);

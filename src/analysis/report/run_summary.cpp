@@ -21,7 +21,7 @@ void add_readings(auto& distributions, const auto& readings, Seconds weight, con
     }
     return;
   }
-#pragma GCC unroll 64
+#pragma GCC unroll 128
   for (std::size_t i = 0; i < Metrics.size(); ++i) {
     if (const Reading reading = readings.*Metrics[i].field; reading != Reading{})
       distributions[i].add(reading, weight);

@@ -2,6 +2,8 @@
 
 #include <string>
 
+#include "base/strings.hpp"
+
 namespace gpusol {
 
 /// Finds the item with that id without a look-up, if it followed `last` the time before. Sources list their
@@ -9,7 +11,7 @@ namespace gpusol {
 template <class Item>
 Item& next_in_usual_order(Item*& last, const std::string& id, const auto& look_up) {
   Item* item = last != nullptr ? last->successor : nullptr;
-  if (item == nullptr || item->id != id) {
+  if (item == nullptr || !same_text(item->id, id)) {
     item = &look_up();
     if (last != nullptr) last->successor = item;
   }

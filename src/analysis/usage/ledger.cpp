@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "base/number_format.hpp"
+#include "base/strings.hpp"
 #include "model/catalogue.hpp"
 #include "model/mig.hpp"
 #include "model/period.hpp"
@@ -216,7 +217,7 @@ std::size_t UsageLedger::account_for(const Frame& frame, const Gpu& gpu, const W
 // Frames list their GPUs alike, which saves the search.
 UsageLedger::GpuHistory& UsageLedger::history_of(std::vector<GpuHistory>& histories, std::size_t position,
                                                  const Gpu& gpu) {
-  if (position < histories.size() && histories[position].id == gpu.id) return histories[position];
+  if (position < histories.size() && same_text(histories[position].id, gpu.id)) return histories[position];
   const auto found = std::ranges::find(histories, gpu.id, &GpuHistory::id);
   return found != histories.end() ? *found : histories.emplace_back(gpu.id);
 }

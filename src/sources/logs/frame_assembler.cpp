@@ -21,7 +21,7 @@ constexpr std::chrono::seconds longest_scrape{5};
 
 // Comparing is cheaper than copying.
 void update(std::string& text, const std::string& latest) {
-  if (text != latest) text = latest;
+  if (!same_text(text, latest)) text = latest;
 }
 
 bool share_a_figure(const GpuReadings& left, const GpuReadings& right) {
@@ -243,7 +243,9 @@ Result<bool> FrameAssembler::next(RawFrame& round) {
       add_row(frame);
     }
     frame.gpus.resize(members_.size());
-    const auto on_this_node = [&](const Series* series) { return series->identity.node == frame.node; };
+    const auto on_this_node = [&](const Series* series) {
+      return same_text(series->identity.node, frame.node);
+    };
     if (std::ranges::all_of(members_, on_this_node)) {
       add_workloads_and_events(round, members_);
       return !members_.empty();

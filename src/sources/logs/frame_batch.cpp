@@ -5,6 +5,8 @@
 #include <bit>
 #include <ranges>
 
+#include "base/strings.hpp"
+
 namespace gpusol {
 namespace {
 
@@ -17,8 +19,9 @@ bool has_only_gpus(const Frame& frame) {
 bool differs_only_in_numbers(const Frame& frame, const Frame& model) {
   return frame.clock == model.clock && frame.node == model.node &&
          std::ranges::equal(frame.gpus, model.gpus, [](const Gpu& a, const Gpu& b) {
-           return a.id == b.id && a.name == b.name && a.index == b.index && a.pci_address == b.pci_address &&
-                  a.label == b.label && a.state == b.state && a.sol_source == b.sol_source &&
+           return same_text(a.id, b.id) && same_text(a.name, b.name) && a.index == b.index &&
+                  same_text(a.pci_address, b.pci_address) && same_text(a.label, b.label) &&
+                  a.state == b.state && a.sol_source == b.sol_source &&
                   a.throttle_unlogged == b.throttle_unlogged;
          });
 }

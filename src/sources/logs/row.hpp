@@ -5,6 +5,7 @@
 #include <string>
 
 #include "base/result.hpp"
+#include "base/strings.hpp"
 #include "model/frame.hpp"
 
 namespace gpusol {
@@ -25,7 +26,10 @@ struct RowIdentity {
   [[nodiscard]] bool names_gpu() const {
     return index || !uuid.empty() || !pci_address.empty() || !label.empty();
   }
-  friend bool operator==(const RowIdentity&, const RowIdentity&) = default;
+  friend bool operator==(const RowIdentity& a, const RowIdentity& b) {
+    return a.index == b.index && same_text(a.node, b.node) && same_text(a.uuid, b.uuid) &&
+           same_text(a.pci_address, b.pci_address) && same_text(a.label, b.label);
+  }
 };
 
 /// What one line of a log says about one GPU or MIG slice.

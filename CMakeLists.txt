@@ -16,7 +16,7 @@ find_package(FastFloat REQUIRED)
 find_package(fmt REQUIRED)
 find_package(ftxui REQUIRED)
 find_package(LibLZMA REQUIRED)
-find_package(OpenSSL REQUIRED)
+find_package(OpenSSL 3 REQUIRED)
 find_package(PCRE2 CONFIG REQUIRED COMPONENTS 8BIT)
 find_package(pugixml REQUIRED)
 find_package(simdjson REQUIRED)
@@ -34,9 +34,10 @@ target_include_directories(boost_headers SYSTEM INTERFACE ${BOOST_INCLUDE_DIR})
 # Its error codes would else put the paths of this build into the program.
 target_compile_definitions(boost_headers INTERFACE BOOST_DISABLE_CURRENT_LOCATION)
 
-# libcurl is not linked, but loaded at the first request.
-add_library(curl_headers INTERFACE)
-target_include_directories(curl_headers SYSTEM INTERFACE $<TARGET_PROPERTY:CURL::libcurl,INTERFACE_INCLUDE_DIRECTORIES>)
+# libcurl and OpenSSL are not linked, but loaded at their first use.
+add_library(loaded_libraries_headers INTERFACE)
+target_include_directories(loaded_libraries_headers SYSTEM INTERFACE ${OPENSSL_INCLUDE_DIR}
+  $<TARGET_PROPERTY:CURL::libcurl,INTERFACE_INCLUDE_DIRECTORIES>)
 
 find_path(TERMKEY_INCLUDE_DIR termkey.h REQUIRED)
 find_library(TERMKEY_LIBRARY termkey REQUIRED)

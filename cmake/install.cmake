@@ -15,7 +15,8 @@ foreach(kind_and_path man:man/man1/gpusol.1 bash:bash-completion/completions/gpu
 endforeach()
 
 if(GPUSOL_BUNDLE)
-  # The program loads libcurl by its soname, and so finds it beside the libraries that it links.
+  # The program loads libcurl by its soname, and so finds it beside the libraries that it links. OpenSSL, which
+  # it loads in the same way, comes with libcurl.
   find_library(CURL_SHARED_LIBRARY libcurl.so.4 REQUIRED)
   file(REAL_PATH ${CURL_SHARED_LIBRARY} curl_file)
   add_library(loaded_curl SHARED IMPORTED)

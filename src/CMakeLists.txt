@@ -1,7 +1,7 @@
 gpusol_precompile(common_headers)
 
 gpusol_layer(base LINKS FastFloat::fast_float PCRE2::8BIT simdjson::simdjson utf8proc::utf8proc zstd::libzstd_shared)
-gpusol_layer(os USES base LINKS boost_headers curl_headers LibLZMA::LibLZMA OpenSSL::SSL SQLite3::SQLite3 termkey isal
+gpusol_layer(os USES base LINKS boost_headers loaded_libraries_headers LibLZMA::LibLZMA SQLite3::SQLite3 termkey isal
   zstd::libzstd_shared ${CMAKE_DL_LIBS})
 gpusol_layer(model USES base LINKS simdjson::simdjson)
 gpusol_layer(analysis USES model UNITS findings fleet plan profile)

@@ -1,6 +1,6 @@
 #include "os/net/curl_library.hpp"
 
-#include "os/net/socket.hpp"
+#include "os/net/tls_library.hpp"
 
 namespace gpusol {
 
@@ -11,7 +11,7 @@ const Result<CurlLibrary>& CurlLibrary::get() {
     const CurlLibrary curl{*opened};
     // It is the newest of the functions.
     if (curl.multi_wakeup == nullptr) return failure("{} is too old. Install gpusol again", opened->path());
-    prepare_tls();
+    if (const auto& tls = TlsLibrary::get(); !tls) return error_of(tls);
     if (const CURLcode code = curl.global_init(CURL_GLOBAL_DEFAULT); code != CURLE_OK)
       return failure("libcurl cannot start: {}", curl.easy_strerror(code));
     return curl;

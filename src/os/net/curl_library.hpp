@@ -14,27 +14,22 @@ struct CurlLibrary {
 
   SharedLibrary library;
 
-// NOLINTBEGIN(bugprone-macro-parentheses): a declaration cannot have them.
-#define GPUSOL_CURL_FUNCTION(name) \
-  decltype(&::curl_##name) name = library.function<decltype(::curl_##name)>("curl_" #name)
-  // NOLINTEND(bugprone-macro-parentheses)
-  GPUSOL_CURL_FUNCTION(global_init);
-  GPUSOL_CURL_FUNCTION(easy_init);
-  GPUSOL_CURL_FUNCTION(easy_setopt);
-  GPUSOL_CURL_FUNCTION(easy_getinfo);
-  GPUSOL_CURL_FUNCTION(easy_strerror);
-  GPUSOL_CURL_FUNCTION(easy_cleanup);
-  GPUSOL_CURL_FUNCTION(multi_init);
-  GPUSOL_CURL_FUNCTION(multi_add_handle);
-  GPUSOL_CURL_FUNCTION(multi_perform);
-  GPUSOL_CURL_FUNCTION(multi_poll);
-  GPUSOL_CURL_FUNCTION(multi_wakeup);
-  GPUSOL_CURL_FUNCTION(multi_info_read);
-  GPUSOL_CURL_FUNCTION(multi_remove_handle);
-  GPUSOL_CURL_FUNCTION(multi_cleanup);
-  GPUSOL_CURL_FUNCTION(slist_append);
-  GPUSOL_CURL_FUNCTION(slist_free_all);
-#undef GPUSOL_CURL_FUNCTION
+  GPUSOL_BUNDLED_FUNCTION(global_init, curl_global_init);
+  GPUSOL_BUNDLED_FUNCTION(easy_init, curl_easy_init);
+  GPUSOL_BUNDLED_FUNCTION(easy_setopt, curl_easy_setopt);
+  GPUSOL_BUNDLED_FUNCTION(easy_getinfo, curl_easy_getinfo);
+  GPUSOL_BUNDLED_FUNCTION(easy_strerror, curl_easy_strerror);
+  GPUSOL_BUNDLED_FUNCTION(easy_cleanup, curl_easy_cleanup);
+  GPUSOL_BUNDLED_FUNCTION(multi_init, curl_multi_init);
+  GPUSOL_BUNDLED_FUNCTION(multi_add_handle, curl_multi_add_handle);
+  GPUSOL_BUNDLED_FUNCTION(multi_perform, curl_multi_perform);
+  GPUSOL_BUNDLED_FUNCTION(multi_poll, curl_multi_poll);
+  GPUSOL_BUNDLED_FUNCTION(multi_wakeup, curl_multi_wakeup);
+  GPUSOL_BUNDLED_FUNCTION(multi_info_read, curl_multi_info_read);
+  GPUSOL_BUNDLED_FUNCTION(multi_remove_handle, curl_multi_remove_handle);
+  GPUSOL_BUNDLED_FUNCTION(multi_cleanup, curl_multi_cleanup);
+  GPUSOL_BUNDLED_FUNCTION(slist_append, curl_slist_append);
+  GPUSOL_BUNDLED_FUNCTION(slist_free_all, curl_slist_free_all);
 };
 
 }  // namespace gpusol

@@ -2,8 +2,6 @@
 
 #include <netdb.h>
 #include <netinet/in.h>
-#include <openssl/err.h>
-#include <openssl/ssl.h>
 #include <poll.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
@@ -11,6 +9,8 @@
 #include <unistd.h>
 
 #include <array>
+
+#include "os/net/tls_library.hpp"
 
 namespace gpusol {
 namespace {
@@ -24,6 +24,9 @@ bool is_loopback(const sockaddr* address) {
 }
 
 Fd open_socket(int family) { return Fd{::socket(family, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0)}; }
+
+// Whoever has an identity or a session has loaded it.
+const TlsLibrary& tls() { return *TlsLibrary::get(); }
 
 }  // namespace
 
@@ -76,43 +79,41 @@ Result<ListeningSocket> listen_on_path(const std::string& path) {
   return ListeningSocket{.fd = std::move(fd), .is_loopback = true};
 }
 
-void prepare_tls() { OPENSSL_init_crypto(OPENSSL_INIT_NO_LOAD_CONFIG | OPENSSL_INIT_NO_ATEXIT, nullptr); }
-
 Result<TlsIdentity> load_tls_identity(const std::string& certificate_file, const std::string& key_file) {
-  prepare_tls();
-  TlsIdentity identity{SSL_CTX_new(TLS_server_method()), SSL_CTX_free};
-  SSL_CTX_set_min_proto_version(identity.get(), TLS1_2_VERSION);
-  SSL_CTX_set_session_cache_mode(identity.get(), SSL_SESS_CACHE_OFF);
-  SSL_CTX_set_default_passwd_cb(identity.get(), [](char*, int, int, void*) { return 0; });
-  if (SSL_CTX_use_certificate_chain_file(identity.get(), certificate_file.c_str()) != 1)
+  if (const auto& loaded = TlsLibrary::get(); !loaded) return error_of(loaded);
+  TlsIdentity identity{tls().new_context(tls().server_method()), tls().free_context};
+  tls().control(identity.get(), SSL_CTRL_SET_MIN_PROTO_VERSION, TLS1_2_VERSION, nullptr);
+  tls().control(identity.get(), SSL_CTRL_SET_SESS_CACHE_MODE, SSL_SESS_CACHE_OFF, nullptr);
+  tls().set_password_callback(identity.get(), [](char*, int, int, void*) { return 0; });
+  if (tls().use_certificates(identity.get(), certificate_file.c_str()) != 1)
     return failure("{} holds no certificate that can be read. Give one in PEM format", certificate_file);
-  if (SSL_CTX_use_PrivateKey_file(identity.get(), key_file.c_str(), SSL_FILETYPE_PEM) != 1 ||
-      SSL_CTX_check_private_key(identity.get()) != 1)
+  if (tls().use_key(identity.get(), key_file.c_str(), SSL_FILETYPE_PEM) != 1 ||
+      tls().check_key(identity.get()) != 1)
     return failure("{} is not that certificate's key. Give it in PEM format, without a password", key_file);
   return identity;
 }
 
 void Connection::FreeSession::operator()(ssl_st* session) const {
-  SSL_shutdown(session);
-  SSL_free(session);
+  tls().shutdown(session);
+  tls().free_session(session);
 }
 
 Connection::Connection(int fd, const TlsIdentity& identity) : fd_{fd} {
   if (!identity) return;
-  session_.reset(SSL_new(identity.get()));
-  SSL_set_fd(session_.get(), fd);
-  SSL_set_accept_state(session_.get());
+  session_.reset(tls().new_session(identity.get()));
+  tls().set_fd(session_.get(), fd);
+  tls().set_accept_state(session_.get());
 }
 
 // TLS may have to write in order to read, and the other way round.
 std::optional<std::size_t> Connection::transfer(const auto& attempt, short direction, Deadline deadline) {
   for (;;) {
-    if (session_) ERR_clear_error();
+    if (session_) tls().clear_error();
     const auto size = attempt();
     if (size > 0) return size;
     pollfd watched{.fd = fd_, .events = direction};
     if (session_) {
-      const int error = SSL_get_error(session_.get(), static_cast<int>(size));
+      const int error = tls().get_error(session_.get(), static_cast<int>(size));
       if (error != SSL_ERROR_WANT_READ && error != SSL_ERROR_WANT_WRITE) return 0;
       watched.events = error == SSL_ERROR_WANT_READ ? POLLIN : POLLOUT;
     } else if (size == 0 || (errno != EAGAIN && errno != EINTR)) {
@@ -125,7 +126,7 @@ std::optional<std::size_t> Connection::transfer(const auto& attempt, short direc
 
 std::optional<std::size_t> Connection::read(std::span<char> buffer, Deadline deadline) {
   const auto attempt = [&]() -> ssize_t {
-    return session_ ? SSL_read(session_.get(), buffer.data(), static_cast<int>(buffer.size()))
+    return session_ ? tls().read(session_.get(), buffer.data(), static_cast<int>(buffer.size()))
                     : ::recv(fd_, buffer.data(), buffer.size(), 0);
   };
   return transfer(attempt, POLLIN, deadline);
@@ -133,7 +134,7 @@ std::optional<std::size_t> Connection::read(std::span<char> buffer, Deadline dea
 
 bool Connection::write(std::string_view bytes, Deadline deadline) {
   const auto attempt = [&]() -> ssize_t {
-    return session_ ? SSL_write(session_.get(), bytes.data(), static_cast<int>(bytes.size()))
+    return session_ ? tls().write(session_.get(), bytes.data(), static_cast<int>(bytes.size()))
                     : ::send(fd_, bytes.data(), bytes.size(), MSG_NOSIGNAL);
   };
   while (!bytes.empty()) {

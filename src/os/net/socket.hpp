@@ -38,9 +38,6 @@ Result<ListeningSocket> listen_on_port(const std::string& host, int port, bool m
 /// Every user can connect. It replaces a socket that is there, but no other file.
 Result<ListeningSocket> listen_on_path(const std::string& path);
 
-/// Call it before any other use of OpenSSL, which would else read settings from where it was built.
-void prepare_tls();
-
 /// A certificate with its key.
 using TlsIdentity = std::shared_ptr<ssl_ctx_st>;
 Result<TlsIdentity> load_tls_identity(const std::string& certificate_file, const std::string& key_file);

@@ -1,6 +1,7 @@
 #include "os/net/websocket.hpp"
 
-#include <openssl/evp.h>
+#include <boost/archive/iterators/base64_from_binary.hpp>
+#include <boost/archive/iterators/transform_width.hpp>
 
 #include <array>
 #include <boost/hash2/sha1.hpp>
@@ -34,9 +35,9 @@ std::string websocket_accept_key(std::string_view key) {
   boost::hash2::sha1_160 hash;
   hash.update(text.data(), text.size());
   const auto digest = hash.result();
-  std::array<unsigned char, 32> base64{};
-  const int size = EVP_EncodeBlock(base64.data(), digest.data(), static_cast<int>(digest.size()));
-  return {base64.begin(), base64.begin() + size};
+  using Base64 = boost::archive::iterators::base64_from_binary<
+      boost::archive::iterators::transform_width<const unsigned char*, 6, 8>>;
+  return std::string{Base64{digest.begin()}, Base64{digest.end()}} + '=';
 }
 
 std::string websocket_text_frame(std::string_view text) { return websocket_frame(FrameStart::Text, text); }

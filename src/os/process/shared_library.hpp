@@ -60,6 +60,10 @@ class LibraryFunction {
 // NOLINTBEGIN(bugprone-macro-parentheses): a declaration cannot have them.
 #define GPUSOL_LIBRARY_FUNCTION(member, symbol) \
   LibraryFunction<decltype(::symbol), absent> member { library, #symbol }
+
+// The same for a library of gpusol's own package, which has all its functions. It needs no `absent`.
+#define GPUSOL_BUNDLED_FUNCTION(member, symbol) \
+  decltype(&::symbol) member = library.function<decltype(::symbol)>(#symbol)
 // NOLINTEND(bugprone-macro-parentheses)
 
 }  // namespace gpusol

@@ -41,8 +41,11 @@ void Channel::send_bytes(const void* bytes, std::size_t size) const {
 std::optional<std::size_t> Channel::receive_bytes(void* bytes, std::size_t room, Deadline deadline) const {
   // A parent reads a message for each GPU, and all but the first are mostly there already.
   if (const auto size = may_block_ ? -1 : ::recv(socket_, bytes, room, MSG_DONTWAIT); size > 0) return size;
-  if (!wait_for_input(socket_, deadline)) return std::nullopt;
-  auto size = ::recv(socket_, bytes, room, MSG_DONTWAIT);
+  // Of several threads that wait in recv, a message wakes only one. It would wake all that poll.
+  const int flags = may_block_ && deadline == Deadline::max() ? 0 : MSG_DONTWAIT;
+  if (flags != 0 && !wait_for_input(socket_, deadline)) return std::nullopt;
+  auto size = ::recv(socket_, bytes, room, flags);
+  while (size < 0 && errno == EINTR) size = ::recv(socket_, bytes, room, flags);
   // An end that went with a message unread resets the socket. Its last words come after that error.
   if (size < 0 && errno == ECONNRESET) size = ::recv(socket_, bytes, room, MSG_DONTWAIT);
   return std::max<ssize_t>(size, 0);

@@ -5,6 +5,12 @@
 #include "model/catalogue.hpp"
 
 namespace gpusol {
+namespace {
+
+// The worker reads the GPUs in turn for so long. Then each of the rest gets a thread.
+constexpr std::chrono::milliseconds time_for_one_thread{5};
+
+}  // namespace
 
 void DriverClient::start_worker() {
   back_off_.started();
@@ -53,6 +59,7 @@ bool DriverClient::request() {
   if (!worker_) return false;
   for (auto& slot : slots_) slot.behind = slot.answered_tick != tick_;
   ++tick_;
+  requested_at_ = steady_now();
   worker_->channel().send(tick_);
   return true;
 }
@@ -130,8 +137,15 @@ void DriverClient::accept(const GpuMessage& message) {
 
 void DriverClient::collect(Deadline deadline, Frame& frame) {
   const auto is_awaited = [this](const Slot& slot) { return !slot.behind && slot.answered_tick != tick_; };
-  while (std::ranges::any_of(slots_, is_awaited) && receive(deadline)) {
+  const auto receive_until = [&](Deadline end) {
+    while (std::ranges::any_of(slots_, is_awaited) && receive(end)) {
+    }
+  };
+  receive_until(std::min(deadline, requested_at_ + time_for_one_thread));
+  for (const Slot& slot : slots_) {
+    if (worker_ && is_awaited(slot)) worker_->channel().send(tick_);
   }
+  receive_until(deadline);
   for (int index = frame.gpus.empty() ? 0 : frame.gpus.back().index.value_or(0) + 1; auto& slot : slots_) {
     if (!slot.refused) add_gpu(slot, index, frame);
     ++index;

@@ -73,6 +73,7 @@ class DriverClient {
   std::optional<Missing> resting_;
   BackOff back_off_;
   std::uint32_t tick_ = 0;
+  Deadline requested_at_;
   std::vector<Slot> slots_;
   std::unique_ptr<GpuMessage> buffer_ = std::make_unique<GpuMessage>();
 };

@@ -6,7 +6,8 @@
 
 namespace gpusol {
 
-/// Reads one GPU with its slices and processes. Any call can hang, so each has a thread of its own.
+/// Reads one GPU with its slices and processes. Any call can hang, so there is a thread for each GPU. Any of
+/// those may make the calls, but only one at a time.
 class GpuProbe {
  public:
   GpuProbe() = default;

@@ -6,8 +6,9 @@
 #include "model/frame.hpp"
 #include "os/process/worker_process.hpp"
 
-// What passes between gpusol and a driver's worker. The parent sends a tick number; the worker sends a
-// Hello once, and then a GpuMessage for each GPU and tick.
+// What passes between gpusol and a driver's worker. The parent sends a tick number, and repeats it to have
+// more GPUs read at the same time; the worker sends a Hello once, and then a GpuMessage for each GPU and
+// tick.
 namespace gpusol {
 
 inline constexpr std::size_t max_gpus = 256;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <charconv>
 #include <concepts>
+#include <cstring>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -22,10 +23,20 @@ constexpr bool is_digits(std::string_view text) {
   return !text.empty() && std::ranges::all_of(text, is_digit);
 }
 
-/// The same as ==, for what is compared in each row of a log. Most of that is empty, and then takes no call.
-[[gnu::always_inline]] constexpr bool same_text(std::string_view left, std::string_view right) {
-  return left.size() == right.size() &&
-         (left.empty() || std::char_traits<char>::compare(left.data(), right.data(), left.size()) == 0);
+/// The same as ==, without a call. It is for the short texts that are compared in each row of a log.
+[[gnu::always_inline]] inline bool same_text(std::string_view left, std::string_view right) {
+  const std::size_t size = left.size();
+  if (size != right.size()) return false;
+  // A comparison of a fixed size is one instruction.
+  const auto same_word = [&](std::size_t at) { return std::memcmp(&left[at], &right[at], 8) == 0; };
+  std::size_t at = 0;
+  for (; size < 8 && at < size; ++at) {
+    if (left[at] != right[at]) return false;
+  }
+  for (; at + 8 < size; at += 8) {
+    if (!same_word(at)) return false;
+  }
+  return size < 8 || same_word(size - 8);
 }
 
 constexpr bool equals_ignoring_case(std::string_view left, std::string_view right) {

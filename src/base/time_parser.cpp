@@ -109,7 +109,8 @@ Result<std::optional<WrittenTime>> TimeParser::parse(std::string_view text) {
 
 [[gnu::flatten]] std::optional<Time::duration> TimeParser::seconds_in_last_minute(
     std::string_view text) const {
-  if (!minute_ || !take_prefix(text, before_seconds_)) return std::nullopt;
+  if (!minute_ || !same_text(text.substr(0, before_seconds_.size()), before_seconds_)) return std::nullopt;
+  text.remove_prefix(before_seconds_.size());
   const auto seconds = take_seconds(text);
   return same_text(text, after_seconds_) && seconds < 61s ? std::optional{seconds} : std::nullopt;
 }

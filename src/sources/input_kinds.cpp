@@ -253,11 +253,26 @@ std::optional<LinePrefixes> match_line(const InputKind& kind, LineSpan stripped,
 std::optional<RecognisedInput> find_table_without_header(StartOfInput& start, bool needs_to_be_sure) {
   if (start.lines().empty()) return std::nullopt;
   const auto middle = start.lines()[start.lines().size() / 2];
-  const LinePrefixes found_prefixes = LinePrefixes::of(middle);
-  const auto guessed = guess_columns(start.from(0, found_prefixes, 2000));
-  if (!guessed || (needs_to_be_sure && !guessed->is_sure)) return std::nullopt;
-  return RecognisedInput{std::ranges::find(input_kinds, "table", &InputKind::name), found_prefixes,
-                         guessed->names};
+  // The line in the middle may be a title, whose time only looks like a prefix.
+  for (const LinePrefixes& found_prefixes : {LinePrefixes::of(middle), LinePrefixes{}}) {
+    const auto guessed = guess_columns(start.from(0, found_prefixes, 2000));
+    if (guessed && (guessed->is_sure || !needs_to_be_sure)) {
+      return RecognisedInput{std::ranges::find(input_kinds, "table", &InputKind::name), found_prefixes,
+                             guessed->names};
+    }
+    if (guessed || found_prefixes.empty()) break;
+  }
+  return std::nullopt;
+}
+
+// A few lines with labels above many bare rows do not speak for those.
+bool is_banner(const RecognisedInput& found, StartOfInput& start, const LogOptions& options) {
+  if (found.kind->name != "labelled-text" || !find_table_without_header(start, false)) return false;
+  const LineSpan lines = start.from(0, found.prefixes, 2000);
+  const auto has_labels = [&](std::string_view line) {
+    return found.kind->matches_line(trim(line), {}, options);
+  };
+  return std::ranges::count_if(lines, has_labels) * 8 < std::ssize(lines);
 }
 
 const InputKind* kind_by_start(std::string_view bytes, std::string_view text) {
@@ -294,7 +309,8 @@ std::optional<RecognisedInput> find_input_kind(std::string_view bytes, bool is_w
     if (auto table = find_table_without_header(start, true)) return table;
   }
   const auto* best = std::ranges::find_if(first_matches, [](const auto& first) { return first.has_value(); });
-  return is_whole && best != first_matches.end() ? *best : std::nullopt;
+  if (!is_whole || best == first_matches.end()) return std::nullopt;
+  return options.columns.empty() && is_banner(**best, start, options) ? std::nullopt : *best;
 }
 
 std::string explain_unknown_input(std::string_view text, const LogOptions& options) {
@@ -311,9 +327,9 @@ std::string explain_unknown_input(std::string_view text, const LogOptions& optio
     return cause;
   if (const auto table = options.columns.empty() ? find_table_without_header(start, false) : std::nullopt) {
     return fmt::format(
-        "its {} columns have no header, and their units do not show what they are. Name them in order, with "
+        "it has no header, and the units do not show what its columns are. Name them in order, with "
         "nvidia-smi's field names. They may be: --columns {:.400}",
-        table->columns.size(), fmt::to_string(fmt::join(table->columns, ",")));
+        fmt::to_string(fmt::join(table->columns, ",")));
   }
   if (auto cause = explain_no_header(start.lines(), options); !cause.empty()) return cause;
   return "it holds no GPU telemetry. gpusol reads the output of nvidia-smi, DCGM, Prometheus, AMD's tools "

@@ -157,7 +157,7 @@ WaitCause find_wait_cause(const LoadInput& load) {
   if (load.gpu.with_job <= Seconds::zero()) advice += " If this GPU serves requests, it has room for more.";
   return {"unknown",
           knows_host ? "The host's CPU, storage and network do not show why."
-                     : "This data has no figures for the host's CPU or storage, so the cause is not known.",
+                     : "No figures of the host's CPU or storage were read, so the cause is not known.",
           std::move(advice), load.waits_in_gaps()};
 }
 

@@ -54,8 +54,11 @@ void Timeline::add(const Frame& frame) {
     sample.set(signal::MemoryUsed, gpu.readings.memory_used_bytes);
     sample.set(signal::Power, gpu.readings.power_w);
     const auto add_to = [&](Cells& cells, Seconds width) {
+      // Charts walk over these in each frame, so they lie together. The oldest go in batches.
+      constexpr std::size_t batch = 30;
+      cells.reserve(max_recent_cells + batch);
+      if (cells.size() == max_recent_cells + batch) cells.erase(cells.begin(), cells.begin() + batch);
       if (cells.empty() || frame.time - cells.back().span.from > width) cells.emplace_back();
-      if (cells.size() > max_recent_cells) cells.pop_front();
       cells.back().add(sample);
     };
     Recent& recent = recent_[gpu.id];

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <deque>
+#include <vector>
 
 #include "analysis/live/live_analyzer.hpp"
 
@@ -57,7 +57,7 @@ class Timeline {
                                           const Span& span, std::size_t count) const;
 
  private:
-  using Cells = std::deque<SignalStats<signal::charted_count>>;
+  using Cells = std::vector<SignalStats<signal::charted_count>>;
 
   /// The recent past, finer than the series of a long run has it.
   struct Recent {

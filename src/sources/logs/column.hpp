@@ -41,6 +41,7 @@ struct Column {
   double scale = 1;
   std::uint32_t throttle_bit = 0;
   std::uint32_t throttle_covered = 0;  ///< The reasons that a flag speaks for.
+  bool throttle_is_share = false;      ///< The flag is the percentage of the sample's time in which it held.
   SolSource sol_source = SolSource::None;
   bool weak = false;         ///< Another column for the same field wins.
   bool from_vendor = false;  ///< Its name is nvidia-smi's or DCGM's.

@@ -123,7 +123,20 @@ bool FrameAssembler::ends_batch(const Frame& frame) const {
          (in_batch && share_a_figure(frame.gpus[series_->position].readings, row_.readings));
 }
 
+// A frame is throttled or not. So a reason that holds for a quarter of each sample is kept in every fourth,
+// and its share of the whole time is right.
+void FrameAssembler::spread_partial_throttle() {
+  double& unshown_pct = series_->unshown_throttle_pct += row_.partial_throttle_pct;
+  if (unshown_pct >= 50) {
+    unshown_pct -= 100;
+  } else {
+    const auto mask = static_cast<std::uint64_t>(row_.readings.throttle.value_or(0));
+    row_.readings.throttle = static_cast<double>(mask & ~std::uint64_t{row_.partial_throttle});
+  }
+}
+
 void FrameAssembler::add_row(Frame& frame) {
+  if (row_.partial_throttle != 0) spread_partial_throttle();
   const bool is_first = series_->batch != batch_;
   if (is_first) {
     series_->batch = batch_;

@@ -37,12 +37,14 @@ class FrameAssembler {
     std::vector<Workload> workloads;  ///< In that batch. They list no GPUs.
     std::vector<int> new_xids;        ///< In that batch.
     double last_xid = 0;
+    double unshown_throttle_pct = 0;
     std::map<int, double> xid_counts;
   };
 
   Result<bool> read_row();
   [[nodiscard]] bool ends_batch(const Frame& frame) const;
   void add_row(Frame& frame);
+  void spread_partial_throttle();
   void note_workload();
   void note_xids();
   void split_by_node(RawFrame& round);

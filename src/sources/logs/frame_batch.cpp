@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <cstring>
 #include <ranges>
+#include <utility>
 
 #include "base/strings.hpp"
 
@@ -52,19 +54,29 @@ void FrameBatch::add(Frame& frame, Frame& model) {
     return;
   }
   entries_.emplace_back(Form::Numbers, frame.time, frame.interval);
-  for (const Gpu& gpu : frame.gpus) {
-    std::array<Number, gpu_metrics.size() + 2> numbers;
-    Number* end = numbers.data();
-    const auto add_reading = [&](GpuField field) {
-      if (gpu.readings.*field != Reading{})
-        *end++ = {field, std::bit_cast<std::uint64_t>(gpu.readings.*field)};
+  for (Gpu& gpu : frame.gpus) take_numbers(gpu);
+}
+
+// A log fills the same few fields in each row. Once those are emptied, one comparison shows that it has no
+// others.
+void FrameBatch::take_numbers(Gpu& gpu) {
+  static constexpr GpuReadings none;
+  std::array<Number, gpu_metrics.size() + 2> numbers;
+  Number* end = numbers.data();
+  const auto take = [&](GpuField field) {
+    *end++ = {field, std::bit_cast<std::uint64_t>(std::exchange(gpu.readings.*field, Reading{}))};
+  };
+  std::ranges::for_each(usual_fields_, take);
+  // NOLINTNEXTLINE(bugprone-suspicious-memory-comparison): readings are equal only if their bits are.
+  if (std::memcmp(&gpu.readings, &none, sizeof none) != 0) {
+    const auto take_if_set = [&](GpuField field) {
+      if (gpu.readings.*field != Reading{}) take(usual_fields_.emplace_back(field));
     };
-#pragma GCC unroll 128
-    for (const auto& metric : gpu_metrics) add_reading(metric.field);
-    add_reading(&GpuReadings::throttle);
-    *end++ = {nullptr, std::bit_cast<std::uint64_t>(gpu.interval)};
-    numbers_.insert(numbers_.end(), numbers.data(), end);
+    for (const auto& metric : gpu_metrics) take_if_set(metric.field);
+    take_if_set(&GpuReadings::throttle);
   }
+  *end++ = {nullptr, std::bit_cast<std::uint64_t>(gpu.interval)};
+  numbers_.insert(numbers_.end(), numbers.data(), end);
 }
 
 bool FrameBatch::take(Frame& frame, Frame& model) {

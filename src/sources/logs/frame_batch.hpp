@@ -26,17 +26,19 @@ class FrameBatch {
     Time time;
     Seconds interval;
   };
-  /// A reading that is set. One without a field ends a GPU, and holds its interval.
+  /// A reading. One without a field ends a GPU, and holds its interval.
   struct Number {
     GpuField field;
     std::uint64_t bits;
   };
 
   void add_whole(Frame& frame, Form form);
+  void take_numbers(Gpu& gpu);
 
   std::vector<Entry> entries_;
   std::vector<Number> numbers_;
-  std::vector<Frame> frames_;  ///< Those past `frames_added_` are kept for their memory.
+  std::vector<GpuField> usual_fields_;  ///< Those that any frame has had.
+  std::vector<Frame> frames_;           ///< Those past `frames_added_` are kept for their memory.
   std::size_t frames_added_ = 0;
   std::size_t entries_taken_ = 0, numbers_taken_ = 0, frames_taken_ = 0;
 };

@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "base/strings.hpp"
+#include "base/utf8.hpp"
 #include "sources/input_kinds.hpp"
 #include "sources/logs/date_order.hpp"
 #include "sources/logs/gpu_numberer.hpp"
@@ -30,6 +32,7 @@ Result<std::unique_ptr<LogFile>> LogFile::open(const std::string& path, const Lo
 
 Result<> LogFile::open_reader(const std::string& path, bool is_one_of_many) {
   lines_.skip_nul_runs();
+  options_.file_names_gpu = lower_case(base_name(path)).contains("gpu");
   const auto recognised = recognise_input(lines_, options_);
   if (!recognised) return error_of(recognised);
   const InputKind& kind = *recognised->kind;
@@ -47,8 +50,11 @@ Result<> LogFile::open_reader(const std::string& path, bool is_one_of_many) {
     options_.columns = recognised->columns;
     issues_.note(
         "guessed-columns",
-        fmt::format("{} has no header. By their units and values, its columns were read as --columns {}",
-                    name(), fmt::join(options_.columns, ",")));
+        fmt::format("{} has no header. By their units and values, its columns were read as --columns {}{}",
+                    name(), fmt::join(options_.columns, ","),
+                    std::ranges::contains(options_.columns, "-")
+                        ? " (a - is left out; put its name there to have it read)"
+                        : ""));
   }
   auto opened = kind.open_rows({&lines_, &log_lines, &options_, &issues_});
   if (!opened) return error_of(opened);

@@ -23,8 +23,9 @@ struct LogOptions {
   DateOrder date_order = DateOrder::Unknown;
   std::optional<NamedModel> model;
   Time from = Time::min(), to = Time::max();  ///< What lies outside need not be read.
-  bool read_to_end = true;  ///< Else reading ahead would count faults in lines that are never used.
-  char decimal_mark = 0;    ///< 0 when it is not known.
+  bool read_to_end = true;      ///< Else reading ahead would count faults in lines that are never used.
+  bool file_names_gpu = false;  ///< As gpu_power.csv does, whose lone column of watts is then a GPU's.
+  char decimal_mark = 0;        ///< 0 when it is not known.
 };
 
 }  // namespace gpusol

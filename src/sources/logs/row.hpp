@@ -26,7 +26,7 @@ struct RowIdentity {
   [[nodiscard]] bool names_gpu() const {
     return index || !uuid.empty() || !pci_address.empty() || !label.empty();
   }
-  friend bool operator==(const RowIdentity& a, const RowIdentity& b) {
+  [[gnu::always_inline]] friend bool operator==(const RowIdentity& a, const RowIdentity& b) {
     return a.index == b.index && same_text(a.node, b.node) && same_text(a.uuid, b.uuid) &&
            same_text(a.pci_address, b.pci_address) && same_text(a.label, b.label);
   }
@@ -46,6 +46,8 @@ struct Row {
   int xid = 0;  ///< With `xid_count`: how many errors of that number the exporter has counted.
   double xid_count = 0;
   std::uint32_t throttle_unlogged = 0;
+  std::uint32_t partial_throttle = 0;  ///< A reason in the mask that held for only this share of the time.
+  double partial_throttle_pct = 0;
   SolSource sol_source = SolSource::None;
   GpuReadings readings;
   bool starts_round = false;  ///< It follows a header or a date, or begins another scrape.
@@ -66,7 +68,7 @@ struct Row {
     static constexpr GpuReadings none;
     readings = none;
     pid = xid = 0;
-    throttle_unlogged = 0;
+    throttle_unlogged = partial_throttle = 0;
     starts_round = partial = of_process = unreadable = false;
   }
 };

@@ -26,6 +26,11 @@ constexpr auto zone_offsets = std::to_array<std::pair<std::string_view, int>>({
 });
 
 std::string_view undecorated(std::string_view line) {
+  // A script can title each sample, as in "[10:00:05] GPU status:".
+  if (const auto end = line.find(']'); line.starts_with('[') && end != std::string_view::npos &&
+                                       line.ends_with(':') &&
+                                       std::ranges::none_of(line.substr(end), is_digit))
+    line = line.substr(0, end);
   constexpr std::string_view decoration = "#=-*[]:,\" \t";
   line.remove_prefix(std::min(line.find_first_not_of(decoration), line.size()));
   line.remove_suffix(line.size() - (line.find_last_not_of(decoration) + 1));

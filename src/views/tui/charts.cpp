@@ -6,9 +6,9 @@
 namespace gpusol::tui {
 namespace {
 
-// A braille cell is two dots wide and four high. These are its bits, from the bottom up.
-constexpr std::array<std::array<unsigned, 4>, 2> dot_bits{
-    {{0x40, 0x04, 0x02, 0x01}, {0x80, 0x20, 0x10, 0x08}}};
+// A braille cell is two dots wide and four high. These are the bits of each side's lowest 0 to 4 dots.
+constexpr std::array<std::array<unsigned, 5>, 2> dots_from_bottom{
+    {{0, 0x40, 0x44, 0x46, 0x47}, {0, 0x80, 0xA0, 0xB0, 0xB8}}};
 
 struct Chart {
   signal::Gpu signal;
@@ -30,10 +30,10 @@ std::vector<int> heights_of(const std::vector<Rollup>& parts, Reading top, int d
 
 // The dots of one row of cells that lie above `from`, up to `to`.
 unsigned dots_between(int from, int to, int row, int side) {
-  unsigned bits = 0;
-  for (int dot = std::max(from - (4 * row), 0); dot < std::min(to - (4 * row), 4); ++dot)
-    bits |= dot_bits.at(side).at(dot);
-  return bits;
+  const auto below = [&](int height) {
+    return dots_from_bottom.at(side).at(std::clamp(height - (4 * row), 0, 4));
+  };
+  return below(to) & ~below(from);
 }
 
 void draw(const Page& page, const Gpu& gpu, const Chart& chart, const ftxui::Box& box,

@@ -9,15 +9,19 @@
 namespace gpusol::tui {
 
 Line& Line::add(std::string_view text, Style style) {
-  std::string safe = printable(text);
-  const auto width = static_cast<int>(display_width(safe));
+  const bool is_plain = is_plain_ascii(text);
+  std::string safe = is_plain ? std::string{text} : printable(text);
+  const auto width = static_cast<int>(is_plain ? safe.size() : display_width(safe));
   runs_.emplace_back(std::move(safe), width, style);
   width_ += width;
   return *this;
 }
 
 Line& Line::add(Line other) {
-  runs_.append_range(other.runs_ | std::views::as_rvalue);
+  if (runs_.empty()) return *this = std::move(other);
+  // A line that is put together from others has many runs, and growing step by step would move them often.
+  runs_.reserve(8);
+  for (Run& run : other.runs_) runs_.push_back(std::move(run));
   width_ += other.width_;
   return *this;
 }

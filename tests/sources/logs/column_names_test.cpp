@@ -147,7 +147,10 @@ TEST(NoHeader, WithoutUnitsIsReadOnlyWhereTheValuesLeaveNoDoubt) {
   ASSERT_EQ(log.busy(), "40 at 68%");
   EXPECT_EQ(log.gpus[0].rollup(&R::memory_used_bytes).max(), 12'000 * mebibyte);
   EXPECT_THAT(refusal_of(rows(80, "{}, 16000")), HasSubstr("--columns"));
-  EXPECT_THAT(refusal_of(rows(2, "{}")), HasSubstr("--columns"));
+  // Without a total beside it, a size could be a clock.
+  const ReadLog without_total = read_log(rows(2, "{}"));
+  EXPECT_EQ(without_total.busy(), "40 at 68%");
+  EXPECT_TRUE(without_total.gpus[0].rollup(&R::memory_used_bytes).empty());
 }
 
 TEST(OwnNames, TheNoteSaysHowEachColumnWasTaken) {

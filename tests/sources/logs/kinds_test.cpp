@@ -27,8 +27,9 @@ TEST(SmiCsv, WithoutAHeaderGoesByItsUnitsOrTheGivenColumns) {
   LogOptions options{
       .columns = {"timestamp", "index", "name", "utilization.gpu", "memory.used", "power.draw"}};
   EXPECT_EQ(read_log(rows).everything(), read_log(clean_log()).everything());
-  EXPECT_THAT(refusal_of(replaced(replaced(replaced(rows, " %", ""), " MiB", ""), " W", "")),
-              HasSubstr("--columns timestamp,index,name,utilization.gpu,memory.used,power.draw"));
+  EXPECT_THAT(
+      read_log(replaced(replaced(replaced(rows, " %", ""), " MiB", ""), " W", "")).note("guessed-columns"),
+      HasSubstr("--columns timestamp,index,name,utilization.gpu,-,power.draw (a - is left out"));
   EXPECT_EQ(read_log(rows, options).everything(), read_log(clean_log()).everything());
   EXPECT_THAT(refusal_of(rows, {.columns = {"index", "memory.used"}}),
               HasSubstr("names 2 columns, but its rows have 6"));

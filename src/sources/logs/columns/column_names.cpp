@@ -52,6 +52,14 @@ Column per_process(GpuField field, double scale = 1) {
   return column;
 }
 
+Column share_of_time(std::uint32_t bit) {
+  return {.role = Role::ThrottleFlag,
+          .throttle_bit = bit,
+          .throttle_covered = bit,
+          .throttle_is_share = true,
+          .from_vendor = true};
+}
+
 // While the flag is not active, neither are the reasons that it `includes`.
 Column flag(std::uint32_t bit, std::uint32_t includes = 0) {
   return {.role = Role::ThrottleFlag,
@@ -146,7 +154,7 @@ Dictionary smi_dmon_columns() {
       {"txpci", vendor(&R::pcie_tx_bytes_per_s, 1e6)},
       {"sbecc", vendor(&R::ecc_corrected_total)},
       {"dbecc", vendor(&R::ecc_uncorrected_total)},
-      {"pviol", flag(0x4)},
+      {"pviol", share_of_time(0x4)},
       {"tviol", flag(0x20, 0x40)},
       // From --gpm-metrics.
       {"gract", vendor(&R::graphics_pct)},

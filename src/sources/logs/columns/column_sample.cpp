@@ -55,7 +55,14 @@ void ColumnSample::add(std::string_view cell) {
     min = max = last = *number;
     unit = suffix;
   }
-  fractions += *number != std::floor(*number) ? 1 : 0;
+  if (*number != std::floor(*number)) {
+    const auto is_pages = [&](double bytes) {
+      return std::abs(std::remainder(*number * bytes, 65'536)) < 0.01;
+    };
+    ++fractions;
+    pages_as_mb += is_pages(1e6) ? 1 : 0;
+    pages_as_gb += is_pages(1e9) ? 1 : 0;
+  }
   over_one += *number > 1.05 ? 1 : 0;
   over_hundred += *number > 100.5 ? 1 : 0;
   rises += *number > last ? 1 : 0;

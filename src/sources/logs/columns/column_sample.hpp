@@ -15,6 +15,8 @@ struct ColumnSample {
 
   std::size_t numbers = 0;
   std::size_t fractions = 0;  ///< Numbers that are not whole.
+  /// Those of them that come to whole pages of a GPU's memory, if they count 10^6 bytes, or 10^9.
+  std::size_t pages_as_mb = 0, pages_as_gb = 0;
   std::size_t over_one = 0, over_hundred = 0;
   std::size_t rises = 0, falls = 0, steps_of_one = 0;
   double min = 0, max = 0, sum = 0, last = 0;

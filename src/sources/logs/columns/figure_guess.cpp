@@ -145,6 +145,20 @@ std::string_view likely_field_by_range(const ColumnSample& sample) {
   return sample.max < 1500 && sample.fractions > 0 ? "power_w" : "memory.used_bytes:MiB";
 }
 
+// Most scripts that write MB or GB divide by powers of 1024. The digits of one that did not give it away.
+void settle_size_unit(NamedColumn& named) {
+  const ColumnSample& sample = *named.sample;
+  const bool is_mega = named.column.scale == mebibyte;
+  const bool is_decimal = sample.unit.empty() && sample.fractions > 0 &&
+                          (is_mega ? sample.pages_as_mb : sample.pages_as_gb) == sample.fractions;
+  if (is_decimal) {
+    named.column.scale = is_mega ? 1e6 : 1e9;
+    named.unit = is_mega ? "MB" : "GB";
+  } else {
+    named.unit = is_mega ? "MiB" : "GiB";
+  }
+}
+
 // A column called "host" only names the machine.
 bool is_figure_of_host(const NamedColumn& named) {
   return named.words.is_hosts() && !named.column.is_identity();
@@ -164,7 +178,7 @@ class FigureGuesser {
     }
   }
 
-  void guess() {
+  void guess(bool file_names_gpu) {
     for (NamedColumn& named : columns_) choose_field(named);
     // Without a word for the GPU anywhere, one column called "temperature" or "usage" could be about
     // anything.
@@ -173,7 +187,8 @@ class FigureGuesser {
       if (named.column.guessed) fields.insert(gpu_metric_index(named.column.field));
     }
     for (NamedColumn& named : columns_) {
-      if (named.column.guessed && !names_gpu_ && (has_host_ || fields.size() < 2)) named.column = {};
+      const bool is_enough = fields.size() >= 2 || (file_names_gpu && named.column.unit == Unit::Watts);
+      if (named.column.guessed && !names_gpu_ && (has_host_ || !is_enough)) named.column = {};
     }
     for (NamedColumn& named : columns_) {
       if (named.column.guessed && !is_memory_share(named)) choose_unit(named);
@@ -209,7 +224,7 @@ class FigureGuesser {
 
   static void choose_field(NamedColumn& named) {
     const HeaderWords& words = named.words;
-    if (named.is_settled || named.column.role != Role::Ignored || words.is_hosts() ||
+    if (named.is_settled || named.header == "-" || named.column.role != Role::Ignored || words.is_hosts() ||
         words.has(tag::other | tag::time) || !named.sample->is_numeric())
       return;
     const WordTags tags = quantity_tags(named);
@@ -297,8 +312,7 @@ class FigureGuesser {
       leave_out(named, unit == "MB" ? "MiB" : unit);
     } else {
       named.unit = column.unit == Unit::Celsius ? "C" : unit;
-      if (column.unit == Unit::Bytes && (*scale == mebibyte || *scale == gibibyte))
-        named.unit = *scale == mebibyte ? "MiB" : "GiB";
+      if (column.unit == Unit::Bytes && (*scale == mebibyte || *scale == gibibyte)) settle_size_unit(named);
     }
   }
 
@@ -352,7 +366,9 @@ class FigureGuesser {
 
 }  // namespace
 
-void guess_figures(std::span<NamedColumn> columns) { FigureGuesser{columns}.guess(); }
+void guess_figures(std::span<NamedColumn> columns, bool file_names_gpu) {
+  FigureGuesser{columns}.guess(file_names_gpu);
+}
 
 void find_counters_in_percent(std::span<NamedColumn> columns) {
   const auto is_open_counter = [](const NamedColumn& named) {

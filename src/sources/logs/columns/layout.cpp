@@ -254,7 +254,7 @@ Layout make_layout(std::vector<std::string> headers, std::span<const ColumnSampl
   name_known_columns(columns, !options.mappings.empty());
   apply_mappings(columns, layout, options);
   settle_identities(columns);
-  guess_figures(columns);
+  guess_figures(columns, options.file_names_gpu);
   name_remaining_columns(columns);
   find_counters_in_percent(columns);
   choose_time_column(columns);

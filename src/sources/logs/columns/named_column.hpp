@@ -26,7 +26,7 @@ struct NamedColumn {
 
 /// Gives figures to the columns that are not settled, by their words, their units and the range of their
 /// values. docs/logs.md has the rules.
-void guess_figures(std::span<NamedColumn> columns);
+void guess_figures(std::span<NamedColumn> columns, bool file_names_gpu);
 
 /// DCGM's counters run from 0 to 1, but people also save them in percent under the same names.
 void find_counters_in_percent(std::span<NamedColumn> columns);

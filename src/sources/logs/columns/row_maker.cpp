@@ -161,6 +161,10 @@ Result<Value> RowMaker::read_value(std::size_t position, std::span<const std::st
   }
   const bool is_mask = column.role == Role::ThrottleMask;
   const Value value = is_mask ? read_throttle_mask(cell) : read_throttle_flag(cell, column.throttle_bit);
+  if (column.throttle_is_share && value.reading.value_or(0) > 0) {
+    row.partial_throttle = column.throttle_bit;
+    row.partial_throttle_pct = std::min(100.0, to_number(cell).value_or(100));
+  }
   Reading& mask = row.readings.throttle;
   if (value.reading) {
     constexpr std::uint32_t named_reasons = 0xfc;

@@ -1,10 +1,10 @@
 #include "sources/logs/tables/headerless.hpp"
 
+#include <array>
 #include <map>
 #include <ranges>
 #include <set>
 
-#include <array>
 #include "base/cell_splitter.hpp"
 #include "base/strings.hpp"
 #include "sources/logs/columns/column_sample.hpp"
@@ -20,6 +20,7 @@ struct BareColumn {
   std::string name = "-";
 };
 using BareColumns = std::vector<BareColumn*>;
+using ColumnsByUnit = std::map<std::string_view, BareColumns>;
 
 std::vector<BareColumn> columns_in(LineSpan lines) {
   CellSplitter splitter;
@@ -102,10 +103,17 @@ int trend_between(const BareColumn& left, const BareColumn* right) {
   return is_clear ? static_cast<int>(std::copysign(1, correlation)) : 0;
 }
 
+// Most GPUs have whole GiB or a few MiB less, which a machine's own memory and a clock have not.
+bool is_memory_of_a_gpu(double mib) {
+  constexpr std::array others{23'028.0, 32'607.0, 46'068.0, 81'559.0, 97'887.0, 143'771.0};
+  return mib >= 2048 && mib < 300'000 &&
+         ((std::ceil(mib / 1024) * 1024) - mib <= 12 || std::ranges::contains(others, mib));
+}
+
 bool is_total(const BareColumn* size, const BareColumns& sizes) {
   const auto distinct = std::ranges::to<std::set>(size->values).size();
   if (sizes.size() == 1)
-    return distinct == 1 && size->sample.max >= 4096 && std::fmod(size->sample.max, 1024) == 0;
+    return distinct == 1 && size->sample.max >= 4000 && is_memory_of_a_gpu(size->sample.max);
   return distinct <= 4 && std::ranges::all_of(sizes, [&](const BareColumn* other) {
            const auto passes =
                std::ranges::count_if(std::views::zip(other->values, size->values), [](const auto& pair) {
@@ -171,38 +179,66 @@ bool leaps_by(const BareColumn* column, double step) {
          }) != column->values.end();
 }
 
-// Most GPUs have whole GiB or a few MiB less, which a machine's own memory and a clock have not.
-bool is_memory_of_a_gpu(double mib) {
-  constexpr std::array others{23'028.0, 32'607.0, 46'068.0, 81'559.0, 97'887.0, 143'771.0};
-  return mib >= 2048 && mib < 300'000 &&
-         ((std::ceil(mib / 1024) * 1024) - mib <= 12 || std::ranges::contains(others, mib));
-}
-
-// Without units, a size could be a clock, and a share a fan's or a temperature. So something must show that
-// the rows are about one GPU each, only the share may leap as busy time does, and the sizes must stand beside
-// their total.
-bool bare_numbers_are_sure(std::span<const BareColumn> columns,
-                           std::map<std::string_view, BareColumns>& by_unit) {
-  const BareColumns& shares = by_unit["%"];
-  const BareColumns& sizes = by_unit["MiB"];
-  const auto total = std::ranges::find(sizes, "memory.total", &BareColumn::name);
-  if (shares.empty() || sizes.size() < 2 || total == sizes.end()) return false;
-  const bool is_from_smi = std::ranges::any_of(columns, [](const BareColumn& column) {
+bool is_from_smi(std::span<const BareColumn> columns) {
+  return std::ranges::any_of(columns, [](const BareColumn& column) {
     const std::string& text = column.sample.first_text;
     return column.name == "name" || column.name == "uuid" ||
            (column.name == "timestamp" && text.size() == 23 && text[4] == '/');
   });
+}
+
+// Without units, a share could be a fan's or a temperature. So only one may leap as busy time does.
+bool bare_busy_is_sure(ColumnsByUnit& by_unit) {
+  const BareColumns& shares = by_unit["%"];
+  if (shares.empty()) return false;
   const ColumnSample& busy = shares[0]->sample;
-  const bool moves_like_busy = leaps_by(shares[0], 30) || (busy.max == 100 && busy.changes * 4 > busy.cells);
+  return (leaps_by(shares[0], 30) || (busy.max == 100 && busy.changes * 4 > busy.cells)) &&
+         std::ranges::none_of(by_unit["% or C"], [](const BareColumn* other) { return leaps_by(other, 30); });
+}
+
+// Without units, a size could be a clock. So something must show that the rows are about one GPU each, and
+// the sizes must stand beside their total.
+bool bare_sizes_are_sure(std::span<const BareColumn> columns, ColumnsByUnit& by_unit) {
+  const BareColumns& sizes = by_unit["MiB"];
+  const auto total = std::ranges::find(sizes, "memory.total", &BareColumn::name);
+  if (sizes.size() < 2 || total == sizes.end()) return false;
   // Another program's fractions can be anything.
   const auto is_unsure_power = [&](const BareColumn* power) {
-    return !is_from_smi && trend_between(*power, shares[0]) <= 0;
+    return !is_from_smi(columns) && trend_between(*power, by_unit["%"][0]) <= 0;
   };
-  return (is_memory_of_a_gpu((*total)->sample.min) || (is_from_smi && (*total)->sample.min >= 4000)) &&
-         moves_like_busy && std::ranges::none_of(by_unit["W"], is_unsure_power) &&
-         std::ranges::none_of(by_unit["% or C"],
-                              [](const BareColumn* other) { return leaps_by(other, 30); }) &&
+  return (is_memory_of_a_gpu((*total)->sample.min) ||
+          (is_from_smi(columns) && (*total)->sample.min >= 4000)) &&
+         std::ranges::none_of(by_unit["W"], is_unsure_power) &&
          sizes.back() - sizes.front() + 1 == std::ssize(sizes);
+}
+
+// A driver gives whole percents up to 100. Other shares are a processor's, unless the rows name a GPU.
+bool shares_can_be_a_gpus(std::span<const BareColumn> columns, const BareColumns& shares) {
+  return is_from_smi(columns) || std::ranges::none_of(shares, [](const BareColumn* share) {
+           return share->sample.fractions > 0 || share->sample.is_common(share->sample.over_hundred);
+         });
+}
+
+// Returns whether the names are sure.
+bool name_figures(std::span<const BareColumn> columns, ColumnsByUnit& by_unit, bool has_units) {
+  const BareColumns& shares = by_unit[by_unit["%"].empty() ? "% or C" : "%"];
+  const bool shares_are_sure = name_shares(shares);
+  const bool sizes_are_sure = name_sizes(by_unit["MiB"], shares.empty() ? nullptr : shares[0]);
+  if (!name_powers(by_unit["W"]) || !shares_are_sure) return false;
+  if (has_units) {
+    for (const char* unit : {"C", "°C"}) {
+      if (by_unit[unit].size() == 1) by_unit[unit][0]->name = "temperature.gpu";
+    }
+    return sizes_are_sure && shares_can_be_a_gpus(columns, shares);
+  }
+  if (!bare_busy_is_sure(by_unit)) return false;
+  if (!sizes_are_sure || !bare_sizes_are_sure(columns, by_unit)) {
+    // In nvidia-smi's own rows the busy time is worth reading alone, and numbers that may be clocks are left.
+    if (!is_from_smi(columns) || shares.size() > 1) return false;
+    for (BareColumn* size : by_unit["MiB"]) size->name = "-";
+  }
+  if (shares.size() > 1) shares[1]->name = "-";  // It could be a fan's.
+  return true;
 }
 
 }  // namespace
@@ -222,7 +258,7 @@ std::optional<GuessedColumns> guess_columns(LineSpan lines) {
   };
   if (std::ranges::any_of(columns, has_label)) return std::nullopt;
   if (columns.empty() || (columns.size() == 1 && !columns[0].sample.is_numeric())) return std::nullopt;
-  std::map<std::string_view, BareColumns> by_unit;
+  ColumnsByUnit by_unit;
   for (BareColumn& column : columns) {
     column.name = name_by_looks(column.sample);
     if (column.name != "-" || !column.sample.is_numeric()) continue;
@@ -234,13 +270,7 @@ std::optional<GuessedColumns> guess_columns(LineSpan lines) {
           &column);
     }
   }
-  const BareColumns& shares = by_unit[by_unit["%"].empty() ? "% or C" : "%"];
-  const bool shares_are_sure = name_shares(shares);
-  const bool sizes_are_sure = name_sizes(by_unit["MiB"], shares.empty() ? nullptr : shares[0]);
-  const bool powers_are_sure = name_powers(by_unit["W"]);
-  const bool is_sure = shares_are_sure && sizes_are_sure && powers_are_sure &&
-                       (has_units || bare_numbers_are_sure(columns, by_unit));
-  if (is_sure && !has_units && shares.size() > 1) shares[1]->name = "-";  // It could be a fan's.
+  const bool is_sure = name_figures(columns, by_unit, has_units);
   return GuessedColumns{columns | std::views::transform(&BareColumn::name) | std::ranges::to<std::vector>(),
                         is_sure};
 }

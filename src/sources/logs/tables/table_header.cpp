@@ -26,6 +26,15 @@ std::vector<std::string> names_on_line(std::string_view line, char separator) {
   return names;
 }
 
+// In a table that is laid out with spaces, a name can have one in it, as in "Mem Used".
+std::vector<std::string> names_between_wide_gaps(std::string_view line) {
+  std::vector<std::string> names;
+  for (const auto part : line | std::views::split(std::string_view{"  "})) {
+    if (const auto name = trim(std::string_view{part}); !name.empty()) names.emplace_back(name);
+  }
+  return names;
+}
+
 bool starts_like_time(std::string_view cell) {
   return cell.size() >= 8 && (is_digits(cell.substr(0, 8)) || !time_on_line(cell).empty());
 }
@@ -139,15 +148,18 @@ std::optional<TableHeader> header_on_line(std::string_view line, LineSpan below,
   const std::string plain = without_styling(line);
   std::optional<TableHeader> best;
   std::ptrdiff_t best_merit = 0;
-  for (const char separator : separators) {
-    if (separator != ',' && !plain.contains(separator)) continue;
-    TableHeader header{separator, names_on_line(plain, separator)};
+  const auto consider = [&](TableHeader header) {
     if (!below.empty()) fit_to_row(header, below.front());
     if (const auto merit = merit_of(header, plain, below, options); merit > best_merit) {
       best_merit = merit;
       best = std::move(header);
     }
+  };
+  for (const char separator : separators) {
+    if (separator == ',' || plain.contains(separator)) consider({separator, names_on_line(plain, separator)});
   }
+  if (auto names = names_between_wide_gaps(plain); !best && names.size() > 2)
+    consider({' ', std::move(names)});
   return best;
 }
 
@@ -157,8 +169,10 @@ std::optional<TableHeader> header_of_given_columns(std::string_view line, const 
   for (const char separator : separators) {
     auto& cells = splitter.split(line, separator);
     while (cells.size() > options.columns.size() && cells.back().empty()) cells.pop_back();
-    const bool has_number =
-        std::ranges::any_of(cells, [](auto cell) { return take_number(cell).has_value(); });
+    const auto numbers =
+        std::ranges::count_if(cells, [](auto cell) { return take_number(cell).has_value(); });
+    // Any sentence can have as many words as there are columns.
+    const bool has_number = numbers > 0 && (separator != ' ' || numbers * 3 > std::ssize(cells));
     const bool is_words_of_csv = separator == ' ' && line.find_first_of(",;") != std::string_view::npos;
     if (cells.size() == options.columns.size() && has_number && !is_words_of_csv &&
         (cells.size() > 1 || time_on_line(line).empty()))

@@ -75,7 +75,7 @@ void TableReader::start_round(std::string_view node) {
 
 Result<bool> TableReader::read_line(LogLine& line, Row& row) {
   if (has_only_separators(line.text)) return false;
-  if (line.text == header_line_) {
+  if (same_text(line.text, header_line_)) {
     issues_->count(LeftOut::RepeatedHeader, line.number);
     after_header_ = true;
     start_round(line.node);

@@ -13,7 +13,7 @@ from nvml_double import Driver, driven_h100
 
 ROOT = Path(__file__).resolve().parents[1]
 TORCH = ROOT / ".deps" / "pytorch" / "bin"
-ROUNDS = 5
+ROUNDS = 9
 
 # Small layers, so that the time goes to Python and to PyTorch's dispatch, where a hook or a profiler that
 # stayed behind would show. A machine's speed drifts by far more than 1%, so the job takes turns, step by step

@@ -101,7 +101,7 @@ def report(folder: Path, size: int) -> Iterator[Result]:
         pss, larger = peak_memory(command)
         detail = f"{larger / MB:.2f} against {anonymous / MB:.2f} MB of anonymous memory"
         yield Result("report memory / that at 300 MB", larger / anonymous, 1.02, detail)  # A few pages.
-    ours, theirs = medians(5 if size == 1 else 1, lambda: wall_seconds(command), lambda: duckdb_seconds(path))
+    ours, theirs = medians(9 if size == 1 else 1, lambda: wall_seconds(command), lambda: duckdb_seconds(path))
     yield Result("report time / DuckDB's", ours / theirs, 0.5, f"{ours:.2f} against {theirs:.2f} s")
     yield Result("report MB", pss / MB, 32, "")
 

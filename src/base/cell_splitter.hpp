@@ -17,6 +17,7 @@ class CellSplitter {
   [[nodiscard]] bool quote_left_open() const { return quote_left_open_; }
 
  private:
+  bool split_without_quotes(std::string_view line, char separator);
   std::string_view take_quoted(std::string_view& line);
 
   std::vector<std::string_view> cells_;

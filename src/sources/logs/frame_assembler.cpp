@@ -20,7 +20,7 @@ constexpr std::chrono::milliseconds longest_pass{500};
 constexpr std::chrono::seconds longest_scrape{5};
 
 // Comparing is cheaper than copying.
-void update(std::string& text, const std::string& latest) {
+[[gnu::always_inline]] inline void update(std::string& text, const std::string& latest) {
   if (!same_text(text, latest)) text = latest;
 }
 

@@ -3,9 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <bit>
-#include <cstring>
 #include <ranges>
-#include <utility>
 
 #include "base/strings.hpp"
 
@@ -32,8 +30,7 @@ bool differs_only_in_numbers(const Frame& frame, const Frame& model) {
 
 void FrameBatch::clear() {
   entries_.clear();
-  numbers_.clear();
-  frames_added_ = entries_taken_ = numbers_taken_ = frames_taken_ = 0;
+  numbers_added_ = frames_added_ = entries_taken_ = numbers_taken_ = frames_taken_ = 0;
 }
 
 void FrameBatch::add_whole(Frame& frame, Form form) {
@@ -54,29 +51,35 @@ void FrameBatch::add(Frame& frame, Frame& model) {
     return;
   }
   entries_.emplace_back(Form::Numbers, frame.time, frame.interval);
-  for (Gpu& gpu : frame.gpus) take_numbers(gpu);
+  for (const Gpu& gpu : frame.gpus) add_numbers(gpu);
 }
 
-// A log fills the same few fields in each row. Once those are emptied, one comparison shows that it has no
-// others.
-void FrameBatch::take_numbers(Gpu& gpu) {
-  static constexpr GpuReadings none;
-  std::array<Number, gpu_metrics.size() + 2> numbers;
-  Number* end = numbers.data();
-  const auto take = [&](GpuField field) {
-    *end++ = {field, std::bit_cast<std::uint64_t>(std::exchange(gpu.readings.*field, Reading{}))};
+// A log fills the same few fields in each row. That it has no others is checked without a branch for each.
+void FrameBatch::add_numbers(const Gpu& gpu) {
+  constexpr auto unset = std::bit_cast<std::uint64_t>(Reading{});
+  const auto bits = std::bit_cast<ReadingBits>(gpu.readings);
+  std::uint64_t unusual = 0;
+  for (std::size_t at = 0; at < bits.size(); ++at) unusual |= (bits[at] ^ unset) & ~is_usual_[at];
+  if (unusual != 0) learn_fields(gpu.readings);
+
+  std::size_t at = numbers_added_;
+  numbers_added_ += usual_fields_.size() + 1;
+  if (numbers_.size() < numbers_added_) numbers_.resize(2 * numbers_added_);
+  for (const GpuField field : usual_fields_)
+    numbers_[at++] = {field, std::bit_cast<std::uint64_t>(gpu.readings.*field)};
+  numbers_[at] = {nullptr, std::bit_cast<std::uint64_t>(gpu.interval)};
+}
+
+void FrameBatch::learn_fields(const GpuReadings& readings) {
+  auto marks = std::bit_cast<GpuReadings>(is_usual_);
+  const auto learn = [&](GpuField field) {
+    if (readings.*field == Reading{} || std::ranges::contains(usual_fields_, field)) return;
+    usual_fields_.push_back(field);
+    marks.*field = std::bit_cast<Reading>(~std::uint64_t{0});
   };
-  std::ranges::for_each(usual_fields_, take);
-  // NOLINTNEXTLINE(bugprone-suspicious-memory-comparison): readings are equal only if their bits are.
-  if (std::memcmp(&gpu.readings, &none, sizeof none) != 0) {
-    const auto take_if_set = [&](GpuField field) {
-      if (gpu.readings.*field != Reading{}) take(usual_fields_.emplace_back(field));
-    };
-    for (const auto& metric : gpu_metrics) take_if_set(metric.field);
-    take_if_set(&GpuReadings::throttle);
-  }
-  *end++ = {nullptr, std::bit_cast<std::uint64_t>(gpu.interval)};
-  numbers_.insert(numbers_.end(), numbers.data(), end);
+  for (const auto& metric : gpu_metrics) learn(metric.field);
+  learn(&GpuReadings::throttle);
+  is_usual_ = std::bit_cast<ReadingBits>(marks);
 }
 
 bool FrameBatch::take(Frame& frame, Frame& model) {
@@ -100,7 +103,7 @@ bool FrameBatch::take(Frame& frame, Frame& model) {
   }
   numbers_taken_ = number - numbers_.begin();
   // The other core wrote them, so the next frame's are fetched while this one is used.
-  for (std::size_t at = numbers_taken_; at < std::min(numbers_taken_ + 96, numbers_.size()); at += 4)
+  for (std::size_t at = numbers_taken_; at < std::min(numbers_taken_ + 96, numbers_added_); at += 4)
     __builtin_prefetch(&numbers_[at]);
   return true;
 }

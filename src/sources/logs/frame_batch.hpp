@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <vector>
 
 #include "model/catalogue.hpp"
@@ -32,14 +33,18 @@ class FrameBatch {
     std::uint64_t bits;
   };
 
+  using ReadingBits = std::array<std::uint64_t, sizeof(GpuReadings) / sizeof(Reading)>;
+
   void add_whole(Frame& frame, Form form);
-  void take_numbers(Gpu& gpu);
+  void add_numbers(const Gpu& gpu);
+  void learn_fields(const GpuReadings& readings);
 
   std::vector<Entry> entries_;
   std::vector<Number> numbers_;
   std::vector<GpuField> usual_fields_;  ///< Those that any frame has had.
+  ReadingBits is_usual_{};              ///< All ones in the places of those.
   std::vector<Frame> frames_;           ///< Those past `frames_added_` are kept for their memory.
-  std::size_t frames_added_ = 0;
+  std::size_t frames_added_ = 0, numbers_added_ = 0;
   std::size_t entries_taken_ = 0, numbers_taken_ = 0, frames_taken_ = 0;
 };
 

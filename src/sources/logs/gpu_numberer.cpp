@@ -124,7 +124,8 @@ Result<bool> GpuNumberer::next(Row& row) {
       if (!turn_to_next_node()) return false;
     } else {
       auto found = rows_->next(row);
-      if (!found || (*found && row.gpu.names_gpu())) return found;
+      if (!found) return found;
+      if (*found && row.gpu.names_gpu()) return true;
       at_end_ = !*found;
       current_ = nullptr;
       if (at_end_) continue;

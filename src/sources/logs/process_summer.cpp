@@ -45,7 +45,8 @@ void ProcessSummer::add(const Row& row) {
 Result<bool> ProcessSummer::next(Row& row) {
   while (ready_.empty() && !at_end_) {
     auto found = rows_->next(row);
-    if (!found || (*found && !row.of_process && sums_.empty())) return found;
+    if (!found) return found;
+    if (*found && !row.of_process && sums_.empty()) return true;
     at_end_ = !*found;
     if (!at_end_ && row.of_process) {
       issues_->note("sum-of-processes",

@@ -15,7 +15,7 @@ from screen import FILLED_S, drain, on_screen
 
 RELEASE = "4713ed0"
 ROOT = BUILD.parents[1]
-# Whatever is read only now and then is read at least once in this time.
+# All that is read only now and then falls into this time, except the shared memory of quiet jobs.
 WINDOW_S = 120
 COUNTED_S = 30
 

@@ -28,8 +28,9 @@ Line& Line::add(Line other) {
 
 Line& Line::repeat(std::string_view glyph, int count, Style style) {
   if (count <= 0) return *this;
-  Run& run = runs_.emplace_back("", count, style);
-  for (int done = 0; done < count; ++done) run.text += glyph;
+  Run& run = runs_.emplace_back(std::string(glyph.size() * count, glyph.front()), count, style);
+  for (std::size_t at = 0; glyph.size() > 1 && at < run.text.size(); at += glyph.size())
+    std::ranges::copy(glyph, &run.text[at]);
   width_ += count;
   return *this;
 }

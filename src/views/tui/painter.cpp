@@ -136,9 +136,13 @@ void Painter::draw(const Line& line, int x, int y, const Box& visible) {
   const int x_max = visible.x_max;
   const auto row = canvas_->row(y);
   for (const Line::Run& run : line.runs()) {
+    if (x > x_max) return;
     if (run.target.action != Action::None)
       targets_.emplace_back(Box{x, std::min(x + run.width - 1, x_max), y, y}, run.target);
-    for (std::string_view rest = run.text; !rest.empty();) {
+    // Most of a table is the space between its figures.
+    const std::size_t spaces = run.chosen ? 0 : std::min(run.text.find_first_not_of(' '), run.text.size());
+    x += static_cast<int>(spaces);
+    for (auto rest = std::string_view{run.text}.substr(spaces); !rest.empty();) {
       const Glyph glyph = take_glyph(rest);
       if (x + glyph.width - 1 > x_max) return;
       // Terminals disagree about characters of no width, and any number of them can be stacked.

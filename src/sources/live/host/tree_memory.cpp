@@ -27,8 +27,8 @@ bool TreeMemory::is_due(const ResidentSizes& now, double faulted_bytes) const {
   // Measuring takes at most 1% of a core while processes come and go, and otherwise a tenth of that.
   if (!std::ranges::equal(now | std::views::keys, measured_ | std::views::keys)) return age >= 100 * took_;
   // A shared page that is written becomes two, and no resident size shows that. But it takes a fault.
-  const bool may_have_copied = faulted_bytes - faulted_by_then_bytes_ > 16 * mebibyte;
-  return age >= std::max<Seconds>(1000 * took_, may_have_copied ? 10s : 5min);
+  const bool may_have_copied = faulted_bytes - faulted_by_then_bytes_ > 64 * mebibyte;
+  return age >= std::max<Seconds>(1000 * took_, may_have_copied ? 10s : 10min);
 }
 
 Reading TreeMemory::read(const ProcessTable& table, const ResidentSizes& now, double faulted_bytes) {

@@ -266,13 +266,16 @@ std::optional<RecognisedInput> find_table_without_header(StartOfInput& start, bo
 }
 
 // A few lines with labels above many bare rows do not speak for those.
-bool is_banner(const RecognisedInput& found, StartOfInput& start, const LogOptions& options) {
-  if (found.kind->name != "labelled-text" || !find_table_without_header(start, false)) return false;
-  const LineSpan lines = start.from(0, found.prefixes, 2000);
-  const auto has_labels = [&](std::string_view line) {
-    return found.kind->matches_line(trim(line), {}, options);
+std::optional<RecognisedInput> unless_banner(const std::optional<RecognisedInput>& found, StartOfInput& start,
+                                             const LogOptions& options) {
+  if (!found || found->kind->name != "labelled-text" || !options.columns.empty() ||
+      !find_table_without_header(start, false))
+    return found;
+  const LineSpan lines = start.from(0, found->prefixes, 2000);
+  const auto has_labels = [&, kind = found->kind](std::string_view line) {
+    return kind->matches_line(trim(line), {}, options);
   };
-  return std::ranges::count_if(lines, has_labels) * 8 < std::ssize(lines);
+  return std::ranges::count_if(lines, has_labels) * 8 < std::ssize(lines) ? std::nullopt : found;
 }
 
 const InputKind* kind_by_start(std::string_view bytes, std::string_view text) {
@@ -309,8 +312,7 @@ std::optional<RecognisedInput> find_input_kind(std::string_view bytes, bool is_w
     if (auto table = find_table_without_header(start, true)) return table;
   }
   const auto* best = std::ranges::find_if(first_matches, [](const auto& first) { return first.has_value(); });
-  if (!is_whole || best == first_matches.end()) return std::nullopt;
-  return options.columns.empty() && is_banner(**best, start, options) ? std::nullopt : *best;
+  return is_whole && best != first_matches.end() ? unless_banner(*best, start, options) : std::nullopt;
 }
 
 std::string explain_unknown_input(std::string_view text, const LogOptions& options) {

@@ -13,7 +13,9 @@ namespace chrono = std::chrono;
 // An empty name is the machine's zone.
 const chrono::time_zone* find_zone(std::string_view name) noexcept {
   try {
-    return name.empty() ? chrono::current_zone() : chrono::locate_zone(name);
+    // Only one thread may load it: the libstdc++ of conda-forge looks for its folder without a lock.
+    static const chrono::tzdb& zones = chrono::get_tzdb();
+    return name.empty() ? zones.current_zone() : zones.locate_zone(name);
   } catch (const std::exception&) {
     return nullptr;
   }

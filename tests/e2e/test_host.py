@@ -6,11 +6,13 @@ Rates depend on the scheduler, so they are judged only roughly. tests/sources/li
 import os
 import subprocess
 import sys
+import time
 from pathlib import Path
 
+import psutil
 import pytest
 from nvml_double import h100
-from support import BUILD, MIB, Stream, cannot_set_up, mean, refusal, report, status
+from support import BUILD, MIB, Stream, cannot_set_up, mean, refusal, report, status, wait_until
 
 SPIN = "print()\nwhile True: pass"
 
@@ -159,6 +161,29 @@ time.sleep(600)
 """)
     with Stream("--watch", job.pid) as frames:
         frames.until(lambda frame: own_tree(frame["workloads"][0])["memory"]["used_bytes"] > 200 * MIB)
+
+
+def test_shared_pages_that_only_the_parent_frees_still_count(spawn, tmp_path):
+    job = spawn(f"""
+block = b"x" * {200 * MIB}
+if not os.fork(): time.sleep(600)
+print()
+while not os.path.exists({str(tmp_path / "free")!r}): time.sleep(0.05)
+del block
+time.sleep(600)
+""")
+
+    def used_bytes(frame):
+        return own_tree(frame["workloads"][0])["memory"]["used_bytes"] or 0
+
+    with Stream("--watch", job.pid) as frames:
+        assert used_bytes(frames.next()) > 200 * MIB
+        (tmp_path / "free").touch()
+        wait_until(lambda: psutil.Process(job.pid).memory_info().rss < 100 * MIB)
+        freed_at = time.time()
+        # A quiet process may be read ten seconds late, and the child holds all of the block throughout.
+        frames.until(lambda _: time.time() > freed_at + 11)
+        frames.until(lambda frame: used_bytes(frame) > 200 * MIB)
 
 
 def test_a_shell_that_hardly_runs_shows_its_short_children_at_once(spawn):

@@ -1,5 +1,6 @@
 #include "sources/live/host/tree_memory.hpp"
 
+#include <cmath>
 #include <ranges>
 
 #include "model/metric.hpp"
@@ -26,9 +27,11 @@ bool TreeMemory::is_due(const ResidentSizes& now, double faulted_bytes) const {
   const Seconds age = steady_now() - measured_at_;
   // Measuring takes at most 1% of a core while processes come and go, and otherwise a tenth of that.
   if (!std::ranges::equal(now | std::views::keys, measured_ | std::views::keys)) return age >= 100 * took_;
-  // A shared page that is written becomes two, and no resident size shows that. But it takes a fault.
-  const bool may_have_copied = faulted_bytes - faulted_by_then_bytes_ > 64 * mebibyte;
-  return age >= std::max<Seconds>(1000 * took_, may_have_copied ? 10s : 10min);
+  // Following the resident sizes goes wrong when a shared page is mapped or freed by one process, which moves
+  // them, and when it is written and so becomes two, which takes a fault.
+  double unsure_bytes = faulted_bytes - faulted_by_then_bytes_;
+  for (const auto& [pid, resident] : now) unsure_bytes += std::abs(resident - measured_.at(pid));
+  return age >= std::max<Seconds>(1000 * took_, unsure_bytes > 64 * mebibyte ? 10s : 10min);
 }
 
 Reading TreeMemory::read(const ProcessTable& table, const ResidentSizes& now, double faulted_bytes) {

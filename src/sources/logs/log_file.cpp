@@ -53,7 +53,8 @@ Result<> LogFile::open_reader(const std::string& path, bool is_one_of_many) {
         fmt::format("{} has no header. By their units and values, its columns were read as --columns {}{}",
                     name(), fmt::join(options_.columns, ","),
                     std::ranges::contains(options_.columns, "-")
-                        ? " (a - is left out; put its name there to have it read)"
+                        ? " (each - stands for a column that was left out. To read one, give that list with "
+                          "its name in place of the -)"
                         : ""));
   }
   auto opened = kind.open_rows({&lines_, &log_lines, &options_, &issues_});

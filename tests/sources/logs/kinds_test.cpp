@@ -29,7 +29,8 @@ TEST(SmiCsv, WithoutAHeaderGoesByItsUnitsOrTheGivenColumns) {
   EXPECT_EQ(read_log(rows).everything(), read_log(clean_log()).everything());
   EXPECT_THAT(
       read_log(replaced(replaced(replaced(rows, " %", ""), " MiB", ""), " W", "")).note("guessed-columns"),
-      HasSubstr("--columns timestamp,index,name,utilization.gpu,-,power.draw (a - is left out"));
+      HasSubstr("--columns timestamp,index,name,utilization.gpu,-,power.draw (each - stands for a column "
+                "that was left out"));
   EXPECT_EQ(read_log(rows, options).everything(), read_log(clean_log()).everything());
   EXPECT_THAT(refusal_of(rows, {.columns = {"index", "memory.used"}}),
               HasSubstr("names 2 columns, but its rows have 6"));

@@ -116,7 +116,10 @@ def agent(folder: Path, size: int) -> Iterator[Result]:
             missed, scrapes = under_load(port)
         theirs, their_memory = steady_cost(["gpustat", "-i", "1"], env)
     yield Result(
-        "serve CPU / gpustat's", ours / theirs, 1 / 20, f"{ours:.2f} against {theirs:.1f} ms a second"
+        "serve CPU / gpustat's",
+        ours / theirs,
+        at_usual(size, 1 / 20),
+        f"{ours:.2f} against {theirs:.1f} ms a second",
     )
     yield Result("serve MB", memory / MB, at_usual(size, 30), f"gpustat has {their_memory / MB:.0f}")
     usual_ms, slowest_ms = 1000 * statistics.median(scrapes), 1000 * max(scrapes)

@@ -86,7 +86,7 @@ def stream(folder: Path, size: int) -> Iterator[Result]:
             ours, our_memory = steady_cost([GPUSOL, "stream", "--json"], env)
             theirs, their_memory = steady_cost(["gpustat", "-i", "1"], env)
         detail = f"{ours:.2f} against {theirs:.1f} ms a second"
-        yield Result(f"stream CPU / gpustat's, {jobs} jobs", ours / theirs, 1 / 20, detail)
+        yield Result(f"stream CPU / gpustat's, {jobs} jobs", ours / theirs, at_usual(size, 1 / 20), detail)
         yield Result(
             f"stream MB, {jobs} jobs",
             our_memory / MB,
@@ -117,5 +117,7 @@ def status(folder: Path, size: int) -> Iterator[Result]:
             lambda: wall_seconds([GPUSOL, "health"], env),
             lambda: wall_seconds(["gpustat", "--json"], env),
         )
-    yield Result("status time / gpustat's", ours / theirs, 1 / 4, f"{ours:.3f} against {theirs:.3f} s")
+    yield Result(
+        "status time / gpustat's", ours / theirs, at_usual(size, 1 / 4), f"{ours:.3f} against {theirs:.3f} s"
+    )
     yield Result("health, s", health, 1, f"{health / theirs:.2f} of gpustat's time")

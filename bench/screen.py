@@ -92,7 +92,12 @@ def top(folder: Path, size: int) -> Iterator[Result]:
         if size == 1:
             half, whole = growth_over_a_day(folder / "frames", env)
             yield Result("top MB after a day of frames", whole / MB, 25, f"{half / MB:.1f} after half a day")
-    yield Result("top CPU / gpustat's", ours / theirs, 1 / 10, f"{ours:.2f} against {theirs:.1f} ms a second")
+    yield Result(
+        "top CPU / gpustat's",
+        ours / theirs,
+        at_usual(size, 1 / 10),
+        f"{ours:.2f} against {theirs:.1f} ms a second",
+    )
     yield Result("top MB", memory / MB, at_usual(size, 25), f"gpustat has {their_memory / MB:.0f}")
     yield Result(
         "top ms to the first figures",

@@ -13,8 +13,11 @@ namespace gpusol {
 /// Removes the leading digits, appends them to `number`, and returns how many they were. Over 19 wrap around.
 constexpr std::size_t take_digits(std::string_view& text, std::uint64_t& number) {
   std::size_t count = 0;
-  for (; count < text.size() && is_digit(text[count]); ++count)
-    number = (number * 10) + static_cast<unsigned>(text[count] - '0');
+  for (; count < text.size(); ++count) {
+    const auto digit = std::uint64_t{static_cast<unsigned char>(text[count])} - '0';
+    if (digit > 9) break;
+    number = (number * 10) + digit;
+  }
   text.remove_prefix(count);
   return count;
 }

@@ -50,17 +50,15 @@ Missing missing_named(std::string_view name);
 class Reading {
  public:
   constexpr Reading() = default;
-  constexpr Reading(Missing reason) : bits_{nan_bits | static_cast<std::uint8_t>(reason)} {}
-  constexpr Reading(double value)
-      : bits_{std::isfinite(value) ? std::bit_cast<std::uint64_t>(value)
-                                   : nan_bits | static_cast<std::uint8_t>(Missing::OutOfRange)} {}
+  constexpr Reading(Missing reason) : value_{nan_with(reason)} {}
+  constexpr Reading(double value) : value_{std::isfinite(value) ? value : nan_with(Missing::OutOfRange)} {}
 
-  constexpr explicit operator bool() const { return (bits_ & nan_bits) != nan_bits; }
-  constexpr double operator*() const { return std::bit_cast<double>(bits_); }
+  constexpr explicit operator bool() const { return !std::isnan(value_); }
+  constexpr double operator*() const { return value_; }
   [[nodiscard]] constexpr double value_or(double other) const { return *this ? **this : other; }
 
   /// Meaningful only when there is no value.
-  [[nodiscard]] constexpr Missing reason() const { return static_cast<Missing>(bits_ & 0xffU); }
+  [[nodiscard]] constexpr Missing reason() const { return static_cast<Missing>(bits() & 0xffU); }
 
   /// This reading, or `other` when only that one has a value.
   [[nodiscard]] constexpr Reading or_else(Reading other) const { return *this || !other ? *this : other; }
@@ -68,11 +66,15 @@ class Reading {
   /// This reading in another unit. A missing one keeps its reason.
   [[nodiscard]] constexpr Reading times(double factor) const { return *this ? **this * factor : *this; }
 
-  friend constexpr bool operator==(Reading, Reading) = default;
+  friend constexpr bool operator==(Reading left, Reading right) { return left.bits() == right.bits(); }
 
  private:
-  static constexpr std::uint64_t nan_bits = 0x7ff8'0000'0000'0000;
-  std::uint64_t bits_ = nan_bits;
+  static constexpr double nan_with(Missing reason) {
+    return std::bit_cast<double>(0x7ff8'0000'0000'0000U | static_cast<std::uint8_t>(reason));
+  }
+  [[nodiscard]] constexpr std::uint64_t bits() const { return std::bit_cast<std::uint64_t>(value_); }
+
+  double value_ = nan_with(Missing::NotInSource);
 };
 
 /// The sum, or the first reason when either part is missing.
@@ -81,6 +83,9 @@ constexpr Reading operator+(Reading left, Reading right) {
   return right ? Reading{*left + *right} : right;
 }
 
-constexpr Reading operator-(Reading left, Reading right) { return left + right.times(-1); }
+constexpr Reading operator-(Reading left, Reading right) {
+  if (!left) return left;
+  return right ? Reading{*left - *right} : right;
+}
 
 }  // namespace gpusol

@@ -26,7 +26,7 @@ std::string with_unit(Reading value, Unit unit) {
   switch (unit) {
     case Unit::Bytes: return byte_size(value);
     case Unit::BytesPerSecond: return byte_rate(value);
-    case Unit::Watts: return fixed(value, 0) + " W";
+    case Unit::Watts: return fixed(value, *value > 0 && *value < 9.95 ? 1 : 0) + " W";
     case Unit::Celsius: return fixed(value, 0) + " °C";
     case Unit::Megahertz: return fixed(value, 0) + " MHz";
     case Unit::Teraflops: return fixed(value, 1);

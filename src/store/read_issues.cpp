@@ -40,6 +40,13 @@ void ReadIssues::note(std::string id, std::string message) {
   if (!std::ranges::contains(notes_, id, &Note::id)) notes_.emplace_back(std::move(id), std::move(message));
 }
 
+void ReadIssues::add(const ReadIssues& other) {
+  for (const auto [kind, entry] : std::views::enumerate(other.entries_)) {
+    if (entry.count > 0) count(static_cast<LeftOut>(kind), entry.first_line, entry.count);
+  }
+  for (const auto& [id, message] : other.notes_) note(id, message);
+}
+
 void ReadIssues::add_to(Notices& notices) const {
   for (const auto [kind, entry] : std::views::zip(kinds, entries_)) {
     if (entry.count == 0) continue;

@@ -43,6 +43,9 @@ class ReadIssues {
   /// Keeps the first note of each id.
   void note(std::string id, std::string message);
 
+  /// Takes in what another part of the same file's reader has found.
+  void add(const ReadIssues& other);
+
   /// A note that `notices` has already is not added again.
   void add_to(Notices& notices) const;
 

@@ -107,6 +107,29 @@ def holder(options, pid, name, device):
     (folder / "comm").write_text(f"{name}\n")
 
 
+def test_without_root_a_board_has_its_total_memory_and_the_holders_of_its_device(orin, write):
+    debug_files = ("bpmp/debug/clk/emc/rate", "cactmon/mc_all", "nvmap/iovmm/maps")
+    board = orin({f"{DEBUG}/{name}": None for name in debug_files})
+    meminfo = "MemTotal: 8388608 kB\nMemAvailable: 4194304 kB\nNvMapMemUsed: 2097152 kB\n"
+    options = procfs(write, programs=("python", "jtop"), files={"meminfo": meminfo})
+    holder(options, 100, "python", "/dev/nvgpu/igpu0/ctrl")
+    holder(options, 101, "jtop", "/dev/nvgpu/igpu0/ctrl")
+    frame = status(*board, *options)
+    (gpu,) = frame["gpus"]
+    assert (gpu["busy_pct"], gpu["sol"]["memory_pct"]) == (pytest.approx(87.3), None)
+    assert (gpu["memory"]["used_bytes"], gpu["memory"]["total_bytes"]) == (2 * GIB, 8 * GIB)
+    assert [(own["pid"], own["gpus"][0]["memory_bytes"]) for own in frame["processes"]] == [(100, None)]
+
+
+def test_thor_is_read_through_nvml_and_its_clock_from_its_own_files(driver, write):
+    driver.set(h100(0, name="NVIDIA Thor", total=None, sm_clock=None, sm_clock_max=None))
+    write("1575000000\n", "sys/class/devfreq/gpu-gpc-0/max_freq")
+    clock = write("1305000000\n", "sys/class/devfreq/gpu-gpc-0/cur_freq")
+    (gpu,) = status("--sysfs", clock.parents[3])["gpus"]
+    assert (gpu["name"], gpu["busy_pct"], gpu["memory"]["shared"]) == ("NVIDIA Thor", 98, True)
+    assert (gpu["sm_clock_mhz"], gpu["sm_clock_max_mhz"]) == (1305, 1575)
+
+
 @pytest.mark.parametrize("gpus", [1, 2])
 def test_under_wsl2_the_holders_of_its_device_are_the_processes(driver, write, gpus):
     driver.set(*map(h100, range(gpus)))

@@ -9,7 +9,10 @@ std::uint32_t Distribution::bin_of(double value) {
   return value != 0 && std::abs(value) < 1e-6 ? 1 : leading_bits(value);
 }
 
-void Distribution::start(double value) { values_ = std::make_unique<Values>(Bin{value}); }
+void Distribution::start(double value, Seconds weight) {
+  values_ = std::make_unique<Values>(Bin{value, weight});
+  values_->rollup.add(value, weight);
+}
 
 Distribution::Bin& Distribution::Values::slot_for(double value) {
   const std::uint32_t bin = bin_of(value);
@@ -27,16 +30,17 @@ void Distribution::Values::grow() {
   }
 }
 
-Distribution::Bin& Distribution::Values::find_or_add(double value) {
+void Distribution::Values::add_elsewhere(Bin sample) {
   constexpr std::size_t slots_for_eight_doublings = 1024;
   if (bins_in_use * 4UZ >= bins.size() * 3 || (++detours > 1000 && bins.size() < slots_for_eight_doublings))
     grow();
-  Bin& bin = slot_for(value);
+  Bin& bin = slot_for(sample.highest);
   if (std::isnan(bin.highest)) {
     ++bins_in_use;
-    bin.highest = value;
+    bin = sample;
+  } else {
+    bin.add(sample);
   }
-  return bin;
 }
 
 Reading Distribution::quantile(double share) const {

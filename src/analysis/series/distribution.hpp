@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <utility>
 #include <vector>
 
 #include "model/rollup.hpp"
@@ -20,9 +21,11 @@ class Distribution {
       if (reading.reason() != Missing::NotInSource) reason_ = reading.reason();
       return;
     }
-    if (!values_) start(*reading);
-    values_->rollup.add(*reading, weight);
-    values_->sort_in(*reading, weight);
+    if (values_) {
+      values_->add(*reading, weight);
+    } else {
+      start(*reading, weight);
+    }
   }
 
   /// Of a period: its extremes count as such, and only its mean counts for the quantiles.
@@ -46,22 +49,30 @@ class Distribution {
   struct Bin {
     double highest = std::numeric_limits<double>::quiet_NaN();  ///< NaN in a free slot.
     Seconds weight{};
+
+    void add(Bin other) {
+      highest = std::max(highest, other.highest);
+      weight += other.weight;
+    }
   };
 
   struct Values {
     Bin& first_choice(double value) { return bins[leading_bits(value) & (bins.size() - 1)]; }
 
     // A sample waits for the next one, which leaves the time to fetch its bin.
-    void sort_in(double value, Seconds weight) {
-      Bin* bin = &first_choice(latest.highest);
-      if (leading_bits(bin->highest) != leading_bits(latest.highest)) bin = &find_or_add(latest.highest);
-      bin->highest = std::max(bin->highest, latest.highest);
-      bin->weight += latest.weight;
-      latest = {value, weight};
+    void add(double value, Seconds weight) {
+      rollup.add(value, weight);
+      const Bin earlier = std::exchange(latest, {value, weight});
+      Bin& bin = first_choice(earlier.highest);
       __builtin_prefetch(&first_choice(value));
+      if (leading_bits(bin.highest) == leading_bits(earlier.highest)) {
+        bin.add(earlier);
+      } else {
+        add_elsewhere(earlier);
+      }
     }
 
-    Bin& find_or_add(double value);
+    [[gnu::noinline]] void add_elsewhere(Bin sample);
     Bin& slot_for(double value);
     void grow();
 
@@ -78,7 +89,7 @@ class Distribution {
     return static_cast<std::uint32_t>(std::bit_cast<std::uint64_t>(value) >> 45U);
   }
   static std::uint32_t bin_of(double value);
-  void start(double value);
+  [[gnu::noinline]] void start(double value, Seconds weight);
 
   std::unique_ptr<Values> values_;  ///< Most metrics of most sources never have any.
   Missing reason_ = Missing::NotInSource;

@@ -47,8 +47,8 @@ bool note_holder(GpuSeries& series, const Frame& frame, const Gpu& gpu) {
 }
 
 // Of the job's processes on the GPU, or else of all, the one that holds the most memory.
-std::optional<RunningProcess> running_process_on(const Frame& frame, const Gpu& gpu) {
-  std::optional<RunningProcess> found;
+void note_process(GpuSeries& series, const Frame& frame, const Gpu& gpu) {
+  series.process.reset();
   double most_bytes = -1;
   for (const auto& process : frame.processes) {
     const auto use = std::ranges::find(process.gpus, gpu.id, &GpuUse::id);
@@ -57,9 +57,8 @@ std::optional<RunningProcess> running_process_on(const Frame& frame, const Gpu& 
         (frame.job && (frame.job->exit_code || process.workload != frame.job->workload)))
       continue;
     most_bytes = use->memory_bytes.value_or(0);
-    found = {process.pid, base_name(word_at(process.command, 0)).starts_with("python")};
+    series.process = {process.pid, base_name(word_at(process.command, 0)).starts_with("python")};
   }
-  return found;
 }
 
 // Returns whether a scheduler has given the GPU to someone.
@@ -146,7 +145,7 @@ void add_sample(GpuSeries& series, const Frame& frame, const Gpu& gpu, const Dev
   if (const Reading change = r.busy_pct - std::exchange(series.last_busy_pct, r.busy_pct))
     sample.set(signal::Flutter, std::abs(*change));
   const bool allocated = note_holders(series, frame, gpu);
-  series.process = running_process_on(frame, gpu);
+  note_process(series, frame, gpu);
   const StageSigns signs{.is_idle = shows_idle(r, limits),
                          .memory_bytes = r.memory_used_bytes,
                          .steps = frame.progress ? frame.progress->readings.steps.value_or(0) : 0,
@@ -159,8 +158,9 @@ void add_sample(GpuSeries& series, const Frame& frame, const Gpu& gpu, const Dev
   series.downsampled.add(sample, options.max_cells);
   // What a profiler slowed is no part of the job's own stages.
   const std::string_view mark = frame.job && is_traced(frame) ? profiling::profiling_mark : options.phase;
-  auto phase = series.phases.find(mark);
-  if (phase == series.phases.end()) phase = series.phases.try_emplace(std::string{mark}).first;
+  auto phase = series.phases.begin();  // Most runs have no other.
+  if (phase == series.phases.end() || phase->first != mark)
+    phase = series.phases.try_emplace(std::string{mark}).first;
   phase->second.add(sample, signs, limits);
   series.hung.add(looks_hung(r, busy), sample.span);
   const bool holds_memory = r.memory_used_bytes.value_or(0) > gibibyte;

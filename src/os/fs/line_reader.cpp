@@ -43,6 +43,8 @@ bool LineReader::fill() {
   if (buffer_.size() < end_ + chunk_size) buffer_.resize(end_ + chunk_size);
   const auto size = input_.read({buffer_.data() + end_, chunk_size});
   if (!size) error_ = size.error();
+  has_carriage_returns_ =
+      has_carriage_returns_ || std::string_view{buffer_.data() + end_, size.value_or(0)}.contains('\r');
   end_ += skips_nul_runs_ ? remove_nul_runs(buffer_.data() + end_, size.value_or(0)) : size.value_or(0);
   at_end_ = size.value_or(0) == 0;
   return !at_end_;
@@ -52,10 +54,12 @@ std::optional<Line> LineReader::next() {
   if (std::exchange(after_carriage_return_, false) && peek(1).starts_with('\n')) ++begin_;
   for (std::size_t searched = 0; error_.empty();) {
     const auto text = unread();
-    if (const auto end = find_line_end(text.substr(searched)); end != std::string_view::npos) {
+    const auto rest = text.substr(searched);
+    if (const auto end = has_carriage_returns_ ? find_line_end(rest) : rest.find('\n');
+        end != std::string_view::npos) {
       after_carriage_return_ = text[searched + end] == '\r';
       begin_ += searched + end + 1;
-      return Line{.text = text.substr(0, searched + end), .number = ++line_number_};
+      return Line{.text = {text.data(), searched + end}, .number = ++line_number_};
     }
     searched = text.size();
     if (searched > longest_line_ && !long_line_error_.empty()) {

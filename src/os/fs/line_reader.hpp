@@ -55,7 +55,7 @@ class LineReader {
   std::size_t begin_ = 0;
   std::size_t end_ = 0;
   std::uint64_t line_number_ = 0;
-  bool after_carriage_return_ = false;
+  bool has_carriage_returns_ = false, after_carriage_return_ = false;
   std::size_t longest_line_ = longest_line;
   std::string long_line_error_;
   bool skips_nul_runs_ = false;

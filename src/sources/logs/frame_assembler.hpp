@@ -17,12 +17,20 @@ struct RawFrame {
   std::vector<std::size_t> series;  ///< For each of its GPUs: how many others the log named before that one.
 };
 
+class RawFrameSource {
+ public:
+  virtual ~RawFrameSource() = default;
+
+  /// Overwrites `round` with the next one. False at the end.
+  virtual Result<bool> next(RawFrame& round) = 0;
+};
+
 /// Gathers the rows that one pass over a node's GPUs produced, and gives each GPU its id.
-class FrameAssembler {
+class FrameAssembler final : public RawFrameSource {
  public:
   explicit FrameAssembler(std::unique_ptr<RowReader> rows) : rows_{std::move(rows)} {}
 
-  Result<bool> next(RawFrame& round);
+  Result<bool> next(RawFrame& round) override;
 
  private:
   struct Series {

@@ -12,7 +12,7 @@ namespace {
 
 // These two look at all that a FrameAssembler fills.
 bool has_only_gpus(const Frame& frame) {
-  return frame.workloads.empty() && frame.events.empty() &&
+  return frame.workloads.empty() && frame.events.empty() && frame.servers.empty() &&
          std::ranges::all_of(frame.gpus, [](const Gpu& gpu) { return gpu.slices.empty(); });
 }
 
@@ -30,80 +30,69 @@ bool differs_only_in_numbers(const Frame& frame, const Frame& model) {
 
 void FrameBatch::clear() {
   entries_.clear();
-  numbers_added_ = frames_added_ = entries_taken_ = numbers_taken_ = frames_taken_ = 0;
+  numbers_.clear();
+  frames_added_ = entries_taken_ = numbers_taken_ = frames_taken_ = 0;
 }
 
-void FrameBatch::add_whole(Frame& frame, Form form) {
+void FrameBatch::add_whole(RawFrame& round, Form form) {
   if (frames_added_ == frames_.size()) frames_.emplace_back();
-  std::swap(frames_[frames_added_++], frame);
+  std::swap(frames_[frames_added_++], round);
   entries_.emplace_back(form);
 }
 
-void FrameBatch::add(Frame& frame, Frame& model) {
+void FrameBatch::add(RawFrame& round, RawFrame& model) {
+  const Frame& frame = round.frame;
   // Where nodes take turns, no frame is like the one before.
-  if (!has_only_gpus(frame) || (frame.node != model.node && !model.gpus.empty())) {
-    add_whole(frame, Form::Whole);
+  if (!has_only_gpus(frame) || (frame.node != model.frame.node && !model.series.empty())) {
+    add_whole(round, Form::Whole);
     return;
   }
-  if (!differs_only_in_numbers(frame, model)) {
-    model = frame;
-    add_whole(frame, Form::Model);
+  if (!differs_only_in_numbers(frame, model.frame)) {
+    model = round;
+    add_whole(round, Form::Model);
     return;
   }
-  entries_.emplace_back(Form::Numbers, frame.time, frame.interval);
-  for (const Gpu& gpu : frame.gpus) add_numbers(gpu);
+  entries_.emplace_back(Form::Numbers, frame.time, round.line);
+  for (const Gpu& gpu : frame.gpus) {
+    std::array<Number, gpu_metrics.size() + 2> numbers;
+    Number* end = numbers.data();
+    const auto add_reading = [&](GpuField field) {
+      if (gpu.readings.*field != Reading{})
+        *end++ = {field, std::bit_cast<std::uint64_t>(gpu.readings.*field)};
+    };
+#pragma GCC unroll 128
+    for (const auto& metric : gpu_metrics) add_reading(metric.field);
+    add_reading(&GpuReadings::throttle);
+    *end++ = {};
+    numbers_.insert(numbers_.end(), numbers.data(), end);
+  }
 }
 
-// A log fills the same few fields in each row. That it has no others is checked without a branch for each.
-void FrameBatch::add_numbers(const Gpu& gpu) {
-  constexpr auto unset = std::bit_cast<std::uint64_t>(Reading{});
-  const auto bits = std::bit_cast<ReadingBits>(gpu.readings);
-  std::uint64_t unusual = 0;
-  for (std::size_t at = 0; at < bits.size(); ++at) unusual |= (bits[at] ^ unset) & ~is_usual_[at];
-  if (unusual != 0) learn_fields(gpu.readings);
-
-  std::size_t at = numbers_added_;
-  numbers_added_ += usual_fields_.size() + 1;
-  if (numbers_.size() < numbers_added_) numbers_.resize(2 * numbers_added_);
-  for (const GpuField field : usual_fields_)
-    numbers_[at++] = {field, std::bit_cast<std::uint64_t>(gpu.readings.*field)};
-  numbers_[at] = {nullptr, std::bit_cast<std::uint64_t>(gpu.interval)};
-}
-
-void FrameBatch::learn_fields(const GpuReadings& readings) {
-  auto marks = std::bit_cast<GpuReadings>(is_usual_);
-  const auto learn = [&](GpuField field) {
-    if (readings.*field == Reading{} || std::ranges::contains(usual_fields_, field)) return;
-    usual_fields_.push_back(field);
-    marks.*field = std::bit_cast<Reading>(~std::uint64_t{0});
-  };
-  for (const auto& metric : gpu_metrics) learn(metric.field);
-  learn(&GpuReadings::throttle);
-  is_usual_ = std::bit_cast<ReadingBits>(marks);
-}
-
-bool FrameBatch::take(Frame& frame, Frame& model) {
+bool FrameBatch::take(RawFrame& round, RawFrame& model) {
   if (entries_taken_ == entries_.size()) return false;
   const Entry& entry = entries_[entries_taken_++];
   if (entry.form != Form::Numbers) {
-    std::swap(frame, frames_[frames_taken_++]);
-    if (entry.form != Form::Model) return true;
-    model = frame;
-    for (Gpu& gpu : model.gpus) gpu.readings = {};
+    std::swap(round, frames_[frames_taken_++]);
+    if (entry.form == Form::Model) model = round;
     return true;
   }
-  frame = model;
+  // Frames go round, so this one has most likely been such a copy before.
+  Frame& frame = round.frame;
+  if (!has_only_gpus(frame) || !differs_only_in_numbers(frame, model.frame)) frame = model.frame;
   frame.time = entry.time;
-  frame.interval = entry.interval;
+  round.line = entry.line;
+  round.series = model.series;
   auto number = numbers_.begin() + static_cast<std::ptrdiff_t>(numbers_taken_);
   for (Gpu& gpu : frame.gpus) {
+    static constexpr GpuReadings none;
+    gpu.readings = none;
     for (; number->field != nullptr; ++number)
       gpu.readings.*number->field = std::bit_cast<Reading>(number->bits);
-    gpu.interval = std::bit_cast<Seconds>(number++->bits);
+    ++number;
   }
   numbers_taken_ = number - numbers_.begin();
   // The other core wrote them, so the next frame's are fetched while this one is used.
-  for (std::size_t at = numbers_taken_; at < std::min(numbers_taken_ + 96, numbers_added_); at += 4)
+  for (std::size_t at = numbers_taken_; at < std::min(numbers_taken_ + 96, numbers_.size()); at += 4)
     __builtin_prefetch(&numbers_[at]);
   return true;
 }

@@ -33,7 +33,7 @@ bool IntervalAssigner::read_ahead() {
   if (!more_.value_or(false)) return false;
   if (spare_.empty()) spare_.push_back(std::make_unique<RawFrame>());
   RawFrame& round = *spare_.back();
-  more_ = rounds_.next(round);
+  more_ = rounds_->next(round);
   if (!more_.value_or(false)) return false;
   for (const auto [gpu, number] : std::views::zip(round.frame.gpus, round.series)) {
     while (number >= series_.size()) series_.push_back(std::make_unique<Series>());
@@ -87,7 +87,7 @@ void IntervalAssigner::learn_pace(const std::vector<Seconds>& forward, std::size
   if (clock_ == Clock::Assumed) {
     issues_->note(
         "assumed-interval",
-        options_->interval_given
+        is_interval_given_
             ? fmt::format("{} has no times. Its samples were assumed to be {:g} s apart (--interval).",
                           issues_->source(), usual_step_.count())
             : fmt::format("{} has no times, so its duration, energy and cost are not known. Give the time "
@@ -244,7 +244,7 @@ Result<> IntervalAssigner::set_intervals(RawFrame& round, Time written) {
     drop_stale_counters(series, gpu, written, round.line);
     series.checker.check(gpu, has_times ? elapsed : Seconds{3600}, round.line, *issues_);
     series.covered += gpu.interval;
-    if (!options_->gpus_per_round &&
+    if (!is_round_given_ &&
         series.detector.is_mixed_after(gpu, has_times ? std::optional{elapsed} : std::nullopt)) {
       return failure(
           "line {}: the rows of GPU {} come from several GPUs, since its memory jumps back and forth between "

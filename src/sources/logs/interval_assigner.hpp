@@ -12,13 +12,15 @@
 namespace gpusol {
 
 /// Gives each sample of a log the time that it stands for: the step since that GPU's sample before, or the
-/// usual step where that was a gap or a jump of the clock. Samples with one time share their step.
-class IntervalAssigner final : public FrameSource {
+/// usual step where that was a gap or a jump of the clock. Samples with one time share their step. Its
+/// frames can come from another thread, so it has its cache lines to itself.
+class alignas(64) IntervalAssigner final : public FrameSource {
  public:
-  /// `options` and `issues` must outlive it.
-  IntervalAssigner(std::unique_ptr<RowReader> rows, const LogOptions& options, ReadIssues& issues)
-      : rounds_{std::move(rows)},
-        options_{&options},
+  /// `issues` must outlive it.
+  IntervalAssigner(std::unique_ptr<RawFrameSource> rounds, const LogOptions& options, ReadIssues& issues)
+      : rounds_{std::move(rounds)},
+        is_interval_given_{options.interval_given},
+        is_round_given_{options.gpus_per_round.has_value()},
         usual_step_{options.interval},
         long_step_{options.interval},
         issues_{&issues} {}
@@ -61,8 +63,8 @@ class IntervalAssigner final : public FrameSource {
   void drop_stale_counters(Series& series, Gpu& gpu, Time written, std::uint64_t line);
   Result<bool> finish();
 
-  FrameAssembler rounds_;
-  const LogOptions* options_;
+  std::unique_ptr<RawFrameSource> rounds_;
+  bool is_interval_given_, is_round_given_;
   Seconds usual_step_, long_step_;
   ReadIssues* issues_;
   std::deque<std::unique_ptr<RawFrame>> ahead_;

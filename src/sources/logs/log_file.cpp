@@ -61,14 +61,17 @@ Result<> LogFile::open_reader(const std::string& path, bool is_one_of_many) {
   if (!opened) return error_of(opened);
   auto rows = std::make_unique<GpuNumberer>(std::make_unique<ProcessSummer>(std::move(*opened), issues_),
                                             options_.gpus_per_round, issues_);
-  auto assigner = std::make_unique<IntervalAssigner>(std::move(rows), options_, issues_);
+  std::unique_ptr<RawFrameSource> rounds = std::make_unique<FrameAssembler>(std::move(rows));
+  if (options_.read_to_end && !is_one_of_many && lines_.state().size >= min_size_to_read_ahead) {
+    assigner_issues_.emplace(name());
+    auto ahead = std::make_unique<ReadAhead>(std::move(rounds), lines_);
+    state_ = &ahead->state();
+    rounds = std::move(ahead);
+  }
+  auto assigner = std::make_unique<IntervalAssigner>(std::move(rounds), options_,
+                                                     assigner_issues_ ? *assigner_issues_ : issues_);
   assigner_ = assigner.get();
   frames_ = std::move(assigner);
-  if (options_.read_to_end && !is_one_of_many && lines_.state().size >= min_size_to_read_ahead) {
-    auto ahead = std::make_unique<ReadAhead>(std::move(frames_), lines_);
-    state_ = &ahead->state();
-    frames_ = std::move(ahead);
-  }
   return {};
 }
 
@@ -122,6 +125,7 @@ Result<bool> LogFile::next(Frame& frame) {
   state_ = &lines_.state();
   assigner_ = nullptr;
   frames_.reset();  // Ends the thread that reads ahead.
+  if (assigner_issues_) issues_.add(*assigner_issues_);
   if (!found || !lines_.error().empty()) return cannot_read(found.error_or(""));
 
   if (state().cut_off) {

@@ -44,6 +44,7 @@ class LogFile final : public FrameSource {
   ReadIssues issues_;
   // The members above can belong to the thread that reads ahead, and must not share a cache line with these.
   alignas(64) const InputState* state_ = &lines_.state();
+  std::optional<ReadIssues> assigner_issues_;  ///< While `issues_` belongs to that thread.
   const IntervalAssigner* assigner_ = nullptr;
   std::unique_ptr<FrameSource> frames_;
   std::string_view when_empty_;

@@ -12,26 +12,26 @@ void pause_briefly() { std::this_thread::sleep_for(std::chrono::microseconds{200
 
 }  // namespace
 
-ReadAhead::ReadAhead(std::unique_ptr<FrameSource> frames, const LineReader& lines)
+ReadAhead::ReadAhead(std::unique_ptr<RawFrameSource> frames, const LineReader& lines)
     : frames_{std::move(frames)},
       state_{lines.state()},
       producer_{[this, &lines](const std::stop_token& stop) { produce(stop, lines); }} {}
 
 void ReadAhead::produce(const std::stop_token& stop, const LineReader& lines) {
-  FrameSource& frames = *frames_;
+  RawFrameSource& frames = *frames_;
   Result<bool> more = true;
-  Frame frame;
-  Frame model;
+  RawFrame round;
+  RawFrame model;
   for (std::size_t turn = 0; more.value_or(false); ++turn) {
     Batch& batch = ring_.at(turn % ring_.size());
     while (batch.full && !stop.stop_requested()) pause_briefly();
     if (stop.stop_requested()) return;
     batch.frames.clear();
     for (std::size_t samples = 0; samples < samples_in_batch;) {
-      more = frames.next(frame);
+      more = frames.next(round);
       if (!more.value_or(false)) break;
-      samples += frame.gpus.size();
-      batch.frames.add(frame, model);
+      samples += round.series.size();
+      batch.frames.add(round, model);
     }
     batch.more = more;
     batch.state = lines.state();
@@ -39,12 +39,12 @@ void ReadAhead::produce(const std::stop_token& stop, const LineReader& lines) {
   }
 }
 
-Result<bool> ReadAhead::next(Frame& frame) {
+Result<bool> ReadAhead::next(RawFrame& round) {
   for (;; current_ = (current_ + 1) % ring_.size()) {
     Batch& batch = ring_.at(current_);
     while (!batch.full) pause_briefly();
     state_ = batch.state;
-    if (batch.frames.take(frame, model_)) return true;
+    if (batch.frames.take(round, model_)) return true;
     if (!batch.more.value_or(false)) return batch.more;
     batch.full = false;
   }

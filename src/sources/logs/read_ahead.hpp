@@ -7,18 +7,17 @@
 
 #include "os/fs/line_reader.hpp"
 #include "sources/logs/frame_batch.hpp"
-#include "store/frame_source.hpp"
 
 namespace gpusol {
 
 /// Runs a log's reader in a thread of its own, a few batches of frames ahead of their use. It is for files
 /// only: a batch from a pipe could take minutes to fill, and its read could not be ended.
-class ReadAhead final : public FrameSource {
+class ReadAhead final : public RawFrameSource {
  public:
   /// Whatever `frames` uses belongs to the thread until `next` has given the end or an error.
-  ReadAhead(std::unique_ptr<FrameSource> frames, const LineReader& lines);
+  ReadAhead(std::unique_ptr<RawFrameSource> frames, const LineReader& lines);
 
-  Result<bool> next(Frame& frame) override;
+  Result<bool> next(RawFrame& round) override;
 
   /// How far the frames that were handed out have come.
   [[nodiscard]] const InputState& state() const { return state_; }
@@ -33,10 +32,10 @@ class ReadAhead final : public FrameSource {
 
   void produce(const std::stop_token& stop, const LineReader& lines);
 
-  std::unique_ptr<FrameSource> frames_;
+  std::unique_ptr<RawFrameSource> frames_;
   std::array<Batch, 8> ring_;
   std::size_t current_ = 0;
-  Frame model_;
+  RawFrame model_;
   InputState state_;
   std::jthread producer_;  ///< Last, so that it is joined before the rest goes.
 };

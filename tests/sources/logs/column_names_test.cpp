@@ -172,7 +172,8 @@ TEST(OwnNames, WhatIsUnclearIsLeftOutWithTheMapThatSettlesIt) {
     EXPECT_NE(read_log(text, mapped({map})).everything(), log.everything());
   };
   check("mem_used_mb", "{2}", "mem_used_mb=memory.used_bytes:MiB");  // It may be the host's.
-  check("gpu_memory", "{1}", "gpu_memory=memory.used_bytes:GiB");    // It may be in percent.
+  check("mem_used", "{1}G", "mem_used=memory.used_bytes:GiB");
+  check("gpu_memory", "{1}", "gpu_memory=memory.used_bytes:GiB");  // It may be in percent.
   check("gpu_mem_util_pct", "{1}", "gpu_mem_util_pct=memory_busy_pct");
   check("gpu_power_w", "6{1}0", "gpu_power_w=power_w:mW");
 }

@@ -5,7 +5,6 @@
 #include <ranges>
 #include "base/cell_splitter.hpp"
 #include "base/digits.hpp"
-#include "sources/logs/frame_batch.hpp"
 #include "sources/logs/read_log.hpp"
 
 namespace gpusol::log_test {
@@ -33,31 +32,29 @@ TEST(QuickPaths, CellsEndAtEverySeparatorInLinesOfAnyLength) {
   }
 }
 
-TEST(QuickPaths, FramesComeOutOfABatchAsTheyWentIn) {
+TEST(QuickPaths, ALogThatIsReadAheadGivesTheSameFramesAndWarnings) {
   std::string text =
-      "timestamp,hostname,index,name,pod,utilization.gpu,memory.used,clocks_event_reasons.active\n";
-  for (int second = 0; second < 60; ++second) {
+      "timestamp,hostname,index,name,pod,utilization.gpu,memory.used,power.draw,clocks_event_reasons.active,"
+      "remark\n";
+  const std::string remark(4000, 'x');  // It makes the file large enough for a second thread.
+  for (int second = 0; second < 1200; ++second) {
+    if (second / 20 == 30) continue;
+    if (second == 900) text += "2026/0\n";
     for (int gpu = 0; gpu < (second % 20 == 9 ? 1 : 2); ++gpu) {
-      text += fmt::format("{},n{},{},{},{},{},{},0x{}\n", stamp(second), second / 50, gpu,
-                          second < 30 ? "A10" : "L4", second % 7 == 0 ? "pod" : "",
-                          second % 11 == 0 ? "[GPU is lost]" : std::to_string(second),
-                          second % 5 == 1 ? "" : "900", second % 3 * 4);
+      text += fmt::format("{},n{},{},{},{},{},{},{},0x{},{}\n", stamp(second), second / 1100, gpu,
+                          second < 300 ? "A10" : "L4", second % 7 == 0 ? "pod" : "",
+                          second % 11 == 0 ? "[GPU is lost]" : std::to_string(second % 102),
+                          second % 5 == 1 ? "" : "900", second == 50 ? 9000 : 90, second % 3 * 4, remark);
     }
   }
-  const ReadLog log = read_log(text);
-  ReadLog passed;
-  FrameBatch batch;
-  Frame writers_model;
-  Frame readers_model;
-  for (Frame out; const auto frames : log.frames | std::views::chunk(16)) {
-    batch.clear();
-    for (Frame frame : frames) batch.add(frame, writers_model);
-    while (batch.take(out, readers_model)) passed.add(out);
-  }
-  ASSERT_EQ(passed.everything(), log.everything());
-  for (const auto [out, in] : std::views::zip(passed.frames, log.frames)) {
+  ASSERT_GT(text.size(), 8U << 20U);
+  const ReadLog ahead = read_log(text);
+  const ReadLog plain = read_log(text, {.read_to_end = false});
+  ASSERT_EQ(ahead.everything(), plain.everything());
+  EXPECT_THAT(plain.left_out(), testing::AllOf(HasSubstr("gap"), HasSubstr("out-of-range")));
+  EXPECT_EQ(ahead.left_out(), plain.left_out());
+  for (const auto [out, in] : std::views::zip(ahead.frames, plain.frames)) {
     EXPECT_EQ(out.workloads.size(), in.workloads.size());
-    EXPECT_EQ(out.interval, in.interval);
     EXPECT_EQ(out.gpus[0].state, in.gpus[0].state);
     EXPECT_EQ(out.gpus[0].readings.throttle, in.gpus[0].readings.throttle);
   }

@@ -308,11 +308,10 @@ class FigureGuesser {
       leave_out(named, "");
     } else if (!values_are_plausible(named)) {
       leave_out(named, column.unit == Unit::Watts ? "mW" : "B");
-    } else if (may_be_hosts(named) || is_larger_than_gpus(named)) {
-      leave_out(named, unit == "MB" ? "MiB" : unit);
     } else {
       named.unit = column.unit == Unit::Celsius ? "C" : unit;
       if (column.unit == Unit::Bytes && (*scale == mebibyte || *scale == gibibyte)) settle_size_unit(named);
+      if (may_be_hosts(named) || is_larger_than_gpus(named)) leave_out(named, named.unit);
     }
   }
 

@@ -10,7 +10,6 @@ namespace {
 
 // "3", "card3", "cuda:3" and "GPU 3". A data frame with gaps saves whole numbers as "3.0".
 std::optional<int> gpu_index_in(std::string_view cell) {
-  if (cell.size() == 1 && is_digit(cell.front())) return cell.front() - '0';
   if (!is_digit(cell.front())) {
     const auto word = lower_case(take_while(cell, is_letter));
     if (word != "gpu" && word != "card" && word != "cuda" && word != "nvidia") return std::nullopt;
@@ -22,7 +21,10 @@ std::optional<int> gpu_index_in(std::string_view cell) {
 }
 
 void read_gpu_cell(std::string_view cell, RowIdentity& gpu) {
-  if (const auto index = gpu_index_in(cell)) {
+  if (cell.size() == 1 && is_digit(cell.front())) {
+    gpu.index = cell.front() - '0';
+    gpu.label.clear();
+  } else if (const auto index = gpu_index_in(cell)) {
     // The numbers of device files need not be nvidia-smi's.
     if (!gpu.index || is_digit(cell.front())) gpu.index = index;
     gpu.label.clear();

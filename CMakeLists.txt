@@ -9,6 +9,7 @@ set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 option(BUILD_TESTING "Build the tests and their doubles" ON)
 option(GPUSOL_SMALL_UNITS "Compile each folder by itself, which makes edits quick and a first build slow" OFF)
 set(GPUSOL_SANITIZE "" CACHE STRING "Sanitizers to build with, as for -fsanitize=")
+set(GPUSOL_PGO "" CACHE STRING "The pass of a profile-guided build: generate or use. scripts/pgo.sh sets it")
 
 find_package(CLI11 REQUIRED)
 find_package(CURL 7.87 REQUIRED)

@@ -119,7 +119,7 @@ def many_gpus(folder: Path, _size: int) -> Iterator[Result]:
                 )
     for name, more in (("report", []), ("report --html", ["--html", str(folder / "report.html")])):
         few, many = ([GPUSOL, "report", str(folder / f"{gpus}.csv"), *more] for gpus in (800, 8000))
-        short, long = medians(3, partial(wall_seconds, few), partial(wall_seconds, many))
+        short, long = medians(7, partial(wall_seconds, few), partial(wall_seconds, many))
         yield Result(f"{name}, 8,000 / 800 GPUs", long / short, 12, f"{long:.2f} against {short:.2f} s")
 
 

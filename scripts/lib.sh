@@ -7,6 +7,7 @@ root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 PATH=$PATH:$root/.deps/debian/usr/bin
 
 source "$root/scripts/arm.sh"
+source "$root/scripts/pgo.sh"
 
 die() {
   echo "gpusol: $*" >&2
@@ -102,5 +103,6 @@ package_preset() {
 # build PRESET [TARGET]: everything that it prints goes to standard error.
 build() {
   configure "$1"
+  [[ $1 != package ]] || collect_profile "$root/build/$1" >&2
   cmake --build "$root/build/$1" --parallel "$(nproc)" --target "${2:-all}" >&2
 }

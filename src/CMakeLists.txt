@@ -1,3 +1,12 @@
+if(GPUSOL_PGO STREQUAL "generate")
+  add_compile_options(-fprofile-generate -fprofile-update=atomic)
+  add_link_options(-fprofile-generate)
+elseif(GPUSOL_PGO STREQUAL "use")
+  # Code that the training never ran is optimized as usual, and not for size.
+  add_compile_options(-fprofile-use -fprofile-partial-training -fprofile-correction -Wno-missing-profile)
+  add_link_options(-fprofile-use -fprofile-partial-training)
+endif()
+
 gpusol_precompile(common_headers)
 
 gpusol_layer(base LINKS FastFloat::fast_float PCRE2::8BIT simdjson::simdjson utf8proc::utf8proc zstd::libzstd_shared)

@@ -33,7 +33,7 @@ class ReadAhead final : public RawFrameSource {
   void produce(const std::stop_token& stop, const LineReader& lines);
 
   std::unique_ptr<RawFrameSource> frames_;
-  std::array<Batch, 8> ring_;
+  std::array<Batch, 16> ring_;
   std::size_t current_ = 0;
   RawFrame model_;
   InputState state_;

@@ -1,5 +1,5 @@
-# shellcheck shell=bash
-# Profile-guided optimization of the `package` preset. scripts/lib.sh includes this file.
+# shellcheck shell=bash disable=SC2154 # lib.sh sets root.
+# Part of lib.sh: profile-guided optimization of the `package` preset.
 #
 # The program is first built so that it counts which branches it takes, and is run on the inputs below. The
 # compiler then uses those counts for the program that is installed, which reads a log a quarter faster.

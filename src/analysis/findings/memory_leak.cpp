@@ -54,21 +54,29 @@ double usual_rate(const DownsampledSeries<Size>& downsampled, std::size_t signal
   return median(std::move(steps)) * part_count / span.length().count();
 }
 
-// The stretches between the times when a job ended and freed its memory.
+// The stretches between the times when a job ended and freed its memory. Freeing takes a while, so a short
+// fall at the end of a stretch is no part of it, unless the question is about the present.
 template <std::size_t Size>
-std::vector<Span> lifetimes(const DownsampledSeries<Size>& downsampled, std::size_t signal) {
-  std::vector<Span> spans(1);
+std::vector<Span> lifetimes(const DownsampledSeries<Size>& downsampled, std::size_t signal,
+                            bool only_ongoing) {
+  std::vector<Span> spans;
+  Span whole;
+  Span to_peak;
   double floor = 0;
+  const auto end_lifetime = [&] {
+    spans.push_back(!only_ongoing && to_peak.length() >= whole.length() * 0.95 ? to_peak : whole);
+    whole = to_peak = {};
+    floor = 0;
+  };
   for (const auto& cell : downsampled.cells()) {
     const Reading min = cell.signals[signal].min();
     if (!min) continue;
-    if (*min < floor / 4) {
-      spans.emplace_back();
-      floor = 0;
-    }
+    if (*min < floor / 4) end_lifetime();
+    whole.add(cell.span);
+    if (*min >= floor) to_peak = whole;
     floor = std::max(floor, *min);
-    spans.back().add(cell.span);
   }
+  end_lifetime();
   return spans;
 }
 
@@ -81,7 +89,7 @@ std::expected<std::optional<MemoryGrowth>, std::string> find_growth(
   if (downsampled.over(signal, downsampled.span()).empty()) return cannot_tell("memory use was not read");
   if (downsampled.span().length() < shortest)
     return cannot_tell(fmt::format("it needs {} of data", duration(shortest)));
-  for (const Span& whole : lifetimes(downsampled, signal) | std::views::reverse) {
+  for (const Span& whole : lifetimes(downsampled, signal, run.only_ongoing) | std::views::reverse) {
     for (Seconds length = whole.length(); length >= shortest;
          length = length > shortest ? std::max(shortest, length * 0.8) : Seconds{}) {
       const Span end{whole.to - to_duration(length), whole.to};

@@ -20,6 +20,10 @@ TEST(MemoryLeak, HoldsForMemoryThatKeepsGrowing) {
       {"a straight line", 700, leaking_gib},
       {"a line with a sawtooth", 1200, [](double s) { return leaking_gib(s) + (std::fmod(s, 20) / 4); }},
       {"a leak that starts late", 3000, [](double s) { return leaking_gib(std::max(0.0, s - 2000)); }},
+      {"a job that is last seen while it frees its memory", 1200,
+       [](double s) { return s < 1185 ? leaking_gib(s) : 25; }},
+      {"a job that frees its memory slowly", 1200,
+       [](double s) { return s < 900 ? leaking_gib(s) : std::max(0.0, 49 - (2 * (s - 900))); }},
       {"a job that leaks and then ends", 1200, [](double s) { return s < 900 ? leaking_gib(s) : 0; }}};
   for (const auto& [shape, seconds, used_gib] : curves)
     EXPECT_THAT(judge(record_memory(seconds, used_gib)), finds("memory-leak")) << shape;

@@ -16,9 +16,10 @@ TORCH = ROOT / ".deps" / "pytorch" / "bin"
 ROUNDS = 9
 
 # Small layers, so that the time goes to Python and to PyTorch's dispatch, where a hook or a profiler that
-# stayed behind would show. A machine's speed drifts by far more than 1%, so the job takes turns, step by step
-# and on one core, with a twin that gpusol does not watch. Two processes also differ by memory layout,
-# so the first steps, for which the job takes gpusol's hook out, give the ratio that counts as no cost.
+# stayed behind would show. A machine's speed drifts by far more than 1%, so the job takes turns on one core
+# with a twin that gpusol does not watch. The first step of a turn is not timed, since the twin has emptied
+# the caches, as nothing does in a real job. Two processes also differ by memory layout, so the first turns,
+# for which the job takes gpusol's hook out, give the ratio that counts as no cost.
 JOB = """
 import json, os, socket, sys, time, torch
 from driven_gpu import DrivenGpu
@@ -37,10 +38,14 @@ def step():
     optimizer.step()
     return time.perf_counter() - start
 
+def turn():
+    step()
+    return step() + step()
+
 def take_turns(seconds):
     first = time.perf_counter()
     while (at := time.perf_counter() - first) < seconds:
-        was_traced, own = sys.getprofile(), step()
+        was_traced, own = sys.getprofile(), turn()
         other.send(b"go")
         twins = float(other.recv(64))
         if not was_traced and not sys.getprofile():
@@ -48,7 +53,7 @@ def take_turns(seconds):
 
 if sys.argv[1] == "twin":
     while other.recv(64):
-        other.send(str(step()).encode())
+        other.send(str(turn()).encode())
 else:
     taken = dict(hooks)
     hooks.clear()

@@ -123,11 +123,14 @@ def peak_bytes(*paths: Path) -> int:
     return int(status.partition("VmHWM:")[2].split()[0]) * 1024
 
 
-def checked_seconds(path: Path, kernels: int) -> float:
-    command = [GPUSOL, "profile", "--json", str(path)]
-    if json.loads(subprocess.check_output(command))["gpus"][0]["kernel_count"] != kernels:
+def checked_trace(path: Path, size: float) -> Path:
+    kernels = write_trace(path, size)
+    if (
+        json.loads(subprocess.check_output([GPUSOL, "profile", "--json", path]))["gpus"][0]["kernel_count"]
+        != kernels
+    ):
         raise RuntimeError("gpusol did not count every kernel")
-    return medians(3, lambda: wall_seconds(command))[0]
+    return path
 
 
 def beside_python(path: Path, name: str) -> Result:
@@ -154,14 +157,18 @@ def ranks(folder: Path) -> Result:
 
 
 def profile(folder: Path, size: int) -> Iterator[Result]:
-    path = folder / "trace.json"
-    usual = checked_seconds(path, write_trace(path, 200 * MB))
+    path = checked_trace(folder / "trace.json", 200 * MB * size)
     if size == 1:
         yield beside_python(path, "plain")
         yield beside_python(compress(path), "gzip")
         yield ranks(folder)
     else:
-        larger = checked_seconds(path, write_trace(path, 200 * MB * size))
+        smaller = checked_trace(folder / "usual.json", 200 * MB)
+        usual, larger = medians(
+            7,
+            lambda: wall_seconds([GPUSOL, "profile", str(smaller)]),
+            lambda: wall_seconds([GPUSOL, "profile", str(path)]),
+        )
         detail = f"{larger:.2f} against {usual:.2f} s"
         yield Result("profile time / that at 200 MB", larger / usual, 1.2 * size, detail)
     yield Result("profile MB", peak_bytes(path) / MB, at_usual(size, 100), "")

@@ -18,8 +18,9 @@ ROUNDS = 9
 # Small layers, so that the time goes to Python and to PyTorch's dispatch, where a hook or a profiler that
 # stayed behind would show. A machine's speed drifts by far more than 1%, so the job takes turns on one core
 # with a twin that gpusol does not watch. The first step of a turn is not timed, since the twin has emptied
-# the caches, as nothing does in a real job. Two processes also differ by memory layout, so the first turns,
-# for which the job takes gpusol's hook out, give the ratio that counts as no cost.
+# the caches. So the figure holds for a job that has its core to itself. Two processes also differ by memory
+# layout, so the first turns, for which the job takes gpusol's hook out, give the ratio that counts
+# as no cost.
 JOB = """
 import json, os, socket, sys, time, torch
 from driven_gpu import DrivenGpu

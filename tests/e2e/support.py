@@ -38,6 +38,18 @@ def run(*arguments, code=0, env=None, stdin=b"", prefix=()):
     return done
 
 
+def stand_in(path, script):
+    """Writes a shell script that stands in for a program.
+
+    Through `env`, its process is named `sh`. Were it named `nsys` or `ncu`, the gpusol of every other running
+    test would leave the counters to it.
+    """
+    path = Path(path)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(f"#!/usr/bin/env /bin/sh\n{script}\n")
+    path.chmod(0o755)
+
+
 def commands():
     return re.findall(r"^  ([a-z]+) ", run("--help").stdout, re.MULTILINE)
 

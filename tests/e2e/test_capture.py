@@ -11,7 +11,7 @@ import pytest
 from made_traces import FP32_GEMM, Job, loader_bound, shapes, training_step
 from made_up import finding, ids
 from nvml_double import a100, driven_h100
-from support import ROOT, needs, parse, refusal, report, run, sol, stream, why_no_sol
+from support import ROOT, needs, parse, refusal, report, run, sol, stand_in, stream, why_no_sol
 
 DOUBLES = ROOT / "tests" / "doubles"
 HURRY = ("--threshold", "steady_s=1")
@@ -41,11 +41,6 @@ def desk(monkeypatch, tmp_path, driver, write):
     monkeypatch.chdir(tmp_path)
     yield
     assert os.listdir(tmp_path / "scratch") == []
-
-
-def install(name, script):
-    Path("bin", name).write_text(f"#!/bin/sh\n{script}\n")
-    Path("bin", name).chmod(0o755)
 
 
 def python(code, *flags):
@@ -178,7 +173,7 @@ def test_a_trace_that_was_cut_off_is_removed():
     [("trap '' INT; exec sleep 600", "py-spy hung"), ("echo 'Error: Permission denied'; exit 1", "denied")],
 )
 def test_a_py_spy_that_fails_costs_only_the_stacks(script, reason):
-    install("py-spy", script)
+    stand_in("bin/py-spy", script)
     result, _ = profile(loop())
     assert reason in result["capture"]["stacks"]["problem"]
     assert finding(result, "input-bound")["checked"] == "confirmed"
@@ -189,14 +184,14 @@ def native_program():
     work = "DrivenGpu().play([(at / 20, at / 20 + 0.03) for at in range(20 * int(sys.argv[1]))])"
     Path("bin/work").write_text(f"#!{sys.executable}\nimport sys\nfrom driven_gpu import DrivenGpu\n{work}")
     Path("bin/work").chmod(0o755)
-    install("solver", 'work "$1"; echo solved; exit "$INJECTED"')
+    stand_in("bin/solver", 'work "$1"; echo solved; exit "$INJECTED"')
     return "solver"
 
 
 def test_another_program_is_traced_by_nsys_and_keeps_its_output():
     loader_bound().nsys_database("made.sqlite")
-    install(
-        "nsys",
+    stand_in(
+        "bin/nsys",
         """echo "$*" >>calls; echo Collecting data...
         case $1 in
         launch) while [ "$1" != sh ]; do shift; done; INJECTED=7 exec "$@" ;;
@@ -212,8 +207,9 @@ def test_another_program_is_traced_by_nsys_and_keeps_its_output():
 
 def test_another_program_is_traced_by_rocprofv3():
     Path("made.json").write_text(loader_bound().rocprof_json())
-    install(
-        "rocprofv3", 'while [ "$2" != -- ]; do shift; done; export FOLDER="$1" INJECTED=7; shift 2; exec "$@"'
+    stand_in(
+        "bin/rocprofv3",
+        'while [ "$2" != -- ]; do shift; done; export FOLDER="$1" INJECTED=7; shift 2; exec "$@"',
     )
     result, _ = profile(["sh", "-c", f'cp made.json "$FOLDER/7_results.json"; {native_program()} 3'], code=7)
     assert (trace_of(result)["profiler"], finding(result, "input-bound")["checked"]) == (

@@ -16,7 +16,7 @@ from made_traces import loader_bound
 from metric_stores import victoria_metrics
 from models import cached, config
 from nvml_double import gpm, h100, idle_h100
-from support import BUILD, GPUSOL, ROOT, TIMEOUT_S, run, wait_until
+from support import BUILD, GPUSOL, ROOT, TIMEOUT_S, run, stand_in, wait_until
 from tmux import Tmux
 
 PAGES = [
@@ -60,7 +60,7 @@ def desk(tmp_path, write, monkeypatch):
     programs = dict.fromkeys(("train", "benchmark", "ncu", "torchrun"), "sleep 1")
     programs |= {"srun": 'shift 2; exec "$@"', "nvidia-smi": f"cat {ROOT}/tests/data/fuzz/smi-dmon.txt"}
     for name, text in programs.items():
-        write(f"#!/bin/sh\n{text}\n", f"desk/{name}").chmod(0o755)
+        stand_in(folder / name, text)
     monkeypatch.setenv("PATH", f"{folder}:{BUILD}", prepend=":")
     monkeypatch.setenv("HF_HOME", str(cached(write, "meta-llama/Llama-3.1-8B")))
     monkeypatch.chdir(folder)

@@ -7,7 +7,7 @@ import os
 import pytest
 from logs import CLEAN
 from made_traces import GEMM, Job, loader_bound
-from support import needs, parse, refusal, run
+from support import needs, parse, refusal, run, stand_in
 
 NCU_HEADER = '"ID","Process ID","Kernel Name","Section Name","Metric Name","Metric Unit","Metric Value"\n'
 
@@ -147,10 +147,8 @@ def test_the_jobs_environment_is_never_shown(tmp_path):
 def test_a_closed_report_goes_through_nvidias_exporter(write, tmp_path):
     database = syncing().nsys_database(tmp_path / "made.sqlite")
     table = write(ncu_details(), "made.csv")
-    write(
-        f'#!/bin/sh\n[ "$1 $4" = "export --output" ] && [ -f "$6" ] && cp {database} "$5"\n', "bin/nsys"
-    ).chmod(0o755)
-    write(f'#!/bin/sh\n[ -f "$2" ] && cat {table}\n', "bin/ncu").chmod(0o755)
+    stand_in(tmp_path / "bin/nsys", f'[ "$1 $4" = "export --output" ] && [ -f "$6" ] && cp {database} "$5"')
+    stand_in(tmp_path / "bin/ncu", f'[ -f "$2" ] && cat {table}')
     (tmp_path / "scratch").mkdir()
     env = {"PATH": f"{tmp_path}/bin:{os.environ['PATH']}", "TMPDIR": str(tmp_path / "scratch")}
     for name, kernels, command in (

@@ -11,7 +11,7 @@ import sys
 import pytest
 from made_up import finding, ids, shares
 from nvml_double import NO_PERMISSION, driven_h100, h100, uuid
-from support import GIB, GPUSOL, ROOT, notes, parse, report, run
+from support import GIB, GPUSOL, ROOT, notes, parse, report, run, stand_in
 
 PRELUDE = f"""
 import multiprocessing, os, pathlib, sys, time
@@ -186,7 +186,7 @@ def test_a_command_to_confirm_starts_the_same_job_and_skips_its_start_up(driver,
     job = [sys.executable, str(write(f"{PRELUDE}time.sleep(2)\n{code}", "train.py")), *words, "last"]
     done = run("run", "--threshold", "steady_s=0.5", "--", *job)
     (line,) = [line for line in done.stderr.splitlines() if "Confirm: " in line]
-    write('#!/bin/sh\nprintf "%s\\0" "$@"', "nsys").chmod(0o755)
+    stand_in(tmp_path / "nsys", 'printf "%s\\0" "$@"')
     path = {"PATH": f"{tmp_path}:{os.environ['PATH']}"}
     command = line.partition("Confirm: ")[2]
     given = subprocess.check_output(["bash", "-c", command], env=os.environ | path, text=True).split("\0")[

@@ -135,11 +135,12 @@ void RunSummary::add_gpu(const Frame& frame, const Gpu& gpu) {
 
 void RunSummary::add_workload(const Frame& frame, const Workload& workload) {
   const WorkloadKey key{frame.node, workload.id};
-  if (workloads_.size() >= max_workloads && !workloads_.contains(key)) {
+  const auto known = workloads_.find(key);
+  if (known == workloads_.end() && workloads_.size() >= max_workloads) {
     ++workload_samples_left_out_;
     return;
   }
-  WorkloadSummary& summary = workloads_[key];
+  WorkloadSummary& summary = known != workloads_.end() ? known->second : workloads_[key];
   if (summary.samples++ == 0) summary.identity = workload;
   summary.span.add({frame.time - to_duration(frame.interval), frame.time});
   for (const auto& gpu : workload.gpus) {

@@ -2,8 +2,8 @@
 
 #include <fmt/format.h>
 
+#include "analysis/series/usual_order.hpp"
 #include "base/number_format.hpp"
-#include "base/strings.hpp"
 #include "model/catalogue.hpp"
 #include "model/mig.hpp"
 #include "model/period.hpp"
@@ -100,6 +100,7 @@ class UsageLedger::Booking {
     const std::size_t position = is_known ? same->account : ledger_->account_for(*frame_, *gpu_, &workload);
     history_->holdings.emplace_back(position, workload.id, share, !workload.scheduler.empty());
     Account& account = ledger_->accounts_[position];
+    if (ledger_->options_.is_by_gpu) return account;
     // A job that has no process yet may lack these.
     for (const auto name : {&Workload::user, &Workload::name, &Workload::name_space}) {
       if ((account.entry.holder.*name).empty()) account.entry.holder.*name = workload.*name;
@@ -214,20 +215,20 @@ std::size_t UsageLedger::account_for(const Frame& frame, const Gpu& gpu, const W
   return found->second;
 }
 
-// Frames list their GPUs alike, which saves the search.
-UsageLedger::GpuHistory& UsageLedger::history_of(std::vector<GpuHistory>& histories, std::size_t position,
-                                                 const Gpu& gpu) {
-  if (position < histories.size() && same_text(histories[position].id, gpu.id)) return histories[position];
-  const auto found = std::ranges::find(histories, gpu.id, &GpuHistory::id);
-  return found != histories.end() ? *found : histories.emplace_back(gpu.id);
+UsageLedger::GpuHistory& UsageLedger::NodeHistory::of(const Gpu& gpu) {
+  return next_in_usual_order(last, gpu.id, [&]() -> auto& {
+    auto& history = gpus[gpu.id];
+    if (!history) history = std::make_unique<GpuHistory>(gpu.id);
+    return *history;
+  });
 }
 
 void UsageLedger::add(const Frame& frame) {
   clock_ = frame.clock;
-  auto& histories = nodes_[frame.node];
+  NodeHistory& node = nodes_[frame.node];
   holders_.find_in(frame);
   for (std::size_t position = 0; position < frame.gpus.size(); ++position)
-    Booking{*this, frame, position, history_of(histories, position, frame.gpus[position])}.enter();
+    Booking{*this, frame, position, node.of(frame.gpus[position])}.enter();
 }
 
 void UsageLedger::for_each_entry(const std::function<void(const LedgerEntry&)>& visit) const {

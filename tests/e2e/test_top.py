@@ -249,6 +249,14 @@ def test_a_replay_seeks_both_ways_and_judges_only_what_came_before(tmux, write):
     tmux.shows("10:00:01")
 
 
+def test_steps_back_from_the_end_count_before_the_end_is_known(tmux, write):
+    rows = (f"{1767571200 + second},0,50\n" for second in range(3 * 86400 + 1))
+    tmux.start("top", write("timestamp,index,utilization.gpu\n" + "".join(rows)), "--speed", "0.01")
+    tmux.shows("00:00:00")
+    tmux.keys("End", "Left", "Left", "Left")
+    tmux.shows("23:59:57")
+
+
 def test_a_pipe_and_several_nodes(tmux, write):
     first, second = (recording(20, {"power_w": watts}, node=name) for name, watts in (("a", 111), ("b", 222)))
     log = write("".join(x + y for x, y in zip(first.splitlines(True), second.splitlines(True), strict=True)))

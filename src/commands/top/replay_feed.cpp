@@ -50,7 +50,7 @@ class ReplayFeed final : public Feed {
       }
       if (result) {
         publish();
-        position_ = std::min(position_, reached_);
+        position_ = position_before(reached_);
         is_paused_ = is_at_end_ = true;
         changed_.wait(lock, stop, [this] { return position_ < reached_; });
       }
@@ -116,6 +116,12 @@ class ReplayFeed final : public Feed {
     if (timeline) data.now = timeline->at(node, Time::max());
   }
 
+  // Until the files' end is known, `far_end` stands for it. Steps back from there count from the true end.
+  [[nodiscard]] Time position_before(Time end) const {
+    if (position_ < far_end - std::chrono::years{100}) return std::min(position_, end);
+    return std::max(first_, end - (far_end - std::min(position_, far_end)));
+  }
+
   void seek(Time time) {
     position_ = std::max(std::min(time, is_at_end_ ? reached_ : Time::max()), first_);
     is_seeking_ = !is_at_end_ || position_ < reached_;
@@ -129,7 +135,7 @@ class ReplayFeed final : public Feed {
         if (is_at_end_) seek(first_);
         break;
       case Action::Later:
-        seek(std::min(position_, whole_.empty() ? far_end : whole_.to) + to_duration(command.step));
+        seek(position_before(whole_.empty() ? far_end : whole_.to) + to_duration(command.step));
         break;
       case Action::ToEnd: seek(far_end); break;
       case Action::PickTime: seek(first_ + to_duration(whole_.length() * command.place)); break;

@@ -104,6 +104,17 @@ std::string unexpected_words_text(const Command& command, const std::vector<std:
                      flag.size() > 4 ? suggestion(flag, flags) : "");
 }
 
+std::string flag_with_value_text(const Command& command, const std::vector<std::string>& words) {
+  for (const Option& option : options_of(command)) {
+    const auto has_value = [&](std::string_view word) {
+      return word.starts_with(fmt::format("--{}=", option.name));
+    };
+    if (option.value.empty() && std::ranges::any_of(words, has_value))
+      return fmt::format("--{} takes no value. Give it alone, or leave it out.", option.name);
+  }
+  return "--help takes no value.";
+}
+
 CommandResult<Invocation> parse_options(const Command& command, std::vector<std::string> words) {
   Invocation invocation{.command = &command};
   CLI::App app;
@@ -121,6 +132,8 @@ CommandResult<Invocation> parse_options(const Command& command, std::vector<std:
     return mistake(unexpected_words_text(command, app.remaining()));
   } catch (const CLI::ArgumentMismatch&) {
     return mistake(last + " needs a value.");
+  } catch (const CLI::ConversionError&) {
+    return mistake(flag_with_value_text(command, words));
   } catch (const CLI::ParseError& error) {
     return mistake(fmt::format("{}.", error.what()));
   }

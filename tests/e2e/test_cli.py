@@ -22,6 +22,7 @@ from support import GPUSOL, ROOT, commands, listed_options, refusal, run, status
         (["status", "--devise", "0"], "Did you mean '--devices'?"),
         (["stream", "--count", "0"], "above zero"),
         (["stream", "--count"], "--count needs a value"),
+        (["stream", "--count=3", "--json=out.json"], "--json takes no value"),
         (["stream", "--interval", "soon"], "such as 200ms"),
         (["stream", "--interval", "1ms"], "every 10ms"),
         (["stream", "--json", "--csv"], "Choose one"),

@@ -90,6 +90,7 @@ endif()
 # Arm has an unsigned char, and rounds a * b + c once where x86-64 rounds twice. Both must give the same results.
 if(CMAKE_SYSTEM_PROCESSOR STREQUAL "aarch64")
   add_compile_options(-fsigned-char -ffp-contract=off -Wno-psabi)
+  add_link_options(-Wno-psabi)
 endif()
 
 include(cmake/layer.cmake)

@@ -13,7 +13,7 @@ from nvml_double import Driver, driven_h100
 
 ROOT = Path(__file__).resolve().parents[1]
 TORCH = ROOT / ".deps" / "pytorch" / "bin"
-ROUNDS = 9
+ROUNDS = 15
 
 # Small layers, so that the time goes to Python and to PyTorch's dispatch, where a hook or a profiler that
 # stayed behind would show. A machine's speed drifts by far more than 1%, so the job takes turns on one core
@@ -59,10 +59,10 @@ else:
     taken = dict(hooks)
     hooks.clear()
     other.send(b"go"), other.recv(64)
-    before = list(take_turns(5))
+    before = list(take_turns(4))
     hooks.update(taken)
     with DrivenGpu().busy():
-        print(json.dumps([before, list(take_turns(14))]))
+        print(json.dumps([before, list(take_turns(12))]))
 """
 
 
@@ -83,7 +83,7 @@ def slowdowns_pct(options: list[str], env: dict[str, str], folder: Path) -> list
     usual = statistics.median(ratio for at, ratio in before if at > 1)
     return [
         100 * (statistics.median(ratio for at, ratio in after if start <= at < end) / usual - 1)
-        for start, end in ((2, 6), (9, 14))
+        for start, end in ((2, 6), (9, 12))
     ]
 
 

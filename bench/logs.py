@@ -2,6 +2,7 @@
 
 import json
 import math
+import os
 import random
 import select
 import subprocess
@@ -41,6 +42,7 @@ def write_log(path: Path, size: float) -> None:
             rows = enumerate(rng.choices(tails, k=GPUS))
             written += log.write("".join(f"{second}.{100 + 3 * gpu}, {gpu}, {tail}" for gpu, tail in rows))
             moment += timedelta(seconds=1)
+        os.fsync(log.fileno())  # Else the kernel would write it to the disk while a program is timed.
 
 
 def ask_duckdb(path: Path) -> list[tuple[Any, ...]]:
@@ -101,7 +103,7 @@ def report(folder: Path, size: int) -> Iterator[Result]:
         pss, larger = peak_memory(command)
         detail = f"{larger / MB:.2f} against {anonymous / MB:.2f} MB of anonymous memory"
         yield Result("report memory / that at 300 MB", larger / anonymous, 1.02, detail)  # A few pages.
-    ours, theirs = medians(9 if size == 1 else 1, lambda: wall_seconds(command), lambda: duckdb_seconds(path))
+    ours, theirs = medians(9 if size == 1 else 3, lambda: wall_seconds(command), lambda: duckdb_seconds(path))
     yield Result("report time / DuckDB's", ours / theirs, 0.5, f"{ours:.2f} against {theirs:.2f} s")
     yield Result("report MB", pss / MB, 32, "")
 
@@ -119,7 +121,7 @@ def many_gpus(folder: Path, _size: int) -> Iterator[Result]:
                 )
     for name, more in (("report", []), ("report --html", ["--html", str(folder / "report.html")])):
         few, many = ([GPUSOL, "report", str(folder / f"{gpus}.csv"), *more] for gpus in (800, 8000))
-        short, long = medians(7, partial(wall_seconds, few), partial(wall_seconds, many))
+        short, long = medians(11, partial(wall_seconds, few), partial(wall_seconds, many))
         yield Result(f"{name}, 8,000 / 800 GPUs", long / short, 12, f"{long:.2f} against {short:.2f} s")
 
 

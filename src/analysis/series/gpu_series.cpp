@@ -69,6 +69,7 @@ bool note_holders(GpuSeries& series, const Frame& frame, const Gpu& gpu) {
   for (const auto& workload : frame.workloads) {
     if (!std::ranges::contains(workload.gpus, gpu.id)) continue;
     allocated = allocated || !workload.scheduler.empty();
+    if (!series.holder.empty() && workload.id == series.holder) continue;  // The last sample had it.
     const bool is_new =
         series.workloads.size() < max_workloads && series.workloads.insert(workload.id).second;
     if (!is_new) continue;

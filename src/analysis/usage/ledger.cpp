@@ -4,6 +4,7 @@
 
 #include "analysis/series/usual_order.hpp"
 #include "base/number_format.hpp"
+#include "base/strings.hpp"
 #include "model/catalogue.hpp"
 #include "model/mig.hpp"
 #include "model/period.hpp"
@@ -215,20 +216,22 @@ std::size_t UsageLedger::account_for(const Frame& frame, const Gpu& gpu, const W
   return found->second;
 }
 
-UsageLedger::GpuHistory& UsageLedger::NodeHistory::of(const Gpu& gpu) {
-  return next_in_usual_order(last, gpu.id, [&]() -> auto& {
-    auto& history = gpus[gpu.id];
-    if (!history) history = std::make_unique<GpuHistory>(gpu.id);
+UsageLedger::GpuHistory& UsageLedger::history_of(const Frame& frame, const Gpu& gpu) {
+  const auto look_up = [&]() -> auto& {
+    auto& history = histories_[frame.node + '\n' + gpu.id];
+    if (!history) history = std::make_unique<GpuHistory>(gpu.id, frame.node);
     return *history;
-  });
+  };
+  // A card that moves to another node keeps its id, and has another history there.
+  GpuHistory& usual = next_in_usual_order(last_history_, gpu.id, look_up);
+  return same_text(usual.node, frame.node) ? usual : *(last_history_ = &look_up());
 }
 
 void UsageLedger::add(const Frame& frame) {
   clock_ = frame.clock;
-  NodeHistory& node = nodes_[frame.node];
   holders_.find_in(frame);
   for (std::size_t position = 0; position < frame.gpus.size(); ++position)
-    Booking{*this, frame, position, node.of(frame.gpus[position])}.enter();
+    Booking{*this, frame, position, history_of(frame, frame.gpus[position])}.enter();
 }
 
 void UsageLedger::for_each_entry(const std::function<void(const LedgerEntry&)>& visit) const {

@@ -101,28 +101,23 @@ class UsageLedger {
   };
 
   struct GpuHistory {
-    std::string id, label;
+    std::string id, node, label;
     GpuHistory* successor = nullptr;  ///< For `next_in_usual_order`.
     Time seen_until = Time::min();
     std::optional<std::size_t> unheld_account;
     std::vector<Holding> holdings;
   };
 
-  struct NodeHistory {
-    std::unordered_map<std::string, std::unique_ptr<GpuHistory>> gpus;
-    GpuHistory* last = nullptr;
-
-    GpuHistory& of(const Gpu& gpu);
-  };
-
   class Booking;
 
   std::size_t account_for(const Frame& frame, const Gpu& gpu, const Workload* holder);
+  GpuHistory& history_of(const Frame& frame, const Gpu& gpu);
 
   Options options_;
   std::deque<Account> accounts_;
   std::unordered_map<std::string, std::size_t> account_keys_;
-  std::unordered_map<std::string, NodeHistory> nodes_;
+  std::unordered_map<std::string, std::unique_ptr<GpuHistory>> histories_;  ///< By node and id.
+  GpuHistory* last_history_ = nullptr;
   std::vector<Holding> earlier_holdings_;  ///< Of the GPU that is being booked.
   std::vector<std::pair<const Workload*, double>> present_;
   GpuHolders holders_;  ///< Of the frame that is being booked.

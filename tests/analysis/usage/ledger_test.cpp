@@ -66,6 +66,17 @@ TEST(UsageLedger, AGapIsNeverIdle) {
   EXPECT_EQ(ledger.unseen_hours(), 2);
 }
 
+TEST(UsageLedger, ACardThatMovesCountsForTheNodeThatHasIt) {
+  std::vector<Frame> frames;
+  for (const char* node : {"a", "a", "a", "b", "b", "a"}) {
+    frames.push_back(ledger_hour(static_cast<int>(frames.size()) + 1, {.busy_pct = 100.0}, {"job"}));
+    frames.back().node = node;
+  }
+  auto nodes = ledger_of(frames).sums_by([](const LedgerEntry& entry) { return entry.node; }, {});
+  EXPECT_DOUBLE_EQ(nodes["a"].hours.busy, 4);
+  EXPECT_DOUBLE_EQ(nodes["b"].hours.busy, 2);
+}
+
 TEST(UsageLedger, AStalledGpusLastReadingDoesNotCount) {
   Frame frame = ledger_hour(1, {.busy_pct = 100.0}, {"a"});
   frame.gpus[0].state = GpuState::Stalled;

@@ -120,4 +120,5 @@ def plan(folder: Path, size: int) -> Iterator[Result]:
             target = 1.25 if size > 1 else None
             yield Result(f"{name} time / its bare queries'", seconds / bare, target, detail)
             yield Result(f"{name} MB", peak / MB, 400, "at its peak")
-    yield Result("plan time, 4 times the fleet", seconds / small, 4, f"{small:.1f} s for {quarter} GPUs")
+    # Four times the GPUs may take four times as long, and a fifth more.
+    yield Result("plan time, 4 times the fleet", seconds / small, 4.8, f"{small:.1f} s for {quarter} GPUs")

@@ -5,6 +5,7 @@ import math
 import os
 import random
 import select
+import statistics
 import subprocess
 import time
 from collections.abc import Iterator
@@ -108,6 +109,11 @@ def report(folder: Path, size: int) -> Iterator[Result]:
     yield Result("report MB", pss / MB, 32, "")
 
 
+def mean_seconds(command: list[str], runs: int) -> float:
+    """A machine's speed changes within seconds. A long run averages that out, and short ones must too."""
+    return statistics.mean(wall_seconds(command) for _ in range(runs))
+
+
 def many_gpus(folder: Path, _size: int) -> Iterator[Result]:
     """Ten times the GPUs may take ten times as long, and a fifth more."""
     for gpus in (800, 8000):
@@ -121,7 +127,7 @@ def many_gpus(folder: Path, _size: int) -> Iterator[Result]:
                 )
     for name, more in (("report", []), ("report --html", ["--html", str(folder / "report.html")])):
         few, many = ([GPUSOL, "report", str(folder / f"{gpus}.csv"), *more] for gpus in (800, 8000))
-        short, long = medians(11, partial(wall_seconds, few), partial(wall_seconds, many))
+        short, long = medians(7, partial(mean_seconds, few, 10), partial(wall_seconds, many))
         yield Result(f"{name}, 8,000 / 800 GPUs", long / short, 12, f"{long:.2f} against {short:.2f} s")
 
 

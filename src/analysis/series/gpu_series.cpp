@@ -79,7 +79,12 @@ bool note_holders(GpuSeries& series, const Frame& frame, const Gpu& gpu) {
           return process.workload == workload.id && is_server(process.command);
         });
   }
-  if (!frame.job) return allocated;
+  return allocated;
+}
+
+// For how long the job that is followed has had the GPU, and for how long others have.
+void note_sharing(GpuSeries& series, const Frame& frame, const Gpu& gpu) {
+  if (!frame.job) return;
   bool own = false;
   bool known_other = false;
   bool unknown = false;
@@ -96,7 +101,6 @@ bool note_holders(GpuSeries& series, const Frame& frame, const Gpu& gpu) {
   // The driver can still list a rank that has just ended.
   series.with_unknown = own && unknown ? series.with_unknown + gpu.interval : Seconds{};
   if (known_other || series.with_unknown > 3s) series.with_others += gpu.interval;
-  return allocated;
 }
 
 void note_memory(GpuSeries& series, const GpuReadings& r, const Thresholds& limits, GpuSample& sample) {
@@ -146,6 +150,7 @@ void add_sample(GpuSeries& series, const Frame& frame, const Gpu& gpu, const Dev
   if (const Reading change = r.busy_pct - std::exchange(series.last_busy_pct, r.busy_pct))
     sample.set(signal::Flutter, std::abs(*change));
   const bool allocated = note_holders(series, frame, gpu);
+  note_sharing(series, frame, gpu);
   note_process(series, frame, gpu);
   const StageSigns signs{.is_idle = shows_idle(r, limits),
                          .memory_bytes = r.memory_used_bytes,

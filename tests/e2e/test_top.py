@@ -9,7 +9,7 @@ import psutil
 import pytest
 from made_up import IDLE, held_by, recording
 from nvml_double import MIB, h100, pm
-from support import ROOT, cannot_set_up, report, wait_until
+from support import ROOT, SANITIZED, cannot_set_up, report, wait_until
 from tmux import Tmux
 
 EXAMPLE = ROOT / "examples" / "simulated-node.jsonl.zst"
@@ -250,9 +250,11 @@ def test_a_replay_seeks_both_ways_and_judges_only_what_came_before(tmux, write):
 
 
 def test_steps_back_from_the_end_count_before_the_end_is_known(tmux, write):
-    rows = (f"{1767571200 + second},0,50\n" for second in range(3 * 86400 + 1))
+    # The keys must come while the log is still being read. It ends at midnight.
+    hours = 3 if SANITIZED else 72
+    rows = (f"{1767571200 - second},0,50\n" for second in range(hours * 3600, -1, -1))
     tmux.start("top", write("timestamp,index,utilization.gpu\n" + "".join(rows)), "--speed", "0.01")
-    tmux.shows("00:00:00")
+    tmux.shows(":00:00")
     tmux.keys("End", "Left", "Left", "Left")
     tmux.shows("23:59:57")
 

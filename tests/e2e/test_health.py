@@ -9,7 +9,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 import yaml
 from nvml_double import DRIVER_NOT_LOADED, GPU_IS_LOST, NO_PERMISSION, h100
-from support import BUILD, ROOT, Stream, parse, refusal, report, run, status, wait_until
+from support import BUILD, ROOT, Stream, parse, refusal, report, run, stand_in, status, wait_until
 from tmux import Tmux
 
 FIELDS = {
@@ -318,11 +318,10 @@ def test_the_screen_shows_a_fault_with_what_to_do(driver, tmp_path):
         terminal.close()
 
 
-def test_slurms_check_drains_a_node_and_resumes_only_its_own(driver, write, monkeypatch):
-    scontrol = write('#!/bin/sh\necho "$*" >>"$0.calls"\n', "bin/scontrol")
-    sinfo = write('#!/bin/sh\necho "$REASON"\n', "bin/sinfo")
-    scontrol.chmod(0o755)
-    sinfo.chmod(0o755)
+def test_slurms_check_drains_a_node_and_resumes_only_its_own(driver, tmp_path, monkeypatch):
+    scontrol = tmp_path / "bin/scontrol"
+    stand_in(scontrol, 'echo "$*" >>"$0.calls"')
+    stand_in(tmp_path / "bin/sinfo", 'echo "$REASON"')
     monkeypatch.setenv("PATH", f"{scontrol.parent}:{BUILD}", prepend=":")
     monkeypatch.setenv("SLURMD_NODENAME", "n1")
     for errors, reason in [

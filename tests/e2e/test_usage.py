@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 import pytest
 from fleets import MODELS, PRICE_OPTION, PRICES, TEAMS, Fleet, all_parts, hours_of, written
 from made_up import IDLE, held_by, recording
-from support import ROOT, left_out, notes, parse, refusal, report, run
+from support import ROOT, left_out, notes, parse, refusal, report, run, stand_in
 
 # From Slurm 22.05.8, with two nodes of four GPUs. The working folder in all-columns.txt was replaced.
 SLURM = ROOT / "tests" / "data" / "slurm"
@@ -196,11 +196,9 @@ def test_saccts_default_columns_give_accounts(slurm_nodes):
     assert "--parsable2" in refusal("usage", *slurm_nodes, "--sacct", slurm_nodes[0])
 
 
-def test_sacct_is_run_for_the_time_of_the_source(slurm_nodes, write, tmp_path):
-    script = (
-        f'#!/bin/sh\necho "$TZ $SLURM_TIME_FORMAT $*" >{tmp_path}/asked; /bin/cat {SLURM}/allocations.txt\n'
-    )
-    write(script, "bin/sacct").chmod(0o755)
+def test_sacct_is_run_for_the_time_of_the_source(slurm_nodes, tmp_path):
+    script = f'echo "$TZ $SLURM_TIME_FORMAT $*" >{tmp_path}/asked; /bin/cat {SLURM}/allocations.txt'
+    stand_in(tmp_path / "bin/sacct", script)
     options = (*slurm_nodes, "--run-sacct", "--by", "account")
     assert gpu_seconds(usage(*options, env={"PATH": f"{tmp_path}/bin"})) == {"vision": 132, "speech": 204}
     asked = (tmp_path / "asked").read_text()

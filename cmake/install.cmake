@@ -22,6 +22,10 @@ if(GPUSOL_BUNDLE)
   add_library(loaded_curl SHARED IMPORTED)
   set_target_properties(loaded_curl PROPERTIES IMPORTED_LOCATION ${curl_file} IMPORTED_SONAME libcurl.so.4)
   install(IMPORTED_RUNTIME_ARTIFACTS loaded_curl RUNTIME_DEPENDENCY_SET libraries LIBRARY DESTINATION lib/gpusol)
+  # Newer releases of CMake warn about each path with a doubled slash, unless they may tidy it.
+  if(POLICY CMP0207)
+    install(CODE "cmake_policy(SET CMP0207 NEW)")
+  endif()
   install(RUNTIME_DEPENDENCY_SET libraries DESTINATION lib/gpusol
     PRE_EXCLUDE_REGEXES "^ld-linux" "^lib(c|m|dl|pthread|resolv|rt)\\.so")
   # The pinned compiler adds its own folder to every search path, so the path is replaced, not extended.

@@ -104,12 +104,10 @@ std::string unexpected_words_text(const Command& command, const std::vector<std:
                      flag.size() > 4 ? suggestion(flag, flags) : "");
 }
 
-std::string flag_with_value_text(const Command& command, const std::vector<std::string>& words) {
+// Every option takes text, so only a flag's value can fail to convert.
+std::string flag_with_value_text(const Command& command, std::string_view complaint) {
   for (const Option& option : options_of(command)) {
-    const auto has_value = [&](std::string_view word) {
-      return word.starts_with(fmt::format("--{}=", option.name));
-    };
-    if (option.value.empty() && std::ranges::any_of(words, has_value))
+    if (complaint.contains(fmt::format(": --{} = ", option.name)))
       return fmt::format("--{} takes no value. Give it alone, or leave it out.", option.name);
   }
   return "--help takes no value.";
@@ -132,8 +130,8 @@ CommandResult<Invocation> parse_options(const Command& command, std::vector<std:
     return mistake(unexpected_words_text(command, app.remaining()));
   } catch (const CLI::ArgumentMismatch&) {
     return mistake(last + " needs a value.");
-  } catch (const CLI::ConversionError&) {
-    return mistake(flag_with_value_text(command, words));
+  } catch (const CLI::ConversionError& error) {
+    return mistake(flag_with_value_text(command, error.what()));
   } catch (const CLI::ParseError& error) {
     return mistake(fmt::format("{}.", error.what()));
   }

@@ -20,7 +20,7 @@ from known_recordings import recording_of
 from made_traces import loader_bound
 from made_up import IDLE, held_by, recording
 from nvml_double import Driver, a100, h100
-from support import ROOT, cannot_set_up, mean, parse, report, run, sol, status, stream
+from support import ROOT, cannot_set_up, mean, parse, report, run, sol, stand_in, status, stream
 
 pytestmark = [
     pytest.mark.full,
@@ -85,8 +85,7 @@ def switch(unpacked, with_qemu, monkeypatch, tmp_path, plain_environment):
         monkeypatch.setattr(module, "GPUSOL", program)
 
     def switch_to(processor):
-        program.write_text(f'#!/bin/sh\nexec {shlex.join(with_qemu)} {unpacked[processor]}/bin/gpusol "$@"\n')
-        program.chmod(0o755)
+        stand_in(program, f'exec {shlex.join(with_qemu)} {unpacked[processor]}/bin/gpusol "$@"')
         for name, value in Driver(doubles[processor], tmp_path).env.items():
             monkeypatch.setenv(name, value)
 
@@ -177,12 +176,12 @@ def test_the_deb_and_the_rpm_are_for_arm_and_hold_the_tarballs_program(packages,
 
 
 @pytest.fixture
-def install(packages, with_qemu, write, tmp_path):
+def install(packages, with_qemu, tmp_path):
     """Runs install.sh where `uname` gives these names."""
 
     def install_on(system, machine):
-        uname = write(f'#!/bin/sh\n[ "$1" = -s ] && echo {system} || echo {machine}\n', "bin/uname")
-        uname.chmod(0o755)
+        uname = tmp_path / "bin" / "uname"
+        stand_in(uname, f'[ "$1" = -s ] && echo {system} || echo {machine}')
         return subprocess.run(
             [*with_qemu, "sh", packages / "install.sh", packages, tmp_path / "prefix"],
             env=os.environ | {"PATH": f"{uname.parent}:{os.environ['PATH']}"},

@@ -23,6 +23,8 @@ from support import GPUSOL, ROOT, commands, listed_options, refusal, run, status
         (["stream", "--count", "0"], "above zero"),
         (["stream", "--count"], "--count needs a value"),
         (["stream", "--count=3", "--json=out.json"], "--json takes no value"),
+        (["stream", "--json=true", "--csv=out.csv"], "--csv takes no value"),
+        (["stream", "--csv=true", "--json=out.json"], "--json takes no value"),
         (["stream", "--interval", "soon"], "such as 200ms"),
         (["stream", "--interval", "1ms"], "every 10ms"),
         (["stream", "--json", "--csv"], "Choose one"),

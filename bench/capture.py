@@ -13,7 +13,8 @@ from nvml_double import Driver, driven_h100
 
 ROOT = Path(__file__).resolve().parents[1]
 TORCH = ROOT / ".deps" / "pytorch" / "bin"
-ROUNDS = 15
+# Single rounds scatter by about half a point, and the median of this many by a tenth.
+ROUNDS = 31
 
 # Small layers, so that the time goes to Python and to PyTorch's dispatch, where a hook or a profiler that
 # stayed behind would show. A machine's speed drifts by far more than 1%, so the job takes turns on one core
@@ -59,18 +60,18 @@ else:
     taken = dict(hooks)
     hooks.clear()
     other.send(b"go"), other.recv(64)
-    before = list(take_turns(4))
+    before = list(take_turns(6))
     hooks.update(taken)
     with DrivenGpu().busy():
-        print(json.dumps([before, list(take_turns(12))]))
+        print(json.dumps([before, list(take_turns(10))]))
 """
 
 
-def slowdowns_pct(options: list[str], env: dict[str, str], folder: Path) -> list[float]:
-    """Of the median step: while the stacks are sampled, and for good afterwards."""
+def slowdowns_pct(env: dict[str, str], folder: Path) -> list[float]:
+    """Of the median step after the trace: in all, while the stacks are sampled, and for good afterwards."""
     job = [str(TORCH / "python"), "-c", JOB]
     ours, theirs = (end.detach() for end in socket.socketpair())
-    watched = [GPUSOL, "run", *options, "--", *job, "job", str(ours)]
+    watched = [GPUSOL, "run", "--profile", "--", *job, "job", str(ours)]
     with subprocess.Popen([*job, "twin", str(theirs)], env=env, pass_fds=[theirs]):
         os.close(theirs)
         try:
@@ -83,7 +84,7 @@ def slowdowns_pct(options: list[str], env: dict[str, str], folder: Path) -> list
     usual = statistics.median(ratio for at, ratio in before if at > 1)
     return [
         100 * (statistics.median(ratio for at, ratio in after if start <= at < end) / usual - 1)
-        for start, end in ((2, 6), (9, 12))
+        for start, end in ((2, 10), (2, 6), (8, 10))
     ]
 
 
@@ -95,12 +96,10 @@ def capture(folder: Path, _size: int) -> Iterator[Result]:
     driver.set(driven_h100())
     paths = {"PYTHONPATH": str(ROOT / "tests" / "doubles"), "PATH": f"{TORCH}:{os.environ['PATH']}"}
     env = {**os.environ, **driver.env, **paths}
-    # The ratio also drifts by about 1% without --profile, so that is the peer.
-    rounds = [[slowdowns_pct(options, env, folder) for options in (["--profile"], [])] for _ in range(ROUNDS)]
+    rounds = [slowdowns_pct(env, folder) for _ in range(ROUNDS)]
     if len(list(folder.glob("gpusol-trace-*/steps-*.json"))) != ROUNDS:
         raise RuntimeError("a job was not traced")
-    for part, name in enumerate(("beside py-spy", "afterwards")):
-        ours, plain = (sorted(figures[side][part] for figures in rounds) for side in (0, 1))
-        slower = statistics.median(ours) - statistics.median(plain)
-        detail = f"rounds: {ours[0]:+.1f} to {ours[-1]:+.1f}, and {plain[0]:+.1f} to {plain[-1]:+.1f} without"
-        yield Result(f"--profile, % slower {name}", slower, 1, detail)
+    slower, beside, afterwards = (statistics.median(figures) for figures in zip(*rounds, strict=True))
+    low, _, high = statistics.quantiles(figures[0] for figures in rounds)
+    detail = f"{beside:.2f} beside py-spy, {afterwards:.2f} afterwards, quartiles {low:.1f} and {high:.1f}"
+    yield Result("--profile, % slower after the trace", slower, 1, detail)

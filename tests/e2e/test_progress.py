@@ -84,6 +84,19 @@ def test_lines_without_times_are_timed_as_they_come(watch):
     assert 0.01 < job["step_time_s"] < 0.2
 
 
+@pytest.mark.full
+@pytest.mark.alone
+@pytest.mark.parametrize(("step_s", "steps"), [(0.003, 600), (0.025, 30), (0.06, 12)])
+def test_quick_lines_without_times_give_the_pace_at_which_they_were_printed(watch, step_s, steps):
+    code = (
+        "import time\nstart = time.monotonic()\n"
+        f"for n in range(1, {steps}):\n"
+        f"    time.sleep(max(0, start + n * {step_s} - time.monotonic())); print('did', n, flush=True)"
+    )
+    job = watch("--progress-pattern", r"did (\d+)", "--", sys.executable, "-c", code)["job"]
+    assert job["step_time_s"] == pytest.approx(step_s, rel=0.1)
+
+
 def test_buffered_prints_give_no_pace_and_fail_the_floor(tmp_path):
     code = "import time\nfor n in range(20): time.sleep(0.02); print('did', n)"
     options = [

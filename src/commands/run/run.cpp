@@ -111,44 +111,37 @@ Result<JobSetup> set_up_job(const RunRequest& request, const Log& log) {
   return setup;
 }
 
-// Feeds in the messages and the output that have come, and returns about how many lines that was. It takes
-// only so many at once, so that a flood holds up no signal.
-std::size_t read_job_messages(JobSetup& setup) {
-  constexpr std::size_t max = 64;
-  std::size_t count = setup.job_socket.deliver(*setup.feed, max);
+// Feeds in the messages and the output that have come. It takes only so much at once, so that a flood holds
+// up no signal.
+void read_job_messages(JobSetup& setup) {
+  setup.job_socket.deliver(*setup.feed, 64);
   for (std::size_t stream = 0; stream < setup.relays.size(); ++stream) {
-    for (const std::size_t last = count + max; count < last; ++count) {
-      const auto copy = setup.relays[stream].read();
-      if (!copy) break;
-      setup.feed->add_output(stream, copy->bytes, copy->follows_a_loss);
-      setup.memory_watch->add_output(copy->bytes);
-      count += copy->bytes.size() / 256;
-    }
+    setup.relays[stream].read([&](const OutputRelay::Copy& copy) {
+      setup.feed->add_output(stream, copy.bytes, copy.arrival, copy.follows_a_loss);
+      setup.memory_watch->add_output(copy.bytes);
+    });
   }
-  return count;
 }
 
-// Waits for a signal, a message, or if `for_output` also for output.
-void wait_for_job_activity(const JobSetup& setup, int signals, bool for_output, int timeout_ms) {
+// Waits for a signal, a message or output.
+void wait_for_job_activity(const JobSetup& setup, int signals) {
   std::vector watched{signals, setup.job_socket.socket()};
-  for (const auto& relay : setup.relays) watched.push_back(for_output ? relay.copies() : -1);
-  wait_until_readable(watched, timeout_ms);
+  for (const auto& relay : setup.relays) watched.push_back(relay.copies());
+  wait_until_readable(watched, -1);
 }
 
 JobEnd wait_for_job_end(ChildJob& job, JobSetup& setup) {
   std::optional<JobEnd> end;
-  for (std::size_t taken = 0; !end; end = job.handle_signals()) {
-    // Waking for each line costs more than reading it, so a trickle is left to gather.
-    const bool is_trickle = taken > 0 && taken < 16;
-    wait_for_job_activity(setup, job.signals(), !is_trickle, is_trickle ? 40 : -1);
-    taken = read_job_messages(setup);
+  for (; !end; end = job.handle_signals()) {
+    wait_for_job_activity(setup, job.signals());
+    read_job_messages(setup);
   }
   // A container or a Slurm step ends with this process, and would take undelivered output with it.
   std::ranges::for_each(setup.relays, &OutputRelay::end_copies);
   const auto is_open = [](const OutputRelay& relay) { return relay.copies() >= 0; };
   for (read_job_messages(setup); std::ranges::any_of(setup.relays, is_open) && !job.was_signalled_after_end();
        read_job_messages(setup)) {
-    wait_for_job_activity(setup, job.signals(), true, -1);
+    wait_for_job_activity(setup, job.signals());
     job.handle_signals();
   }
   return *end;

@@ -1,5 +1,4 @@
 #include "os/process/output_relay.hpp"
-#include "os/signal_set.hpp"
 
 #include <fcntl.h>
 #include <poll.h>
@@ -10,10 +9,16 @@
 #include <termios.h>
 #include <unistd.h>
 
+#include <array>
+#include <bit>
 #include <csignal>
 #include <cstdlib>
+#include <cstring>
 
+#include "os/machine.hpp"
 #include "os/process/helper_process.hpp"
+#include "os/signal_set.hpp"
+#include "os/stop.hpp"
 
 namespace gpusol {
 namespace {
@@ -66,35 +71,82 @@ bool deliver(int target, std::string_view bytes) {
   return true;
 }
 
-}  // namespace
+/// In a batch of copies, this stands before the bytes of each.
+struct CopyHeader {
+  Time arrival;
+  std::uint32_t size;
+  std::uint32_t follows_a_loss;
+};
 
-void OutputRelay::pass_on(int source, int target, int copies, bool is_terminal) {
+constexpr std::size_t longest_copy = 16U << 10U;
+constexpr std::size_t longest_batch = (2 * longest_copy) + sizeof(CopyHeader);
+
+/// Waking gpusol for each line costs more than reading it, so a trickle is sent in batches.
+class CopySender {
+ public:
+  explicit CopySender(int socket) : socket_{socket} {
+    const timeval timeout{.tv_usec = 50'000};
+    ::setsockopt(socket, SOL_SOCKET, SO_SNDTIMEO, &timeout, sizeof timeout);
+  }
+
+  void add(std::string_view bytes, Time arrival) {
+    const CopyHeader header{.arrival = arrival,
+                            .size = static_cast<std::uint32_t>(bytes.size()),
+                            .follows_a_loss = lost_ && batch_.empty() ? 1U : 0U};
+    batch_.append_range(std::bit_cast<std::array<char, sizeof header>>(header)).append(bytes);
+  }
+
+  /// Negative while nothing waits to be sent, as `poll` takes it.
+  [[nodiscard]] int ms_until_due() const {
+    if (batch_.empty()) return -1;
+    const auto left = std::chrono::ceil<std::chrono::milliseconds>(due_at_ - steady_now()).count();
+    return batch_.size() < longest_copy && left > 0 ? static_cast<int>(left) : 0;
+  }
+
+  void send() {
+    if (batch_.empty()) return;
+    lost_ = ::send(socket_, batch_.data(), batch_.size(), MSG_NOSIGNAL | (lost_ ? MSG_DONTWAIT : 0)) < 0;
+    batch_.clear();
+    due_at_ = steady_now() + std::chrono::milliseconds{100};
+  }
+
+ private:
+  int socket_;
+  std::string batch_;
+  Deadline due_at_;
+  bool lost_ = false;
+};
+
+void pass_on(int source, int target, int copies, bool is_terminal) {
   const sigset_t resized = set_of({SIGWINCH});
   std::array watched{pollfd{.fd = source, .events = POLLIN},
                      pollfd{.fd = is_terminal ? ::signalfd(-1, &resized, 0) : -1, .events = POLLIN},
                      pollfd{.fd = copies, .events = POLLIN}};
   auto& [output, resizes, listener] = watched;
-  const timeval timeout{.tv_usec = 50'000};
-  ::setsockopt(copies, SOL_SOCKET, SO_SNDTIMEO, &timeout, sizeof timeout);
-
-  std::array<char, 1 + chunk_size> message{};
-  char& lost = message.front();
+  CopySender sender{copies};
+  std::array<char, longest_copy> chunk{};
   int chunks_left = 64;  // After the request to end the copies. A pipe holds no more.
-  while (::poll(watched.data(), watched.size(), -1) > 0 || errno == EINTR) {
+  while (::poll(watched.data(), watched.size(), sender.ms_until_due()) >= 0 || errno == EINTR) {
     if (signalfd_siginfo signal{}; resizes.revents != 0 && ::read(resizes.fd, &signal, sizeof signal) > 0)
       copy_window_size(target, source);
     if (output.revents != 0) {
-      const auto size = ::read(source, &message[1], chunk_size);
+      const std::string_view bytes(chunk.data(),
+                                   std::max<ssize_t>(0, ::read(source, chunk.data(), longest_copy)));
+      const Time arrival = wall_clock_now();
       // Ending closes the job's pipe, which gets it the SIGPIPE that it would have had.
-      if (size <= 0 || !deliver(target, {&message[1], static_cast<std::size_t>(size)})) return;
-      lost = ::send(listener.fd, message.data(), size + 1, MSG_NOSIGNAL | (lost != 0 ? MSG_DONTWAIT : 0)) < 0
-                 ? 1
-                 : 0;
+      if (bytes.empty() || !deliver(target, bytes)) break;
+      if (listener.fd >= 0) sender.add(bytes, arrival);
     }
-    if (listener.revents != 0 && (!has_input(source) || --chunks_left == 0))
+    if (sender.ms_until_due() == 0) sender.send();
+    if (listener.revents != 0 && (!has_input(source) || --chunks_left == 0)) {
+      sender.send();
       ::close(std::exchange(listener.fd, -1));
+    }
   }
+  sender.send();
 }
+
+}  // namespace
 
 void OutputRelay::end_copies() const { ::shutdown(copies_.get(), SHUT_WR); }
 
@@ -110,16 +162,22 @@ Result<OutputRelay> OutputRelay::start(int target) {
   relay.copies_ = std::move(pair->first);
   const Fd& theirs = pair->second;
   const int source = ends.read.get();
+  std::ignore = wall_clock_now();  // The first call fixes this clock, and the relay must inherit it.
   return fork_helper("job-relay", {source, target, theirs.get()},
                      [&] { pass_on(source, target, theirs.get(), is_terminal); })
       .transform([&](pid_t) { return std::move(relay); });
 }
 
-std::optional<OutputRelay::Copy> OutputRelay::read() {
-  const auto size = ::recv(copies_.get(), buffer_.data(), buffer_.size(), MSG_DONTWAIT);
+void OutputRelay::read(const std::function<void(const Copy&)>& use) {
+  batch_.resize(longest_batch);
+  const auto size = ::recv(copies_.get(), batch_.data(), batch_.size(), MSG_DONTWAIT);
   if (size == 0) copies_ = {};
-  if (size <= 0) return std::nullopt;
-  return Copy{{&buffer_[1], static_cast<std::size_t>(size - 1)}, buffer_.front() != 0};
+  for (std::string_view rest(batch_.data(), std::max<ssize_t>(0, size)); !rest.empty();) {
+    CopyHeader header{};
+    std::memcpy(&header, rest.data(), sizeof header);
+    use({rest.substr(sizeof header, header.size), header.arrival, header.follows_a_loss != 0});
+    rest.remove_prefix(sizeof header + header.size);
+  }
 }
 
 }  // namespace gpusol

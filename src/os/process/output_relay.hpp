@@ -1,10 +1,11 @@
 #pragma once
 
-#include <array>
-#include <optional>
+#include <functional>
+#include <string>
 #include <string_view>
 
 #include "base/result.hpp"
+#include "base/time.hpp"
 #include "os/fs/file.hpp"
 
 namespace gpusol {
@@ -23,24 +24,21 @@ class OutputRelay {
   [[nodiscard]] int copies() const { return copies_.get(); }
 
   struct Copy {
-    std::string_view bytes;  ///< Valid until the next read.
-    bool follows_a_loss;     ///< The relay never waits long for this process.
+    std::string_view bytes;
+    Time arrival;         ///< When the relay got them. The copy can come a tenth of a second later.
+    bool follows_a_loss;  ///< The relay never waits long for this process.
   };
 
   /// Has the copies end as soon as all that the job has written so far is passed on. What the job left
   /// running can hold its output open, and is still relayed.
   void end_copies() const;
 
-  /// Never waits.
-  std::optional<Copy> read();
+  /// Never waits. It takes only one batch of copies, so that a flood holds up nothing else.
+  void read(const std::function<void(const Copy&)>& use);
 
  private:
-  static constexpr std::size_t chunk_size = 16U << 10U;
-
-  static void pass_on(int source, int target, int copies, bool is_terminal);
-
   Fd job_end_, copies_;
-  std::array<char, 1 + chunk_size> buffer_{};
+  std::string batch_;
 };
 
 }  // namespace gpusol

@@ -63,8 +63,7 @@ void JobFeed::add_line(std::string_view line, Time arrival) {
   if (!module_counts_steps_) parser_.read(line, arrival, sink_);
 }
 
-void JobFeed::add_output(std::size_t stream, std::string_view bytes, bool follows_a_loss) {
-  const Time arrival = wall_clock_now();
+void JobFeed::add_output(std::size_t stream, std::string_view bytes, Time arrival, bool follows_a_loss) {
   const std::scoped_lock lock{mutex_};
   if (follows_a_loss) streams_.at(stream).spoil();
   streams_.at(stream).add(bytes, [&](std::string_view line) { add_line(line, arrival); });

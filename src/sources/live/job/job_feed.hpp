@@ -25,7 +25,7 @@ class JobFeed {
   void catch_up();
 
   /// `stream` tells standard output from standard error.
-  void add_output(std::size_t stream, std::string_view bytes, bool follows_a_loss);
+  void add_output(std::size_t stream, std::string_view bytes, Time arrival, bool follows_a_loss);
 
   /// Returns the answer, if the message asks for one.
   std::optional<std::string> add_message(std::string_view message);

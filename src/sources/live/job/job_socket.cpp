@@ -37,20 +37,19 @@ Result<JobSocket> JobSocket::open() {
   return job_socket;
 }
 
-std::size_t JobSocket::deliver(JobFeed& feed, std::size_t max) {
+void JobSocket::deliver(JobFeed& feed, std::size_t max) {
   std::array<char, 1024> bytes;
   for (std::size_t count = 0; count < max; ++count) {
     sockaddr_un sender{};
     auto* address = reinterpret_cast<sockaddr*>(&sender);
     socklen_t address_size = sizeof sender;
     const auto size = ::recvfrom(socket_.get(), bytes.data(), bytes.size(), 0, address, &address_size);
-    if (size < 0) return count;
+    if (size < 0) return;
     std::string_view message{bytes.data(), static_cast<std::size_t>(size)};
     if (take_until(message, ' ') != token_) continue;
     if (const auto answer = feed.add_message(message))
       ::sendto(socket_.get(), answer->data(), answer->size(), MSG_NOSIGNAL, address, address_size);
   }
-  return max;
 }
 
 bool send_to_job_socket(std::string_view address, std::string_view message) {

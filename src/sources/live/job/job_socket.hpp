@@ -25,9 +25,8 @@ class JobSocket {
 
   [[nodiscard]] int socket() const { return socket_.get(); }
 
-  /// Hands up to `max` of the job's messages to the feed, sends back its answers, and returns how many
-  /// datagrams there were. Never waits.
-  std::size_t deliver(JobFeed& feed, std::size_t max);
+  /// Hands up to `max` of the job's messages to the feed, and sends back its answers. Never waits.
+  void deliver(JobFeed& feed, std::size_t max);
 
  private:
   Fd socket_;

@@ -13,7 +13,7 @@ from collections.abc import Iterator
 from datetime import datetime
 from pathlib import Path
 
-from measure import GPUSOL, MB, Result
+from measure import GPUSOL, MB, Result, medians
 from metric_stores import Series, fetch, victoria_metrics
 
 GPUS = int(os.environ.get("GPUSOL_BENCH_GPUS", "1024"))  # At ten times the usual size.
@@ -103,6 +103,18 @@ def bare_seconds(url: str, log: str) -> float:
     return time.perf_counter() - start
 
 
+def beside_bare_queries(name: str, url: str, folder: Path, gpus: int) -> tuple[float, float, int]:
+    """The median seconds of the command and of its bare queries, and the command's peak bytes."""
+    runs = []
+
+    def command_seconds() -> float:
+        runs.append(timed(name, url, folder, '{part!=""}', gpus))
+        return runs[-1][0]
+
+    seconds, bare = medians(3, command_seconds, lambda: bare_seconds(url, runs[-1][2]))
+    return seconds, bare, max(peak for _, peak, _ in runs)
+
+
 def plan(folder: Path, size: int) -> Iterator[Result]:
     if not shutil.which("victoria-metrics"):
         print("plan is skipped: VictoriaMetrics is not installed")
@@ -110,11 +122,9 @@ def plan(folder: Path, size: int) -> Iterator[Result]:
     gpus = GPUS * size // 10
     with victoria_metrics(folder, fleet(gpus)) as url:
         quarter = len(range(0, gpus, 4))
-        timed("usage", url, folder, '{part="0"}', quarter)  # The engine settles.
-        small, _, _ = timed("plan", url, folder, '{part="0"}', quarter)
+        (small,) = medians(3, lambda: timed("plan", url, folder, '{part="0"}', quarter)[0])
         for name in ("usage", "plan"):
-            seconds, peak, log = timed(name, url, folder, '{part!=""}', gpus)
-            bare = bare_seconds(url, log)
+            seconds, bare, peak = beside_bare_queries(name, url, folder, gpus)
             detail = f"{seconds:.1f} against {bare:.1f} s, for {gpus} GPUs"
             # For a small fleet, either takes about a second.
             target = 1.25 if size > 1 else None

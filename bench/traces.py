@@ -151,7 +151,8 @@ def ranks(folder: Path) -> Result:
     paths = [folder / f"rank{rank}.json.gz" for rank in range(64)]
     for link in paths:
         os.link(packed, link)
-    two, all_ranks = peak_bytes(*paths[:2]), peak_bytes(*paths)
+    # The peak of two ranks depends on how their threads happen to overlap.
+    two, all_ranks = medians(3, lambda: peak_bytes(*paths[:2]), lambda: peak_bytes(*paths))
     detail = f"{all_ranks / MB:.0f} against {two / MB:.0f} MB"
     return Result("memory of 64 ranks / that of 2", all_ranks / two, 1.5, detail)
 

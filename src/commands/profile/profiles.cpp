@@ -8,6 +8,7 @@
 
 #include "commands/options/shared_options.hpp"
 #include "os/fs/output.hpp"
+#include "os/heap.hpp"
 #include "sources/profiles/profile_files.hpp"
 #include "views/html/saved_page.hpp"
 #include "views/json/profile.hpp"
@@ -43,6 +44,7 @@ Result<profiling::Profile> read_profile(std::span<const std::string> paths, cons
   auto files = profiling::find_profile_files(paths);
   if (!files) return error_of(files);
   if (files->paths.empty()) return failure("no profile was named");
+  if (files->paths.size() > 1) return_large_blocks_when_freed();
   std::vector<AnalysedFile> results(files->paths.size());
   {
     std::atomic<std::size_t> next = 0;

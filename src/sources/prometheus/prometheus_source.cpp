@@ -1,12 +1,12 @@
 #include "sources/prometheus/prometheus_source.hpp"
 
 #include <fmt/ranges.h>
-#include <malloc.h>
 
 #include <ranges>
 
 #include "model/figures.hpp"
 #include "model/sol.hpp"
+#include "os/heap.hpp"
 #include "os/machine.hpp"
 #include "os/stop.hpp"
 
@@ -47,8 +47,7 @@ void complete(Frame& frame, bool needs_little) {
 
 Result<std::unique_ptr<PrometheusSource>> PrometheusSource::open(PrometheusOptions options,
                                                                  QueryLogger log_query) {
-  // Otherwise the first large reply raises this threshold, and each arena then keeps a reply's memory.
-  ::mallopt(M_MMAP_THRESHOLD, 1 << 20);
+  return_large_blocks_when_freed();
   auto source = std::make_unique<PrometheusSource>(std::move(options), std::move(log_query));
   const auto warning = source->fetcher_.prepare();
   if (!warning)

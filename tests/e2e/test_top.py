@@ -1,5 +1,6 @@
 """The live screen, driven in tmux."""
 
+import json
 import os
 import re
 import signal
@@ -47,7 +48,9 @@ def test_plain_gpusol_is_the_screen_in_a_terminal_and_json_stays_json(driver, tm
     tmux.keys("q")
     tmux.shows("exit=0")
     tmux.start("--json")
-    tmux.shows('"assessment"')
+    tmux.shows("}\nexit=0")
+    (frame,) = (json.loads(line) for line in tmux.printed_lines() if line.startswith("{"))
+    assert frame["assessment"]["verdict"].startswith("8 of 8 GPUs at work")
 
 
 @pytest.mark.parametrize("end", ["q", "C-c", "SIGTERM"])

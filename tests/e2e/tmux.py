@@ -53,6 +53,10 @@ class Tmux:
     def screen(self, *options):
         return self.call("capture-pane", "-p", *options)
 
+    def printed_lines(self):
+        """All output so far, with each line whole. The screen breaks a long one at any letter."""
+        return self.screen("-J", "-S", "-").splitlines()
+
     def shows(self, pattern, holds=True):
         """The screen, once it has the pattern, or has lost it."""
         deadline = time.monotonic() + TIMEOUT_S / 2

@@ -17,7 +17,6 @@ _SEND_EVERY_S = 0.25
 _LONG_STEP_S = 0.5
 _READ_MEMORY_EVERY_S = 1.0
 _MAX_AMOUNT = 1e14
-_PLAIN = frozenset({int, float, type(None)})
 
 
 def count_in_environment(name: str, default: int) -> int:
@@ -254,11 +253,12 @@ def step(tokens: float | None = None, samples: float | None = None, latency: flo
 
     Every rank may call it: under `gpusol run`, their tokens and samples are added up.
     """
+    # The caches are cold after a step, and `is` touches far less memory than a look-up in a set of types.
     if (
         steps.needs_only_queue
-        and type(tokens) in _PLAIN
-        and type(samples) in _PLAIN
-        and type(latency) in _PLAIN
+        and (tokens is None or type(tokens) is int or type(tokens) is float)
+        and (samples is None or type(samples) is int or type(samples) is float)
+        and (latency is None or type(latency) is float or type(latency) is int)
     ):
         steps.queue.append((monotonic(), tokens, samples, latency))
     elif steps.listeners:

@@ -75,6 +75,14 @@ void add_energy(GpuSummary& summary, Reading total) {
   summary.last_energy_total_j = total;
 }
 
+// The next GPU's bins are found through its sums, which the call before this one has loaded.
+void prefetch_metrics(const GpuSummary& next) {
+  for (const Distribution& metric : next.metrics) metric.prefetch_bin();
+  prefetch_successors(next, [](const GpuSummary& later) {
+    for (const Distribution& metric : later.metrics) metric.prefetch_sums();
+  });
+}
+
 }  // namespace
 
 ServerReadings ServerSummary::means() const {
@@ -113,6 +121,7 @@ void RunSummary::add(const Frame& frame) {
 
 void RunSummary::add_gpu(const Frame& frame, const Gpu& gpu) {
   GpuSummary& summary = next_in_usual_order(last_gpu_, gpu.id, [&]() -> auto& { return gpus_[gpu.id]; });
+  if (series_.has_several_nodes() && summary.successor != nullptr) prefetch_metrics(*summary.successor);
   if (summary.node.empty() && !frame.node.empty()) summary.node = frame.node;
   if (!summary.index) summary.index = gpu.index;
   add_device(summary, gpu, gpu.interval, frame);

@@ -5,6 +5,7 @@
 #include <utility>
 #include <vector>
 
+#include "base/prefetch.hpp"
 #include "model/rollup.hpp"
 
 namespace gpusol {
@@ -32,6 +33,14 @@ class Distribution {
   void add(const Rollup& period) {
     add(period.mean(), period.covered());
     if (values_) values_->rollup.add(period, 0);
+  }
+
+  /// These start to load what `add` will need. `prefetch_bin` waits for the sums, so call it later.
+  void prefetch_sums() const {
+    if (values_) prefetch(*values_);
+  }
+  void prefetch_bin() const {
+    if (values_) __builtin_prefetch(&values_->first_choice(values_->latest.highest));
   }
 
   [[nodiscard]] const Rollup& rollup() const {

@@ -26,6 +26,11 @@ bool began_with_job(const GpuSeries& gpu, const Thresholds& limits) {
               : first[signal::Busy].min().value_or(100) < limits.gap_busy_pct;
 }
 
+void prefetch_open_parts(const GpuSeries& gpu) {
+  if (const auto& cells = gpu.downsampled.cells(); !cells.empty()) prefetch(cells.back());
+  if (!gpu.phases.empty()) prefetch(*gpu.phases.begin());
+}
+
 // Keeps those that pass, unless none does.
 void prefer(std::vector<const GpuSeries*>& gpus, const auto& passes) {
   if (std::ranges::any_of(gpus, passes)) std::erase_if(gpus, std::not_fn(passes));
@@ -66,6 +71,7 @@ void RunSeries::add(const Frame& frame) {
   for (const Gpu& gpu : frame.gpus) {
     GpuSeries& known =
         next_in_usual_order(last_gpu_, gpu.id, [&]() -> auto& { return series_of(frame, gpu, gpu); });
+    if (has_several_nodes_) prefetch_successors(known, prefetch_open_parts);
     add_sample(known, frame, gpu, gpu, options);
     if (!gpu.slices.empty()) known.has_slices = true;
     for (const auto& slice : gpu.slices) add_sample(series_of(frame, gpu, slice), frame, gpu, slice, options);

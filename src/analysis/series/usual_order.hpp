@@ -2,6 +2,7 @@
 
 #include <string>
 
+#include "base/prefetch.hpp"
 #include "base/strings.hpp"
 
 namespace gpusol {
@@ -17,6 +18,13 @@ Item& next_in_usual_order(Item*& last, const std::string& id, const auto& look_u
   }
   last = item;
   return *item;
+}
+
+/// Starts to load the second item after `item`. `prefetch_parts` is to load what the first one points to.
+void prefetch_successors(const auto& item, const auto& prefetch_parts) {
+  if (item.successor == nullptr) return;
+  if (item.successor->successor != nullptr) prefetch(*item.successor->successor);
+  prefetch_parts(*item.successor);
 }
 
 }  // namespace gpusol

@@ -224,6 +224,9 @@ UsageLedger::GpuHistory& UsageLedger::history_of(const Frame& frame, const Gpu& 
   };
   // A card that moves to another node keeps its id, and has another history there.
   GpuHistory& usual = next_in_usual_order(last_history_, gpu.id, look_up);
+  prefetch_successors(usual, [](const GpuHistory& next) {
+    for (const Holding& holding : next.holdings) prefetch(holding);
+  });
   return same_text(usual.node, frame.node) ? usual : *(last_history_ = &look_up());
 }
 

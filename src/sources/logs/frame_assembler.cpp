@@ -219,7 +219,11 @@ void FrameAssembler::add_workloads_and_events(RawFrame& round, std::span<const S
 
 void FrameAssembler::split_by_node(RawFrame& round) {
   std::map<std::string_view, std::vector<const Series*>> members_of_node;
-  for (const Series* series : members_) members_of_node[series->identity.node].push_back(series);
+  const auto share_node = [](const Series* a, const Series* b) {
+    return same_text(a->identity.node, b->identity.node);
+  };
+  for (const auto& neighbours : members_ | std::views::chunk_by(share_node))
+    members_of_node[neighbours.front()->identity.node].append_range(neighbours);
   for (const auto& [node, members] : members_of_node) {
     RawFrame& part = ready_.emplace_back(
         Frame{.time = round.frame.time, .clock = round.frame.clock, .node = std::string{node}}, round.line);

@@ -4,6 +4,7 @@
 #include <ranges>
 #include <utility>
 
+#include "base/prefetch.hpp"
 #include "base/statistics.hpp"
 #include "model/sol.hpp"
 
@@ -274,6 +275,11 @@ Result<> IntervalAssigner::set_intervals(RawFrame& round, Time written) {
   return {};
 }
 
+void IntervalAssigner::prefetch_round(const RawFrame& round) const {
+  for (const auto number : round.series) prefetch(*series_[number]);
+  for (const Gpu& gpu : round.frame.gpus) prefetch(gpu);
+}
+
 Result<bool> IntervalAssigner::finish() {
   for (const auto& series : series_) {
     const Seconds span = series->last.value_or(series->first) - series->first;
@@ -297,6 +303,7 @@ Result<bool> IntervalAssigner::next(Frame& frame) {
     if (!more_) return more_;
     if (ahead_.empty()) return finish();
     RawFrame& round = *ahead_.front();
+    if (ahead_.size() > 1 && round.series.size() < series_.size()) prefetch_round(*ahead_[1]);
     const Time written = round.frame.time;
     for (const auto number : round.series) series_[number]->upcoming.erase(series_[number]->upcoming.begin());
     samples_ahead_ -= round.series.size();

@@ -61,6 +61,7 @@ class alignas(64) IntervalAssigner final : public FrameSource {
   Seconds interval_of(Series& series, Time time, Time written, bool& after_gap);
   [[nodiscard]] bool is_gap(Series& series, Seconds step, Time written);
   void drop_stale_counters(Series& series, Gpu& gpu, Time written, std::uint64_t line);
+  void prefetch_round(const RawFrame& round) const;
   Result<bool> finish();
 
   std::unique_ptr<RawFrameSource> rounds_;

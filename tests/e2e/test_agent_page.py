@@ -94,6 +94,7 @@ def test_trends_go_by_keyboard_and_mouse_and_a_link_keeps_them(agents, browser, 
     for name, seen in (("Trends", "87% busy"), ("Hour", "60% busy"), ("Month", "87% busy")):
         browser.tab_to(name)
         browser.press("Enter")
+        wait_until(lambda name=name: name in browser.each("a[aria-current]"))
         browser.shows(seen, ".summary")
     assert browser.address() == {"view": "trends", "range": "month"}
 

@@ -80,7 +80,7 @@ def test_all_charts_zoom_together_and_the_address_keeps_the_zoom_and_the_chosen_
     saved("report", recording(400, lambda second: {"power_w": 100 + second}, cycle(3, 2)))
     browser.click(".choices button", "GPU 0")
     browser.drag(".u-over", 0.25, 0.5)
-    wait_until(lambda: "to" in browser.address())
+    browser.shows(" to 10:03:2", ".resolution")
     for _ in range(2):
         # The middle of seconds 100 to 200.
         readout = browser.readout("Power", 0.5)
@@ -107,16 +107,17 @@ def test_the_keyboard_reads_and_zooms_a_chart(saved, browser):
 def test_a_finger_zooms_by_a_drag_and_by_a_pinch(saved, browser):
     browser.resize(390, 740)
     saved("report", recording(400, {}))
+    browser.shows("10:00:00 to 10:06:40 UTC", ".resolution")
 
-    def length():
-        return int(browser.address().get("to", 0)) - int(browser.address().get("from", 0))
+    def seconds_after_touch(*fingers):
+        before = browser.text(".resolution")
+        browser.touch(".u-over", *fingers)
+        # The address changes a moment before the charts do, and the next gesture starts from the charts.
+        wait_until(lambda: browser.text(".resolution") != before)
+        return int(browser.address()["to"]) - int(browser.address()["from"])
 
-    browser.touch(".u-over", (0.25, 0.75))
-    wait_until(length)
-    assert length() == pytest.approx(200, abs=8)
-    browser.touch(".u-over", (0.4, 0.1), (0.6, 0.9))
-    wait_until(lambda: length() < 150)
-    assert length() == pytest.approx(50, abs=5)
+    assert seconds_after_touch((0.25, 0.75)) == pytest.approx(200, abs=8)
+    assert seconds_after_touch((0.4, 0.1), (0.6, 0.9)) == pytest.approx(50, abs=5)
 
 
 def test_24_gpus_are_all_shown(saved, browser):

@@ -1,12 +1,11 @@
 #include "agent/routes.hpp"
 
-#include <malloc.h>
-
 #include "agent/history_routes.hpp"
 #include "agent/parameters.hpp"
 #include "agent/present_routes.hpp"
 #include "agent/refusal.hpp"
 #include "base/strings.hpp"
+#include "os/heap.hpp"
 #include "views/html/agent_page.hpp"
 
 namespace gpusol {
@@ -44,7 +43,7 @@ HttpResponse Routes::recording(const HttpRequest& request) {
   if (!recording_slots_.try_acquire_for(2500ms))
     return refusal(503, "Too many clients are reading the history. Try again");
   const std::shared_ptr<void> slot{nullptr, [this](void*) {
-                                     ::malloc_trim(0);
+                                     return_free_memory();
                                      recording_slots_.release();
                                    }};
   HttpResponse response = recording_answer(*source_, request);

@@ -1,10 +1,9 @@
 #include "agent/shared_answers.hpp"
 
-#include <malloc.h>
-
 #include <ranges>
 
 #include "agent/refusal.hpp"
+#include "os/heap.hpp"
 
 namespace gpusol {
 namespace {
@@ -76,7 +75,7 @@ void SharedAnswers::run(const std::stop_token& stop) {
     waiting_.pop_front();
     lock.unlock();
     HttpResponse answer = result_of_work(std::exchange(entry->work, {}), entry->stop.get_token());
-    ::malloc_trim(0);
+    return_free_memory();
     lock.lock();
     keep(*entry, std::move(answer));
     changed_.notify_all();

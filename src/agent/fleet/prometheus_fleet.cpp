@@ -4,9 +4,9 @@
 
 #include <ranges>
 
-#include <malloc.h>
 #include "analysis/fleet/recent_means.hpp"
 #include "base/strings.hpp"
+#include "os/heap.hpp"
 #include "os/machine.hpp"
 #include "sources/prometheus/name_pattern.hpp"
 #include "sources/prometheus/prometheus_source.hpp"
@@ -262,7 +262,7 @@ void PrometheusFleet::watch(const std::stop_token& stop) {
       nodes = std::move(lost);
       publish(nodes, notices, failure, began_at + took + next_in - steady_now());
     }
-    ::malloc_trim(0);
+    return_free_memory();
     std::unique_lock lock{mutex_};
     std::condition_variable_any{}.wait_until(lock, stop, began_at + to_duration(took + rest),
                                              [] { return false; });

@@ -71,6 +71,9 @@ std::vector<Span> lifetimes(const DownsampledSeries<Size>& downsampled, std::siz
   for (const auto& cell : downsampled.cells()) {
     const Reading min = cell.signals[signal].min();
     if (!min) continue;
+    // Samples can overlap a little, and one of freed memory must not reach back into the growth.
+    whole.to = std::min(whole.to, cell.span.from);
+    to_peak.to = std::min(to_peak.to, cell.span.from);
     if (*min < floor / 4) end_lifetime();
     whole.add(cell.span);
     if (*min >= floor) to_peak = whole;

@@ -29,6 +29,22 @@ TEST(MemoryLeak, HoldsForMemoryThatKeepsGrowing) {
     EXPECT_THAT(judge(record_memory(seconds, used_gib)), finds("memory-leak")) << shape;
 }
 
+// Times are rounded and clocks jitter, so a sample can begin a little before the one before it ends.
+TEST(MemoryLeak, IsNotHiddenByASampleThatOverlapsTheEndOfTheJob) {
+  const std::vector<MemoryCurve> curves{
+      {"freed in the last sample", 905, [](double s) { return s < 900 ? leaking_gib(s) : 0; }},
+      {"half freed in the last sample", 905, [](double s) { return s < 900 ? leaking_gib(s) : 25; }},
+      {"freed long before the end", 1200, [](double s) { return s < 900 ? leaking_gib(s) : 0; }},
+      {"freed after six hours", 22'000, [](double s) { return s < 21'600 ? leaking_gib(s) / 4 : 0; }}};
+  for (const auto& [shape, seconds, used_gib] : curves) {
+    for (const Seconds overlap : {Seconds{0.001}, Seconds{0.5}}) {
+      Frames frames = record_memory(seconds, used_gib);
+      for (Frame& frame : frames) frame.gpus.front().interval += overlap;
+      EXPECT_THAT(judge(frames), finds("memory-leak")) << shape << ", by " << overlap;
+    }
+  }
+}
+
 TEST(MemoryLeak, DoesNotHoldForACacheOrForShortGrowth) {
   const std::vector<MemoryCurve> curves{
       {"under ten minutes of growth", 550, leaking_gib},
